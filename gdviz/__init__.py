@@ -1,0 +1,1 @@
+"""gdviz: gradient descent on your own data."""

@@ -1,0 +1,1 @@
+"""The immutable values and the definitions that every other layer shares."""

@@ -1,0 +1,125 @@
+"""Typed columns: the data as the user sees and edits it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gdviz.core.arrays import Floats, Ints, read_only
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.text import exact, listing, to_number
+
+Kind = Literal["number", "date", "time", "text"]
+EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Field:
+    """What a column's numbers mean.
+
+    A date is in days since 1970-01-01, a time in hours, and text is an index into `levels`.
+    """
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+
+    def show(self, value: float) -> str:
+        if math.isnan(value):
+            return ""
+        if self.kind == "text":
+            return self.levels[int(value)]
+        if self.kind == "date" and -719_162 <= value < 2_932_896:  # the years 1 to 9999
+            moment = EPOCH + timedelta(seconds=round(value * 86_400))
+            return moment.isoformat(" ").removesuffix(" 00:00:00")
+        if self.kind == "time" and value >= 0:
+            minutes, seconds = divmod(round(value * 3_600), 60)
+            return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
+        return exact(value)
+
+    def parse(self, text: str) -> float:
+        """The value of a typed cell, as `show` writes it. An empty cell is missing."""
+        text = text.strip()
+        try:
+            return self._value_of(text) if text else math.nan
+        except ValueError:
+            expected = {
+                "number": _("a number such as 2.5"),
+                "date": _("a date such as 2024-03-31"),
+                "time": _("a time such as 14:30"),
+                "text": _("one of {choices}").format(choices=listing(self.levels)),
+            }[self.kind]
+            message = _("“{text}” does not fit {name}, which takes {expected}.")
+            raise InputError(message.format(text=text, name=self.name, expected=expected)) from None
+
+    def _value_of(self, text: str) -> float:
+        if self.kind == "text":
+            return float(self.levels.index(text))
+        if self.kind == "date":
+            return (datetime.fromisoformat(text).replace(tzinfo=None) - EPOCH) / timedelta(days=1)
+        if self.kind == "time":
+            return sum(to_number(part) / 60**place for place, part in enumerate(text.split(":", 2)))
+        return to_number(text)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    field: Field
+    values: Floats  # NaN where a cell is missing
+
+    def __post_init__(self) -> None:
+        read_only(self.values)
+
+    @property
+    def name(self) -> str:
+        return self.field.name
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Columns of one length, each with a name of its own."""
+
+    columns: tuple[Column, ...]
+    lines: Ints | None = None  # each row's line in its file, until rows are added or removed
+
+    @classmethod
+    def of(cls, columns: Mapping[str, ArrayLike]) -> "Frame":
+        return cls(tuple(Column(Field(name), np.array(cells, float)) for name, cells in columns.items()))
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].values)
+
+    def column(self, name: str) -> Column:
+        for column in self.columns:
+            if column.name == name:
+                return column
+        message = _("There is no column named “{name}”. The columns are {names}.")
+        raise InputError(message.format(name=name, names=listing(self.names, 20)))
+
+    def with_cells(self, row: int, cells: Mapping[str, float]) -> "Frame":
+        def changed(column: Column) -> Column:
+            values = column.values.copy()
+            values[row] = cells[column.name]
+            return Column(column.field, values)
+
+        return replace(self, columns=tuple(changed(c) if c.name in cells else c for c in self.columns))
+
+    def with_row(self, cells: Mapping[str, float], at: int | None = None) -> "Frame":
+        """Insert a row, at the end by default. Cells that are not given are missing."""
+        at = self.rows if at is None else at
+        return Frame(
+            tuple(Column(c.field, np.insert(c.values, at, cells.get(c.name, np.nan))) for c in self.columns)
+        )
+
+    def without_rows(self, rows: Sequence[int] | Ints) -> "Frame":
+        return Frame(tuple(Column(c.field, np.delete(c.values, rows)) for c in self.columns))

@@ -1,0 +1,58 @@
+"""Numbers as people type and read them."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from gdviz.core.i18n import _
+
+_SUPERSCRIPTS = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def short(value: float, digits: int = 4) -> str:
+    """`digits` significant digits, with an exponent only for very large and very small values."""
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        return f"{value:.0f}"
+    mantissa, _e, exponent = f"{value + 0.0:.{digits}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    mantissa, _e, exponent = repr(float(value) + 0.0).partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa.removesuffix(".0")
+
+
+def rounded(value: float, digits: int = 2) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def to_number(value: Any) -> float:
+    """A finite number from a number or typed text; ValueError for anything else."""
+    if isinstance(value, bool):
+        raise ValueError(value)
+    try:
+        number = float(value.replace("−", "-") if isinstance(value, str) else value)
+    except (TypeError, OverflowError) as error:
+        raise ValueError(value) from error
+    if not math.isfinite(number):
+        raise ValueError(value)
+    return number
+
+
+def superscript(number: int) -> str:
+    return str(number).translate(_SUPERSCRIPTS)
+
+
+def subscript(number: int) -> str:
+    return str(number).translate(_SUBSCRIPTS)
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """The first few items, and how many more there are."""
+    items = list(items)
+    shown = ", ".join(str(item) for item in items[:most])
+    if len(items) <= most:
+        return shown
+    return _("{items} and {count} more").format(items=shown, count=f"{len(items) - most:,}")
