@@ -1,0 +1,28 @@
+"""The flags that say how to read a table and which columns to use."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from gdviz.core.i18n import _
+from gdviz.tables import READ_OPTIONS
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    columns = parser.add_argument_group(_("columns"))
+    columns.add_argument(
+        "--x",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help=_("A feature, by name or by position from 1. Repeat it for several."),
+    )
+    columns.add_argument("--y", metavar="COLUMN", help=_("The target, by name or by position from 1."))
+    reading = parser.add_argument_group(_("reading (decided from the file unless given)"))
+    for option in READ_OPTIONS:
+        reading.add_argument(option.flag, metavar=option.name.split("_")[-1].upper(), help=_(option.help))
+
+
+def reading_options(args: Namespace) -> dict[str, Any]:
+    """The reading flags that were given, as keywords for `read_table`."""
+    given = {option.name: option.checked(getattr(args, option.name)) for option in READ_OPTIONS}
+    return {name: value for name, value in given.items() if value is not None}

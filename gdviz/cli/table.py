@@ -1,0 +1,134 @@
+"""gdviz table: say how a file is read."""
+
+import json
+import shlex
+import unicodedata
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from gdviz.cli.progress import terminal_progress
+from gdviz.cli.reading import add_reading_arguments, reading_options
+from gdviz.core.dataset import Selection
+from gdviz.core.errors import InputError
+from gdviz.core.frame import Column
+from gdviz.core.i18n import _, ngettext
+from gdviz.core.text import listing, short
+from gdviz.tables import READ_OPTIONS, Table, choose_columns, explain_choice, read_table
+
+_MOST_LEVELS = 30
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=_("A text table, or an .xlsx or .xls workbook."))
+    parser.add_argument("--json", action="store_true", help=_("Print the result as JSON."))
+    add_reading_arguments(parser)
+
+
+def run(args: Namespace) -> int:
+    with terminal_progress(_("Reading")) as progress:
+        table = read_table(args.file, progress=progress, **reading_options(args))
+    selection: Selection | None
+    try:
+        selection = choose_columns(table.frame, args.x, args.y)
+        choice = explain_choice(table.frame, selection)
+    except InputError as error:
+        if args.x or args.y:
+            raise
+        selection, choice = None, [str(error)]  # a table with nothing to fit is still worth describing
+    if args.json:
+        print(json.dumps(_as_json(table, selection, choice), indent=2, allow_nan=False))
+    else:
+        print("\n".join(_report(table, selection, choice)))
+    return 0
+
+
+def _as_json(table: Table, selection: Selection | None, choice: list[str]) -> dict[str, Any]:
+    return {
+        "rows": table.rows,
+        "names": table.names,
+        "columns": [_summary(position, column) for position, column in enumerate(table.frame.columns, 1)],
+        "features": list(selection.features) if selection else [],
+        "target": selection.target if selection else None,
+        "choice": choice,
+        "reading": asdict(table.reading),
+        "sheets": table.sheets,
+        "notes": [
+            {
+                "code": n.code,
+                "count": n.count,
+                "lines": n.lines,
+                "column": n.details.get("column"),
+                "message": n.message,
+            }
+            for n in table.notes
+        ],
+        "doubts": [
+            {"code": d.code, "option": d.option, "taken": d.taken, "other": d.other, "message": d.message}
+            for d in table.doubts
+        ],
+    }
+
+
+def _summary(position: int, column: Column) -> dict[str, Any]:
+    field, known = column.field, column.values[~np.isnan(column.values)]
+    summary = {"position": position, "name": field.name, "kind": field.kind, "count": len(known)}
+    summary["missing"] = len(column.values) - len(known)
+    if field.kind == "text":
+        return summary | {"distinct": len(field.levels), "levels": field.levels[:_MOST_LEVELS]}
+    show = float if field.kind == "number" else field.show
+    low, high = (show(float(known.min())), show(float(known.max()))) if len(known) else (None, None)
+    return summary | {"min": low, "max": high}
+
+
+def _report(table: Table, selection: Selection | None, choice: list[str]) -> Iterator[str]:
+    size = ngettext("{rows} row of data", "{rows} rows of data", table.rows)
+    yield size.format(rows=f"{table.rows:,}")
+    for option in READ_OPTIONS:
+        if (value := getattr(table.reading, option.name)) is not None:
+            shown = _(option.choices[value]) if value in option.choices else value or _("none")
+            yield f"{_(option.label)}: {shown}"
+    yield ""
+    roles = (
+        dict.fromkeys(selection.features, _("feature")) | {selection.target: _("target")} if selection else {}
+    )
+    kinds = {"number": _("numbers"), "date": _("dates"), "time": _("times"), "text": _("text")}
+    rows = [["#", _("Name"), _("Holds"), _("Missing"), _("Use"), _("Values")]]
+    for position, column in enumerate(table.frame.columns, 1):
+        about = _summary(position, column)
+        use, missing = roles.get(column.name, ""), f"{about['missing']:,}"
+        rows.append(
+            [str(position), column.name, kinds[column.field.kind], missing, use, _values(column, about)]
+        )
+    yield from _aligned(rows)
+    yield ""
+    yield from choice
+    yield from (note.message for note in table.notes)
+    flags = {option.name: option.flag for option in READ_OPTIONS}
+    for doubt in table.doubts:
+        switch = f"{flags[doubt.option]} {shlex.quote(str(doubt.other))}"
+        yield _("{doubt} To switch, add {flag}").format(doubt=doubt.message, flag=switch)
+
+
+def _values(column: Column, about: dict[str, Any]) -> str:
+    if column.field.kind == "text":
+        return listing([level[:20] for level in column.field.levels], 3)
+    if not about["count"]:
+        return ""
+    return " … ".join(end if isinstance(end, str) else short(end, 6) for end in (about["min"], about["max"]))
+
+
+def _width(text: str) -> int:
+    """Hangul takes two cells of a terminal."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(
+            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()

@@ -1,0 +1,23 @@
+"""Bytes → cells → typed columns, and which columns to fit."""
+
+from gdviz.tables.choice import choose_columns, explain_choice
+from gdviz.tables.matching import columns_like
+from gdviz.tables.notes import Doubt, Note
+from gdviz.tables.options import READ_OPTIONS, ReadOption, ReadOptions
+from gdviz.tables.read import read_table, read_text
+from gdviz.tables.table import Row, Table
+
+__all__ = [
+    "READ_OPTIONS",
+    "Doubt",
+    "Note",
+    "ReadOption",
+    "ReadOptions",
+    "Row",
+    "Table",
+    "choose_columns",
+    "columns_like",
+    "explain_choice",
+    "read_table",
+    "read_text",
+]

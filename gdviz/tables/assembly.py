@@ -1,0 +1,154 @@
+"""From gathered cells to a finished table and its notes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gdviz.core.arrays import Floats, Ints
+from gdviz.core.errors import InputError, Progress
+from gdviz.core.frame import Column, Field, Frame
+from gdviz.core.i18n import _
+from gdviz.core.text import exact, listing
+from gdviz.tables import dates, headers
+from gdviz.tables.cells import is_missing_number
+from gdviz.tables.columns import Draft, read_columns
+from gdviz.tables.grid import Grid, Piece, Source
+from gdviz.tables.notes import Note
+from gdviz.tables.strays import find_strays
+from gdviz.tables.table import Table
+
+_PREVIEW_ROWS = 100
+_DATE_NAME = re.compile(r"date|datum|day|time|ymd|\bdt\b|_dt|날짜|일자|일시|일$", re.I)
+_MISSING_CODE = re.compile(r"-999+(?:\.9+)?|-99\.9+")
+
+
+def assemble(source: Source, grid: Grid, progress: Progress) -> Table:
+    layout = grid.layout
+    if not grid.rows:
+        raise _no_rows()
+    written, pieces = _without_margins(
+        [*layout.names, *[""] * (layout.width - len(layout.names))], grid.columns
+    )
+    drafts = [Draft(*pair) for pair in zip(headers.unique_names(written), pieces, strict=True)]
+    total = sum(map(len, pieces))
+    steps = iter(range(1, total + 1))
+    read_columns(drafts, grid.rows, source.reading, lambda: progress(next(steps) / total))
+
+    lines = grid.lines()
+    strays = find_strays(drafts, written, lines)
+    kept = np.ones(grid.rows, bool)
+    for flags in strays.values():
+        kept &= ~flags
+    if not kept.any():
+        raise _no_rows()
+    rows = slice(None) if kept.all() else np.flatnonzero(kept)
+    notes = [*layout.notes, *_row_notes(grid, lines[rows], {code: lines[f] for code, f in strays.items()})]
+    explained = np.isin(lines[rows], np.append(grid.odd_lines("short-rows"), grid.odd_lines("long-rows")))
+    columns, digit_dates = [], {}
+    for draft in drafts:
+        if draft.kind == "text":
+            columns.append(_text_column(draft, draft.values[rows]))
+            continue
+        notes += _cell_notes(draft, rows, lines[rows], explained)
+        values, kind = draft.values[rows], draft.kind
+        if kind == "number":
+            notes += _blank_out_code(draft.name, values, lines[rows])
+            if _DATE_NAME.search(draft.name) and (days := _digit_dates(values)) is not None:
+                digit_dates[draft.name], values, kind = values, days, "date"
+        columns.append(Column(Field(draft.name, kind), values))
+    if others := [sheet for sheet in source.sheets if sheet != source.reading.sheet]:
+        notes.append(
+            Note(
+                "other-sheets",
+                len(others),
+                (),
+                {"sheet": str(source.reading.sheet), "others": listing(others)},
+            )
+        )
+
+    doubts = (*layout.doubts, *(draft.doubt for draft in drafts if draft.doubt))
+    reading = replace(
+        source.reading,
+        header_row=layout.header_line,
+        decimal=source.reading.decimal or _shared([draft.decimal for draft in drafts], "."),
+        date_order=source.reading.date_order or _shared([draft.date_order for draft in drafts], None),
+    )
+    preview = tuple(row for row in source.head if row.line < layout.start + _PREVIEW_ROWS)
+    frame = Frame(tuple(columns), lines[rows])
+    return Table(frame, reading, tuple(source.sheets), tuple(notes), doubts, preview, digit_dates)
+
+
+def _no_rows() -> InputError:
+    return InputError(_("The table has no rows of data, only a header or other text."))
+
+
+def _shared(choices: Sequence[str | None], default: str | None) -> str | None:
+    """What all columns agree on; None if they differ."""
+    made = {choice for choice in choices if choice}
+    return None if len(made) > 1 else next(iter(made), default)
+
+
+def _without_margins(names: list[str], columns: list[list[Piece]]) -> tuple[list[str], list[list[Piece]]]:
+    """Drop the columns on either side that have neither a name nor a cell."""
+
+    def is_used(index: int) -> bool:
+        return bool(names[index]) or any(not isinstance(p, str) or p.strip() for p in columns[index])
+
+    used = [index for index in range(len(names)) if is_used(index)]
+    if not used:
+        raise _no_rows()
+    return names[used[0] : used[-1] + 1], columns[used[0] : used[-1] + 1]
+
+
+def _row_notes(grid: Grid, kept: Ints, strays: dict[str, Ints]) -> Iterator[Note]:
+    blank = grid.odd_lines("blank-lines")
+    found = {"blank-lines": blank[blank < kept[-1]], **strays}
+    found["text-lines"] = np.union1d(grid.odd_lines("text-lines"), strays.get("text-lines", blank[:0]))
+    for code in ("short-rows", "long-rows", "extra-cells"):
+        lines = grid.odd_lines(code)
+        found[code] = lines[np.isin(lines, kept)] if len(lines) else lines
+    return (Note.at(code, lines) for code, lines in found.items() if len(lines))
+
+
+def _cell_notes(draft: Draft, rows: slice | Ints, lines: Ints, explained: np.ndarray) -> Iterator[Note]:
+    unreadable = draft.rows_with(lambda word: not is_missing_number(word))[rows]
+    if unreadable.any():
+        example = draft.words[draft.word_codes[rows][unreadable.argmax()]]
+        yield Note.at("unreadable-cells", lines[unreadable], column=draft.name, example=example[:40])
+    missing = np.isnan(draft.values[rows]) & ~unreadable & ~explained
+    if missing.any():
+        yield Note.at("missing-cells", lines[missing], column=draft.name)
+    if draft.unit:
+        yield Note("unit", 1, (), {"column": draft.name, "example": draft.unit})
+
+
+def _blank_out_code(name: str, values: Floats, lines: Ints) -> Iterator[Note]:
+    """Treat a -999 far below all other values as missing."""
+    lowest = float(np.fmin.reduce(values))
+    if not _MISSING_CODE.fullmatch(exact(lowest)):
+        return
+    others = values[values > lowest]
+    if len(others) < 3:
+        return
+    low, high = float(others.min()), float(others.max())
+    if low > lowest / 2 and low - lowest > 2 * (high - low):
+        coded = values == lowest
+        values[coded] = np.nan
+        yield Note.at("missing-code", lines[coded], column=name, example=exact(lowest))
+
+
+def _digit_dates(values: Floats) -> Floats | None:
+    return dates.from_digits(values) if np.fmin.reduce(values) > 1e7 else None
+
+
+def _text_column(draft: Draft, codes: Floats) -> Column:
+    """The column with only the levels that remain, sorted."""
+    known = ~np.isnan(codes)
+    indices = codes[known].astype(np.int64)
+    present = sorted(np.flatnonzero(np.bincount(indices)).tolist(), key=draft.levels.__getitem__)
+    ranks = np.zeros(len(draft.levels))
+    ranks[present] = np.arange(len(present))
+    codes[known] = ranks[indices]
+    return Column(Field(draft.name, "text", tuple(draft.levels[index] for index in present)), codes)

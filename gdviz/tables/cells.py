@@ -1,0 +1,61 @@
+"""What one cell holds, seen by itself."""
+
+import math
+import re
+import unicodedata
+from functools import lru_cache
+
+from gdviz.tables.dates import parse_date, parse_time
+from gdviz.tables.numbers import is_sign, parse_number
+
+EMPTY, WORD, NUMBER, DATE, TIME = "", "word", "number", "date", "time"
+
+_MISSING = frozenset(["", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "\\n", "?"])
+_MISSING |= {"-", "--", "---", "–", "—", ".", "..", "...", "…", "결측", "결측치"}
+_MISSING_NUMBER = frozenset(["none", "nil", "missing", "unknown", "없음", "미상", "*", ":"])  # fine as text
+_FAILED_SUM = re.compile(
+    r"#(?:div/0!|value!|ref!|num!|name\?|null!|error!|#{3,}$)|[-+]?(?:inf|infinity|∞)$", re.I
+)
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+
+
+def tidy(cell: str) -> str:
+    """Text as it looks: one spelling for each accent and space, and nothing invisible."""
+    if cell.isascii() and cell.isprintable() and "  " not in cell:
+        return cell.strip()
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).split())
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_missing_number(cell: str) -> bool:
+    return is_missing(cell) or cell.lower() in _MISSING_NUMBER
+
+
+def is_failed_sum(cell: str) -> bool:
+    """A spreadsheet's error or an infinity: it stands where a number should."""
+    return bool(_FAILED_SUM.match(cell))
+
+
+@lru_cache(maxsize=4_096)
+def kind_of(cell: str) -> str:
+    """EMPTY, WORD, NUMBER, DATE or TIME; or, for a number like 12 kg, a space and its unit."""
+    if _PLAIN.fullmatch(cell):
+        return NUMBER
+    cell = tidy(cell)
+    if is_missing_number(cell) or is_failed_sum(cell):
+        return EMPTY
+    if number := parse_number(cell):
+        if is_sign(number.unit):
+            return NUMBER
+        return DATE if parse_date(cell) else " " + number.unit
+    if parse_date(cell):
+        return DATE
+    return WORD if math.isnan(parse_time(cell)) else TIME
+
+
+def is_value(kind: str) -> bool:
+    return kind not in (EMPTY, WORD)

@@ -1,0 +1,168 @@
+"""Which columns to fit when the user has not said, and why the others are passed over."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from gdviz.core import limits
+from gdviz.core.arrays import Floats
+from gdviz.core.dataset import Selection
+from gdviz.core.errors import InputError
+from gdviz.core.frame import Column, Frame
+from gdviz.core.i18n import N_, _
+from gdviz.core.text import exact, listing
+from gdviz.tables.headers import is_unnamed
+from gdviz.tables.matching import find_column
+
+# Names are matched as lower-case words with single spaces between them. An earlier pattern wins.
+_TARGET_NAMES = [
+    re.compile(r"(?:y|target|labels?|타[깃겟]|목[표푯] ?값?|정답|레이블|라벨|종속 ?변수)(?: \(.*\))?"),
+    re.compile(r"y (?!\d|pred|hat|err|std).*|(?:target|label) (?:value|variable)|response|outcome"),
+]
+_ID_NAME = re.compile(
+    r"(?:.* )?(?:id|idx|index|no|nr|num|number|serial|seq|key)|#|№|rows?|row ?names?|obs|observation|case|record"
+    r"|.*(?:번호|순번|연번|학번|사번|아이디|인덱스)"
+)
+_SURE_ID_NAME = re.compile(
+    r"(?:.* )?id|(?:customer|student|account|order|serial|phone) (?:number|no)|.*(?:번호|학번|사번|아이디)"
+)
+_CALENDAR_NAME = re.compile(r"year|yr|month|day|week|quarter|date|년|연도|년도|월|일|날짜")
+_MISSING_CODE = re.compile(r"-1|-[09]\.99+|-9+(?:\.9+)?")
+
+_REASONS = {
+    "empty": N_("Not used, because they are mostly empty: {names}."),
+    "constant": N_("Not used, because they never change: {names}."),
+    "id": N_("Not used, because they only number the rows: {names}."),
+    "coded": N_("Not used, because many cells hold a code for “no value”, such as -1: {names}."),
+    "date": N_("Dates and times that you can choose as features: {names}."),
+    "category": N_("Text that you can choose as one-hot features: {names}."),
+    "text": N_("Not used, because they hold free text: {names}."),
+    "other": N_("Other columns that you can choose: {names}."),
+}
+
+
+def choose_columns(
+    frame: Frame, x: Sequence[str | int] = (), y: str | int | None = None, *, two_valued_target: bool = False
+) -> Selection:
+    """The columns asked for, by name or by position from 1, with defaults for the rest."""
+    features = list(dict.fromkeys(find_column(frame, wanted).name for wanted in x))
+    target = None if y is None else find_column(frame, y).name
+    if features and target is not None:
+        return Selection(tuple(features), target)
+    free = [column for column in frame.columns if column.name not in (*features, target)]
+    flaws = {column.name: _flaw(column) for column in free}
+    if target is None:
+        target = _default_target(free, flaws, bool(features), two_valued_target).name
+    if not features:
+        features = _default_features([column for column in free if column.name != target], flaws, target)
+    return Selection(tuple(features), target)
+
+
+def explain_choice(frame: Frame, selection: Selection) -> list[str]:
+    """A sentence that states the choice, then one for each reason why columns are not used."""
+    stated = _("Predicting {target} from {features}.")
+    sentences = [stated.format(target=selection.target, features=listing(selection.features, 12))]
+    unused = [
+        column for column in frame.columns if column.name not in (*selection.features, selection.target)
+    ]
+    flaws = {column.name: _flaw(column) or "other" for column in unused}
+    for reason, sentence in _REASONS.items():
+        if names := [name for name, flaw in flaws.items() if flaw == reason]:
+            sentences.append(_(sentence).format(names=listing(names)))
+    return sentences
+
+
+def _words(name: str) -> str:
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.\-]", " ", name).lower().split())
+
+
+def _known(column: Column) -> Floats:
+    missing = np.isnan(column.values)
+    return column.values[~missing] if missing.any() else column.values
+
+
+def _flaw(column: Column) -> str:
+    """Why a column is no feature by default, as a key of `_REASONS`; empty if it is one."""
+    known = _known(column)
+    if not len(known) or 2 * len(known) < len(column.values):
+        return "empty"
+    lowest = known.min()
+    if lowest == known.max():
+        return "constant"
+    if column.field.kind == "text":
+        levels = len(column.field.levels)
+        return "category" if levels <= limits.CATEGORIES and levels < len(known) else "text"
+    if column.field.kind != "number":
+        return "date"
+    if _is_id(column.name, known):
+        return "id"
+    if _MISSING_CODE.fullmatch(exact(lowest)):
+        others = known[known > lowest]
+        is_frequent = len(known) - len(others) >= max(10, len(known) / 5)
+        if is_frequent and others.min() >= 0 and len(np.unique(others[:1_000])) > 10:
+            return "coded"
+    return ""
+
+
+def _is_id(name: str, known: Floats) -> bool:
+    words = _words(name)
+    if not (is_unnamed(name) or _ID_NAME.fullmatch(words)) or (known % 1).any():
+        return False
+    if _SURE_ID_NAME.fullmatch(words):
+        return True
+    steps = np.diff(known)
+    if is_unnamed(name):
+        return bool((steps == 1).all()) or (
+            name.startswith("Unnamed") and len(np.unique(known)) == len(known)
+        )
+    # A bare “No” may have gaps where rows were deleted; “price index” must count in ones.
+    is_bare = " " not in words
+    return bool((steps == 1).all()) or (is_bare and len(np.unique(known)) == len(known))
+
+
+def _is_two_valued(column: Column) -> bool:
+    known = _known(column)
+    if column.field.kind not in ("number", "text") or not len(known) or known.min() == known.max():
+        return False
+    return bool(((known == known.min()) | (known == known.max())).all())
+
+
+def _default_target(
+    free: Sequence[Column], flaws: dict[str, str], has_features: bool, two_valued: bool
+) -> Column:
+    numeric = [column for column in free if column.field.kind == "number" and len(_known(column))]
+    binary = [c for c in free if flaws[c.name] != "empty" and _is_two_valued(c)] if two_valued else []
+    for pattern in _TARGET_NAMES:
+        if named := [column for column in binary or numeric if pattern.fullmatch(_words(column.name))]:
+            return named[-1]
+    if binary:
+        coded = [column for column in binary if column.field.kind == "number"]
+        return binary[-1] if binary[-1] is free[-1] or not coded else coded[-1]
+    sound = [column for column in numeric if not flaws[column.name]]
+    measured = [column for column in sound if not _CALENDAR_NAME.fullmatch(_words(column.name))]
+    has_other_feature = has_features or any(flaw in ("id", "date") for flaw in flaws.values())
+    if len(sound) > 1 or (sound and has_other_feature):
+        return (measured or sound)[-1]
+    if numeric:
+        return numeric[-1] if len(numeric) == 2 or not sound else sound[-1]
+    message = _(
+        "No column of numbers is left to predict. The columns are read as {names}. "
+        "If that looks wrong, set the separator or the header row."
+    )
+    raise InputError(message.format(names=listing(flaws) or "–"))
+
+
+def _default_features(free: Sequence[Column], flaws: dict[str, str], target: str) -> list[str]:
+    if sound := [column.name for column in free if not flaws[column.name]]:
+        return sound[: limits.FEATURES.most]
+    for last_resort in ("date", "coded", "id", "constant", "empty", "category"):
+        for column in free:
+            is_usable = last_resort == "category" or (column.field.kind != "text" and len(_known(column)))
+            if flaws[column.name] == last_resort and is_usable:
+                return [column.name]
+    message = _(
+        "{target} is the only column of numbers, and a fit needs a second one to predict it from. "
+        "Add a column, such as 1, 2, 3…, or set the separator if the columns ran together."
+    )
+    raise InputError(message.format(target=target))

@@ -1,0 +1,90 @@
+"""The cells below the header, gathered block by block into columns."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from gdviz.core import limits
+from gdviz.core.arrays import Floats, Ints
+from gdviz.core.errors import Progress
+from gdviz.tables.cells import WORD, is_value, kind_of
+from gdviz.tables.layout import Layout, is_blank, is_comment
+from gdviz.tables.options import ReadOptions
+from gdviz.tables.table import Row
+
+# One block of one column: numbers that need no thought, or its cells one a line, which is compact.
+Piece = Floats | str
+
+
+class Grid:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.columns: list[list[Piece]] = [[] for _column in range(layout.width)]
+        self.rows = 0
+        self._lines: list[Ints] = []
+        self._odd_lines: defaultdict[str, list[Ints]] = defaultdict(list)
+
+    def add_pieces(self, lines: Ints, pieces: Iterable[Piece]) -> None:
+        self.rows += len(lines)
+        limits.ROWS.check(self.rows)
+        self._lines.append(lines)
+        for column, piece in zip(self.columns, pieces, strict=True):
+            column.append(piece)
+
+    def add_rows(self, rows: Iterable[Row]) -> None:
+        """Add rows of any shape, and keep the lines of those that are not plain rows of data."""
+        lines, even = [], []
+        odd: defaultdict[str, list[int]] = defaultdict(list)
+        width, kinds = self.layout.width, self.layout.kinds
+        for line, cells in rows:
+            if len(cells) != width or not cells[0][:1].isalnum():
+                if is_blank(cells) or is_comment(cells, kinds):
+                    odd["blank-lines" if is_blank(cells) else "text-lines"].append(line)
+                    continue
+                code, cells = self._evened(cells)
+                if code:
+                    odd[code].append(line)
+                if code == "text-lines":
+                    continue
+            lines.append(line)
+            even.append(cells)
+        for code, found in odd.items():
+            self._odd_lines[code].append(np.array(found, np.int32))
+        if even:
+            self.add_pieces(np.array(lines, np.int32), map("\n".join, zip(*even, strict=True)))
+
+    def _evened(self, cells: list[str]) -> tuple[str, list[str]]:
+        """What is odd about a row, and the row at the table's width."""
+        width, kinds = self.layout.width, self.layout.kinds
+        if len(cells) <= width:
+            is_short = any(kinds[len(cells) :])
+            return "short-rows" if is_short else "", cells + [""] * (width - len(cells))
+        if is_blank(cells[width:]):
+            return "", cells[:width]
+        words = [kind_of(cell) == WORD for cell, kind in zip(cells, kinds, strict=False) if is_value(kind)]
+        if words and all(words) and WORD not in kinds:
+            return "text-lines", cells
+        is_remark = cells[width].lstrip().startswith("#") or not any(
+            is_value(kind_of(c)) for c in cells[width:]
+        )
+        if is_remark and not any(words):
+            return "extra-cells", cells[:width]
+        return "long-rows", [""] * width  # any of its cells may have slipped into the wrong column
+
+    def lines(self) -> Ints:
+        return np.concatenate(self._lines)
+
+    def odd_lines(self, code: str) -> Ints:
+        return np.concatenate([np.empty(0, np.int32), *self._odd_lines[code]])
+
+
+class Source(Protocol):
+    """Text or a sheet: anything that has rows of cells."""
+
+    reading: ReadOptions  # with the options that the source has settled
+    sheets: Sequence[str]
+    head: list[Row]  # enough of the first rows to find the layout
+
+    def fill(self, grid: Grid, progress: Progress) -> None: ...

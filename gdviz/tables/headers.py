@@ -1,0 +1,142 @@
+"""Column names: telling them from data, and making them usable."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from gdviz.tables.cells import NUMBER, WORD, is_value, kind_of
+from gdviz.tables.numbers import parse_number
+
+_COMMENT_MARK = re.compile(r"^(?:#+|//|%+(?=\s|$))\s*(?!\s|of )")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|units?|단위|[-%‰$€£₩℃℉°㎡]|°[CF]|deg ?[CF]?|[kcmµn]?(?:m|g|s|l|Hz|Pa|W|Wh|V|A|N|J)[23²³]?"
+    r"|\w{1,4}/\w{1,4}|h|hrs?|hours?|min|sec|days?|yrs?|years|pp[mb]|hPa|lbs?|ft|in|mph|kcal|USD|EUR|KRW|pcs"
+    r"|(?:천|만|백만|억)?[원명개건]|[점세초분회]",
+    re.I,
+)
+_REMARK = re.compile(
+    r"absent|error|failed|closed|pending|tbd|refused|no data|결석|미응시|오류|[<>~] ?\d.*", re.I
+)
+_LONGEST_NAME = 200
+
+
+def trimmed(cells: Sequence[str]) -> Sequence[str]:
+    """Without the empty cells at the end."""
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def names_in(cells: Sequence[str], width: int, separator: str | None) -> tuple[str, ...]:
+    """The names in a header row, without a comment mark or a label such as “Data:” before them."""
+    names = list(cells)
+    if bare := _COMMENT_MARK.sub("", names[0]):
+        names[0] = bare
+    elif len(names) > width:
+        del names[0]
+    if separator == "space" and len(names) > width:
+        if names[0].endswith(":"):
+            del names[0]
+        names = re.split(r"\n(?![(\[])", "\n".join(names))  # “height (cm)” is one name
+    return tuple(name.replace("\n", " ") for name in names[: max(width, len(trimmed(names)))])
+
+
+def _numbers(cells: Sequence[str]) -> list[float]:
+    parsed = [parse_number(cell) for cell in cells if kind_of(cell) == NUMBER]
+    return [n.point if n.point is not None else n.comma or 0.0 for n in parsed if n]
+
+
+def _is_year(cell: str) -> bool:
+    return bool(re.fullmatch(r"(?:1[89]|20)[0-9]{2}(?:\.0)?", cell))
+
+
+def are_years(cells: Sequence[str]) -> bool:
+    numbers = [cell for cell in cells if kind_of(cell) == NUMBER]
+    return len(numbers) > 1 and all(map(_is_year, numbers))
+
+
+def are_units(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in filled) > len(filled)
+
+
+def is_remark(cells: Sequence[str], kinds: Sequence[str]) -> bool:
+    """Whether a row says why it has no value."""
+    return any(_REMARK.fullmatch(cell) for cell, kind in zip(cells, kinds, strict=False) if is_value(kind))
+
+
+def has_fractions(cells: Sequence[str]) -> bool:
+    return any(math.isfinite(number) and number % 1 for number in _numbers(cells))
+
+
+def judge_top_row(
+    top: Sequence[str], data: Sequence[Sequence[str]], kinds: Sequence[str]
+) -> tuple[bool, bool]:
+    """Whether a first row that looks like the rest is a header, and whether that is sure."""
+    if not any(map(is_value, kinds)):
+        return True, True
+    places = [i for i, cell in enumerate(top[: len(kinds)]) if kind_of(cell) == NUMBER]
+    if not data or not places or any(is_value(kind) and kind != NUMBER for kind in map(kind_of, top)):
+        return False, True
+    numbers = _numbers([top[i] for i in places])
+    columns = [_numbers([row[i] for row in data]) for i in places]
+    if any(top[i] == row[i] for i, kind in enumerate(kinds[: len(top)]) if kind == WORD for row in data):
+        return False, True
+    steps = {later - earlier for earlier, later in zip(numbers, numbers[1:], strict=False)}
+    if all(_is_year(top[i]) for i in places) and (min(steps, default=1) > 0 or max(steps) < 0):
+        apart = all(_stands_apart(*pair) for pair in zip(numbers, columns, strict=True))
+        if len(steps) == 1 and max(map(abs, steps)) <= 10:
+            like_years = all(_is_year(row[i]) for row in data for i in places)
+            return not like_years, apart or like_years or len(places) > 2
+        return apart, not apart or len(places) > 2
+    if len(numbers) > 1 and numbers[0] in (0, 1) and steps == {1} and all(top[i].isdigit() for i in places):
+        # pandas writes 0,1,2 over columns without names
+        if not top[0] and all(row[0] == str(n) for n, row in enumerate(data)):
+            return True, True
+        if len(data) > 3 and all(number % 1 for column in columns for number in column[:4]):
+            return len(numbers) > 2, False
+    return False, True
+
+
+def _stands_apart(year: float, column: Sequence[float]) -> bool:
+    if not column:
+        return True
+    low, high = min(column), max(column)
+    margin = max(high - low, 100)
+    return not low - margin <= year <= high + margin or year < low / 3 or all(n % 1 for n in column)
+
+
+def joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
+    """Complete the empty and repeated names of a header from the group names above them."""
+    counts, names, group = Counter(lower), [], ""
+    for above, name in zip(upper, lower, strict=True):
+        group = above or group
+        names.append(
+            above if name in ("", above) else f"{group} {name}".strip() if counts[name] > 1 else name
+        )
+    return tuple(names)
+
+
+def unnamed(position: int) -> str:
+    """The name of a column that has none. It is data, so it never changes with the language."""
+    return f"column {position}"
+
+
+def is_unnamed(name: str) -> bool:
+    return bool(re.fullmatch(r"column \d+|Unnamed: \d+", name))
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    wanted = [name[:_LONGEST_NAME] or unnamed(position) for position, name in enumerate(names, 1)]
+    given: list[str] = []
+    taken = set(wanted)
+    for name in wanted:
+        unique, copy = name, 1
+        while unique in taken and (copy > 1 or name in given):
+            copy += 1
+            unique = f"{name} ({copy})"
+        given.append(unique)
+        taken.add(unique)
+    return given

@@ -1,0 +1,136 @@
+"""The reading options. Keywords, flags and the preview's controls all come from here."""
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import N_, _
+from gdviz.core.text import listing
+
+_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "pipe": "|", "bar": "|", "\t": "tab", "\\t": "tab"}
+_SEPARATOR_NAMES |= {" ": "space", "whitespace": "space", "spaces": "space"}
+
+
+@dataclass(frozen=True)
+class ReadOption:
+    """`label`, `help` and the values of `choices` go through `_` where they are shown."""
+
+    name: str
+    label: str
+    help: str
+    clean: Callable[[Any], Any]  # the value as it is stored; ValueError or LookupError if it is bad
+    choices: Mapping[str, str] = field(default_factory=dict)  # the usual values, each with its label
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def checked(self, value: Any) -> Any:
+        if value is None or value == "auto":
+            return None
+        try:
+            return self.clean(value)
+        except (ValueError, LookupError, TypeError):
+            message = _("“{value}” is not a value for {flag}. {help}")
+            raise InputError(message.format(value=value, flag=self.flag, help=_(self.help))) from None
+
+
+def _row_number(value: Any) -> int:
+    if not str(value).isdecimal():
+        raise ValueError(value)
+    return int(value)
+
+
+def _separator(value: str) -> str:
+    value = _SEPARATOR_NAMES.get(str(value).lower(), str(value).lower())
+    if value not in ("tab", "space", "aligned") and (
+        len(value) != 1 or value.isalnum() or value in '"\r\n\0'
+    ):
+        raise ValueError(value)
+    return value
+
+
+def _encoding(value: str) -> str:
+    io.TextIOWrapper(io.BytesIO(), value)
+    return value
+
+
+READ_OPTIONS = (
+    ReadOption("sheet", N_("Sheet"), N_("The sheet of a workbook, by name or by position from 1."), str),
+    ReadOption(
+        "header_row",
+        N_("Header row"),
+        N_("The line that holds the column names, counted from 1, or 0 if there is none."),
+        _row_number,
+    ),
+    ReadOption(
+        "separator",
+        N_("Separator"),
+        N_("What stands between cells: one character, or tab, space or aligned (two or more spaces)."),
+        _separator,
+        {
+            ",": N_("Comma"),
+            ";": N_("Semicolon"),
+            "tab": N_("Tab"),
+            "|": N_("Vertical bar"),
+            "space": N_("Spaces"),
+            "aligned": N_("Two or more spaces"),
+        },
+    ),
+    ReadOption(
+        "decimal",
+        N_("Decimal mark"),
+        N_("The decimal mark: a point (.) or a comma (,)."),
+        {".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}.__getitem__,
+        {".": N_("Point (1,234.5)"), ",": N_("Comma (1.234,5)")},
+    ),
+    ReadOption(
+        "encoding",
+        N_("Encoding"),
+        N_("The encoding of a text file, such as utf-8, cp949 or gb18030."),
+        _encoding,
+        {
+            "utf-8": N_("Unicode (UTF-8)"),
+            "utf-16": N_("Unicode (UTF-16)"),
+            "cp949": N_("Korean"),
+            "cp1252": N_("Western European"),
+            "cp932": N_("Japanese"),
+            "cp1251": N_("Cyrillic"),
+            "gb18030": N_("Chinese, simplified"),
+            "big5": N_("Chinese, traditional"),
+        },
+    ),
+    ReadOption(
+        "date_order",
+        N_("Date order"),
+        N_("The order of day, month and year in dates like 01/02/03: dmy, mdy or ymd."),
+        lambda value: {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"}[str(value).lower()],
+        {"dmy": N_("Day, month, year"), "mdy": N_("Month, day, year"), "ymd": N_("Year, month, day")},
+    ),
+)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. None means: decide from the file."""
+
+    sheet: str | None = None
+    header_row: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        for option in READ_OPTIONS:
+            object.__setattr__(self, option.name, option.checked(getattr(self, option.name)))
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "ReadOptions":
+        names = [declared.name for declared in fields(cls)]
+        for name in options.keys() - names:
+            message = _("There is no reading option named “{name}”. The options are {names}.")
+            raise InputError(message.format(name=name, names=listing(names)))
+        return cls(**options)

@@ -1,0 +1,55 @@
+"""A table as it was read, with all that was left out or uncertain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.frame import Frame
+from gdviz.tables.notes import Doubt, Note
+from gdviz.tables.numbers import plain_value
+from gdviz.tables.options import ReadOptions
+
+
+class Row(NamedTuple):
+    line: int  # from 1
+    cells: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: Frame
+    reading: ReadOptions  # as used; None where an option has no bearing on this file
+    sheets: tuple[str, ...]
+    notes: tuple[Note, ...]
+    doubts: tuple[Doubt, ...]
+    preview: tuple[Row, ...]  # the first lines as raw cells, titles and header included
+    digit_dates: Mapping[str, Floats] = field(default_factory=dict)  # dates like 20240131, as numbers
+
+    @property
+    def names(self) -> list[str]:
+        return self.frame.names
+
+    @property
+    def rows(self) -> int:
+        return self.frame.rows
+
+    def __getitem__(self, name: str) -> Floats:
+        """A column's numbers: NaN where a cell is missing or is not plainly a number.
+
+        Dates, times and text have their values in `frame`.
+        """
+        column = self.frame.column(name)
+        if column.field.kind == "number":
+            return column.values.copy()
+        if name in self.digit_dates:
+            return self.digit_dates[name].copy()
+        if column.field.kind != "text":
+            return np.full(self.rows, np.nan)
+        numbers = np.array([*map(plain_value, column.field.levels), np.nan])
+        return numbers[np.nan_to_num(column.values, nan=-1).astype(np.int64)]
+
+    def __repr__(self) -> str:
+        return f"Table(rows={self.rows}, names={self.names})"
