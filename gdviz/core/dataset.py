@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gdviz.core import limits
 from gdviz.core.arrays import Floats, Ints, read_only
@@ -121,3 +122,19 @@ def _usable(column: Column) -> Column:
         message = _("{name} holds text with fewer than two different values, so nothing can be fitted to it.")
         raise InputError(message.format(name=field.name))
     return Column(replace(field, levels=tuple(field.levels[i] for i in present)), codes.astype(float))
+
+
+def numbers_from(values: ArrayLike, name: str) -> Floats:
+    """An array from Python, not copied if it is float64 already. None and masked values are missing."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError(name)
+        if isinstance(values, np.ma.MaskedArray):
+            values = values.astype(float).filled(np.nan)
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        message = _("{name} must hold only real numbers, with equally many in each row.")
+        raise InputError(message.format(name=name)) from None
+    if np.isinf(array).any():
+        raise InputError(_("{name} holds an infinite value. Remove it, or make it NaN.").format(name=name))
+    return array

@@ -1,7 +1,8 @@
 """Numbers as people type and read them."""
 
 import math
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gdviz.core.i18n import _
@@ -56,3 +57,18 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     if len(items) <= most:
         return shown
     return _("{items} and {count} more").format(items=shown, count=f"{len(items) - most:,}")
+
+
+def _width(text: str) -> int:
+    """Hangul takes two cells of a terminal."""
+    return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+
+
+def aligned(rows: Sequence[Sequence[str]], right: bool = False) -> Iterator[str]:
+    """The lines of a table, for a fixed-width font."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        yield "  ".join(
+            gap + cell if right else cell + gap for cell, gap in zip(row, gaps, strict=True)
+        ).rstrip()

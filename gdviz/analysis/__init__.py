@@ -1,0 +1,1 @@
+"""What can be known about a run without descending: optimum, curvature, verdict, working."""

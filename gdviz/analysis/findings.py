@@ -1,0 +1,33 @@
+"""The parts of a verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gdviz.core.dataset import Selection
+from gdviz.core.experiment import Experiment
+
+TO_THE_END: dict[str, Any] = {"steps": None, "epochs": None}
+AUTO_RATE: dict[str, Any] = {"learning_rate": None}
+
+
+@dataclass(frozen=True)
+class Fix:
+    code: str
+    label: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    without: tuple[str, ...] = ()  # feature columns to take out
+
+    def apply(self, experiment: Experiment) -> Experiment:
+        features = tuple(name for name in experiment.selection.features if name not in self.without)
+        chosen = experiment.with_selection(Selection(features, experiment.selection.target))
+        return chosen.with_options(**self.options)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One sentence, with the causes that it names and what would mend them."""
+
+    sentence: str
+    causes: tuple[str, ...] = ()
+    fixes: tuple[Fix, ...] = ()

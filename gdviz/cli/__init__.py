@@ -1,0 +1,71 @@
+"""The command line: one module a command, each with `add_arguments` and `run`."""
+
+import io
+import os
+import re
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import N_, _
+
+COMMANDS = {
+    "fit": N_("Run gradient descent and print the steps, the model and the verdict."),
+    "table": N_("Say how a file is read."),
+    "export": N_("Write a picture or a video of a run."),
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(_("{problem}. See “{command} --help”.").format(problem=message, command=self.prog))
+
+
+def _parser_for(command: str) -> ArgumentParser:
+    if command in COMMANDS:
+        return _Parser(prog=f"gdviz {command}", description=_(COMMANDS[command]), allow_abbrev=False)
+    listed = "\n".join(f"  gdviz {name:8} {_(summary)}" for name, summary in COMMANDS.items())
+    description = _("Open the window. These commands need no display:") + "\n\n" + listed
+    return _Parser(
+        prog="gdviz", description=description, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
+    )
+
+
+def _with_negative_values(words: Sequence[str]) -> list[str]:
+    """argparse takes the value in `--start -0.4,0` for a flag, unless it is joined on."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.]", word):
+            joined[-1] += "=" + word
+        else:
+            joined.append(word)
+    return joined
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console may lack a letter of a column's name
+    try:
+        name = words.pop(0) if words and words[0] in COMMANDS else "window"
+        command, parser = import_module(f"gdviz.cli.{name}"), _parser_for(name)
+        command.add_arguments(parser)
+        status: int = command.run(parser.parse_args(_with_negative_values(words)))
+        if sys.stdout is not None:
+            sys.stdout.flush()
+        return status
+    except InputError as error:
+        print(f"gdviz: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("gdviz:", _("There is not enough memory. Use fewer rows, columns or steps."), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("gdviz:", _("Cancelled."), file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

@@ -1,0 +1,153 @@
+"""gdviz fit: run, and print the steps, the model and the verdict."""
+
+import json
+import math
+import os
+import shlex
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gdviz.analysis.equation import equation
+from gdviz.analysis.findings import Fix
+from gdviz.analysis.optimum import METHODS
+from gdviz.analysis.report import report
+from gdviz.analysis.run import Run
+from gdviz.analysis.summary import score_table, settings_sentence
+from gdviz.cli.progress import terminal_progress
+from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import Experiment
+from gdviz.core.i18n import N_, _
+from gdviz.core.options import POSITIVE_COUNT, Option
+from gdviz.core.scaling import COORDINATES
+from gdviz.core.spec import OPTIONS
+from gdviz.core.text import aligned, short
+from gdviz.files.spreadsheets import write_history, write_predictions
+from gdviz.runs.predict import Predictions, predict_frame, predict_typed
+from gdviz.sources import Opened
+from gdviz.tables import explain_choice, read_table
+
+_EVERY = Option("--every", N_("Print every Nth step. Default: about ten steps."), POSITIVE_COUNT)
+_MOST_COLUMNS = 8
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_source_arguments(parser)
+    parser.add_argument("--every", metavar="N", help=_(_EVERY.help))
+    parser.add_argument("--history", metavar="OUT.csv", help=_("Write every step to this file."))
+    parser.add_argument(
+        "--predict",
+        metavar="VALUES|TABLE",
+        help=_("Predict for a table, or for typed values: commas between values, semicolons between rows."),
+    )
+    parser.add_argument("--predictions", metavar="OUT.csv", help=_("Write the predictions to this file."))
+    parser.add_argument("--json", action="store_true", help=_("Print the result as JSON."))
+
+
+def run(args: Namespace) -> int:
+    every = None if args.every is None else _EVERY.read(args.every)
+    if args.predictions and args.predict is None:
+        raise InputError(_("--predictions needs --predict, which says what to predict for."))
+    check_outputs([args.source, args.predict], [args.history, args.predictions])
+    opened = opened_from(args)
+    result = run_of(opened.experiment)
+    predictions = None if args.predict is None else _predictions(result, args.predict)
+    if args.history:
+        with terminal_progress(_("Writing")) as progress:
+            write_history(Path(args.history), result, progress)
+    if predictions and args.predictions:
+        columns = (predictions.inputs, predictions.values, predictions.classes)
+        write_predictions(Path(args.predictions), *columns, result.data.target.name)
+    if args.json:
+        extras: dict[str, object] = {"notes": _notes(opened)}
+        if predictions:
+            extras["predictions"] = [
+                None if math.isnan(value) else value for value in predictions.values.tolist()
+            ]
+            extras["predicted_classes"] = predictions.classes
+        print(json.dumps(report(result) | extras, indent=2, allow_nan=False))
+    else:
+        print("\n".join(_story(opened, result, every, predictions)))
+    return int(result.status == "diverged")
+
+
+def _predictions(result: Run, wanted: str) -> Predictions:
+    if not (os.path.exists(wanted) or Path(wanted).suffix[1:].isalpha()):  # noqa: PTH110 (never raises)
+        return predict_typed(result, wanted)
+    with terminal_progress(_("Reading")) as progress:
+        return predict_frame(result, read_table(wanted, progress=progress).frame)
+
+
+def _notes(opened: Opened) -> list[str]:
+    notes = [note.message for note in opened.table.notes] if opened.table else []
+    return notes + [note for note in [opened.experiment.data.dropped_note()] if note]
+
+
+def _story(opened: Opened, result: Run, every: int | None, predictions: Predictions | None) -> Iterator[str]:
+    yield from explain_choice(opened.experiment.frame, opened.experiment.selection)
+    yield from _notes(opened)
+    yield settings_sentence(result.plan)
+    yield ""
+    yield from aligned(list(_step_rows(result, every)), right=True)
+    yield ""
+    yield equation(result.problem, result.trace.parameters[-1], digits=6)
+    if result.scale != "none":
+        values = _assignments(result.problem.design.symbols, result.trace.parameters[-1].tolist())
+        yield _("On the {scaled} features: {values}").format(
+            scaled=_(COORDINATES[result.scale]), values=values
+        )
+    if result.best is not None:
+        method = _(METHODS[result.problem.task.solution.method])
+        best = equation(result.problem, result.best, digits=6)
+        yield _("Best fit, by {method}: {equation}").format(method=method, equation=best)
+    yield ""
+    yield from aligned(score_table(result), right=True)
+    if predictions:
+        yield ""
+        yield from aligned(list(_prediction_rows(result, predictions)), right=True)
+    yield ""
+    yield result.verdict
+    for fix in result.judgement.fixes:
+        yield f"  {fix.label}: {_as_flags(fix, opened.experiment)}"
+
+
+def _as_flags(fix: Fix, experiment: Experiment) -> str:
+    """The flags to add to the command; a later flag overrides an earlier one."""
+    fixed = fix.apply(experiment)
+    if fix.without:
+        return shlex.join(word for name in fixed.selection.features for word in ("--x", name))
+    spec = fixed.spec if fixed.spec.kept_scale == "none" else fixed.spec.changed(scale=fixed.spec.kept_scale)
+    return " ".join(
+        f"--{name.replace('_', '-')} {option.show(getattr(spec, name)).replace(' ', '') or 'auto'}"
+        for name, option in OPTIONS.items()
+        if getattr(spec, name) != getattr(experiment.spec, name) and not option.internal
+    )
+
+
+def _assignments(symbols: Sequence[str], values: Sequence[float]) -> str:
+    return ", ".join(f"{symbol} = {short(value, 6)}" for symbol, value in zip(symbols, values, strict=True))
+
+
+def _step_rows(result: Run, every: int | None) -> Iterator[list[str]]:
+    symbols = result.problem.design.symbols
+    shown = list(range(len(symbols)))
+    if len(shown) > _MOST_COLUMNS:
+        shown = [*shown[: _MOST_COLUMNS - 1], shown[-1]]
+    if every is None:
+        power = 10 ** max(len(str(result.steps)) - 2, 0)
+        every = next(power * factor for factor in (1, 2, 5, 10) if result.steps <= 12 * power * factor)
+    yield [_("step"), *(symbols[index] for index in shown), _("cost")]
+    for step in [*range(0, result.steps, every), result.steps]:
+        parameters = result.problem.scaling.to_data(result.trace.parameters[step])
+        yield [str(step), *(short(value, 6) for value in (*parameters[shown], result.trace.cost[step]))]
+
+
+def _prediction_rows(result: Run, predictions: Predictions) -> Iterator[list[str]]:
+    heading = _("predicted {name}").format(name=result.data.target.name)
+    names = [column.name for column in predictions.inputs]
+    yield [*names, heading] if predictions.classes is None else [*names, _("probability"), heading]
+    for row, value in enumerate(predictions.values.tolist()):
+        cells = [column.field.show(column.values[row]) for column in predictions.inputs]
+        cells.append("" if math.isnan(value) else short(value, 6))
+        yield cells if predictions.classes is None else [*cells, predictions.classes[row]]

@@ -1,0 +1,80 @@
+"""SOURCE and the run options, which several commands share."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from pathlib import Path
+
+from gdviz.analysis.run import Run
+from gdviz.cli.progress import terminal_progress
+from gdviz.cli.reading import add_reading_arguments, reading_options
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import Experiment
+from gdviz.core.i18n import _
+from gdviz.core.options import SWITCH
+from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.runs.execute import complete
+from gdviz.sources import Opened, Request, open_source
+
+
+def add_source_arguments(parser: ArgumentParser, *, optional: bool = False) -> None:
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        nargs="?" if optional else None,
+        help=_("A table, a saved .gdviz experiment, or lesson:NAME."),
+    )
+    add_reading_arguments(parser)
+    group = parser.add_argument_group(_("the run"))
+    for name, option in OPTIONS.items():
+        flag = name.replace("_", "-")
+        if option.internal:
+            continue
+        if option.values is SWITCH:
+            text = _("Turn off “{label}”.").format(label=_(option.label)) + " " + _(option.help)
+            group.add_argument(f"--no-{flag}", dest=name, action="store_false", default=SUPPRESS, help=text)
+            continue
+        default = option.show(getattr(RunSpec(), name)) or _(option.unset)
+        group.add_argument(
+            f"--{flag}",
+            *option.aliases,
+            default=SUPPRESS,
+            metavar="|".join(option.values.choices) or name.split("_")[-1].upper(),
+            help=_("{help} Default: {default}.").format(help=_(option.help), default=default),
+        )
+
+
+def request_from(args: Namespace) -> Request:
+    options = {name: value for name, value in vars(args).items() if name in OPTIONS}
+    return Request(args.source or "", args.x, args.y, reading_options(args), options)
+
+
+def opened_from(args: Namespace) -> Opened:
+    """Doubts about the reading go to standard error, so that they are seen beside any output."""
+    with terminal_progress(_("Reading")) as progress:
+        opened = open_source(request_from(args), progress)
+    for doubt in opened.table.doubts if opened.table else ():
+        flag = f"--{doubt.option.replace('_', '-')} {doubt.other}"
+        print(_("{doubt} To switch, add {flag}").format(doubt=doubt.message, flag=flag), file=sys.stderr)
+    return opened
+
+
+def run_of(experiment: Experiment, spec: RunSpec | None = None) -> Run:
+    with terminal_progress(_("Descending")) as progress:
+        return complete(experiment.data, spec or experiment.spec, progress)
+
+
+def check_outputs(inputs: list[str | None], outputs: list[str | None]) -> None:
+    """Refuse, before any work, to write over an input or to write one file twice."""
+    taken = [Path(name) for name in inputs if name]
+    for path in (Path(name) for name in outputs if name):
+        if any(_same_file(path, other) for other in taken):
+            message = _("{path} is already an input or output of this command. Choose another name.")
+            raise InputError(message.format(path=path))
+        taken.append(path)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return one.resolve() == other.resolve()

@@ -1,0 +1,64 @@
+"""The document: data and the settings of its runs. Each edit gives a new one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from gdviz.core import limits
+from gdviz.core.dataset import Dataset, Selection, select
+from gdviz.core.frame import Frame
+from gdviz.core.spec import RunSpec
+
+# Cached here and not on the experiment, so that the undo list holds no copies of the data.
+_select = lru_cache(maxsize=4)(select)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    frame: Frame
+    selection: Selection
+    spec: RunSpec = field(default_factory=RunSpec)  # the run that the controls edit
+    pinned: tuple[RunSpec, ...] = ()  # runs to compare it with, each named by what differs
+    name: str = ""  # where the data came from
+
+    def __post_init__(self) -> None:
+        limits.RUNS.check(len(self.specs))
+
+    @property
+    def data(self) -> Dataset:
+        return _select(self.frame, self.selection)
+
+    @property
+    def specs(self) -> tuple[RunSpec, ...]:
+        return (self.spec, *self.pinned)
+
+    def with_options(self, /, **changes: Any) -> "Experiment":
+        return replace(self, spec=self.spec.changed(**changes))
+
+    def with_runs(self, specs: Sequence[RunSpec]) -> "Experiment":
+        return replace(self, spec=specs[0], pinned=tuple(specs[1:]))
+
+    def with_frame(self, frame: Frame) -> "Experiment":
+        return replace(self, frame=frame)
+
+    def with_cells(self, row: int, cells: Mapping[str, float]) -> "Experiment":
+        return self.with_frame(self.frame.with_cells(row, cells))
+
+    def with_selection(self, selection: Selection) -> "Experiment":
+        """Other columns. A typed start belongs to the old features, so it goes."""
+        chosen = replace(self, selection=selection)
+        if selection.features == self.selection.features:
+            return chosen
+        return chosen.with_runs(
+            [s.changed(start=None) if isinstance(s.start, tuple) else s for s in self.specs]
+        )
+
+
+def points(x: Sequence[float], y: Sequence[float]) -> Experiment:
+    return Experiment(Frame.of({"x": x, "y": y}), Selection(("x",), "y"))
+
+
+def first_points() -> Experiment:
+    """What a newcomer sees."""
+    return points([1, 2, 3, 4, 5, 6], [2.9, 3.1, 4.9, 4.7, 6.6, 6.5])

@@ -1,0 +1,1 @@
+"""The compiled descent. Importing any module here but `runtime` loads TensorFlow."""

@@ -1,0 +1,54 @@
+"""Loading TensorFlow: quietly, on the CPU, and with XLA where it works."""
+
+import ctypes
+import importlib.util
+import os
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+# XLA makes one native function of a loop only if its body touches fewer bytes than this. Past its
+# default of 1 KB each operation is dispatched alone, and batches of ten run about ten times slower.
+_WHOLE_LOOP_FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=262144"
+
+
+def _configure() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its notice ignores the log level
+    flags = os.environ.get("XLA_FLAGS", "")
+    if "xla_backend_extra_options" not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {_WHOLE_LOOP_FLAG}".strip()
+
+
+@cache
+def tensorflow() -> Any:
+    _configure()
+    import tensorflow
+
+    return tensorflow
+
+
+def preload_libraries() -> None:
+    """Open TensorFlow's large libraries with the GIL released. `import` would hold it, and freeze a window."""
+    package = importlib.util.find_spec("tensorflow")
+    if sys.platform != "linux" or package is None or package.origin is None:
+        return
+    _configure()
+    dlopen = ctypes.CDLL(None).dlopen
+    for name in ("libtensorflow_framework.so.2", "libtensorflow_cc.so.2"):
+        dlopen(os.fsencode(Path(package.origin).with_name(name)), os.RTLD_LAZY)
+
+
+@cache
+def has_xla() -> bool:
+    """Without XLA, or with GDVIZ_NO_XLA set, the same graphs run uncompiled."""
+    if os.environ.get("GDVIZ_NO_XLA"):
+        return False
+    tf = tensorflow()
+    try:
+        with tf.device("/CPU:0"):
+            tf.function(lambda x: x + 1, jit_compile=True, autograph=False)(tf.constant(1.0))
+    except tf.errors.OpError:
+        return False
+    return True

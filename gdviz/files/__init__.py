@@ -1,0 +1,1 @@
+"""What gdviz writes, and reads back."""

@@ -1,0 +1,67 @@
+"""The step history and predictions, as CSV that a spreadsheet opens rightly."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gdviz.analysis.run import Run
+from gdviz.core.arrays import Floats
+from gdviz.core.errors import Progress
+from gdviz.core.frame import Column, Field
+from gdviz.files.atomic import replacing
+
+_BLOCK = 2_000
+
+
+def _as_text(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r") else text
+
+
+def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with replacing(path) as file:
+        # Without the byte-order mark, Excel misreads Hangul.
+        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+        writer = csv.writer(text)
+        writer.writerow(map(_as_text, header))
+        writer.writerows(rows)
+        text.detach()
+
+
+def write_history(path: Path, run: Run, progress: Progress | None = None) -> None:
+    """One line a step, in the data's units."""
+    names, history, test = run.problem.design.names, run.history, run.problem.test_objective
+    batch_cost = run.trace.batch_cost
+
+    def rows() -> Iterator[Sequence[object]]:
+        for first in range(0, run.steps + 1, _BLOCK):
+            if progress is not None:
+                progress(first / (run.steps + 1))
+            block = slice(first, first + _BLOCK)
+            columns = [history.weights[block], history.bias[block], history.cost[block]]
+            columns += [] if batch_cost is None else [batch_cost[block]]
+            columns += [] if test is None else [test.cost(run.trace.parameters[block])]
+            for step, line in enumerate(np.column_stack(columns).tolist(), first):
+                yield (step, *line)
+
+    weights = ["W"] if len(names) == 1 else [f"W[{name}]" for name in names]
+    extras = ["batch_cost"] * (batch_cost is not None) + ["test_cost"] * (test is not None)
+    _write(path, ["step", *weights, "b", "cost", *extras], rows())
+
+
+def write_predictions(
+    path: Path, inputs: Sequence[Column], values: Floats, classes: Sequence[str] | None, target: str
+) -> None:
+    columns = [*inputs, Column(Field(f"predicted {target}" if classes is None else "probability"), values)]
+    cells = [
+        map(_as_text, map(c.field.show, c.values)) if c.field.kind == "text" else map(c.field.show, c.values)
+        for c in columns
+    ]
+    header = [column.name for column in columns]
+    if classes is not None:
+        header.append(f"predicted {target}")
+        cells.append(map(_as_text, classes))
+    _write(path, header, zip(*cells, strict=True))

@@ -1,0 +1,1 @@
+"""What plans a run, or needs several."""

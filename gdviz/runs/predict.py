@@ -1,0 +1,56 @@
+"""Predictions for typed values or another table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.analysis.run import Run
+from gdviz.core.arrays import Floats
+from gdviz.core.dataset import encode
+from gdviz.core.errors import InputError
+from gdviz.core.frame import Column, Frame
+from gdviz.core.i18n import _
+from gdviz.core.text import listing
+from gdviz.tables import columns_like
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    inputs: tuple[Column, ...]
+    values: Floats  # NaN where an input is missing; probabilities under the logistic model
+    classes: list[str] | None  # the likelier class of each row
+
+
+def _predict(run: Run, columns: Sequence[Floats], step: int) -> Predictions:
+    fields, classes = run.data.inputs, run.problem.design.classes
+    values = run.problem.predict(encode(fields, columns), run.trace.parameters[step])
+    values[np.isinf(values)] = np.nan
+    labels = None
+    if classes is not None:
+        names = [run.data.target.show(value) for value in classes]
+        labels = ["" if np.isnan(value) else names[value >= 0.5] for value in values.tolist()]
+    return Predictions(tuple(map(Column, fields, columns)), values, labels)
+
+
+def predict_frame(run: Run, frame: Frame, step: int = -1) -> Predictions:
+    return _predict(run, columns_like(frame, run.data.inputs), step)
+
+
+def predict_cells(run: Run, rows: Sequence[Sequence[str]], step: int = -1) -> Predictions:
+    fields = run.data.inputs
+    for cells in rows:
+        if len(cells) != len(fields):
+            message = _("Each row needs one value for each of {names}: that is {needed}, not {given}.")
+            names = listing(field.name for field in fields)
+            raise InputError(message.format(names=names, needed=len(fields), given=len(cells)))
+    columns = [np.array([field.parse(cells[place]) for cells in rows]) for place, field in enumerate(fields)]
+    return _predict(run, columns, step)
+
+
+def predict_typed(run: Run, text: str, step: int = -1) -> Predictions:
+    """Values apart by commas and rows by semicolons. With one input, every value is a row."""
+    if len(run.data.inputs) == 1:
+        return predict_cells(run, [[cell] for cell in re.split("[,;]", text)], step)
+    return predict_cells(run, [row.split(",") for row in text.strip("; ").split(";")], step)
