@@ -108,7 +108,7 @@ class Design:
             block[:width] = triangle
             np.subtract(x, self.mean, out=block[width:, :-2])
             block[width:, -2], block[width:, -1] = 1, rows.y[first : first + height]
-            triangle = np.linalg.qr(block, mode="r")
+            triangle = np.asarray(np.linalg.qr(block, mode="r"))
         return triangle
 
     def reduced(self, scaling: Scaling, triangle: Floats) -> tuple[Floats, Floats]:

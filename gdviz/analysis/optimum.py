@@ -127,7 +127,7 @@ def _search(objective: Objective) -> Solution:
     else:
         generator = np.random.default_rng(0)
         starts = generator.normal(size=(3000, size)) * generator.uniform(0, 5, (3000, 1))
-    # The slight lean to small parameters picks the slowest of waves that evenly spaced rows cannot tell apart.
+    # A slight lean to small parameters picks the slowest of waves that evenly spaced rows cannot tell apart.
     costs = sample.cost(starts) * (1 + 1e-3 * np.abs(starts).sum(1))
     ends = np.array([newton(sample, start, most=25) for start in starts[np.argsort(costs)[:6]]])
     costs = objective.cost(ends)

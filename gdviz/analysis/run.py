@@ -186,7 +186,7 @@ class Run:
 
     @cached_property
     def steps_to_within_a_percent(self) -> int | None:
-        """The first step whose cost is within 1% of the best; of a perfect fit, a millionth of the start's."""
+        """The first step within 1% of the best cost; for a perfect fit, at a millionth of the start's."""
         if self.exact is None:
             return None
         perfect = self.exact.cost < 1e-12 * self.trace.cost[0]

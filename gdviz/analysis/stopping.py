@@ -78,4 +78,4 @@ class Stopper:
     def _accurate(self, parameters: Floats) -> np.ndarray:
         error, idle = parameters - self._problem.optimum, self._problem.idle
         error -= error @ idle @ idle.T
-        return (np.abs(self._problem.scaling.to_data(error)) <= self._seven_digits).all(1)
+        return np.asarray((np.abs(self._problem.scaling.to_data(error)) <= self._seven_digits).all(1))

@@ -73,7 +73,8 @@ def _distance(outcome: Outcome, left: float | None) -> Finding:
         sentence = _("Not there yet: at step {steps}, {name} is {value} and the best is {best}.")
     else:
         sentence = _(
-            "Not there yet: at step {steps}, {name} is {value} and the best is {best}, about {left} more steps away."
+            "Not there yet: at step {steps}, {name} is {value} and the best is {best}, "
+            "about {left} more steps away."
         )
     count = rounded(left or 0)
     sentence = sentence.format(

@@ -130,7 +130,7 @@ def numbers_from(values: ArrayLike, name: str) -> Floats:
         if np.iscomplexobj(values):
             raise TypeError(name)
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError, OverflowError):
         message = _("{name} must hold only real numbers, with equally many in each row.")

@@ -103,7 +103,7 @@ def _times(matrix: Array, parameters: Array) -> Array:
 
 
 def cost(form: Form, data: Data, parameters: Array, batch: Array | None = None) -> Array:
-    """The cost over all rows, or over a batch of row numbers. Many runs have one column of parameters each."""
+    """The cost over all rows, or over a batch of row numbers. Many runs have a column of parameters each."""
     x, y, weights = data.x, data.y, data.weights
     if batch is not None:
         rows = tf.maximum(batch, 0)

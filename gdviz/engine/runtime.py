@@ -30,7 +30,7 @@ def tensorflow() -> Any:
 
 
 def preload_libraries() -> None:
-    """Open TensorFlow's large libraries with the GIL released. `import` would hold it, and freeze a window."""
+    """Open TensorFlow's large libraries with the GIL released. `import` holds it, and freezes a window."""
     package = importlib.util.find_spec("tensorflow")
     if sys.platform != "linux" or package is None or package.origin is None:
         return
