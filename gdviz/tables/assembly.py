@@ -12,7 +12,7 @@ from gdviz.core.frame import Column, Field, Frame
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, listing
 from gdviz.tables import dates, headers
-from gdviz.tables.cells import is_missing_number
+from gdviz.tables.cells import folded, is_missing_number
 from gdviz.tables.columns import Draft, read_columns
 from gdviz.tables.grid import Grid, Piece, Source
 from gdviz.tables.notes import Note
@@ -21,6 +21,9 @@ from gdviz.tables.table import Table
 
 _PREVIEW_ROWS = 100
 _DATE_NAME = re.compile(r"date|datum|day|time|ymd|\bdt\b|_dt|날짜|일자|일시|일$", re.I)
+_SURE_DATE_NAME = re.compile(r"(?:.*[ _])?(?:date|datetime|datum)|날짜|.*일자|일시", re.I)
+_SERIAL_OF_1970 = 25_569
+_MOST_RESPELLED = 1_000  # levels; more are free text
 _MISSING_CODE = re.compile(r"-999+(?:\.9+)?|-99\.9+")
 
 
@@ -45,17 +48,18 @@ def assemble(source: Source, grid: Grid, progress: Progress) -> Table:
         raise _no_rows()
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
     notes = [*layout.notes, *_row_notes(grid, lines[rows], {code: lines[f] for code, f in strays.items()})]
-    explained = np.isin(lines[rows], np.append(grid.odd_lines("short-rows"), grid.odd_lines("long-rows")))
+    notes += _cell_notes(drafts, grid, rows, lines[rows])
     columns, digit_dates = [], {}
     for draft in drafts:
         if draft.kind == "text":
-            columns.append(_text_column(draft, draft.values[rows]))
+            column, remarks = _text_column(draft, draft.values[rows], lines[rows])
+            columns.append(column)
+            notes += remarks
             continue
-        notes += _cell_notes(draft, rows, lines[rows], explained)
         values, kind = draft.values[rows], draft.kind
         if kind == "number":
             notes += _blank_out_code(draft.name, values, lines[rows])
-            if _DATE_NAME.search(draft.name) and (days := _digit_dates(values)) is not None:
+            if (days := _days_in_digits(draft.name, values)) is not None:
                 digit_dates[draft.name], values, kind = values, days, "date"
         columns.append(Column(Field(draft.name, kind), values))
     if others := [sheet for sheet in source.sheets if sheet != source.reading.sheet]:
@@ -112,16 +116,24 @@ def _row_notes(grid: Grid, kept: Ints, strays: dict[str, Ints]) -> Iterator[Note
     return (Note.at(code, lines) for code, lines in found.items() if len(lines))
 
 
-def _cell_notes(draft: Draft, rows: slice | Ints, lines: Ints, explained: np.ndarray) -> Iterator[Note]:
-    unreadable = draft.rows_with(lambda word: not is_missing_number(word))[rows]
-    if unreadable.any():
-        example = draft.words[draft.word_codes[rows][unreadable.argmax()]]
-        yield Note.at("unreadable-cells", lines[unreadable], column=draft.name, example=example[:40])
-    missing = np.isnan(draft.values[rows]) & ~unreadable & ~explained
-    if missing.any():
-        yield Note.at("missing-cells", lines[missing], column=draft.name)
-    if draft.unit:
-        yield Note("unit", 1, (), {"column": draft.name, "example": draft.unit})
+def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: Ints) -> Iterator[Note]:
+    uneven = np.isin(lines, np.append(grid.odd_lines("short-rows"), grid.odd_lines("long-rows")))
+    incomplete, gapped = np.zeros(len(lines), bool), []
+    for draft in drafts:
+        if draft.kind == "text":
+            continue
+        if draft.unit:
+            yield Note("unit", 1, (), {"column": draft.name, "example": draft.unit})
+        unreadable = draft.rows_with(lambda word: not is_missing_number(word))[rows]
+        if unreadable.any():
+            example = draft.words[draft.word_codes[rows][unreadable.argmax()]]
+            yield Note.at("unreadable-cells", lines[unreadable], column=draft.name, example=example[:40])
+        missing = np.isnan(draft.values[rows]) & ~unreadable & ~uneven
+        if missing.any() and not missing.all():
+            incomplete |= missing
+            gapped.append(draft.name)
+    if gapped:
+        yield Note.at("missing-cells", lines[incomplete], columns=listing(gapped))
 
 
 def _blank_out_code(name: str, values: Floats, lines: Ints) -> Iterator[Note]:
@@ -139,16 +151,42 @@ def _blank_out_code(name: str, values: Floats, lines: Ints) -> Iterator[Note]:
         yield Note.at("missing-code", lines[coded], column=name, example=exact(lowest))
 
 
-def _digit_dates(values: Floats) -> Floats | None:
-    return dates.from_digits(values) if np.fmin.reduce(values) > 1e7 else None
+def _days_in_digits(name: str, values: Floats) -> Floats | None:
+    """Dates written as 20240131 or as a spreadsheet's day count, in a column that is named like dates."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if _DATE_NAME.search(name) and low > 1e7:
+        return dates.from_digits(values)
+    if _SURE_DATE_NAME.fullmatch(name) and 20_000 < low <= high < 60_000:
+        return values - _SERIAL_OF_1970
+    return None
 
 
-def _text_column(draft: Draft, codes: Floats) -> Column:
-    """The column with only the levels that remain, sorted."""
+def _text_column(draft: Draft, codes: Floats, lines: Ints) -> tuple[Column, list[Note]]:
+    """The column with only the levels that remain, sorted, and one spelling for each."""
     known = ~np.isnan(codes)
     indices = codes[known].astype(np.int64)
-    present = sorted(np.flatnonzero(np.bincount(indices)).tolist(), key=draft.levels.__getitem__)
+    counts = np.bincount(indices, minlength=len(draft.levels))
+    usual = _usual_spellings(draft.levels, counts)
+    respelled = np.flatnonzero(usual[indices] != indices)
+    notes = []
+    if len(respelled):
+        odd = indices[respelled[0]]
+        details = {"column": draft.name, "example": draft.levels[odd], "usual": draft.levels[usual[odd]]}
+        notes.append(Note.at("respelled", lines[known][respelled], **details))
+    present = sorted(np.unique(usual[counts > 0]).tolist(), key=draft.levels.__getitem__)
     ranks = np.zeros(len(draft.levels))
     ranks[present] = np.arange(len(present))
-    codes[known] = ranks[indices]
-    return Column(Field(draft.name, "text", tuple(draft.levels[index] for index in present)), codes)
+    codes[known] = ranks[usual[indices]]
+    return Column(Field(draft.name, "text", tuple(draft.levels[index] for index in present)), codes), notes
+
+
+def _usual_spellings(levels: Sequence[str], counts: Ints) -> Ints:
+    """For each level, the commonest of those like it, as Male is like male. Short codes such as Aa stay apart."""
+    usual = np.arange(len(levels))
+    if len(levels) <= _MOST_RESPELLED:
+        first: dict[str, int] = {}
+        for index in sorted(range(len(levels)), key=lambda index: (-counts[index], levels[index])):
+            key = folded(levels[index])
+            if len(key) > 2 or key == "no":
+                usual[index] = first.setdefault(key, index)
+    return usual

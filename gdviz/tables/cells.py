@@ -27,6 +27,11 @@ def tidy(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).split())
 
 
+def folded(text: str) -> str:
+    """What is left of a name or label when case, letter width, underscores and a full stop are ignored."""
+    return tidy(unicodedata.normalize("NFKC", text).replace("_", " ")).casefold().removesuffix(".")
+
+
 def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 

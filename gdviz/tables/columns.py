@@ -13,7 +13,7 @@ from gdviz.tables import dates
 from gdviz.tables.cells import DATE, NUMBER, TIME, is_failed_sum, is_missing, is_missing_number, kind_of, tidy
 from gdviz.tables.grid import Piece
 from gdviz.tables.notes import Doubt
-from gdviz.tables.numbers import Number, NumberStyle, parse_number, proven_mark, usual_unit
+from gdviz.tables.numbers import Number, NumberStyle, is_sign, parse_number, proven_mark, usual_unit
 from gdviz.tables.options import ReadOptions
 
 _SAMPLE_CELLS = 100_000  # over all columns
@@ -98,7 +98,7 @@ def _classify(draft: Draft, most: int, rows: int) -> None:
     draft.kind = max(counts, key=counts.__getitem__)
     if 2 * plain > rows:
         draft.kind = "number"
-    elif 2 * counts[draft.kind] < len(present):
+    elif 2 * counts[draft.kind] < len(present) + (bool(present) and not is_sign(draft.unit)):
         # Many different numbers beside one or two words, such as “absent”, are still numbers.
         different = len({cell for cell, kind in zip(present, kinds, strict=True) if kind == NUMBER})
         draft.kind = "number" if different > 2 * (len(set(present)) - different) else "text"
@@ -122,7 +122,7 @@ def _number_style(draft: Draft, options: ReadOptions, marks: set[str]) -> Number
             is_sure = draft.decimal == mark or options.separator != "," or mark == ","
         elif mark == ",":
             draft.decimal = "," if options.separator == ";" and not hundreds else "."
-            is_sure = options.separator != ";" and (options.separator == "," or hundreds or bool(draft.unit))
+            is_sure = hundreds or options.separator == "," or (options.separator != ";" and bool(draft.unit))
         else:
             draft.decimal, is_sure = ".", options.separator != ";" and not marks
         if not is_sure:
@@ -188,7 +188,7 @@ def _read_text(draft: Draft, step: Callable[[], None]) -> None:
     for piece in _consumed(draft, step):
         cells = piece.split("\n") if isinstance(piece, str) else [exact(value) for value in piece]
         codes = {}
-        for cell in set(cells):
+        for cell in dict.fromkeys(cells):
             level = tidy(cell)
             codes[cell] = math.nan if is_missing(level) else levels.setdefault(level, len(levels))
         blocks.append(np.array([codes[cell] for cell in cells], float))

@@ -20,6 +20,8 @@ from gdviz.tables.options import ReadOptions
 from gdviz.tables.splitting import MOST_LINES_IN_CELL, delimiter, find_separator, split_lines
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252", "cp932", "cp1251"]
+_PLAIN_LINES = re.compile(rb"(?<![^\r\n])[ -~\t\r\n]*(?:[\r\n]|\Z)")
+_SAMPLE_BYTES = 1 << 14
 _BLOCK = 1 << 17  # characters: a few milliseconds of work, so that the window stays smooth
 _LONGEST_LINE = 1_000_000
 _HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 300, 100_000, 20
@@ -149,12 +151,12 @@ class Delimited:
 
 
 def _survey(file: BinaryIO, progress: Progress) -> tuple[int, bytes]:
-    """How many lines are not empty, and the first part of the file that is more than ASCII."""
+    """How many lines are not empty, and the first with foreign letters, which rows of digits would drown."""
     file.seek(0)
     sample, filled, ends = b"", 0, 0
     while chunk := file.read(1 << 14) + file.readline(1 << 14):
-        if not sample or (sample.isascii() and not chunk.isascii()):
-            sample = chunk
+        if len(sample) < _SAMPLE_BYTES:
+            sample += _PLAIN_LINES.sub(b"", chunk)
         codes = np.frombuffer(chunk.replace(b"\0", b""), np.uint8)
         is_end = (codes == ord("\n")) | (codes == ord("\r"))
         filled += int(np.count_nonzero(is_end[1:] > is_end[:-1]))

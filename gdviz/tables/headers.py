@@ -4,11 +4,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gdviz.tables.cells import NUMBER, WORD, is_value, kind_of
 from gdviz.tables.numbers import parse_number
 
-_COMMENT_MARK = re.compile(r"^(?:#+|//|%+(?=\s|$))\s*(?!\s|of )")
+_COMMENT_MARK = re.compile(r"^(?:#+|//|%+$)\s*(?!\s|of )")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|단위|[-%‰$€£₩℃℉°㎡]|°[CF]|deg ?[CF]?|[kcmµn]?(?:m|g|s|l|Hz|Pa|W|Wh|V|A|N|J)[23²³]?"
     r"|\w{1,4}/\w{1,4}|h|hrs?|hours?|min|sec|days?|yrs?|years|pp[mb]|hPa|lbs?|ft|in|mph|kcal|USD|EUR|KRW|pcs"
@@ -36,9 +37,9 @@ def names_in(cells: Sequence[str], width: int, separator: str | None) -> tuple[s
         names[0] = bare
     elif len(names) > width:
         del names[0]
+    if separator in ("space", "aligned") and len(names) > width and names[0].endswith(":"):
+        del names[0]
     if separator == "space" and len(names) > width:
-        if names[0].endswith(":"):
-            del names[0]
         names = re.split(r"\n(?![(\[])", "\n".join(names))  # “height (cm)” is one name
     return tuple(name.replace("\n", " ") for name in names[: max(width, len(trimmed(names)))])
 
@@ -67,8 +68,28 @@ def is_remark(cells: Sequence[str], kinds: Sequence[str]) -> bool:
     return any(_REMARK.fullmatch(cell) for cell, kind in zip(cells, kinds, strict=False) if is_value(kind))
 
 
-def has_fractions(cells: Sequence[str]) -> bool:
-    return any(math.isfinite(number) and number % 1 for number in _numbers(cells))
+def judge_mixed_row(
+    top: Sequence[str], data: Sequence[Sequence[str]], kinds: Sequence[str]
+) -> tuple[bool, bool]:
+    """Whether a first row of both words and numbers is a header, and whether that is sure."""
+    places = [i for i, cell in enumerate(top) if kind_of(cell) == NUMBER == kinds[i]]
+    numbers = _numbers([top[i] for i in places])
+    if not places:
+        return False, False
+    if all(_is_year(top[i]) for i in places) or (
+        len(places) > 2 and all(a + 1 == b for a, b in pairwise(numbers))
+    ):
+        return True, True
+    is_scale = len(numbers) > 1 and places[0] > 0 and numbers == sorted(set(numbers))  # dose, 0.5, 1, 2
+    columns = (_numbers([row[i] for row in data if i < len(row)]) for i in places)
+    apart = all(_is_far_from(*pair) for pair in zip(numbers, columns, strict=True))
+    return is_scale or apart, False
+
+
+def _is_far_from(number: float, column: Sequence[float]) -> bool:
+    low, high = min(column, default=math.inf), max(column, default=math.inf)
+    margin = 2 * (high - low) + abs(high) / 2
+    return not low - margin <= number <= high + margin
 
 
 def judge_top_row(
@@ -78,13 +99,15 @@ def judge_top_row(
     if not any(map(is_value, kinds)):
         return True, True
     places = [i for i, cell in enumerate(top[: len(kinds)]) if kind_of(cell) == NUMBER]
-    if not data or not places or any(is_value(kind) and kind != NUMBER for kind in map(kind_of, top)):
+    if not data:
+        return WORD in kinds and are_years(top), True
+    if not places or any(is_value(kind) and kind != NUMBER for kind in map(kind_of, top)):
         return False, True
     numbers = _numbers([top[i] for i in places])
     columns = [_numbers([row[i] for row in data]) for i in places]
     if any(top[i] == row[i] for i, kind in enumerate(kinds[: len(top)]) if kind == WORD for row in data):
         return False, True
-    steps = {later - earlier for earlier, later in zip(numbers, numbers[1:], strict=False)}
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
     if all(_is_year(top[i]) for i in places) and (min(steps, default=1) > 0 or max(steps) < 0):
         apart = all(_stands_apart(*pair) for pair in zip(numbers, columns, strict=True))
         if len(steps) == 1 and max(map(abs, steps)) <= 10:

@@ -125,6 +125,17 @@ def _detected(rows: Sequence[Row], kinds: Kinds, separator: str | None, may_have
     if above is None:
         doubts = () if is_sure else (Doubt("no-header", "header_row", 0, top.line, {"line": str(top.line)}),)
         return Layout(kinds, top.line, doubts=doubts)
+    line, cells = rows[above]
+    fit, misfit = _agreement(cells, kinds)
+    if fit >= misfit > 0 and above == first - 1 and len(cells) == len(kinds) and not is_comment(cells):
+        is_header, is_sure = headers.judge_mixed_row(cells, [top.cells, *data], kinds)
+        if not is_header:
+            return Layout(
+                kinds, line, doubts=(Doubt("no-header", "header_row", 0, line, {"line": str(line)}),)
+            )
+        if not is_sure:
+            doubt = Doubt("header", "header_row", line, 0, {"line": str(line)})
+            return Layout(kinds, top.line, line, tuple(cells), doubts=(doubt,))
     return _under_header(rows, above, Layout(kinds, top.line), separator)
 
 
@@ -149,11 +160,9 @@ def _first_data_row(rows: Sequence[Row], kinds: Kinds, separator: str | None) ->
         own = _header_above(rows[:first], kinds, separator)
         headed = own is not None and _is_full(rows[own].cells, kinds)
         are_details = all(scores[i][0] == 1 and len(headers.trimmed(rows[i].cells)) <= 2 for i in before)
-        if are_details and (
-            values > 1 or (after_gap and len(before) <= 12) or (not headed and len(before) <= 3)
-        ):
-            first = sound[len(before)]
-        elif not headed and after_gap and 2 * len(before) < len(sound):
+        is_short = (after_gap and len(before) <= 12) or (not headed and len(before) <= 3)
+        is_preamble = not headed and after_gap and 2 * len(before) < len(sound)
+        if (are_details and (values > 1 or is_short)) or is_preamble:
             first = sound[len(before)]
         break
     while first and _continues_data(rows, first - 1, kinds, separator):
@@ -169,7 +178,8 @@ def _continues_data(rows: Sequence[Row], index: int, kinds: Kinds, separator: st
     fit, misfit = _agreement(cells, kinds)
     if not misfit:
         marks = any(cell and is_value(kind) for cell, kind in zip(cells, kinds, strict=False))
-        if fit or (marks and len(cells) == len(kinds)):
+        is_no_units = set(cells) <= {"", "-"}
+        if fit or (marks and len(cells) == len(kinds) and not is_no_units):
             return True
     above = _header_above(rows[:index], kinds, separator)
     if above is None or not _is_full(rows[above].cells, kinds) or rows[above].line < rows[index].line - 3:
@@ -184,23 +194,41 @@ def _continues_data(rows: Sequence[Row], index: int, kinds: Kinds, separator: st
 def _is_full(cells: Sequence[str], kinds: Kinds) -> bool:
     """Whether a row has a cell over each column of values, and none beyond the table."""
     named = all(i < len(cells) and cells[i] for i, kind in enumerate(kinds) if is_value(kind) and i)
+    named = named and (len(kinds) == 1 or any(cells[1:]))
     return named and len(headers.trimmed(cells)) <= len(kinds) <= len(cells)
 
 
 def _header_above(rows: Sequence[Row], kinds: Kinds, separator: str | None) -> int | None:
     """The nearest of the last few rows that could name the columns, as a title could not."""
     used = [index for index, kind in enumerate(kinds) if kind != EMPTY] or [0]
+    last = next((index for index in reversed(range(len(rows))) if not is_comment(rows[index].cells)), None)
+    if (
+        last is not None
+        and len(used) > 1
+        and _is_full(rows[last].cells, kinds)
+        and "-" not in rows[last].cells
+    ):
+        return last
     for index in range(len(rows) - 1, max(len(rows) - 5, -1), -1):
         cells = rows[index].cells
         names = headers.names_in(cells, len(kinds), separator)
         filled = [place for place, name in enumerate(names) if name]
-        if not filled or all(_RULE.fullmatch(names[place]) for place in filled) or cells[0].startswith("```"):
+        if (
+            set(names) <= {"", "-"}
+            or all(_RULE.fullmatch(names[place]) for place in filled)
+            or cells[0].startswith("```")
+        ):
             continue
         if len(used) > 1 and len(filled) == 1 and filled[0] <= used[0]:
             continue
         fit, misfit = _agreement(names, kinds)
         if is_comment(cells):
-            if len(names) == len(kinds) and misfit and (fit < misfit or headers.are_years(names)):
+            is_prose = any(name.count(" ") > 4 for name in names)
+            if (
+                len(names) == len(kinds)
+                and not is_prose
+                and (fit < misfit or (misfit and headers.are_years(names)))
+            ):
                 return index
         elif separator == "space":
             if len(kinds) - 1 <= len(names) <= len(kinds):
@@ -224,8 +252,6 @@ def _under_header(rows: Sequence[Row], index: int, layout: Layout, separator: st
             if is_full and len(set(upper)) == len(upper) > 2 and not _agreement(upper, kinds)[0]:
                 doubts = (Doubt("two-headers", "header_row", line, line - 1, {"line": str(line)}),)
             names = headers.joined(upper, names)
-    elif _agreement(names, kinds)[0] * 2 >= sum(map(is_value, kinds)) and headers.has_fractions(names):
-        doubts = (Doubt("header", "header_row", line, 0, {"line": str(line)}),)
     return replace(layout, header_line=line, names=names, doubts=doubts)
 
 

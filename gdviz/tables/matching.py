@@ -9,7 +9,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.frame import Column, Field, Frame
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, listing
-from gdviz.tables.cells import tidy
+from gdviz.tables.cells import folded
 from gdviz.tables.headers import is_unnamed
 
 
@@ -17,7 +17,7 @@ def _named(frame: Frame, name: str) -> Column | None:
     """The column of exactly that name, else the only one that differs in case or spacing alone."""
     if name in frame.names:
         return frame.column(name)
-    alike = [column for column in frame.columns if column.name.casefold() == tidy(name).casefold()]
+    alike = [column for column in frame.columns if folded(column.name) == folded(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -52,14 +52,12 @@ def columns_like(frame: Frame, inputs: Sequence[Field]) -> list[Floats]:
 
 def _values_as(column: Column, field: Field) -> Floats:
     if field.kind == "text":
-        places = {level.casefold(): place for place, level in enumerate(field.levels)}
+        places = {folded(level): place for place, level in enumerate(field.levels)}
         exactly = {level: place for place, level in enumerate(field.levels)}
         distinct, rows = np.unique(column.values, return_inverse=True)
         show = column.field.show if column.field.kind != "number" else exact
         shown = [show(value) for value in distinct.tolist()]
-        return np.array([exactly.get(text, places.get(text.casefold(), np.nan)) for text in shown], float)[
-            rows
-        ]
+        return np.array([exactly.get(text, places.get(folded(text), np.nan)) for text in shown], float)[rows]
     if column.field.kind != field.kind and not np.isnan(column.values).all():
         held = {"number": _("numbers"), "date": _("dates"), "time": _("times"), "text": _("text")}
         message = _("{name} holds {found} in this table, but the model was fitted to {expected}.")

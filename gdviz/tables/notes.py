@@ -91,14 +91,20 @@ def _sentences(count: int) -> dict[str, str]:
             count,
         ),
         "missing-cells": ngettext(
-            "{count} cell of {column} is empty or marked as missing: line {lines}.",
-            "{count} cells of {column} are empty or marked as missing: lines {lines}.",
+            "{count} row has no value in {columns}: line {lines}.",
+            "{count} rows have no value in {columns}: lines {lines}.",
             count,
         ),
         "missing-code": ngettext(
             "{count} cell of {column} holds {example}, a usual code for “no value”, and counts as missing: "
             "line {lines}.",
             "{count} cells of {column} hold {example}, a usual code for “no value”, and count as missing: "
+            "lines {lines}.",
+            count,
+        ),
+        "respelled": ngettext(
+            "{count} cell of {column} is read in its usual spelling, “{example}” as “{usual}”: line {lines}.",
+            "{count} cells of {column} are read in their usual spelling, such as “{example}” as “{usual}”: "
             "lines {lines}.",
             count,
         ),

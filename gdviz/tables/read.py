@@ -25,8 +25,7 @@ def read_table(path: str | os.PathLike[str], *, progress: Progress | None = None
     """Read a text table or a workbook. The options are those of `ReadOptions`."""
     reading, path = ReadOptions.of(options), Path(path)
     try:
-        with _opened(path) as file:
-            return _read(file, reading, progress)
+        return _read(_opened(path), reading, progress)
     except FileNotFoundError:
         raise InputError(_("There is no file {path}. Check its name and folder.").format(path=path)) from None
     except OSError as error:
@@ -64,15 +63,16 @@ def _opened(path: Path) -> BinaryIO:
 
 def _read(file: BinaryIO, options: ReadOptions, progress: Progress | None) -> Table:
     report = progress or (lambda _share: None)
-    start = file.read(8)
-    file.seek(0)
     source: Source
-    if is_workbook(start):
-        source = Workbook(file, options, report)
-    else:
-        source = Delimited(file, replace(options, sheet=None), report)
-    grid = Grid(find_layout(source.head, options.header_row, source.reading.separator))
-    source.fill(grid, lambda share: report(_SPLITTING_SHARE * share))
+    with file:
+        start = file.read(8)
+        file.seek(0)
+        if is_workbook(start):
+            source = Workbook(file, options, report)
+        else:
+            source = Delimited(file, replace(options, sheet=None), report)
+        grid = Grid(find_layout(source.head, options.header_row, source.reading.separator))
+        source.fill(grid, lambda share: report(_SPLITTING_SHARE * share))
     table = assemble(source, grid, lambda share: report(_SPLITTING_SHARE + (1 - _SPLITTING_SHARE) * share))
     report(1)
     return table

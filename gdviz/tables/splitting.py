@@ -6,17 +6,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gdviz.tables.cells import NUMBER, is_value, kind_of
+from gdviz.tables.headers import names_in
 from gdviz.tables.table import Row
 
-SEPARATORS = ("tab", ";", "|", ",", "space", "aligned")  # on a tie the earlier one is taken
+# How much each separator's evidence counts: commas and spaces also stand inside cells. Ties go to the first.
+_TRUST = {"tab": 1.4, ";": 1.4, "|": 1.4, ",": 1.0, "space": 0.95, "aligned": 0.75}
 MOST_LINES_IN_CELL = 100
-_BETWEEN = {"space": re.compile(r'"([^"]*)"(?!\S)|(\S+)'), "aligned": re.compile(r"\s{2,}|\t")}
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+_WIDE_GAP = re.compile(r"\s{2,}|\t|(?<=\d) (?=-?\d*\.\d+(?:\s|$))")
 _EXCEL_HINT = re.compile(r'"?sep=([^\w"])"?\W*', re.I)
 
 
 def delimiter(separator: str) -> str | None:
     """The one character between cells; None for runs of spaces."""
-    return None if separator in _BETWEEN else separator.replace("tab", "\t")
+    return None if separator in ("space", "aligned") else separator.replace("tab", "\t")
 
 
 def split_lines(lines: Sequence[str], first: int, separator: str) -> list[Row]:
@@ -28,12 +31,10 @@ def split_lines(lines: Sequence[str], first: int, separator: str) -> list[Row]:
 
 def _split_at_spaces(line: str, separator: str) -> list[str]:
     if separator == "aligned":
-        return _BETWEEN[separator].split(line.strip())
-    return (
-        [quoted or bare for quoted, bare in _BETWEEN[separator].findall(line)]
-        if '"' in line
-        else line.split()
-    )
+        return [cell.strip('"') for cell in _WIDE_GAP.split(line.strip())]
+    if '"' in line:
+        return [quoted.replace('""', '"') or bare for quoted, bare in _WORD.findall(line)]
+    return line.split() or [""]
 
 
 def _split_at_mark(lines: Sequence[str], first: int, mark: str) -> Iterator[Row]:
@@ -72,11 +73,11 @@ def find_separator(lines: Sequence[str]) -> str:
     trial = [line for line in filled if not line.startswith("#")]
     if len(trial) < 2:
         trial = filled
-    merits = {separator: _merit(split_lines(trial, 1, separator)) for separator in SEPARATORS}
+    merits = {separator: _merit(split_lines(trial, 1, separator), separator) for separator in _TRUST}
     best = max(merits, key=merits.__getitem__)
     steady_rows = merits[best][1]
     if not steady_rows or (delimiter(best) is None and 2 * sum(map(_is_one_value, trial)) > len(trial)):
-        return "tab"  # one column
+        return next((mark for mark in ",;" if trial and trial[-1].endswith(mark)), "tab")  # one column
     return best
 
 
@@ -86,18 +87,23 @@ def _is_one_value(line: str) -> bool:
     return is_value(kind) and (kind != NUMBER or len(line.split()) == 1)
 
 
-def _merit(rows: Sequence[Row]) -> tuple[float, int]:
+def _merit(rows: Sequence[Row], separator: str) -> tuple[float, int]:
     """The share of digits that end up in values, summed over the rows of the best width; and their count."""
-    digits: Counter[int] = Counter()
+    shares: Counter[int] = Counter()
     counts: Counter[int] = Counter()
-    headed = set()
+    headed: set[int] = set()
+    words: Sequence[str] = ()
     for _line, cells in rows:
         if sum(1 for cell in cells if cell.strip()) < 2:
             continue
-        values = [cell for cell in cells[:100] if is_value(kind_of(cell))]
-        if not counts[len(cells)] and not values:
-            headed.add(len(cells))
-        counts[len(cells)] += 1
+        width, values = len(cells), [cell for cell in cells[:100] if is_value(kind_of(cell))]
+        if separator == ",":  # 100,5 200,5 does not hold the number 5 200
+            values = [cell for cell in values if " " not in cell.strip() or kind_of(cell) != NUMBER]
+        if values and words and len(names_in(words, width, separator)) == width:
+            headed.add(width)
+        words = () if values else cells
+        counts[width] += 1
         all_digits = sum(map(str.isdigit, "".join(cells[:100])))
-        digits[len(cells)] += 1_000 * sum(map(str.isdigit, "".join(values))) // max(all_digits, 1)
-    return max(((digits[w] * (1.5 if w in headed else 1), counts[w]) for w in counts), default=(0, 0))
+        shares[width] += 1_000 * sum(map(str.isdigit, "".join(values))) // max(all_digits, 1)
+    trust = _TRUST[separator]
+    return max(((shares[w] * trust * (1.5 if w in headed else 1), counts[w]) for w in counts), default=(0, 0))

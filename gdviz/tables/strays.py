@@ -9,16 +9,18 @@ from gdviz.core.arrays import Flags, Floats, Ints
 from gdviz.tables.cells import is_failed_sum, is_missing_number
 from gdviz.tables.columns import Draft
 
-TOTAL = re.compile(
-    r"\W*(?:(?:grand|sub)[- ]?)?(?:totals?|totale|sum|summe|gesamt|итого|合計|合计|총? ?합 ?계?|[총소누]? ?계)"
-    r"(?: ?\(.*\))?\W*",
+_TOTAL = re.compile(
+    r"\W*(?:(?:grand|sub)[- ]?)?(?:totals?|totale|sum|summe|gesamt|итого|合計|合计"
+    r"|총? ?합 ?계?|[총소누]? ?계)(?: ?\(.*\))?\W*",
     re.I,
 )
 _SUBTOTAL = re.compile(r".*(?:sub-?total|소 ?계)\W*", re.I)
 _SUMMARY = re.compile(
     r"\W*(?:average|avg|mean|median|min|max|std|stdev|count|all|overall|평 ?균|전 ?체|최[대소]값?)\W*", re.I
 )
-_EDGE = 6  # how many rows at the end may sum up the table
+_FOOTNOTE = re.compile(r"(?:sources?|notes?|출처|자료|단위|주\d?) ?[:)].*|[※©].*", re.I)
+_EDGE = 8  # how many rows at the end may sum up the table or be its footnotes
+_MOST_GROUPS = 10_000  # a column with more different texts does not label groups
 
 
 def find_strays(drafts: Sequence[Draft], names: Sequence[str], lines: Ints) -> dict[str, Flags]:
@@ -27,94 +29,110 @@ def find_strays(drafts: Sequence[Draft], names: Sequence[str], lines: Ints) -> d
     if not valued:
         return {}
     headings, second = _headings(drafts, valued, names, lines)
-    totals = _totals(drafts, np.flatnonzero(~(headings | second)))
-    return {"text-lines": headings & ~second, "second-table": second, "totals-row": totals}
+    totals = _totals(drafts, ~(headings | second))
+    footer = _footer(drafts, valued, lines)
+    return {
+        "text-lines": (headings | footer) & ~(second | totals),
+        "second-table": second,
+        "totals-row": totals,
+    }
 
 
 def _is_word(cell: str) -> bool:
-    return not (is_missing_number(cell) or is_failed_sum(cell))
+    return bool(cell) and not (is_missing_number(cell) or is_failed_sum(cell))
 
 
 def _headings(
     drafts: Sequence[Draft], valued: Sequence[Draft], names: Sequence[str], lines: Ints
 ) -> tuple[Flags, Flags]:
+    """The rows of words among the data, and all rows from the header of a second table on."""
     no_value = np.ones(len(lines), bool)
     for draft in valued:
         no_value &= np.isnan(draft.values)
-    second = np.zeros(len(lines), bool)
     if not no_value.any():
-        return no_value, second
-    words = sum((draft.rows_with(_is_word).astype(np.int16) for draft in valued), np.int16(0))
-    texts = sum((~np.isnan(draft.values) for draft in drafts if draft.kind == "text"), np.int16(0))
-    marks = sum((draft.rows_with(bool).astype(np.int16) for draft in valued), np.int16(0)) - words
-    repeats = np.full(len(lines), any(names))
+        return no_value, no_value
+    words = sum((draft.rows_with(_is_word) for draft in valued), np.zeros(len(lines), np.int16))
+    has_text = np.zeros_like(no_value)
+    repeats = no_value & any(names)
     for draft, name in zip(drafts, names, strict=True):
+        if draft.kind == "text":
+            has_text |= ~np.isnan(draft.values)
         if name:
-            repeats &= draft.rows_with(name.__eq__) | (~np.isnan(draft.values) & name.isdigit())
-    at_end = np.arange(len(lines)) > np.flatnonzero(~no_value)[-1]
+            repeats &= draft.rows_with(name.__eq__)
+    is_prose = no_value & (words > 0) & ~has_text & (len(drafts) > 1)
     after_gap = np.diff(lines, prepend=lines[0]) > 1
-    lone_text = at_end & (texts == 1) & (words + marks == 0)
-    in_footer = at_end & np.logical_or.accumulate(at_end & after_gap)
-    is_prose = (words > 0) & (texts == 0) & (len(drafts) > 1)
-    headings = no_value & (repeats | lone_text | in_footer | is_prose)
-    starts = no_value & after_gap & ~repeats & ~at_end & (words == len(valued)) & (len(valued) > 1)
-    return headings, np.logical_or.accumulate(starts)
+    starts = after_gap & ~repeats & (words == len(valued)) & (len(valued) > 1)
+    starts[np.flatnonzero(~no_value)[-1] :] = False
+    return repeats | is_prose, np.logical_or.accumulate(starts)
 
 
-def _totals(drafts: Sequence[Draft], rows: Ints) -> Flags:
-    totals = np.zeros(len(drafts[0].values), bool)
-    edges = np.zeros_like(totals)
-    edges[rows[:1]] = edges[rows[-_EDGE:]] = True
-    numeric = [draft.values for draft in drafts if draft.kind == "number"]
-    summaries = np.zeros_like(totals)
+def _footer(drafts: Sequence[Draft], valued: Sequence[Draft], lines: Ints) -> Flags:
+    """The last rows, as far as they are remarks: a lone text, or words in place of values after a gap."""
+    footer = np.zeros(len(lines), bool)
+    for row in range(len(lines) - 1, max(len(lines) - 1 - _EDGE, 0), -1):
+        has_value = any(not np.isnan(draft.values[row]) for draft in valued)
+        words = [word for draft in drafts if _is_word(word := draft.word_at(row))]
+        is_marked = any(draft.word_at(row) for draft in valued)
+        if words and _FOOTNOTE.fullmatch(words[0]):
+            footer[row:] = True
+        elif has_value and not any(_is_word(draft.word_at(row)) for draft in valued):
+            break
+        elif words and lines[row] > lines[row - 1] + 1 and lines[row - 1] - lines[0] < 1.5 * row:
+            footer[row:] = True
+        elif not has_value and not is_marked and len(words) == 1 and " " in words[0]:
+            footer[row] = footer[row + 1 :].all()
+    return footer
+
+
+def _totals(drafts: Sequence[Draft], inside: Flags) -> Flags:
+    rows = np.flatnonzero(inside)
+    totals, summaries = np.zeros_like(inside), np.zeros_like(inside)
     for draft in drafts:
         if draft.kind != "text":
-            totals |= draft.rows_with(lambda word: TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word))
+            totals |= draft.rows_with(lambda word: _TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word))
             continue
-        for row in np.flatnonzero(edges):
-            label = draft.word_at(row)
-            if (draft.values == draft.values[row]).sum() == 1:
-                totals[row] |= bool(TOTAL.fullmatch(label))
-                summaries[row] |= bool(_SUMMARY.fullmatch(label))
-        if len(draft.levels) < 10_000:
+        if len(draft.levels) < _MOST_GROUPS:
             totals |= draft.rows_with(_SUBTOTAL.fullmatch)
-    # “Average” may be a rating, so such a label needs the numbers or another summary to agree.
-    body = rows[~(totals | summaries)[rows]]
-    for row in np.flatnonzero(summaries):
-        agrees = any(_equals(numeric, row, body, mean=mean) for mean in (True, False))
-        totals[row] |= agrees or (
-            len(body) > 0 and row > body[-1] and (totals | summaries)[body[-1] :].sum() > 1
-        )
-    body = rows[~totals[rows]]
-    for row, others in ((body[-1], body[:-1]), (body[0], body[1:])) if len(body) > 3 else ():
-        if _is_unlabelled_total(drafts, numeric, row, others):
+        for row in {*rows[:1], *rows[-_EDGE:]}:
+            for pattern, found in ((_TOTAL, totals), (_SUMMARY, summaries)):
+                if pattern.fullmatch(draft.word_at(row)) and (draft.values == draft.values[row]).sum() == 1:
+                    found[row] = True
+    numeric = [draft.values for draft in drafts if draft.kind == "number"]
+    body = np.flatnonzero(inside & ~totals & ~summaries)
+    if not len(body):
+        return np.zeros_like(inside)
+    # “Average” may be a rating, so the numbers or another summary must agree with such a label.
+    below = np.flatnonzero(totals | summaries) > body[-1]
+    for row in np.flatnonzero(summaries).tolist():
+        agrees = any(_equals(values, row, body, mean) for values in numeric for mean in (True, False))
+        totals[row] |= agrees or (row > body[-1] and below.sum() > 1)
+    body = np.flatnonzero(inside & ~totals)
+    for row, others in ((body[-1], body[:-1]), (body[0], body[1:])):
+        if len(others) > 2 and _is_unlabelled_total(drafts, numeric, row, others):
             totals[row] = True
             break
-    inside = np.zeros_like(totals)
-    inside[rows] = True
-    return totals & inside if len(body) else np.zeros_like(totals)
+    return totals & inside
 
 
 def _is_unlabelled_total(drafts: Sequence[Draft], numeric: Sequence[Floats], row: int, others: Ints) -> bool:
-    """In 1, 2, 3, 6 the last is a sum by chance, so a short table needs a gap in the row as well."""
+    """In 1, 2, 3, 6 the last is a sum by chance, so a short table needs more than that."""
     filled = [values for values in numeric if not np.isnan(values[row])]
-    if not filled or _equals(filled, row, others, mean=False) < len(filled):
+    if not filled or not all(_equals(values, row, others, mean=False) for values in filled):
         return False
-    has_gap = any(np.isnan(d.values[row]) and not np.isnan(d.values[others]).any() for d in drafts)
-    has_label = any(draft.kind == "text" for draft in drafts)
-    if len(filled) == 1:
-        return has_gap and (len(others) > 4 or filled[0][row] > 20)
-    return has_gap or len(others) >= (4 if has_label else 7)
+    if any(np.isnan(draft.values[row]) and not np.isnan(draft.values[others]).any() for draft in drafts):
+        return len(filled) > 1 or len(others) > 4 or filled[0][row] > 20
+    with np.errstate(all="ignore"):
+        shares = [values[others] / values[row] for values in filled]
+        is_one_coincidence = all(np.allclose(share, shares[0]) for share in shares)
+    return len(others) > 3 and not is_one_coincidence
 
 
-def _equals(columns: Sequence[Floats], row: int, others: Ints, mean: bool) -> int:
-    """In how many columns a row holds the sum or the mean of the others."""
-    count = 0
-    for values in columns:
-        known = values[others]
-        known = known[~np.isnan(known)]
-        if np.count_nonzero(known) > 1 and values[row]:
-            with np.errstate(all="ignore"):
-                expected, tolerance = (known.mean(), 5e-3) if mean else (known.sum(), 1e-9)
-                count += bool(abs(values[row] - expected) <= tolerance * abs(values[row]))
-    return count
+def _equals(values: Floats, row: int, others: Ints, mean: bool) -> bool:
+    """Whether a row holds the sum, or the rounded mean, of the others."""
+    known = values[others]
+    known = known[~np.isnan(known)]
+    if np.count_nonzero(known) < 2 or not values[row]:
+        return False
+    with np.errstate(all="ignore"):
+        expected, tolerance = (known.mean(), 5e-3) if mean else (known.sum(), 1e-9)
+        return bool(abs(values[row] - expected) <= tolerance * abs(values[row]))

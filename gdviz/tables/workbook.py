@@ -145,7 +145,7 @@ def _open_xlsx(file: BinaryIO, progress: Progress) -> Book:
     book = CalamineWorkbook.from_filelike(file)
 
     def sheet(name: str) -> Sheet:
-        loaded = book.get_sheet_by_name(name)
+        loaded = book.get_sheet_by_name(name, load_merged_cells=False)
 
         def rows() -> Iterator[Sequence[Any]]:
             for cells in loaded.iter_rows(preserve_errors=True) if loaded.height else ():
@@ -164,9 +164,7 @@ def _check_archive(file: BinaryIO, progress: Progress) -> None:
         limits.FILE_BYTES.check(sum(part.file_size for part in archive.infolist()))
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
-                _(
-                    "This is a zip archive or a document, not an .xlsx workbook. Save the data as CSV or .xlsx."
-                )
+                _("This is a zip archive or a document, not a workbook. Save the data as CSV or .xlsx.")
             )
         for part in archive.infolist():
             width = height = filled = 0

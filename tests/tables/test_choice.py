@@ -1,0 +1,134 @@
+import pytest
+from numpy import nan
+from numpy.testing import assert_array_equal
+
+from gdviz.core.dataset import Selection, select
+from gdviz.core.errors import InputError
+from gdviz.core.frame import Field, Frame
+from gdviz.tables import choose_columns, columns_like, explain_choice, read_text
+
+
+def frame(text):
+    return read_text(text.replace(" / ", "\n")).frame
+
+
+@pytest.mark.parametrize(
+    ("text", "features", "target"),
+    [
+        ("a,b,c / 1,5,2 / 3,4,9", "a b", "c"),
+        ("Y,a,b / 1,5,2 / 3,4,9", "a b", "Y"),
+        ("a,Target,b / 1,5,2 / 3,4,9", "a b", "Target"),
+        ("정답,키 / 1,5 / 3,4", "키", "정답"),
+        ("a,b,name / 1,5,p / 3,4,q", "a", "b"),
+        ("x,z / 1,5 / 2,4 / 3,9", "x", "z"),
+        ("x,w,z / 1,2,5 / 2,7,4 / 3,1,9", "x w", "z"),
+        ("id,w,z / 1,2,5 / 2,7,4 / 3,1,9", "w", "z"),
+        ("w,z,PassengerId / 2,5,1 / 7,4,2 / 1,9,3", "w", "z"),
+        ("번호,w,z / 1,2,5 / 2,7,4 / 4,1,9", "w", "z"),
+        (",w,z / 0,2,5 / 1,7,4 / 2,1,9", "w", "z"),
+        ("No,z / 1,5 / 2,4 / 3,9", "No", "z"),
+        ("price_index,w,z / 101,2,5 / 105,7,4 / 103,1,9", "price_index w", "z"),
+        ("number,w,z / 3,2,5 / 3,7,4 / 1,1,9", "number w", "z"),
+        ("k,w,z,c / 5,2,5,1 / 5,7,4,1 / 5,1,9,1", "w", "z"),
+        ("e,w,z / ,2,5 / ,7,4 / 5,1,9", "w", "z"),
+        ("w,z,year / 2,5,2007 / 7,4,2008", "w year", "z"),
+        ("day,z / 2024-01-01,5 / 2024-01-02,4", "day", "z"),
+        ("id,day,z / 1,2024-01-01,5 / 2,2024-01-02,4", "day", "z"),
+        ("day,w,z / 2024-01-01,1,5 / 2024-01-02,3,4", "w", "z"),
+        ("group,z / a,5 / b,4 / a,6", "group", "z"),
+        ("a,b / 1,5", "a", "b"),
+        ("a,b / 1,5 / 1,6", "a", "b"),
+        ("a,b / 1,5 / 2,5", "a", "b"),
+    ],
+)
+def test_defaults(text, features, target):
+    table = frame(text)
+    selection = choose_columns(table)
+    assert selection == Selection(tuple(features.split()), target)
+    assert select(table, selection).rows == table.rows
+
+
+def test_a_counter_without_a_header_is_a_feature_only_when_alone():
+    assert choose_columns(frame("1,5 / 2,4 / 3,9")) == Selection(("column 1",), "column 2")
+    assert choose_columns(frame("1,7,5 / 2,3,4 / 3,8,9")) == Selection(("column 2",), "column 3")
+
+
+def test_a_column_full_of_a_missing_code_is_passed_over():
+    table = Frame.of({"a": range(40), "b": range(5, 45), "days": [-1] * 15 + list(range(25))})
+    assert choose_columns(table) == Selection(("a",), "b")
+
+
+def test_a_wide_table_stays_within_the_feature_limit():
+    table = Frame.of({f"c{i}": [i, 2 * i + 1] for i in range(300)})
+    assert len(choose_columns(table).features) == 200
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        ("pass,a,b / 0,1,2 / 1,3,5 / 1,4,9", "pass"),
+        ("a,b,result / 1,2,no / 3,5,yes / 4,9,yes", "result"),
+        ("label,a,flag / no,1,0 / yes,3,1 / yes,4,0", "label"),
+        ("survived,sex,age / 0,m,1 / 1,f,3 / 1,m,9", "survived"),
+        ("a,b / 1,2 / 3,5 / 4,9", "b"),
+    ],
+)
+def test_a_two_valued_target(text, target):
+    assert choose_columns(frame(text), two_valued_target=True).target == target
+
+
+def test_names_come_before_case_and_positions():
+    table = frame("a,A,1,Weight / 1,5,2,7 / 3,4,9,8")
+    assert choose_columns(table, ["A", "1", 1], "weight") == Selection(("A", "1", "a"), "Weight")
+    assert choose_columns(table, ["4"]) == Selection(("Weight",), "1")
+    assert choose_columns(table, y="2") == Selection(("a", "1", "Weight"), "A")
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "message"),
+    [
+        ("a,b / 1,2", ["c"], "no column named “c”. The columns are a, b"),
+        ("a,b / 1,2", [0], "no column 0"),
+        ("a,b / 1,2", ["3"], "no column 3"),
+        ("a,b / 1,2", ["a", "b"], "No column of numbers is left"),
+        ("a / 1 / 2", [], "a is the only column of numbers"),
+        ("a,b / p,q / r,s", [], "No column of numbers"),
+    ],
+)
+def test_refusals(text, x, message):
+    with pytest.raises(InputError, match=message):
+        choose_columns(frame(text), x)
+
+
+def test_the_choice_is_explained():
+    table = frame("id,k,g,w,z / 1,5,a,2,5 / 2,5,b,7,4 / 3,5,a,1,9")
+    stated, constant, counter, text = explain_choice(table, choose_columns(table))
+    assert stated == "Predicting z from w."
+    assert ("never change: k" in constant, "number the rows: id" in counter, "features: g" in text) == (
+        True,
+    ) * 3
+
+
+INPUTS = [Field("age"), Field("sex", "text", ("f", "m"))]
+
+
+@pytest.mark.parametrize("text", ["Sex,extra,AGE / m,0,30 / x,0,40 / F,0, / ,0,60", "30,m / 40,x / ,f / 60,"])
+def test_a_models_inputs_are_found_in_another_table(text):
+    assert_array_equal(columns_like(frame(text), INPUTS), [[30, 40, nan, 60], [1, nan, 0, nan]])
+
+
+def test_levels_that_look_like_numbers_still_match():
+    assert_array_equal(columns_like(frame("c / 2 / 1"), [Field("c", "text", ("1", "2", "more"))]), [[1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("age,b / 1,2", "needs sex"),
+        ("1,2,3", "needs age, sex"),
+        ("age,sex / old,m / young,f", "age holds text"),
+    ],
+)
+def test_another_table_that_does_not_fit_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        columns_like(frame(text), INPUTS)
