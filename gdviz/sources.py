@@ -9,7 +9,9 @@ from gdviz.core.errors import Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.models import MODELS
 from gdviz.core.spec import RunSpec
+from gdviz.files.experiment_file import is_experiment, load
 from gdviz.tables import Table, choose_columns, read_table
+from gdviz.tables.matching import find_column
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,26 @@ class Opened:
 def open_source(request: Request, progress: Progress | None = None) -> Opened:
     path = Path(request.source)
     RunSpec().changed(**request.options)  # a mistyped option is refused before a long read
+    if is_experiment(path):
+        saved = load(path, progress)
+        return Opened(overridden(saved.experiment, request), saved.step)
     table = read_table(path, progress=progress, **request.reading)
     return from_table(table, path.name, request.x, request.y, request.options)
+
+
+def overridden(experiment: Experiment, request: Request) -> Experiment:
+    """The experiment with the request's columns, and with its options in the first run."""
+    if request.x or request.y is not None:
+        frame, held = experiment.frame, experiment.selection
+        features = [find_column(frame, wanted).name for wanted in request.x]
+        target = None if request.y is None else find_column(frame, request.y).name
+        if target is None and held.target not in features:
+            target = held.target
+        features = features or [name for name in held.features if name != target]
+        classifies = MODELS[experiment.spec.changed(**request.options).model].classifies
+        selection = choose_columns(frame, features, target, two_valued_target=classifies)
+        experiment = experiment.with_selection(selection)
+    return experiment.with_options(**request.options)
 
 
 def from_table(

@@ -23,6 +23,7 @@ from gdviz.core.options import POSITIVE_COUNT, Option
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import OPTIONS
 from gdviz.core.text import aligned, short
+from gdviz.files.experiment_file import SUFFIX, is_experiment, save
 from gdviz.files.spreadsheets import write_history, write_predictions
 from gdviz.runs.predict import Predictions, predict_frame, predict_typed
 from gdviz.sources import Opened
@@ -42,6 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=_("Predict for a table, or for typed values: commas between values, semicolons between rows."),
     )
     parser.add_argument("--predictions", metavar="OUT.csv", help=_("Write the predictions to this file."))
+    parser.add_argument("--save", metavar=f"OUT{SUFFIX}", help=_("Save the data and settings to this file."))
     parser.add_argument("--json", action="store_true", help=_("Print the result as JSON."))
 
 
@@ -49,10 +51,15 @@ def run(args: Namespace) -> int:
     every = None if args.every is None else _EVERY.read(args.every)
     if args.predictions and args.predict is None:
         raise InputError(_("--predictions needs --predict, which says what to predict for."))
-    check_outputs([args.source, args.predict], [args.history, args.predictions])
+    check_outputs([args.source, args.predict], [args.history, args.predictions, args.save])
+    if args.save is not None and not is_experiment(Path(args.save)):
+        raise InputError(_("The name after --save must end in .gdviz, so that gdviz can open it again."))
     opened = opened_from(args)
     result = run_of(opened.experiment)
     predictions = None if args.predict is None else _predictions(result, args.predict)
+    if args.save:
+        with terminal_progress(_("Writing")) as progress:
+            save(Path(args.save), opened.experiment, None, progress)
     if args.history:
         with terminal_progress(_("Writing")) as progress:
             write_history(Path(args.history), result, progress)

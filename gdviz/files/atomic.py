@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,21 +12,26 @@ from typing import BinaryIO
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 
+_DRAFT = ".gdviz-{}.tmp"
+_ABANDONED_AFTER = 24 * 3_600  # seconds; a younger draft may be another window's
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block ends well. Until then, the old one stays."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".gdviz-{secrets.token_hex(8)}.tmp"
+    draft = target.parent / _DRAFT.format(secrets.token_hex(8))
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise InputError(_("{path} is read-only, or not a file. Choose another name.").format(path=path))
+        remove_drafts(target.parent, _ABANDONED_AFTER)
         with draft.open("x+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            shutil.copymode(target, draft)
+            with suppress(OSError):  # a memory stick or a shared folder may have no modes
+                shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         message = _("Cannot write {path}: {reason}. Nothing was changed; try another folder.")
@@ -33,3 +39,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def remove_drafts(folder: Path, older_than: float | None) -> None:
+    """Remove what killed writers left in a folder: drafts of that many seconds, or all."""
+    with suppress(OSError):
+        for draft in folder.glob(_DRAFT.format("[0-9a-f]" * 16)):
+            if older_than is None or time.time() - draft.stat().st_mtime > older_than:
+                draft.unlink()

@@ -1,0 +1,203 @@
+"""Saved experiments: the data, every run's settings and the current step, as JSON with a version."""
+
+import json
+import stat
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gdviz.core import limits
+from gdviz.core.dataset import Selection
+from gdviz.core.errors import InputError, Progress
+from gdviz.core.experiment import Experiment
+from gdviz.core.frame import Frame
+from gdviz.core.i18n import N_, _
+from gdviz.core.models import MODELS
+from gdviz.core.options import COUNT, Option
+from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.files import json_text
+from gdviz.files.atomic import replacing
+from gdviz.files.frame_record import frame_from, frame_record
+from gdviz.files.places import at, entries, items, text
+from gdviz.tables import choose_columns
+
+SUFFIX = ".gdviz"
+FORMAT = "gdviz experiment"
+VERSION = 1
+
+_RECORD_KEYS = ("name", "features", "target", "runs", "columns", "lines")
+_FILE_KEYS = ("format", "version", "recovery", "step")
+_STEP = Option(N_("Step"), "", COUNT, unset=N_("to the end"))
+_NOT_AN_EXPERIMENT = N_("This is not a gdviz experiment. If it is a table, give it an ending such as .csv.")
+_TOO_LARGE = limits.Limit(
+    limits.FILE_BYTES.most,
+    N_("The saved experiment would be over the limit of 1 GB ({most} bytes). Use fewer rows or columns."),
+)
+
+
+@dataclass(frozen=True)
+class Saved:
+    experiment: Experiment
+    step: int | None  # None is the end of the run
+    recovery: Any = None  # what an autosave noted about its window
+
+
+def is_experiment(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIX)
+
+
+def _half(progress: Progress | None, start: float) -> Progress:
+    return lambda share: progress(start + share / 2) if progress else None
+
+
+# Plain data
+
+
+def to_record(experiment: Experiment, progress: Progress | None = None) -> dict[str, Any]:
+    """Every setting is written out, so that a later change of a default changes no saved run."""
+    frame, selection = experiment.frame, experiment.selection
+    return {
+        "name": experiment.name,
+        "features": [frame.column(name).name for name in selection.features],
+        "target": frame.column(selection.target).name,
+        "runs": [_settings(spec) for spec in experiment.specs],
+        **frame_record(frame, progress or (lambda _share: None)),
+    }
+
+
+def _settings(spec: RunSpec) -> dict[str, Any]:
+    values = {name: getattr(spec, name) for name in OPTIONS}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+
+def from_record(record: Any, progress: Progress | None = None) -> Experiment:
+    """Only `columns` must be there. Whatever else is left out takes its default."""
+    record = entries(record, _RECORD_KEYS)
+    with at("name"):
+        name = text(record.get("name", ""))
+    with at("runs"):
+        runs = items(record.get("runs", [])) or [{}]
+        limits.RUNS.check(len(runs))
+    specs = [_spec(run, f"runs[{number}]") for number, run in enumerate(runs)]
+    frame = frame_from(record, progress or (lambda _share: None))
+    return Experiment(frame, _selection(record, frame, specs[0]), specs[0], tuple(specs[1:]), name)
+
+
+def _spec(run: Any, place: str) -> RunSpec:
+    with at(place):
+        settings = entries(run, OPTIONS)
+    for name, value in settings.items():
+        with at(f"{place}.{name}"):
+            OPTIONS[name].read(value)
+    with at(place):
+        return RunSpec(**settings)
+
+
+def _selection(record: Mapping[str, Any], frame: Frame, spec: RunSpec) -> Selection:
+    with at("features"):
+        features = tuple(frame.column(text(name)).name for name in items(record.get("features", [])))
+    with at("target"):
+        target = frame.column(text(record["target"])).name if "target" in record else None
+    if "features" in record and target is not None:
+        return Selection(features, target)
+    with at("columns"):
+        if not frame.rows:
+            raise InputError(_("With no rows to judge by, “features” and “target” must name the columns."))
+        return choose_columns(frame, features, target, two_valued_target=MODELS[spec.model].classifies)
+
+
+# Files
+
+
+def save(
+    path: Path,
+    experiment: Experiment,
+    step: int | None,
+    progress: Progress | None = None,
+    *,
+    recovery: Mapping[str, Any] | None = None,
+) -> None:
+    """Write the file whole, or leave the earlier one as it is."""
+    head = {"format": FORMAT, "version": VERSION} | ({"recovery": dict(recovery)} if recovery else {})
+    document = head | {"step": _STEP.read(step)} | to_record(experiment, _half(progress, 0))
+    report = _half(progress, 0.5)
+    expected = 11 * experiment.frame.rows * len(experiment.frame.columns) + 10_000
+    with replacing(path) as file:
+        for piece in json_text.pieces(document):
+            file.write(piece)
+            _TOO_LARGE.check(file.tell() + 1)
+            report(min(file.tell() / expected, 1))
+        file.write(b"\n")
+
+
+def load(path: Path, progress: Progress | None = None) -> Saved:
+    try:
+        return _saved(_document(path, _half(progress, 0)), _half(progress, 0.5))
+    except FileNotFoundError:
+        raise InputError(_("There is no file {path}. Check its name and folder.").format(path=path)) from None
+    except OSError as error:
+        message = _(
+            "{path} cannot be read: {reason}. Check that you may open it and no other program holds it."
+        )
+        raise InputError(message.format(path=path, reason=error.strerror)) from None
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+
+
+def _lines(path: Path, progress: Progress) -> Iterator[bytes]:
+    if "\0" in str(path):
+        raise FileNotFoundError
+    about = path.stat()
+    if not stat.S_ISREG(about.st_mode):
+        raise InputError(_("This is not an ordinary file. Choose a saved experiment."))
+    limits.FILE_BYTES.check(about.st_size)
+    if not about.st_size:
+        raise InputError(_("The file is empty."))
+    with path.open("rb") as file:
+        if b"{" not in file.peek()[:64]:
+            raise InputError(_(_NOT_AN_EXPERIMENT))
+        while lines := file.readlines(1 << 18):
+            progress(min(file.tell() / about.st_size, 1))
+            yield from lines
+
+
+def _document(path: Path, progress: Progress) -> Any:
+    try:
+        return json_text.parse(_lines(path, progress))
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        message = _("The file is damaged or cut short at line {line}. Open another copy of it.")
+        raise InputError(message.format(line=error.lineno)) from None
+    except (ValueError, RecursionError):
+        message = _("The file is damaged, or was saved again in another form than UTF-8. Open another copy.")
+        raise InputError(message) from None
+
+
+def _saved(document: Any, progress: Progress) -> Saved:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(_(_NOT_AN_EXPERIMENT))
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise InputError(_("The file is damaged: its format version is missing. Open another copy of it."))
+    if version > VERSION:
+        message = _(
+            "A newer gdviz saved this file, in format version {version}; this one reads up to {known}. "
+            "Update gdviz to open it."
+        )
+        raise InputError(message.format(version=version, known=VERSION))
+    with at("step"):
+        step = _STEP.read(document.get("step"))
+    record = {key: value for key, value in document.items() if key not in _FILE_KEYS}
+    return Saved(from_record(record, progress), step, document.get("recovery"))
+
+
+def recovery_note(path: Path) -> Any:
+    """`Saved.recovery` from the top of a file, without reading its data. None if it cannot be found."""
+    try:
+        with path.open("rb") as file:
+            top = file.read(65_536).decode("utf-8", "replace")
+        return json.JSONDecoder().raw_decode(top.partition('\n  "recovery": ')[2])[0]
+    except (OSError, ValueError, RecursionError):
+        return None

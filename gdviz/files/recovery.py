@@ -1,0 +1,178 @@
+"""Autosaves that bring work back after a close, a crash or a kill.
+
+Each window has a slot: a folder with its work, and a lock that the system releases when the process ends.
+A slot that nobody holds is an orphan. Slots are made, inspected and removed only under one more lock.
+"""
+
+import secrets
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gdviz.core.errors import InputError, Progress
+from gdviz.core.experiment import Experiment
+from gdviz.core.i18n import _
+from gdviz.files.atomic import remove_drafts
+from gdviz.files.experiment_file import SUFFIX, load, recovery_note, save
+
+_WORK = f"work{SUFFIX}"
+_UNMODIFIED_KEPT = 4
+_PATIENCE = 10  # seconds to wait for another window, which needs milliseconds
+
+
+@dataclass(frozen=True)
+class Work:
+    experiment: Experiment
+    step: int | None
+    path: Path | None  # the user's own file, once there is one
+    modified: bool  # it holds something that is in no file of the user's
+
+
+@dataclass(frozen=True)
+class Orphan:
+    slot: Path
+    name: str
+    saved_at: datetime  # in local time
+    modified: bool
+
+
+class Taken(InputError):
+    """Another window adopted the orphan first."""
+
+
+class _Slot:
+    """A slot that is held. Raises Timeout if someone else has it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.file = folder, folder / _WORK
+        self._lock = FileLock(folder / "lock", thread_local=False)
+        self._lock.acquire(blocking=False)
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+class Recovery:
+    """One window's autosave. Any thread may call it. The disk is first touched when it is needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._slot: _Slot | None = None
+        self._turn = threading.RLock()
+
+    def write(self, work: Work, progress: Progress | None = None) -> None:
+        """On an InputError, such as a full disk, the last autosave stays."""
+        name = work.path.name if work.path else work.experiment.name
+        note = {
+            "name": name[:255],
+            "path": work.path and str(work.path.absolute()),
+            "modified": work.modified,
+        }
+        with self._turn:
+            if self._slot is None or not self._slot.folder.is_dir():  # a cleaning tool may have been there
+                self.close()
+                with self._alone():
+                    self._slot = _Slot(self._folder / f"slot-{secrets.token_hex(8)}")
+            save(self._slot.file, work.experiment, work.step, progress, recovery=note)
+
+    def clear(self) -> None:
+        """This window holds nothing worth keeping."""
+        with self._turn, suppress(OSError):
+            if self._slot is not None:
+                self._slot.file.unlink()
+
+    def close(self) -> None:
+        """Release the slot, and keep its work for the next start."""
+        with self._turn:
+            if self._slot is not None:
+                self._slot.release()
+                self._slot = None
+
+    def shelve(self) -> None:
+        """Leave the work so far behind as an orphan. The next write takes a fresh slot."""
+        self.close()
+
+    def orphans(self) -> list[Orphan]:
+        """The work that no live window holds, newest first. What is not worth keeping is removed."""
+        try:
+            with self._alone():
+                found = [orphan for slot in self._folder.glob("slot-*") if (orphan := _inspected(slot))]
+                found.sort(key=lambda orphan: orphan.saved_at.timestamp(), reverse=True)
+                spare = [orphan for orphan in found if not orphan.modified][_UNMODIFIED_KEPT:]
+                for orphan in spare:
+                    shutil.rmtree(orphan.slot, ignore_errors=True)
+        except InputError:
+            return []  # `write` reports what is wrong with the folder
+        return [orphan for orphan in found if orphan not in spare]
+
+    def adopt(self, orphan: Orphan, progress: Progress | None = None) -> Work:
+        """Make the orphan this window's slot. Work in the slot it had is shelved."""
+        slot = self._take(orphan)
+        try:
+            work = self._read(slot, progress)
+        except BaseException:
+            slot.release()
+            raise
+        with self._turn:
+            self.shelve()
+            self._slot = slot
+        return work
+
+    def _take(self, orphan: Orphan) -> _Slot:
+        with self._alone(), suppress(Timeout):
+            if (orphan.slot / _WORK).exists():
+                return _Slot(orphan.slot)
+        raise Taken(_("Another gdviz window has already brought this work back."))
+
+    def _read(self, slot: _Slot, progress: Progress | None) -> Work:
+        try:
+            saved = load(slot.file, progress)
+        except InputError as error:
+            kept = self._folder / f"unreadable-{slot.folder.name}{SUFFIX}"
+            try:
+                slot.file.replace(kept)
+            except OSError:
+                kept = slot.file
+            message = _("Earlier work could not be brought back. It is kept as {path}. {reason}")
+            raise InputError(message.format(path=kept, reason=error)) from None
+        _name, path, modified = _noted(saved.recovery)
+        return Work(saved.experiment, saved.step, path, modified)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(self._folder / "lock", timeout=_PATIENCE):
+                yield
+        except OSError as error:
+            message = _("Cannot keep a recovery copy in {path}: {reason}. Save your work to a file.")
+            raise InputError(message.format(path=self._folder, reason=error.strerror or error)) from None
+
+
+def _noted(note: Any) -> tuple[str, Path | None, bool]:
+    """The name, the path and the modified mark. In doubt, work is unsaved."""
+    note = note if isinstance(note, dict) else {}
+    path = Path(note["path"]) if isinstance(note.get("path"), str) else None
+    return str(note.get("name", "")), path, note.get("modified") is not False
+
+
+def _inspected(folder: Path) -> Orphan | None:
+    """None for a slot that is held, empty or out of reach."""
+    try:
+        _Slot(folder).release()
+        remove_drafts(folder, older_than=None)
+        saved_at = datetime.fromtimestamp((folder / _WORK).stat().st_mtime)
+    except FileNotFoundError:
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+    except OSError:  # Timeout is one
+        return None
+    name, _path, modified = _noted(recovery_note(folder / _WORK))
+    return Orphan(folder, name, saved_at, modified)
