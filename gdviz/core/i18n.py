@@ -2,12 +2,23 @@
 
 import gettext
 import io
+import locale
+import os
 from functools import cache
 from importlib.resources import files
 
 LANGUAGES = {"en": "English", "ko": "한국어"}
 
-_language = "en"
+
+def system_language(preferred: str = "") -> str:
+    """The first language that gdviz speaks among those the environment asks for, or else `preferred`."""
+    asked = next(filter(None, map(os.environ.get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))), None)
+    # Windows sets none of these, and spells its locale “Korean_Korea”.
+    names = (asked or preferred or locale.setlocale(locale.LC_CTYPE)).lower().split(":")
+    return next((name[:2] for name in names if name[:2] in LANGUAGES), "en")
+
+
+_language = system_language()
 
 
 @cache

@@ -1,0 +1,64 @@
+"""Lines of equal cost over a plane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from contourpy import contour_generator
+
+from gdviz.analysis.problem import Problem
+from gdviz.analysis.slices import Plane, Span
+from gdviz.core.arrays import Floats
+
+LEVELS = 14
+_LONGEST = 300  # a valley's length over its width, beyond which it looks straight
+
+
+@dataclass(frozen=True, eq=False)
+class Contours:
+    bands: list[list[Floats]]  # from the lowest up; each is rings of places, filled by the even-odd rule
+    lines: list[Floats]
+
+
+def contours(problem: Problem, plane: Plane, spans: tuple[Span, Span]) -> Contours:
+    low, size = np.array(spans)[:, 0], np.ptp(spans, axis=1)
+    corners = low + size * [[0, 0], [0, 1], [1, 0], [1, 1]]
+    if problem.task.model.convex:
+        places = _rings(problem, plane, corners, size)
+    else:
+        places = low + size * np.stack(np.meshgrid(np.linspace(0, 1, 90), np.linspace(0, 1, 50)), -1)
+    objective = problem.sketch.sample(400)
+    costs = np.nan_to_num(objective.cost(plane.lift(places)), nan=1e300, posinf=1e300)
+    # The root of a bowl is a cone, which straight lines between grid points follow exactly.
+    heights = np.sqrt(costs - costs.min())
+    shares = np.arange(1, LEVELS) / LEVELS
+    if problem.task.model.convex:
+        top = min(float(objective.cost(plane.lift(corners)).max()), 1e300) - costs.min()
+        levels = np.sqrt(max(top, 0)) * shares**1.9
+    else:
+        levels = heights.max() * np.sqrt(shares)
+    if not 0 < levels[0] < heights.max():
+        return Contours([], [])
+    tracer = contour_generator(places[..., 0], places[..., 1], heights, fill_type="OuterOffset")
+    edges = [-1.0, *levels, np.inf]
+    bands = [
+        [ring for points, ends in zip(*band, strict=True) for ring in np.split(points, ends[1:-1])]
+        for band in tracer.multi_filled(edges)
+    ]
+    return Contours(bands, [np.asarray(line) for level in tracer.multi_lines(levels) for line in level])
+
+
+def _rings(problem: Problem, plane: Plane, corners: Floats, size: Floats) -> Floats:
+    """A grid of ellipses in the valley's own shape. A square grid would miss a narrow valley's floor."""
+    roots = np.sqrt(problem.curvatures)[:, None] * problem.axes @ plane.basis.T * size
+    if not problem.task.quadratic and problem.task.cost.loss.most_bend:
+        bends, axes = np.linalg.eigh(plane.basis @ problem.sketch.hessian(plane.origin) @ plane.basis.T)
+        if bends[0] > 1e-9 * bends[1] > 0:
+            roots = np.sqrt(bends)[:, None] * axes.T * size
+    _left, lengths, axes = np.linalg.svd(np.vstack([roots, np.zeros((1, 2))]), full_matrices=False)
+    stretch = lengths[0] / max(lengths[1], lengths[0] / _LONGEST) if lengths[0] > 0 else 1.0
+    shape = axes * [[1], [stretch]] * size
+    centre = plane.project(plane.origin)
+    outermost = np.linalg.norm((corners - centre) / size @ axes.T / [1, stretch], axis=1).max()
+    angles = np.linspace(0, 2 * np.pi, 73)
+    radii = 1.05 * outermost * np.linspace(0, 1, 6 if problem.task.quadratic else 26) ** 2
+    return centre + np.multiply.outer(radii, np.stack([np.cos(angles), np.sin(angles)], 1)) @ shape

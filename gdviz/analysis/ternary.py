@@ -1,0 +1,64 @@
+"""Ternary search: finding the bottom of a one-parameter cost without any slope."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from gdviz.analysis.run import Run
+from gdviz.analysis.slices import anchor, weight_span
+from gdviz.analysis.stopping import misses
+from gdviz.core.arrays import Floats
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.text import short
+
+STEPS = 40  # each keeps two thirds of the bracket, which leaves 1e-7 of it
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    brackets: Floats  # line k: the ends after k steps, in the coordinates that descent runs in
+    weight: float  # where it ends, in the data's units
+    cost: float
+    found: bool  # whether that is the best weight
+
+    @property
+    def evaluations(self) -> int:
+        return 2 * STEPS
+
+    def probes(self, step: int) -> Floats:
+        """The two places whose costs this step compares."""
+        return np.linspace(*self.brackets[min(step, STEPS)], 4)[1:3]
+
+    @property
+    def sentence(self) -> str:
+        message = _("Ternary search finds W = {weight} with {count} cost evaluations.")
+        if not self.found:
+            message = _(
+                "Ternary search ends at W = {weight} after {count} cost evaluations: "
+                "it threw away the third that held the deepest valley."
+            )
+        return message.format(weight=short(self.weight, 6), count=self.evaluations)
+
+
+@lru_cache(maxsize=2)
+def ternary_search(run: Run) -> Search:
+    """Search the run's cost, from a bracket around both its start and its optimum."""
+    if run.trace.size != 1:
+        raise InputError(_("Ternary search needs a single parameter: use one feature, and no bias."))
+    problem, (low, high) = run.problem, weight_span(run, 0)
+    # A search that began centred on the answer would prove nothing.
+    brackets = [
+        (low, high - 0.3 * (high - low))
+        if run.plan.start[0] <= anchor(run)[0]
+        else (low + 0.3 * (high - low), high)
+    ]
+    for _step in range(STEPS):
+        low, left, right, high = np.linspace(*brackets[-1], 4)
+        at_left, at_right = problem.objective.cost(np.array([[left], [right]]))
+        brackets.append((low, right) if at_left <= at_right else (left, high))
+    end = np.mean(brackets[-1], keepdims=True)
+    found = run.best is not None and misses(problem, end, problem.optimum_near(end)).max() <= 1
+    weight = float(problem.scaling.to_data(end)[0])
+    return Search(np.array(brackets), weight, float(problem.objective.cost(end)), bool(found))

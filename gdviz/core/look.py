@@ -1,0 +1,59 @@
+"""What the window shows of an experiment, and how. None of it changes a number."""
+
+from dataclasses import dataclass
+
+from gdviz.core.i18n import N_
+
+VIEWS = {
+    "fit": N_("Fit"),
+    "cost": N_("Cost vs W"),
+    "loss": N_("Loss"),
+    "map": N_("Cost map"),
+    "surface": N_("Surface"),
+    "sweep": N_("Rate sweep"),
+    "weights": N_("Weights"),
+    "basins": N_("Basins"),
+}
+PANELS = {
+    "working": N_("Working"),
+    "steps": N_("Steps"),
+    "data": N_("Data"),
+    "results": N_("Results"),
+    "compare": N_("Compare"),
+    "code": N_("Code"),
+    "check": N_("Check"),
+}
+# The parts of the sidebar that are not options of a run.
+BLOCKS = ("data", "formulas", "runs")
+
+
+@dataclass(frozen=True)
+class Look:
+    views: tuple[str, ...] = ("fit", "cost", "loss", "map")
+    panel: str = ""  # the open one
+    controls: tuple[str, ...] | None = None  # the options and blocks in the sidebar; None for all
+
+    # Fit
+    squares: bool = False
+    feature: int | None = None  # of several, the one along the axis; None for the view of them all
+    adding: int = 1  # the class that a click adds
+
+    # Cost vs W
+    weight: int = 0
+    ternary: bool = False
+
+    # Loss and Weights
+    log_cost: bool = True
+    log_steps: bool = True
+    epochs: bool = False
+
+    # Cost map, Surface and Basins
+    plane: tuple[int, int] = (0, -1)  # the parameters along the axes
+    principal: bool = False  # the steepest and flattest directions instead
+    equal_axes: bool = False
+    turn: float = -35.0
+    tilt: float = 28.0
+
+    heat_map: bool = False  # the sweep varies the momentum too
+    code_style: str = "tensorflow"  # or "all", side by side
+    predict: str = ""  # typed values in the Results panel

@@ -1,0 +1,102 @@
+"""Seeded sample data, each kind with the settings that suit it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from gdviz.core import limits
+from gdviz.core.arrays import Floats
+from gdviz.core.dataset import Selection
+from gdviz.core.experiment import Experiment
+from gdviz.core.frame import Frame
+from gdviz.core.i18n import N_
+from gdviz.core.options import COUNT, POSITIVE_COUNT, Option, number_where, one_of
+from gdviz.core.spec import RunSpec
+
+Columns = dict[str, Floats]
+
+
+def _line(random: Generator, size: int, noise: float) -> Columns:
+    x = random.uniform(0, 5, size)
+    return {"x": x, "y": 1.5 * x + 2 + random.normal(0, 0.6 * noise, size)}
+
+
+def _curve(random: Generator, size: int, noise: float) -> Columns:
+    x = random.uniform(-2, 2, size)
+    return {"x": x, "y": x**3 - 2 * x + 1 + random.normal(0, 0.5 * noise, size)}
+
+
+def _outliers(random: Generator, size: int, noise: float) -> Columns:
+    columns = _line(random, size, noise / 2)
+    strays = np.argsort(columns["x"])[::-2][: max(1, size // 10)]
+    columns["y"][strays] -= random.uniform(7, 10, len(strays))
+    return columns
+
+
+def _correlated(random: Generator, size: int, noise: float) -> Columns:
+    first = random.normal(size=size)
+    second = first + random.normal(0, 0.15, size)
+    return {"x1": first, "x2": second, "y": 3 * first - second + 1 + random.normal(0, 0.3 * noise, size)}
+
+
+def _classes(random: Generator, size: int, noise: float) -> Columns:
+    y = np.arange(size) % 2.0
+    scatter = random.normal(0, noise, (2, size))
+    return {"x1": 1.8 * y - 0.9 + scatter[0], "x2": 1.2 * y - 0.6 + scatter[1], "y": y}
+
+
+def _wave(random: Generator, size: int, noise: float) -> Columns:
+    x = random.uniform(-3, 3, size)
+    return {"x": x, "y": np.sin(3 * x + 0.5) + random.normal(0, 0.1 * noise, size)}
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    draw: Callable[[Generator, int, float], Columns]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+KINDS = {
+    "line": Kind(N_("Line"), _line),
+    "curve": Kind(N_("Curve"), _curve, {"degree": 3}),
+    "outliers": Kind(N_("Line with outliers"), _outliers),
+    "correlated": Kind(N_("Correlated features"), _correlated),
+    "classes": Kind(N_("Two classes"), _classes, {"model": "logistic"}),
+    "wave": Kind(N_("Wave"), _wave, {"model": "wave"}),
+}
+SAMPLE_OPTIONS = {
+    "kind": Option(
+        N_("Kind"), N_("The shape of the data."), one_of({name: kind.label for name, kind in KINDS.items()})
+    ),
+    "size": Option(N_("Rows"), N_("How many rows to make."), POSITIVE_COUNT),
+    "noise": Option(
+        N_("Noise"),
+        N_("How widely the points scatter: 0 for not at all, 1 for the usual amount."),
+        number_where(lambda number: 0 <= number <= 100, N_("a number from 0 to 100")),
+    ),
+    "seed": Option(N_("Seed"), N_("The same seed gives the same data."), COUNT),
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    kind: str = "line"
+    size: int = 40
+    noise: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, option in SAMPLE_OPTIONS.items():
+            object.__setattr__(self, name, option.read(getattr(self, name)))
+        limits.ROWS.check(self.size)
+
+    def experiment(self) -> Experiment:
+        kind = KINDS[self.kind]
+        columns = kind.draw(np.random.default_rng(self.seed), self.size, self.noise)
+        frame = Frame.of({name: values.round(3) for name, values in columns.items()})
+        selection = Selection(tuple(frame.names[:-1]), "y")
+        return Experiment(frame, selection, RunSpec(**kind.options), name=f"sample:{self.kind}")

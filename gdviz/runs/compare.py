@@ -1,0 +1,121 @@
+"""Runs side by side: ready-made comparisons, names for the runs, and a table of how they did."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gdviz.analysis.plan import Plan
+from gdviz.analysis.run import Run
+from gdviz.analysis.stability import batch_curvature
+from gdviz.core.i18n import N_, _
+from gdviz.core.optimizers import OPTIMIZERS
+from gdviz.core.options import SWITCH
+from gdviz.core.scaling import COORDINATES
+from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.text import rounded, short
+
+STATUSES = {
+    "converged": N_("converged"),
+    "unfinished": N_("unfinished"),
+    "local-minimum": N_("local minimum"),
+    "diverged": N_("diverged"),
+}
+
+
+def at_rate(plan: Plan, rate: float | None, **more: Any) -> RunSpec:
+    """The plan's settings with another rate, in the scaling that it shows."""
+    return plan.spec.changed(learning_rate=rate, kept_scale="none" if rate is None else plan.scale, **more)
+
+
+def _rates(plan: Plan) -> list[RunSpec]:
+    if plan.limit is None or not plan.limit.sharp:
+        return [at_rate(plan, rounded(plan.rate * factor)) for factor in (1, 0.1, 10)]
+    return [at_rate(plan, rounded(plan.limit.rate * share)) for share in (0.2, 0.02, 0.92)]
+
+
+def _scalings(plan: Plan) -> list[RunSpec]:
+    return [plan.spec.changed(scale=scale, learning_rate=None) for scale in ("none", "standard")]
+
+
+def _batches(plan: Plan) -> list[RunSpec]:
+    """The same rate and passes over the data, so that only the batches differ."""
+    rows = plan.problem.design.rows
+    rate = plan.spec.learning_rate or rounded(min(plan.rate, 0.5 / batch_curvature(plan.problem, 1)), 1)
+    epochs = plan.spec.epochs or max(1, min(50, 200_000 // rows))
+    sizes = (plan.batch_size if (plan.batch_size or 0) > 1 else max(2, min(32, rows // 3)), None, 1)
+    return [at_rate(plan, rate, batch_size=size, epochs=epochs) for size in sizes]
+
+
+def _optimizers(plan: Plan) -> list[RunSpec]:
+    # Left on auto, each optimizer could choose a scaling of its own.
+    scale = plan.spec.scale if plan.spec.l2 else plan.scale
+    names = sorted(OPTIMIZERS, key=lambda name: name != plan.spec.optimizer)
+    return [plan.spec.changed(optimizer=name, learning_rate=None, scale=scale) for name in names]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    label: str
+    specs: Callable[[Plan], list[RunSpec]]
+    by_epoch: bool = False
+
+
+COMPARISONS = {
+    "rates": Comparison(N_("Three rates"), _rates),
+    "scaling": Comparison(N_("Raw or standardized"), _scalings),
+    "batches": Comparison(N_("Three batch sizes"), _batches, by_epoch=True),
+    "optimizers": Comparison(N_("All optimizers"), _optimizers),
+}
+
+
+def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[str]:
+    """Each run is named by the settings that are not the same in all."""
+    described = [
+        {name: _describe(name, spec, plan) for name, option in OPTIONS.items() if not option.internal}
+        for spec, plan in zip(specs, plans, strict=True)
+    ]
+    differing = [name for name in described[0] if len({words[name] for words in described}) > 1]
+    # What auto chose is left out while something that was asked for tells the runs apart.
+    asked = [name for name in differing if len({getattr(spec, name) for spec in specs}) > 1]
+    shown = asked or differing or ["learning_rate"]
+    names = [", ".join(dict.fromkeys(filter(None, map(words.get, shown)))) for words in described]
+    return [
+        _("{name} (pinned)").format(name=name) if name in names[:place] else name
+        for place, name in enumerate(names)
+    ]
+
+
+def _describe(name: str, spec: RunSpec, plan: Plan | None) -> str:
+    option, value = OPTIONS[name], getattr(spec, name)
+    if name == "learning_rate":
+        rate = plan.rate if plan else value
+        return _("rate {rate}").format(rate=short(rate) if rate else _("auto"))
+    if name == "scale" and plan:
+        return _(COORDINATES[plan.scale]) or _("raw")
+    if name in ("steps", "epochs"):
+        if spec.epochs is not None:
+            return _("{count} epochs").format(count=f"{spec.epochs:,}")
+        return _("to the end") if spec.steps is None else _("{count} steps").format(count=f"{spec.steps:,}")
+    if name == "batch_size":
+        return _("all rows") if value is None else _("batches of {size}").format(size=value)
+    if option.values is SWITCH:
+        return f"{_(option.label)}: {_('on') if value else _('off')}"
+    if option.values.choices:
+        return _(option.values.choices[value])
+    return f"{_(option.label)} {option.show(value) or _(option.unset)}"
+
+
+def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
+    """A heading line, then one line a run."""
+    tested = any(run and run.problem.design.test for run in runs)
+    table = [[_("final cost"), *[_("test RMSE")] * tested, _("steps to 1%"), _("status")]]
+    for run in runs:
+        if run is None or not run.finished:
+            table.append(["–"] * len(table[0]))
+            continue
+        near = run.steps_to_within_a_percent
+        error = ["–" if run.test_rmse is None else short(run.test_rmse, 5)] * tested
+        table.append(
+            [short(run.cost, 5), *error, "–" if near is None else f"{near:,}", _(STATUSES[run.status])]
+        )
+    return table

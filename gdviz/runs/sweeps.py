@@ -1,0 +1,121 @@
+"""Thousands of real runs at once: over rates, over rates and momenta, or over starts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gdviz.analysis.plan import Plan
+from gdviz.analysis.run import Run
+from gdviz.analysis.slices import Plane, Span, anchor
+from gdviz.analysis.stability import Limit, stable_limit
+from gdviz.core.arrays import Floats, Ints
+from gdviz.core.errors import Progress
+from gdviz.core.look import Look
+
+_USUAL_STEPS = 500
+_WORK = 1.5e9  # rows × parameters × steps × runs of a whole sweep: a few seconds
+_CALL_WORK = 1e8  # of one call, which cannot be interrupted
+_MOST_VALLEYS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class RateSweep:
+    plan: Plan  # its steps and optimizer are the sweep's
+    rates: Floats
+    momenta: Floats  # one, or many for a heat map
+    costs: Floats  # (momenta, rates); inf where the run overflowed
+    limits: list[Limit | None]  # for each momentum
+    best: float
+
+
+@dataclass(frozen=True, eq=False)
+class Basins:
+    plan: Plan
+    plane: Plane
+    spans: tuple[Span, Span]
+    valleys: Ints  # (up, across): 0 for the deepest valley, then by depth; −1 for none
+
+
+def _row_work(plan: Plan) -> int:
+    return len(plan.start) * (len(plan.problem.objective.y) + (plan.batch_size or 0))
+
+
+def _affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
+    """The plan with the sweep's steps, and how many runs fit. Large data gets fewer of both."""
+    from gdviz.engine.sweep import MOST_STEPS
+
+    steps = _USUAL_STEPS if plan.open_ended else min(plan.steps, MOST_STEPS)
+    while wanted > fewest and wanted * steps * _row_work(plan) > _WORK:
+        wanted //= 4
+    return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / _row_work(plan))))), wanted
+
+
+def _ends(
+    plan: Plan, starts: Floats, rates: Floats, momenta: Floats, progress: Progress
+) -> tuple[Floats, Floats]:
+    from gdviz.engine.sweep import sweep
+
+    block = len(rates)
+    while block > 1 and block * plan.steps * _row_work(plan) > _CALL_WORK:
+        block //= 2
+    parts = []
+    for first in range(0, len(rates), block):
+        progress(first / len(rates))
+        parts.append(sweep(plan, *(values[first : first + block] for values in (starts, rates, momenta))))
+    parameters, costs = (np.concatenate(values) for values in zip(*parts, strict=True))
+    return parameters, np.nan_to_num(costs, nan=np.inf, posinf=np.inf)
+
+
+def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
+    plan = run.plan
+    if heat_map and not plan.optimizer.uses_momentum:
+        plan = replace(plan, spec=plan.spec.changed(optimizer="momentum"))
+    plan, count = _affordable(plan, *((4096, 64) if heat_map else (256, 16)))
+    across = round(count**0.5) if heat_map else count
+    momenta = np.arange(across) / across if heat_map else np.array([plan.spec.momentum])
+    rates = np.geomspace(*rate_range(plan), across)
+    grid = [values.ravel() for values in np.meshgrid(rates, momenta)]
+    _parameters, costs = _ends(plan, np.tile(plan.start, (count, 1)), grid[0], grid[1], progress)
+    limits = [stable_limit(plan.problem, plan.spec.optimizer, beta, plan.batch_size) for beta in momenta]
+    best = run.exact.cost if run.exact else 0.0
+    return RateSweep(plan, rates, momenta, costs.reshape(-1, across), limits, best)
+
+
+def rate_range(plan: Plan) -> Span:
+    """From far too slow to well past too fast. It does not depend on the rate that is set."""
+    if plan.limit is not None:
+        edge = plan.limit.rate
+    else:
+        from gdviz.runs.auto import make_plan
+
+        auto = plan.spec.changed(learning_rate=None, scale=plan.spec.scale if plan.spec.l2 else plan.scale)
+        edge = 10 * make_plan(plan.problem.design.data, auto).rate
+    return edge / 1_000, edge * (8 if plan.limit is None or plan.limit.sharp else 40)
+
+
+def sweep_starts(run: Run, look: Look, progress: Progress) -> Basins:
+    plan, count = _affordable(run.plan, 4096, 64)
+    plane, side = Plane.of(run, look), round(count**0.5)
+    spans = plane.spans(run, ())
+    centres = (np.arange(side) + 0.5) / side
+    grid = np.meshgrid(*(low + (high - low) * centres for low, high in spans))
+    starts = plane.lift(np.stack(grid, -1).reshape(-1, 2))
+    ends, costs = _ends(plan, starts, np.full(count, plan.rate), np.full(count, plan.spec.momentum), progress)
+    return Basins(plan, plane, spans, _valleys(run, ends, costs).reshape(side, side))
+
+
+def _valleys(run: Run, ends: Floats, costs: Floats) -> Ints:
+    """Ends that draw the same curve are one valley, however far apart their parameters are."""
+    problem = run.problem
+    x = problem.sketch.sample(48).x
+    with np.errstate(over="ignore", invalid="ignore"):
+        curves = problem.task.model.predict(np.vstack([anchor(run), ends]) @ x.T)
+        near = 0.15 * (np.linalg.norm(curves[0]) or 1.0)
+        valleys = np.where(np.linalg.norm(curves[1:] - curves[0], axis=1) <= near, 0, -1)
+        for number in range(1, _MOST_VALLEYS if not problem.task.model.convex else 0):
+            left = np.flatnonzero((valleys < 0) & np.isfinite(costs))
+            if not len(left):
+                break
+            lowest = curves[1 + left[costs[left].argmin()]]
+            valleys[left[np.linalg.norm(curves[1 + left] - lowest, axis=1) <= near]] = number
+    return valleys
