@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from gdviz.analysis.run import Run
-from gdviz.analysis.slices import anchor, weight_span
+from gdviz.analysis.slices import anchor
 from gdviz.analysis.stopping import misses
 from gdviz.core.arrays import Floats
 from gdviz.core.errors import InputError
@@ -44,21 +44,18 @@ class Search:
 
 @lru_cache(maxsize=2)
 def ternary_search(run: Run) -> Search:
-    """Search the run's cost, from a bracket around both its start and its optimum."""
+    """Search the run's cost, within the smallest ± power of ten that holds its start and its optimum."""
     if run.trace.size != 1:
         raise InputError(_("Ternary search needs a single parameter: use one feature, and no bias."))
-    problem, (low, high) = run.problem, weight_span(run, 0)
-    # A search that began centred on the answer would prove nothing.
-    brackets = [
-        (low, high - 0.3 * (high - low))
-        if run.plan.start[0] <= anchor(run)[0]
-        else (low + 0.3 * (high - low), high)
-    ]
+    problem = run.problem
+    furthest = max(abs(run.plan.start[0]), abs(anchor(run)[0])) or 0.5
+    end = 10 ** np.ceil(np.log10(1.05 * furthest))
+    brackets = [(-end, end)]
     for _step in range(STEPS):
         low, left, right, high = np.linspace(*brackets[-1], 4)
         at_left, at_right = problem.objective.cost(np.array([[left], [right]]))
         brackets.append((low, right) if at_left <= at_right else (left, high))
-    end = np.mean(brackets[-1], keepdims=True)
-    found = run.best is not None and misses(problem, end, problem.optimum_near(end)).max() <= 1
-    weight = float(problem.scaling.to_data(end)[0])
-    return Search(np.array(brackets), weight, float(problem.objective.cost(end)), bool(found))
+    middle = np.mean(brackets[-1], keepdims=True)
+    found = run.best is not None and misses(problem, middle, problem.optimum_near(middle)).max() <= 1
+    weight = float(problem.scaling.to_data(middle)[0])
+    return Search(np.array(brackets), weight, float(problem.objective.cost(middle)), bool(found))

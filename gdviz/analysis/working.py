@@ -168,7 +168,8 @@ class Working:
             for target, formula in plan.optimizer.rule:
                 general = formulas.fill(formula.replace("[g]^2", "([g])^2"), symbols)
                 filled = formulas.fill(formula, numbers)
-                yield rf"{symbols[target]} \leftarrow {general} = {filled} = {number(after[target][parameter])}"
+                result = number(after[target][parameter])
+                yield rf"{symbols[target]} \leftarrow {general} = {filled} = {result}"
 
     # For the clipboard
 

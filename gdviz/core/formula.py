@@ -78,9 +78,7 @@ def _node(token: str, tokens: Iterator[str]) -> Node:
     text = _SIGNS.get(token, token)
     if text in _OPERATORS:
         return Node("operator", text)
-    return Node(
-        "name" if len(text) == 1 and text.islower() | text.isascii() & text.isalpha() else "plain", text
-    )
+    return Node("name" if re.fullmatch("[A-Za-zα-ω]", text) else "plain", text)
 
 
 def _argument(tokens: Iterator[str]) -> tuple[Node, ...]:
@@ -98,7 +96,8 @@ def _text(nodes: tuple[Node, ...]) -> str:
         inner = [_text(part) for part in node.parts]
         if node.kind == "frac":
             fraction = "/".join(map(_enclosed, inner))
-            followed = place + 1 < len(nodes) and nodes[place + 1].kind != "operator"
+            following = nodes[place + 1] if place + 1 < len(nodes) else Node("operator")
+            followed = following.kind != "operator" and not following.text.startswith(")")
             pieces.append(f"({fraction})" if followed else fraction)
         elif node.kind == "sqrt":
             pieces.append(f"√({inner[0]})")
@@ -112,4 +111,4 @@ def _text(nodes: tuple[Node, ...]) -> str:
 
 
 def _enclosed(text: str) -> str:
-    return text if re.fullmatch(r"−?[\d.]+|∂?[^\W\d]+[₀-₉]*", text) else f"({text})"
+    return text if re.fullmatch(r"−?[\d.]+|∂|∂?[^\W\d]+[₀-₉]*|√?\([^()]*\)", text) else f"({text})"
