@@ -29,7 +29,8 @@ class Search:
 
     def probes(self, step: int) -> Floats:
         """The two places whose costs this step compares."""
-        return np.linspace(*self.brackets[min(step, STEPS)], 4)[1:3]
+        low, high = self.brackets[min(step, STEPS)]
+        return np.linspace(low, high, 4)[1:3]
 
     @property
     def sentence(self) -> str:

@@ -2,9 +2,8 @@
 
 import json
 import shlex
-import unicodedata
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -16,7 +15,7 @@ from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError
 from gdviz.core.frame import Column
 from gdviz.core.i18n import _, ngettext
-from gdviz.core.text import listing, short
+from gdviz.core.text import aligned, listing, short
 from gdviz.tables import READ_OPTIONS, Table, choose_columns, explain_choice, read_table
 
 _MOST_LEVELS = 30
@@ -103,7 +102,7 @@ def _report(table: Table, selection: Selection | None, choice: list[str]) -> Ite
         rows.append(
             [str(position), column.name, kinds[column.field.kind], missing, use, _values(column, about)]
         )
-    yield from _aligned(rows)
+    yield from aligned(rows)
     yield ""
     yield from choice
     yield from (note.message for note in table.notes)
@@ -115,20 +114,8 @@ def _report(table: Table, selection: Selection | None, choice: list[str]) -> Ite
 
 def _values(column: Column, about: dict[str, Any]) -> str:
     if column.field.kind == "text":
-        return listing([level[:20] for level in column.field.levels], 3)
+        return listing([level if len(level) <= 20 else level[:19] + "…" for level in column.field.levels], 3)
     if not about["count"]:
         return ""
-    return " … ".join(end if isinstance(end, str) else short(end, 6) for end in (about["min"], about["max"]))
-
-
-def _width(text: str) -> int:
-    """Hangul takes two cells of a terminal."""
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(
-            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
+    ends = dict.fromkeys((about["min"], about["max"]))
+    return " … ".join(end if isinstance(end, str) else short(end, 6) for end in ends)

@@ -11,17 +11,19 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.frame import Column, Field, Frame
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, listing
-from gdviz.tables import dates, headers
+from gdviz.tables import dates
 from gdviz.tables.cells import folded, is_missing_number
 from gdviz.tables.columns import Draft, read_columns
 from gdviz.tables.grid import Grid, Piece, Source
-from gdviz.tables.notes import Note
+from gdviz.tables.naming import HeaderlessFrame, completed_names, made_up_names
+from gdviz.tables.notes import Doubt, Note
 from gdviz.tables.strays import find_strays
 from gdviz.tables.table import Table
 
 _PREVIEW_ROWS = 100
 _DATE_NAME = re.compile(r"date|datum|day|time|ymd|\bdt\b|_dt|날짜|일자|일시|일$", re.I)
 _SURE_DATE_NAME = re.compile(r"(?:.*[ _])?(?:date|datetime|datum)|날짜|.*일자|일시", re.I)
+_MONTH_NAME = re.compile(r"date|month|period|yyyymm|날짜|[년연]월|월별|시점|기간", re.I)
 _SERIAL_OF_1970 = 25_569
 _MOST_RESPELLED = 1_000  # levels; more are free text
 _MISSING_CODE = re.compile(r"-999+(?:\.9+)?|-99\.9+")
@@ -31,48 +33,49 @@ def assemble(source: Source, grid: Grid, progress: Progress) -> Table:
     layout = grid.layout
     if not grid.rows:
         raise _no_rows()
-    written, pieces = _without_margins(
+    header, pieces = _without_margins(
         [*layout.names, *[""] * (layout.width - len(layout.names))], grid.columns
     )
-    drafts = [Draft(*pair) for pair in zip(headers.unique_names(written), pieces, strict=True)]
+    drafts = [Draft(column) for column in pieces]
     total = sum(map(len, pieces))
     steps = iter(range(1, total + 1))
     read_columns(drafts, grid.rows, source.reading, lambda: progress(next(steps) / total))
 
     lines = grid.lines()
-    strays = find_strays(drafts, written, lines)
+    strays = find_strays(drafts, header, lines)
     kept = np.ones(grid.rows, bool)
     for flags in strays.values():
         kept &= ~flags
     if not kept.any():
         raise _no_rows()
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
+    kinds, first = [draft.kind for draft in drafts], drafts[0].values[rows]
+    names = completed_names(header, kinds, first) if any(header) else made_up_names(kinds, first)
+    for draft, name in zip(drafts, names, strict=True):
+        draft.name = name
+
     notes = [*layout.notes, *_row_notes(grid, lines[rows], {code: lines[f] for code, f in strays.items()})]
-    notes += _cell_notes(drafts, grid, rows, lines[rows])
+    lines = lines[rows]
+    notes += _cell_notes(drafts, grid, rows, lines)
     columns, digit_dates = [], {}
     for draft in drafts:
-        if draft.kind == "text":
-            column, remarks = _text_column(draft, draft.values[rows], lines[rows])
+        progress(1)
+        values, kind = draft.values[rows], draft.kind
+        if kind == "text":
+            column, remarks = _text_column(draft, values, lines)
             columns.append(column)
             notes += remarks
             continue
-        values, kind = draft.values[rows], draft.kind
         if kind == "number":
-            notes += _blank_out_code(draft.name, values, lines[rows])
+            notes += _blank_out_code(draft.name, values, lines)
             if (days := _days_in_digits(draft.name, values)) is not None:
                 digit_dates[draft.name], values, kind = values, days, "date"
         columns.append(Column(Field(draft.name, kind), values))
     if others := [sheet for sheet in source.sheets if sheet != source.reading.sheet]:
-        notes.append(
-            Note(
-                "other-sheets",
-                len(others),
-                (),
-                {"sheet": str(source.reading.sheet), "others": listing(others)},
-            )
-        )
+        details = {"sheet": str(source.reading.sheet), "others": listing(others)}
+        notes.append(Note("other-sheets", len(others), (), details))
 
-    doubts = (*layout.doubts, *(draft.doubt for draft in drafts if draft.doubt))
+    doubts = (*layout.doubts, *_column_doubts(drafts))
     reading = replace(
         source.reading,
         header_row=layout.header_line,
@@ -80,8 +83,17 @@ def assemble(source: Source, grid: Grid, progress: Progress) -> Table:
         date_order=source.reading.date_order or _shared([draft.date_order for draft in drafts], None),
     )
     preview = tuple(row for row in source.head if row.line < layout.start + _PREVIEW_ROWS)
-    frame = Frame(tuple(columns), lines[rows])
+    frame = (Frame if any(header) else HeaderlessFrame)(tuple(columns), lines)
     return Table(frame, reading, tuple(source.sheets), tuple(notes), doubts, preview, digit_dates)
+
+
+def _column_doubts(drafts: Sequence[Draft]) -> Iterator[Doubt]:
+    """One switch settles all the columns that share a doubt, so it is raised for the first alone."""
+    raised = set()
+    for draft in drafts:
+        if (doubt := draft.doubt) and (doubt.option, doubt.other) not in raised:
+            raised.add((doubt.option, doubt.other))
+            yield replace(doubt, details={**doubt.details, "column": draft.name})
 
 
 def _no_rows() -> InputError:
@@ -118,18 +130,19 @@ def _row_notes(grid: Grid, kept: Ints, strays: dict[str, Ints]) -> Iterator[Note
 
 def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: Ints) -> Iterator[Note]:
     uneven = np.isin(lines, np.append(grid.odd_lines("short-rows"), grid.odd_lines("long-rows")))
+    for unit in dict.fromkeys(draft.unit for draft in drafts if draft.unit):
+        names = [draft.name for draft in drafts if draft.unit == unit]
+        yield Note("unit", len(names), (), {"columns": listing(names), "example": unit})
     incomplete, gapped = np.zeros(len(lines), bool), []
     for draft in drafts:
         if draft.kind == "text":
             continue
-        if draft.unit:
-            yield Note("unit", 1, (), {"column": draft.name, "example": draft.unit})
         unreadable = draft.rows_with(lambda word: not is_missing_number(word))[rows]
         if unreadable.any():
             example = draft.words[draft.word_codes[rows][unreadable.argmax()]]
             yield Note.at("unreadable-cells", lines[unreadable], column=draft.name, example=example[:40])
         missing = np.isnan(draft.values[rows]) & ~unreadable & ~uneven
-        if missing.any() and not missing.all():
+        if 0 < 2 * missing.sum() <= len(missing):  # the choice of columns tells of a mostly empty one
             incomplete |= missing
             gapped.append(draft.name)
     if gapped:
@@ -152,10 +165,14 @@ def _blank_out_code(name: str, values: Floats, lines: Ints) -> Iterator[Note]:
 
 
 def _days_in_digits(name: str, values: Floats) -> Floats | None:
-    """Dates written as 20240131 or as a spreadsheet's day count, in a column that is named like dates."""
+    """Dates written as 20240131, 2024.01 or a spreadsheet's day count, in a column named like dates."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     if _DATE_NAME.search(name) and low > 1e7:
         return dates.from_digits(values)
+    if _MONTH_NAME.search(name) and 1_800 < low <= high < 220_100:  # 202401 or 2024.01
+        months = values if low > 180_000 else (100 * values).round(6)
+        if (days := dates.from_digits(100 * months + 1)) is not None and not np.nansum(months % 1):
+            return days
     if _SURE_DATE_NAME.fullmatch(name) and 20_000 < low <= high < 60_000:
         return values - _SERIAL_OF_1970
     return None
@@ -181,7 +198,7 @@ def _text_column(draft: Draft, codes: Floats, lines: Ints) -> tuple[Column, list
 
 
 def _usual_spellings(levels: Sequence[str], counts: Ints) -> Ints:
-    """For each level, the commonest of those like it, as Male is like male. Short codes such as Aa stay apart."""
+    """For each level, the commonest of those like it, as Male is like male. Codes like Aa stay apart."""
     usual = np.arange(len(levels))
     if len(levels) <= _MOST_RESPELLED:
         first: dict[str, int] = {}

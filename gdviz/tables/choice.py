@@ -12,8 +12,8 @@ from gdviz.core.errors import InputError
 from gdviz.core.frame import Column, Frame
 from gdviz.core.i18n import N_, _
 from gdviz.core.text import exact, listing
-from gdviz.tables.headers import is_unnamed
 from gdviz.tables.matching import find_column
+from gdviz.tables.naming import HeaderlessFrame
 
 # Names are matched as lower-case words with single spaces between them. An earlier pattern wins.
 _TARGET_NAMES = [
@@ -21,13 +21,21 @@ _TARGET_NAMES = [
     re.compile(r"y (?!\d|pred|hat|err|std).*|(?:target|label) (?:value|variable)|response|outcome"),
 ]
 _ID_NAME = re.compile(
-    r"(?:.* )?(?:id|idx|index|no|nr|num|number|serial|seq|key)|#|№|rows?|row ?names?|obs|observation|case|record"
-    r"|.*(?:번호|순번|연번|학번|사번|아이디|인덱스)"
+    r"(?:.* )?(?:id|idx|index|no|nr|num|number|serial|seq|key)|#|№|rows?|row ?names?|obs|case|record"
+    r"|observation|unnamed: \d+|.*(?:번호|순번|연번|학번|사번|아이디|인덱스)"
 )
 _SURE_ID_NAME = re.compile(
     r"(?:.* )?id|(?:customer|student|account|order|serial|phone) (?:number|no)|.*(?:번호|학번|사번|아이디)"
 )
-_CALENDAR_NAME = re.compile(r"year|yr|month|day|week|quarter|date|년|연도|년도|월|일|날짜")
+# These say when, where or of what sort a row is: fine features, but nothing that one would predict.
+_CIRCUMSTANCE_NAME = re.compile(
+    r"year|yr|month|day|week|quarter|date|lat|latitude|long?|lng|longitude|origin|region|group|sex|gender"
+    r"|(?:.* )?(?:zip|zipcode|code)|년|월|일|날짜|위도|경도|성별|반|.*(?:코드|[연년]도)"
+)
+_OUTCOME_NAME = re.compile(
+    r"(?:(?:.* )?(?:price|sales|mpg|score|salary|charges|value)|.*(?:가격|금액|매출액?|점수|성적))"
+    r" ?(?:\(.*\))?"
+)
 _MISSING_CODE = re.compile(r"-1|-[09]\.99+|-9+(?:\.9+)?")
 
 _REASONS = {
@@ -37,7 +45,7 @@ _REASONS = {
     "coded": N_("Not used, because many cells hold a code for “no value”, such as -1: {names}."),
     "date": N_("Dates and times that you can choose as features: {names}."),
     "category": N_("Text that you can choose as one-hot features: {names}."),
-    "text": N_("Not used, because they hold free text: {names}."),
+    "text": N_("Not used, because they hold names or free text: {names}."),
     "other": N_("Other columns that you can choose: {names}."),
 }
 
@@ -53,7 +61,8 @@ def choose_columns(
     free = [column for column in frame.columns if column.name not in (*features, target)]
     flaws = {column.name: _flaw(column) for column in free}
     if target is None:
-        target = _default_target(free, flaws, bool(features), two_valued_target).name
+        has_header = not isinstance(frame, HeaderlessFrame)
+        target = _default_target(free, flaws, bool(features), has_header, two_valued_target).name
     if not features:
         features = _default_features([column for column in free if column.name != target], flaws, target)
     return Selection(tuple(features), target)
@@ -107,18 +116,13 @@ def _flaw(column: Column) -> str:
 
 def _is_id(name: str, known: Floats) -> bool:
     words = _words(name)
-    if not (is_unnamed(name) or _ID_NAME.fullmatch(words)) or (known % 1).any():
+    if not _ID_NAME.fullmatch(words) or (known % 1).any():
         return False
     if _SURE_ID_NAME.fullmatch(words):
         return True
-    steps = np.diff(known)
-    if is_unnamed(name):
-        return bool((steps == 1).all()) or (
-            name.startswith("Unnamed") and len(np.unique(known)) == len(known)
-        )
     # A bare “No” may have gaps where rows were deleted; “price index” must count in ones.
-    is_bare = " " not in words
-    return bool((steps == 1).all()) or (is_bare and len(np.unique(known)) == len(known))
+    is_bare = " " not in words or words.startswith("unnamed")
+    return bool((np.diff(known) == 1).all()) or (is_bare and len(np.unique(known)) == len(known))
 
 
 def _is_two_valued(column: Column) -> bool:
@@ -129,28 +133,37 @@ def _is_two_valued(column: Column) -> bool:
 
 
 def _default_target(
-    free: Sequence[Column], flaws: dict[str, str], has_features: bool, two_valued: bool
+    free: Sequence[Column], flaws: dict[str, str], has_features: bool, has_header: bool, two_valued: bool
 ) -> Column:
     numeric = [column for column in free if column.field.kind == "number" and len(_known(column))]
     binary = [c for c in free if flaws[c.name] != "empty" and _is_two_valued(c)] if two_valued else []
-    for pattern in _TARGET_NAMES:
+    for pattern in _TARGET_NAMES if has_header else ():
         if named := [column for column in binary or numeric if pattern.fullmatch(_words(column.name))]:
             return named[-1]
     if binary:
         coded = [column for column in binary if column.field.kind == "number"]
         return binary[-1] if binary[-1] is free[-1] or not coded else coded[-1]
     sound = [column for column in numeric if not flaws[column.name]]
-    measured = [column for column in sound if not _CALENDAR_NAME.fullmatch(_words(column.name))]
+    measured = [column for column in sound if not _CIRCUMSTANCE_NAME.fullmatch(_words(column.name))]
+    if measured and measured[-1] is not sound[-1]:  # the table does not end with its target
+        measured = [column for column in measured if _OUTCOME_NAME.fullmatch(_words(column.name))] or measured
     has_other_feature = has_features or any(flaw in ("id", "date") for flaw in flaws.values())
     if len(sound) > 1 or (sound and has_other_feature):
         return (measured or sound)[-1]
     if numeric:
         return numeric[-1] if len(numeric) == 2 or not sound else sound[-1]
+    _refuse_if_empty(free)
     message = _(
         "No column of numbers is left to predict. The columns are read as {names}. "
         "If that looks wrong, set the separator or the header row."
     )
     raise InputError(message.format(names=listing(flaws) or "–"))
+
+
+def _refuse_if_empty(columns: Sequence[Column]) -> None:
+    if empty := [column.name for column in columns if not len(_known(column))]:
+        message = _("There are no values in {names}, so too few columns are left for a fit. Fill them in.")
+        raise InputError(message.format(names=listing(empty)))
 
 
 def _default_features(free: Sequence[Column], flaws: dict[str, str], target: str) -> list[str]:
@@ -161,6 +174,7 @@ def _default_features(free: Sequence[Column], flaws: dict[str, str], target: str
             is_usable = last_resort == "category" or (column.field.kind != "text" and len(_known(column)))
             if flaws[column.name] == last_resort and is_usable:
                 return [column.name]
+    _refuse_if_empty(free)
     message = _(
         "{target} is the only column of numbers, and a fit needs a second one to predict it from. "
         "Add a column, such as 1, 2, 3…, or set the separator if the columns ran together."

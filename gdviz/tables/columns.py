@@ -24,8 +24,8 @@ _MOST_SAMPLED = 2_000  # of one column
 class Draft:
     """A column while it is being read."""
 
-    name: str
     pieces: list[Piece]
+    name: str = ""  # given last, as a made-up name depends on the values
     kind: Kind = "number"
     sample: list[str] = field(default_factory=list)  # cells from all over the column, none of them missing
     numbers: list[Number] = field(default_factory=list)
@@ -102,6 +102,11 @@ def _classify(draft: Draft, most: int, rows: int) -> None:
         # Many different numbers beside one or two words, such as “absent”, are still numbers.
         different = len({cell for cell, kind in zip(present, kinds, strict=True) if kind == NUMBER})
         draft.kind = "number" if different > 2 * (len(set(present)) - different) else "text"
+    elif (
+        len({cell for cell in present if cell not in parsed}) > max(10, len(present) / 8)
+        and draft.kind == "number"
+    ):
+        draft.kind = "text"  # codes such as ticket numbers, of which only some are all digits
     if draft.kind == "number":
         draft.decimal = proven_mark(draft.numbers)
     else:
@@ -130,8 +135,7 @@ def _number_style(draft: Draft, options: ReadOptions, marks: set[str]) -> Number
                 "thousands" if mark != draft.decimal else "decimal-comma" if mark == "," else "decimal-point"
             )
             other = "," if draft.decimal == "." else "."
-            details = {"column": draft.name, "example": ambiguous[0]}
-            draft.doubt = Doubt(code, "decimal", draft.decimal, other, details)
+            draft.doubt = Doubt(code, "decimal", draft.decimal, other, {"example": ambiguous[0]})
     commas_group = any("," in number.digits and number.point is not None for number in draft.numbers)
     return NumberStyle(draft.decimal or ".", draft.unit, commas_group)
 
@@ -147,8 +151,7 @@ def _date_style(draft: Draft, given: str | None, day_first: bool) -> dates.DateS
             c for c, m in moments.items() if taken in m.days and m.days[taken] != m.days.get(other)
         )
         shown = Field("", "date").show(moments[example].days[taken])
-        details = {"column": draft.name, "example": example, "date": shown}
-        draft.doubt = Doubt("date-order", "date_order", taken, other, details)
+        draft.doubt = Doubt("date-order", "date_order", taken, other, {"example": example, "date": shown})
     return dates.DateStyle(draft.date_order or "ymd", next(iter(moments.values())).zone)
 
 

@@ -37,12 +37,14 @@ _ORDERED = [
         rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
         rf"{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}",
         rf"{_NAME},?[-/ ](?P<y>\d{{4}})",
+        rf"{_NAME}-(?P<y>\d\d)",  # as Excel shows a month
         rf"(?P<y>\d{{4}})[-/ ]{_NAME}(?:[-/ ]{_DAY})?",
         r"(?P<y>\d{4})[- ]?q(?P<quarter>[1-4])",
         r"q(?P<quarter>[1-4])[- ](?P<y>\d{4})",
     )
 ]
 _ISO_LINES = re.compile(r"(?:(?:[1-9]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)?\n)*+", re.A)
+_COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)")
 _ORDERS = ("mdy", "dmy", "ymd")
 
 
@@ -68,6 +70,8 @@ def parse_date(cell: str) -> Moment | None:
     if not 5 <= len(cell) <= 60:
         return None
     hours, zone = 0.0, None
+    if cell[8:9] == "T":
+        cell = _COMPACT.sub(r"\1-\2-\3T\4:\5:\6", cell)
     if ":" in cell and (clock := _CLOCK_AT_END.search(cell)):
         cell, hours = cell[: clock.start()], _hours(clock)
         if clock["zone"]:

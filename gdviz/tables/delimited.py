@@ -47,6 +47,7 @@ class Delimited:
         self._separator = options.separator or find_separator(lines[max((options.header_row or 0) - 1, 0) :])
         self.reading = replace(self.reading, separator=self._separator)
         self.head = split_lines(lines, 1, self._separator)
+        self.quotes_first_cells = all(line.startswith('"') for line in lines if line)
 
     def _rewound(self) -> TextIO:
         self._text.seek(0)
@@ -154,8 +155,8 @@ def _survey(file: BinaryIO, progress: Progress) -> tuple[int, bytes]:
     """How many lines are not empty, and the first with foreign letters, which rows of digits would drown."""
     file.seek(0)
     sample, filled, ends = b"", 0, 0
-    while chunk := file.read(1 << 14) + file.readline(1 << 14):
-        if len(sample) < _SAMPLE_BYTES:
+    while chunk := file.read(_BLOCK) + file.readline(_BLOCK):
+        if len(sample) < _SAMPLE_BYTES and (b"\0" in chunk or not chunk.isascii()):
             sample += _PLAIN_LINES.sub(b"", chunk)
         codes = np.frombuffer(chunk.replace(b"\0", b""), np.uint8)
         is_end = (codes == ord("\n")) | (codes == ord("\r"))

@@ -86,5 +86,6 @@ class Source(Protocol):
     reading: ReadOptions  # with the options that the source has settled
     sheets: Sequence[str]
     head: list[Row]  # enough of the first rows to find the layout
+    quotes_first_cells: bool
 
     def fill(self, grid: Grid, progress: Progress) -> None: ...

@@ -19,7 +19,6 @@ _UNIT = re.compile(
 _REMARK = re.compile(
     r"absent|error|failed|closed|pending|tbd|refused|no data|결석|미응시|오류|[<>~] ?\d.*", re.I
 )
-_LONGEST_NAME = 200
 
 
 def trimmed(cells: Sequence[str]) -> Sequence[str]:
@@ -39,6 +38,8 @@ def names_in(cells: Sequence[str], width: int, separator: str | None) -> tuple[s
         del names[0]
     if separator in ("space", "aligned") and len(names) > width and names[0].endswith(":"):
         del names[0]
+    if separator == "aligned" and len(names) < width - 1 == len(words := " ".join(names).split()) > 2:
+        names = words  # R prints names with one space between them
     if separator == "space" and len(names) > width:
         names = re.split(r"\n(?![(\[])", "\n".join(names))  # “height (cm)” is one name
     return tuple(name.replace("\n", " ") for name in names[: max(width, len(trimmed(names)))])
@@ -140,26 +141,3 @@ def joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
             above if name in ("", above) else f"{group} {name}".strip() if counts[name] > 1 else name
         )
     return tuple(names)
-
-
-def unnamed(position: int) -> str:
-    """The name of a column that has none. It is data, so it never changes with the language."""
-    return f"column {position}"
-
-
-def is_unnamed(name: str) -> bool:
-    return bool(re.fullmatch(r"column \d+|Unnamed: \d+", name))
-
-
-def unique_names(names: Sequence[str]) -> list[str]:
-    wanted = [name[:_LONGEST_NAME] or unnamed(position) for position, name in enumerate(names, 1)]
-    given: list[str] = []
-    taken = set(wanted)
-    for name in wanted:
-        unique, copy = name, 1
-        while unique in taken and (copy > 1 or name in given):
-            copy += 1
-            unique = f"{name} ({copy})"
-        given.append(unique)
-        taken.add(unique)
-    return given

@@ -11,10 +11,12 @@ from gdviz.core.i18n import _
 from gdviz.tables import headers
 from gdviz.tables.cells import EMPTY, NUMBER, WORD, is_failed_sum, is_missing, is_value, kind_of, tidy
 from gdviz.tables.notes import Doubt, Note
+from gdviz.tables.options import ReadOptions
 from gdviz.tables.table import Row
 
 _COMMENT = re.compile(r"#|//|%(?:%|\s|$)|```|\x1a")
 _RULE = re.compile(r"[-=:+|_ ]*(?:-{3}|={3}|_{3}|:-|-:)[-=:+|_ ]*")
+_SPLIT_NUMBER = re.compile(r"-?\d+(?:,\d+|(?:,\d{3})*)")
 Kinds = tuple[str, ...]
 
 
@@ -47,7 +49,8 @@ def is_comment(cells: Sequence[str], kinds: Kinds = ()) -> bool:
     return not (is_data and _agreement(cells, kinds)[0])
 
 
-def find_layout(head: Sequence[Row], header_row: int | None, separator: str | None) -> Layout:
+def find_layout(head: Sequence[Row], options: ReadOptions, quotes_first_cells: bool) -> Layout:
+    header_row, separator = options.header_row, options.separator
     rows = [Row(line, [tidy(cell) for cell in cells]) for line, cells in head if not is_blank(cells)]
     if not rows:
         raise InputError(_("The table is empty."))
@@ -63,12 +66,31 @@ def find_layout(head: Sequence[Row], header_row: int | None, separator: str | No
         layout = _under_given_header(rows, header_row, kinds, separator)
     else:
         layout = _detected(rows, kinds, separator, may_have_header=header_row is None)
-    layout = _with_aligned_names(layout, [row for row in rows if row.line >= layout.start], separator)
+    labels = [row.cells[0] for row in rows if row.line >= layout.start and len(row.cells) == len(kinds)]
+    layout = _with_aligned_names(
+        layout, labels, quotes_first_cells or separator in ("space", "aligned", "tab")
+    )
+    if separator == "," and not layout.names and _may_be_one_column(rows):
+        layout = replace(layout, doubts=(*layout.doubts, Doubt("one-column", "separator", ",", ";")))
     limits.COLUMNS.check(max(len(headers.trimmed(layout.names)), len(headers.trimmed(layout.kinds))))
     skipped = [line for line in range(1, layout.start) if line != layout.header_line]
     if any(row.line < layout.start and row.line != layout.header_line for row in rows):
         layout = replace(layout, notes=(Note.at("lines-above", skipped), *layout.notes))
     return layout
+
+
+def _may_be_one_column(rows: Sequence[Row]) -> bool:
+    """Whether a lone name stands right above lines such as 1,5 or 1,200."""
+    if (
+        len(rows) < 2
+        or len(rows[0].cells) > 1
+        or rows[1].line > rows[0].line + 1
+        or is_comment(rows[0].cells)
+    ):
+        return False
+    return kind_of(rows[0].cells[0]) == WORD and all(
+        _SPLIT_NUMBER.fullmatch(",".join(row.cells)) for row in rows[1:]
+    )
 
 
 def _typical_kinds(rows: Sequence[Row]) -> Kinds:
@@ -159,10 +181,21 @@ def _first_data_row(rows: Sequence[Row], kinds: Kinds, separator: str | None) ->
         after_gap = rows[index].line > rows[index - 1].line + 1
         own = _header_above(rows[:first], kinds, separator)
         headed = own is not None and _is_full(rows[own].cells, kinds)
-        are_details = all(scores[i][0] == 1 and len(headers.trimmed(rows[i].cells)) <= 2 for i in before)
+        are_details = all(
+            (scores[i][0] == 1 or values > 2) and len(headers.trimmed(rows[i].cells)) <= 2 for i in before
+        )
         is_short = (after_gap and len(before) <= 12) or (not headed and len(before) <= 3)
         is_preamble = not headed and after_gap and 2 * len(before) < len(sound)
-        if (are_details and (values > 1 or is_short)) or is_preamble:
+        # Statistics offices put a row of years or months over the names, and repeat the corner cell.
+        are_periods = (
+            not headed
+            and len(before) == 1
+            and (
+                headers.are_years(rows[first].cells)
+                or (kinds[0] == WORD and rows[first].cells[0] == names[0])
+            )
+        )
+        if (are_details and (values > 1 or is_short)) or is_preamble or are_periods:
             first = sound[len(before)]
         break
     while first and _continues_data(rows, first - 1, kinds, separator):
@@ -252,18 +285,21 @@ def _under_header(rows: Sequence[Row], index: int, layout: Layout, separator: st
             if is_full and len(set(upper)) == len(upper) > 2 and not _agreement(upper, kinds)[0]:
                 doubts = (Doubt("two-headers", "header_row", line, line - 1, {"line": str(line)}),)
             names = headers.joined(upper, names)
+            if index > 1 and rows[index - 2].line == line - 2 and _is_full(rows[index - 2].cells, kinds):
+                names = headers.joined((*rows[index - 2].cells, *names)[: len(names)], names)
     return replace(layout, header_line=line, names=names, doubts=doubts)
 
 
-def _with_aligned_names(layout: Layout, data: Sequence[Row], separator: str | None) -> Layout:
+def _with_aligned_names(layout: Layout, labels: Sequence[str], may_label_rows: bool) -> Layout:
     """Point out a narrow header. R and pandas leave out the name of the first column, that of row labels."""
     names, width = layout.names, len(headers.trimmed(layout.kinds))
     if not names or len(names) >= width:
         return layout
+    counts = list(labels[:2]) in (["0", "1"], ["1", "2"]) and all(
+        n.isdigit() or is_missing(n) for n in labels
+    )
+    are_labels = (counts or layout.kinds[0] == WORD) and len(set(labels)) == len(labels)
+    if len(names) == width - 1 and are_labels and may_label_rows:
+        return replace(layout, names=("", *names), notes=(Note.at("row-labels", [layout.header_line]),))
     note = Note.at("narrow-header", [layout.header_line], names=str(len(names)), width=str(width))
-    labels = [row.cells[0] for row in data]
-    counts = any(labels == [str(n) for n in range(origin, origin + len(labels))] for origin in (0, 1))
-    are_labels = counts or (layout.kinds[0] == WORD and len(set(labels)) == len(labels))
-    if len(names) == width - 1 and are_labels and separator in ("space", "aligned", "tab"):
-        names = ("", *names)
-    return replace(layout, names=names, notes=(note,))
+    return replace(layout, notes=(note,))

@@ -10,7 +10,7 @@ from gdviz.core.frame import Column, Field, Frame
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, listing
 from gdviz.tables.cells import folded
-from gdviz.tables.headers import is_unnamed
+from gdviz.tables.naming import HeaderlessFrame
 
 
 def _named(frame: Frame, name: str) -> Column | None:
@@ -36,7 +36,7 @@ def find_column(frame: Frame, wanted: str | int) -> Column:
 
 def columns_like(frame: Frame, inputs: Sequence[Field]) -> list[Floats]:
     """For each input of a model, its values in another table. Text that the model never saw is NaN."""
-    by_position = all(map(is_unnamed, frame.names)) and len(frame.columns) == len(inputs)
+    by_position = isinstance(frame, HeaderlessFrame) and len(frame.columns) == len(inputs)
     found = list(frame.columns) if by_position else [_named(frame, field.name) for field in inputs]
     if absent := [field.name for field, column in zip(inputs, found, strict=True) if column is None]:
         message = _(

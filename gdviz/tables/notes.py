@@ -91,8 +91,8 @@ def _sentences(count: int) -> dict[str, str]:
             count,
         ),
         "missing-cells": ngettext(
-            "{count} row has no value in {columns}: line {lines}.",
-            "{count} rows have no value in {columns}: lines {lines}.",
+            "{count} row lacks a value in {columns}: line {lines}.",
+            "{count} rows lack a value in {columns}: lines {lines}.",
             count,
         ),
         "missing-code": ngettext(
@@ -110,9 +110,13 @@ def _sentences(count: int) -> dict[str, str]:
         ),
         "narrow-header": _(
             "The header on line {lines} has {names} names, but the rows have {width} cells. "
-            "Check that each name stands over the right column."
+            "Check that each name stands over the right column, "
+            "and look for a separator inside a value, as in 1,234 without quotes."
         ),
-        "unit": _("The numbers of {column} are read as written, without their “{example}”."),
+        "row-labels": _(
+            "The header on line {lines} is one name short, so the first column is read as row labels."
+        ),
+        "unit": _("The numbers of {columns} are read as written, without their “{example}”."),
         "other-sheets": _("Only the sheet {sheet} is read. The workbook also has {others}."),
     }
 
@@ -128,6 +132,8 @@ _DOUBTS = {
     "date-order": N_("“{example}” in {column} is read as {date}, but its parts may be in another order."),
     "header": N_("Line {line} is read as the column names, but it may be data."),
     "no-header": N_("Line {line} is read as data, but it may be the column names."),
+    "sideways": N_("Each line is read as a column, named by its first cell, but the lines may be rows."),
+    "one-column": N_("The commas are read as separators, but they may be part of one column's numbers."),
     "two-headers": N_("Line {line} is read as the column names, but they may be on the line above it."),
 }
 

@@ -17,6 +17,7 @@ _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY})? ?(?P<inner_sign>[-+]?)"
     r"(?P<digits>[.,]?[0-9]+(?:[.,' ][0-9]+)*\.?)(?:[eE](?P<power>[-+]?[0-9]+)|D(?P<fortran>[-+][0-9]+))?"
     r" ?(?P<unit>[%‰$€£¥₩₹₽₺₫฿]|°[CF]?|[^\W\d_]{1,8}(?:/[^\W\d_]{1,4})?|[kcm]?m[23])?"
+    r"(?: ?[pe]\))?"  # Korean statistics mark provisional and estimated figures
 )
 _SPELLINGS = {
     ".": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}([,' ])(?:[0-9]{3}\1|[0-9]{2},)*[0-9]{3})(?:\.[0-9]*)?"),

@@ -15,6 +15,7 @@ from gdviz.tables.delimited import Delimited
 from gdviz.tables.grid import Grid, Source
 from gdviz.tables.layout import find_layout
 from gdviz.tables.options import ReadOptions
+from gdviz.tables.sideways import turned_upright
 from gdviz.tables.table import Table
 from gdviz.tables.workbook import Workbook, is_workbook
 
@@ -71,8 +72,8 @@ def _read(file: BinaryIO, options: ReadOptions, progress: Progress | None) -> Ta
             source = Workbook(file, options, report)
         else:
             source = Delimited(file, replace(options, sheet=None), report)
-        grid = Grid(find_layout(source.head, options.header_row, source.reading.separator))
+        grid = Grid(find_layout(source.head, source.reading, source.quotes_first_cells))
         source.fill(grid, lambda share: report(_SPLITTING_SHARE * share))
     table = assemble(source, grid, lambda share: report(_SPLITTING_SHARE + (1 - _SPLITTING_SHARE) * share))
     report(1)
-    return table
+    return turned_upright(table) if options.header_row is None else table

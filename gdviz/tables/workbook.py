@@ -51,6 +51,8 @@ def is_workbook(start: bytes) -> bool:
 
 
 class Workbook:
+    quotes_first_cells = False
+
     def __init__(self, file: BinaryIO, options: ReadOptions, progress: Progress) -> None:
         with _refusing_damage():
             is_zip = file.read(len(_ZIP)) == _ZIP

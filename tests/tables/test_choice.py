@@ -49,8 +49,8 @@ def test_defaults(text, features, target):
 
 
 def test_a_counter_without_a_header_is_a_feature_only_when_alone():
-    assert choose_columns(frame("1,5 / 2,4 / 3,9")) == Selection(("column 1",), "column 2")
-    assert choose_columns(frame("1,7,5 / 2,3,4 / 3,8,9")) == Selection(("column 2",), "column 3")
+    assert choose_columns(frame("1,5 / 2,4 / 3,9")) == Selection(("x",), "y")
+    assert choose_columns(frame("1,7,5 / 2,3,4 / 3,8,9")) == Selection(("x",), "y")
 
 
 def test_a_column_full_of_a_missing_code_is_passed_over():

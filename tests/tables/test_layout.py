@@ -72,8 +72,8 @@ def test_the_same_table_however_it_is_saved(text):
 @pytest.mark.parametrize("above", ["", "My data\n", "My data,\n\n", "# measured by hand\n", "# 0,1\n"])
 def test_a_first_row_of_numbers_is_data(above):
     table = read_text(above + BODY)
-    assert table.names == ["column 1", "column 2"]
-    assert_array_equal(table["column 2"], Y)
+    assert table.names == ["x", "y"]
+    assert_array_equal(table["y"], Y)
     assert table.reading.header_row == 0
     assert not table.doubts
 
@@ -89,21 +89,21 @@ def test_a_first_row_of_numbers_is_data(above):
         ("지역,2019년,2020년\n서울,1,2\n부산,4,5\n", ["지역", "2019년", "2020년"], 2),
         ("item,2024-01,2024-02\na,1,2\nb,4,5\n", ["item", "2024-01", "2024-02"], 2),
         ("1st,2nd\n1,2\n4,5\n", ["1st", "2nd"], 2),
-        (",0,1\n0,1.5,2\n1,4,5\n", ["column 1", "0", "1"], 2),
-        ("2016,5\n2017,6\n2018,8\n", ["column 1", "column 2"], 3),
-        ("2016,2017\n2017,2018\n2018,2019\n", ["column 1", "column 2"], 3),
-        ("2004,399900\n1600,329900\n2400,369000\n", ["column 1", "column 2"], 3),
-        ("Kim,1,2\nLee,4,5\n", ["column 1", "column 2", "column 3"], 2),
-        ("1,NA\n2,5\n3,7\n", ["column 1", "column 2"], 3),
-        ("x,x,,x (2)\n1,2,3,4\n", ["x", "x (3)", "column 3", "x (2)"], 1),
+        (",0,1\n0,1.5,2\n1,4,5\n", ["row", "0", "1"], 2),
+        ("2016,5\n2017,6\n2018,8\n", ["x", "y"], 3),
+        ("2016,2017\n2017,2018\n2018,2019\n", ["x", "y"], 3),
+        ("2004,399900\n1600,329900\n2400,369000\n", ["x", "y"], 3),
+        ("Kim,1,2\nLee,4,5\n", ["x1", "x2", "y"], 2),
+        ("1,NA\n2,5\n3,7\n", ["x", "y"], 3),
+        ("x,x,,x (2)\n1,2,3,4\n", ["x", "x (3)", "x3", "x (2)"], 1),
         ("#,x,y\n1,2,3\n2,4,5\n", ["#", "x", "y"], 2),
         ("# of rooms,price\n1,2\n2,4\n", ["# of rooms", "price"], 2),
         ("% growth,price\n1,2\n2,4\n", ["% growth", "price"], 2),
         ('"height\n(cm)",y\n1,2\n2,4\n', ["height (cm)", "y"], 2),
         ("height (cm) weight (kg)\n170 60\n180 75\n", ["height (cm)", "weight (kg)"], 2),
         ("city      mean age\nNew York  38.5\nSeoul     44\n", ["city", "mean age"], 2),
-        ("   x  y\n0  1  3\n1  2  5\n", ["column 1", "x", "y"], 2),
-        ('"x","y"\n"1",5,3\n"2",7,4\n', ["x", "y", "column 3"], 2),
+        ("   x  y\n0  1  3\n1  2  5\n", ["row", "x", "y"], 2),
+        ('"x","y"\n"1",5,3\n"2",7,4\n', ["row", "x", "y"], 2),
         (
             "area,Men,,Women,\n,age,pay,age,pay\na,1,2,3,4\n",
             ["area", "Men age", "Men pay", "Women age", "Women pay"],
@@ -118,8 +118,8 @@ def test_a_first_row_of_numbers_is_data(above):
         ("x,y\n#N/A,1\n2,3\n#DIV/0!,4\n", ["x", "y"], 3),
         ("name,city\nKim,Seoul\nLee,Busan\n", ["name", "city"], 2),
         ("body mass\n1.5\n2.5\n", ["body mass"], 2),
-        ("1\n2\n3\n", ["column 1"], 3),
-        ("1,2", ["column 1", "column 2"], 1),
+        ("1\n2\n3\n", ["x"], 3),
+        ("1,2", ["x", "y"], 1),
     ],
 )
 def test_names_and_rows(text, names, rows):
@@ -165,7 +165,7 @@ def test_every_line_that_is_left_out_is_named():
 
 def test_a_narrow_header_is_pointed_out():
     table = read_text("a,b\n1,2,3\n4,5,6\n")
-    assert table.names == ["a", "b", "column 3"]
+    assert table.names == ["a", "b", "x3"]
     assert notes(table) == {"narrow-header": (1,)}
 
 
@@ -196,3 +196,10 @@ def test_totals(text, left_out):
     assert notes(table).get("totals-row", ()) == left_out
     assert table.rows == text.count("\n") - 1 - len(left_out)
     assert "unreadable-cells" not in notes(table)
+
+
+def test_a_small_table_written_across_the_page_is_turned_upright():
+    table = read_text("hours,1,2,3,4,5\nscore,3,5,7,9,12\n")
+    assert table.names == ["hours", "score"]
+    assert_array_equal(table["score"], [3, 5, 7, 9, 12])
+    assert table.doubts[0].code == "sideways"
