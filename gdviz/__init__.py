@@ -4,9 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gdviz.api import InputError, Run, Table, fit, fit_table, predict_table, read_table
+    from gdviz.api import (
+        InputError,
+        Run,
+        Table,
+        fit,
+        fit_table,
+        generate,
+        predict_table,
+        read_table,
+        ternary_search,
+    )
 
-__all__ = ["InputError", "Run", "Table", "fit", "fit_table", "predict_table", "read_table"]
+__all__ = [
+    "InputError",
+    "Run",
+    "Table",
+    "fit",
+    "fit_table",
+    "generate",
+    "predict_table",
+    "read_table",
+    "ternary_search",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,19 +8,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gdviz.analysis.run import Run
+from gdviz.analysis.ternary import ternary_search
 from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Selection, numbers_from, select
 from gdviz.core.errors import InputError
 from gdviz.core.frame import Column, Field, Frame
 from gdviz.core.i18n import _
+from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
 from gdviz.runs.execute import complete
 from gdviz.runs.predict import predict_frame
 from gdviz.sources import from_table
 from gdviz.tables import Table, read_table
 
-__all__ = ["InputError", "Run", "Table", "fit", "fit_table", "predict_table", "read_table"]
+__all__ = [
+    "InputError",
+    "Run",
+    "Table",
+    "fit",
+    "fit_table",
+    "generate",
+    "predict_table",
+    "read_table",
+    "ternary_search",
+]
 
 
 def fit(x: ArrayLike, y: ArrayLike, **options: Any) -> Run:
@@ -74,6 +86,14 @@ def fit_table(
 def predict_table(run: Run, table: Table | str | os.PathLike[str]) -> Floats:
     """A prediction for each row of a table that has the run's columns. NaN where a value is missing."""
     return predict_frame(run, _table(table).frame).values
+
+
+def generate(
+    kind: str = "line", *, size: int = 40, noise: float = 1.0, seed: int = 0
+) -> tuple[Floats, Floats]:
+    """Seeded sample data, as x of shape (size, d) and y of shape (size,)."""
+    data = Sample(kind, size, noise, seed).experiment().data
+    return data.x.copy(), data.y.copy()
 
 
 def _table(table: Table | str | os.PathLike[str]) -> Table:

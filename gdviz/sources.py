@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gdviz import lessons
 from gdviz.core.errors import Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.models import MODELS
+from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
 from gdviz.files.experiment_file import is_experiment, load
+from gdviz.lessons import Lesson
 from gdviz.tables import Table, choose_columns, read_table
 from gdviz.tables.matching import find_column
 
@@ -30,11 +33,18 @@ class Opened:
     experiment: Experiment
     step: int | None = None  # where a saved experiment stood
     table: Table | None = None  # how a table was read
+    lesson: Lesson | None = None
 
 
 def open_source(request: Request, progress: Progress | None = None) -> Opened:
     path = Path(request.source)
     RunSpec().changed(**request.options)  # a mistyped option is refused before a long read
+    kind, _colon, name = request.source.partition(":")
+    if name and kind.lower() == "sample":
+        return Opened(overridden(Sample.named(name).experiment(), request))
+    if (name and kind.lower() == "lesson") or lessons.is_lesson(path):
+        lesson = lessons.load(path) if lessons.is_lesson(path) else lessons.builtin(name)
+        return Opened(overridden(lesson.experiment, request), lesson=lesson)
     if is_experiment(path):
         saved = load(path, progress)
         return Opened(overridden(saved.experiment, request), saved.step)

@@ -12,8 +12,10 @@ from gdviz.core.arrays import Floats
 from gdviz.core.costs import COSTS, SQUARED, Cost
 from gdviz.core.dataset import Dataset
 from gdviz.core.models import MODELS, Model
+from gdviz.core.ops import NUMPY
 from gdviz.core.scaling import Scaling
 from gdviz.core.spec import RunSpec
+from gdviz.core.text import short
 
 SKETCH_ROWS = 1_000
 
@@ -115,6 +117,18 @@ class Problem:
         """H for rows of the dataset's features. Scaled coordinates keep more digits than the data's."""
         with np.errstate(over="ignore", invalid="ignore"):
             return self.task.model.predict(self.scaling.apply(self.design.expand(x)) @ parameters)
+
+    @cached_property
+    def negligible_cost(self) -> float:
+        """A cost below this is a perfect fit: only rounding, or the last digits of descent, remain."""
+        if self.task.model.classifies:
+            return 0.0
+        y, cost = self.design.train.y, self.task.cost
+        error = 2e-7 * (float(y.std()) or float(np.abs(y).max()))
+        return len(y) * cost.row_weight(len(y)) * float(cost.loss.value(NUMPY, error, 0.0, self.task.delta))
+
+    def cost_text(self, cost: float, digits: int = 4) -> str:
+        return "0" if cost <= self.negligible_cost else short(cost, digits)
 
     # Curvature
 

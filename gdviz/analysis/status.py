@@ -8,7 +8,15 @@ import numpy as np
 from gdviz.analysis.plan import Plan
 from gdviz.analysis.stopping import misses
 from gdviz.core.arrays import Floats
+from gdviz.core.i18n import N_
 from gdviz.core.trace import Trace
+
+STATUSES = {
+    "converged": N_("converged"),
+    "unfinished": N_("unfinished"),
+    "local-minimum": N_("local minimum"),
+    "diverged": N_("diverged"),
+}
 
 
 @dataclass(frozen=True, eq=False)

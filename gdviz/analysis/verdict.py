@@ -59,7 +59,9 @@ def _arrived(outcome: Outcome) -> Finding:
         "Converged: after {steps} steps the model is the best fit, with a cost of {cost}.",
         steps,
     )
-    return Finding(sentence.format(steps=f"{steps:,}", cost=short(outcome.trace.cost[-1])))
+    return Finding(
+        sentence.format(steps=f"{steps:,}", cost=outcome.plan.problem.cost_text(outcome.trace.cost[-1]))
+    )
 
 
 def _distance(outcome: Outcome, left: float | None) -> Finding:

@@ -14,6 +14,7 @@ from gdviz.analysis.optimum import METHODS
 from gdviz.analysis.report import report
 from gdviz.analysis.run import Run
 from gdviz.analysis.summary import score_table, settings_sentence
+from gdviz.analysis.ternary import ternary_search
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
 from gdviz.core.errors import InputError
@@ -44,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--predictions", metavar="OUT.csv", help=_("Write the predictions to this file."))
     parser.add_argument("--save", metavar=f"OUT{SUFFIX}", help=_("Save the data and settings to this file."))
+    parser.add_argument("--ternary", action="store_true", help=_("Find a lone weight by ternary search too."))
     parser.add_argument("--json", action="store_true", help=_("Print the result as JSON."))
 
 
@@ -57,6 +59,7 @@ def run(args: Namespace) -> int:
     opened = opened_from(args)
     result = run_of(opened.experiment)
     predictions = None if args.predict is None else _predictions(result, args.predict)
+    search = ternary_search(result) if args.ternary else None
     if args.save:
         with terminal_progress(_("Writing")) as progress:
             save(Path(args.save), opened.experiment, None, progress)
@@ -73,9 +76,20 @@ def run(args: Namespace) -> int:
                 None if math.isnan(value) else value for value in predictions.values.tolist()
             ]
             extras["predicted_classes"] = predictions.classes
+        if search:
+            extras["ternary"] = {
+                key: getattr(search, key) for key in ("weight", "cost", "found", "evaluations")
+            }
         print(json.dumps(report(result) | extras, indent=2, allow_nan=False))
     else:
         print("\n".join(_story(opened, result, every, predictions)))
+        if search:
+            print(
+                search.sentence,
+                _("Descent evaluates the cost and its slope once a step: {count} times.").format(
+                    count=f"{result.steps:,}"
+                ),
+            )
     return int(result.status == "diverged")
 
 

@@ -21,7 +21,7 @@ def add_source_arguments(parser: ArgumentParser, *, optional: bool = False) -> N
         "source",
         metavar="SOURCE",
         nargs="?" if optional else None,
-        help=_("A table, a saved .gdviz experiment, or lesson:NAME."),
+        help=_("A table, a saved .gdviz experiment, a lesson file, lesson:NAME or sample:KIND."),
     )
     add_reading_arguments(parser)
     group = parser.add_argument_group(_("the run"))

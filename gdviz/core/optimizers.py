@@ -28,6 +28,7 @@ class Optimizer:
     update: Callable[[Ops, Array, Sequence[Array], Knobs], Update]
     # (target, formula) lines. [p] is the parameter, [g] its gradient, [v] a slot and [v'] its new value.
     rule: tuple[tuple[str, str], ...]
+    keras: str  # how a script makes it, with {} for the rate
     slots: Mapping[str, float] = field(default_factory=dict)  # the state's names and first values
     # Given the momentum, rate × curvature must stay below this. None where theory gives no limit.
     stability: Callable[[float], float] | None = None
@@ -82,12 +83,13 @@ _DIVIDED = ("p", r"[p] - [rate] \cdot \frac{[g]}{\sqrt{[s'] + 10^{-7}}}")
 
 OPTIMIZERS = {
     "gd": Optimizer(
-        N_("Plain descent"), _gd, (("p", r"[p] - [rate] \cdot [g]"),), stability=lambda beta: 2.0
+        N_("Plain descent"), _gd, (("p", r"[p] - [rate] \cdot [g]"),), "SGD({})", stability=lambda beta: 2.0
     ),
     "momentum": Optimizer(
         N_("Momentum"),
         _momentum,
         (_VELOCITY, ("p", "[p] + [v']")),
+        "SGD({}, momentum=momentum)",
         {"v": 0.0},
         stability=lambda beta: 2 * (1 + beta),
         uses_momentum=True,
@@ -96,6 +98,7 @@ OPTIMIZERS = {
         N_("Nesterov"),
         _nesterov,
         (_VELOCITY, ("p", r"[p] + [momentum] \cdot [v'] - [rate] \cdot [g]")),
+        "SGD({}, momentum=momentum, nesterov=True)",
         {"v": 0.0},
         stability=lambda beta: 2 * (1 + beta) / (1 + 2 * beta),
         uses_momentum=True,
@@ -104,6 +107,7 @@ OPTIMIZERS = {
         N_("Adagrad"),
         _adagrad,
         (("s", "[s] + [g]^2"), _DIVIDED),
+        "Adagrad({})",
         {"s": ADAGRAD_START},
         stride=0.4,
         floor=ADAGRAD_START**0.5,
@@ -112,6 +116,7 @@ OPTIMIZERS = {
         N_("RMSprop"),
         _rmsprop,
         (("s", r"0.9 \cdot [s] + 0.1 \cdot [g]^2"), _DIVIDED),
+        "RMSprop({})",
         {"s": 0.0},
         settles=False,
         stride=0.03,
@@ -129,6 +134,7 @@ OPTIMIZERS = {
                 r" \cdot \frac{[v']}{\sqrt{[s']} + 10^{-7}}",
             ),
         ),
+        "Adam({})",
         {"v": 0.0, "s": 0.0},
         settles=False,
         stride=0.05,

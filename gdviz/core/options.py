@@ -56,6 +56,15 @@ class Option:
             return exact(value)
         return "" if value is None else str(value)
 
+    def in_words(self, value: Any) -> str:
+        if isinstance(value, bool):
+            return _("on") if value else _("off")
+        return (
+            _(self.values.choices[value])
+            if value in self.values.choices
+            else self.show(value) or _(self.unset)
+        )
+
 
 def number_where(allowed: Callable[[float], bool], expected: str) -> Values:
     def read(value: Any) -> float:

@@ -10,9 +10,10 @@ from numpy.random import Generator
 from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Selection
+from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import Frame
-from gdviz.core.i18n import N_
+from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, POSITIVE_COUNT, Option, number_where, one_of
 from gdviz.core.spec import RunSpec
 
@@ -50,7 +51,7 @@ def _classes(random: Generator, size: int, noise: float) -> Columns:
 
 def _wave(random: Generator, size: int, noise: float) -> Columns:
     x = random.uniform(-3, 3, size)
-    return {"x": x, "y": np.sin(3 * x + 0.5) + random.normal(0, 0.1 * noise, size)}
+    return {"x": x, "y": np.sin(2 * x + 0.3) + random.normal(0, 0.1 * noise, size)}
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,17 @@ class Sample:
         for name, option in SAMPLE_OPTIONS.items():
             object.__setattr__(self, name, option.read(getattr(self, name)))
         limits.ROWS.check(self.size)
+
+    @classmethod
+    def named(cls, text: str) -> "Sample":
+        """From “curve” or “curve,size=20,noise=0.5,seed=3”."""
+        kind, *pairs = text.split(",")
+        given: dict[str, Any] = {
+            key.strip(): value for key, _sign, value in (p.partition("=") for p in pairs)
+        }
+        if given.keys() - {"size", "noise", "seed"}:
+            raise InputError(_("Write a sample like this: sample:curve,size=20,noise=0.5,seed=3"))
+        return cls(kind, **given)
 
     def experiment(self) -> Experiment:
         kind = KINDS[self.kind]

@@ -13,7 +13,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.costs import Loss
 from gdviz.core.models import Link
 from gdviz.core.ops import Array, Ops
-from gdviz.core.optimizers import OPTIMIZERS, Knobs
+from gdviz.core.optimizers import OPTIMIZERS, Knobs, Update
 from gdviz.engine.runtime import has_xla, tensorflow
 
 tf = tensorflow()
@@ -126,15 +126,24 @@ class Step(NamedTuple):
     state: Sequence[Array]
 
 
+def gradient(form: Form, data: Data, parameters: Array, batch: Array | None) -> tuple[Array, Array]:
+    """The cost and its gradient."""
+    with tf.GradientTape() as tape:
+        tape.watch(parameters)
+        value = cost(form, data, parameters, batch)
+    return value, tape.gradient(value, parameters)
+
+
+def update(form: Form, slopes: Array, state: Sequence[Array], knobs: Knobs) -> Update:
+    return OPTIMIZERS[form.optimizer].update(TENSORFLOW, slopes, state, knobs)
+
+
 def step(
     form: Form, data: Data, parameters: Array, state: Sequence[Array], knobs: Knobs, batch: Array
 ) -> Step:
-    with tf.GradientTape() as tape:
-        tape.watch(parameters)
-        value = cost(form, data, parameters, None if form.averaged is None else batch)
-    gradient = tape.gradient(value, parameters)
-    move, state = OPTIMIZERS[form.optimizer].update(TENSORFLOW, gradient, state, knobs)
-    return Step(value, gradient, parameters + move, list(state))
+    value, slopes = gradient(form, data, parameters, None if form.averaged is None else batch)
+    move, state = update(form, slopes, state, knobs)
+    return Step(value, slopes, parameters + move, list(state))
 
 
 def batch_rows(plan: Plan, first: int, count: int, length: int) -> np.ndarray:

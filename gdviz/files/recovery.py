@@ -125,6 +125,14 @@ class Recovery:
             self._slot = slot
         return work
 
+    def discard(self, orphan: Orphan) -> None:
+        with suppress(InputError, OSError):
+            slot = self._take(orphan)
+            try:
+                slot.file.unlink()
+            finally:
+                slot.release()
+
     def _take(self, orphan: Orphan) -> _Slot:
         with self._alone(), suppress(Timeout):
             if (orphan.slot / _WORK).exists():

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,15 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
     weights = ["W"] if len(names) == 1 else [f"W[{name}]" for name in names]
     extras = ["batch_cost"] * (batch_cost is not None) + ["test_cost"] * (test is not None)
     _write(path, ["step", *weights, "b", "cost", *extras], rows())
+
+
+def write_numbers(path: Path, names: Sequence[str], columns: Sequence[Floats]) -> None:
+    """The header is one line, whatever the names hold."""
+    blocks = (
+        np.column_stack([column[first : first + _BLOCK] for column in columns]).tolist()
+        for first in range(0, len(columns[0]), _BLOCK)
+    )
+    _write(path, [" ".join(name.split()) for name in names], chain.from_iterable(blocks))
 
 
 def write_predictions(

@@ -7,19 +7,13 @@ from typing import Any
 from gdviz.analysis.plan import Plan
 from gdviz.analysis.run import Run
 from gdviz.analysis.stability import batch_curvature
+from gdviz.analysis.status import STATUSES
 from gdviz.core.i18n import N_, _
 from gdviz.core.optimizers import OPTIMIZERS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.core.text import rounded, short
-
-STATUSES = {
-    "converged": N_("converged"),
-    "unfinished": N_("unfinished"),
-    "local-minimum": N_("local minimum"),
-    "diverged": N_("diverged"),
-}
 
 
 def at_rate(plan: Plan, rate: float | None, **more: Any) -> RunSpec:
@@ -98,11 +92,9 @@ def _describe(name: str, spec: RunSpec, plan: Plan | None) -> str:
         return _("to the end") if spec.steps is None else _("{count} steps").format(count=f"{spec.steps:,}")
     if name == "batch_size":
         return _("all rows") if value is None else _("batches of {size}").format(size=value)
-    if option.values is SWITCH:
-        return f"{_(option.label)}: {_('on') if value else _('off')}"
     if option.values.choices:
-        return _(option.values.choices[value])
-    return f"{_(option.label)} {option.show(value) or _(option.unset)}"
+        return option.in_words(value)
+    return f"{_(option.label)}{':' * (option.values is SWITCH)} {option.in_words(value)}"
 
 
 def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
@@ -116,6 +108,11 @@ def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
         near = run.steps_to_within_a_percent
         error = ["–" if run.test_rmse is None else short(run.test_rmse, 5)] * tested
         table.append(
-            [short(run.cost, 5), *error, "–" if near is None else f"{near:,}", _(STATUSES[run.status])]
+            [
+                run.problem.cost_text(run.cost, 5),
+                *error,
+                "–" if near is None else f"{near:,}",
+                _(STATUSES[run.status]),
+            ]
         )
     return table

@@ -19,7 +19,7 @@ from gdviz.tables.numbers import EITHER_MARK
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.splitting import MOST_LINES_IN_CELL, delimiter, find_separator, split_lines
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252", "cp932", "cp1251"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252", "cp932", "cp1251"]
 _PLAIN_LINES = re.compile(rb"(?<![^\r\n])[ -~\t\r\n]*(?:[\r\n]|\Z)")
 _SAMPLE_BYTES = 1 << 14
 _BLOCK = 1 << 17  # characters: a few milliseconds of work, so that the window stays smooth
@@ -170,7 +170,7 @@ def _survey(file: BinaryIO, progress: Progress) -> tuple[int, bytes]:
 def _encoding_of(sample: bytes) -> str:
     import chardet
 
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    encoding = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"]
     if encoding is None:
         raise InputError(
             _("This is not a table: it holds neither text nor a workbook. Save it as CSV or .xlsx.")

@@ -1,0 +1,28 @@
+"""Lessons: one TOML file each, and the course that ships with gdviz."""
+
+from functools import cache
+from importlib.resources import files
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.text import listing
+from gdviz.lessons.lesson import Lesson, Step
+from gdviz.lessons.loader import SUFFIX, is_lesson, load, parse
+from gdviz.lessons.template import write_template
+
+__all__ = ["SUFFIX", "Lesson", "Step", "builtin", "course", "is_lesson", "load", "parse", "write_template"]
+
+
+@cache
+def course() -> dict[str, Lesson]:
+    """By name, in the order of the numbers that the files start with."""
+    found = sorted((files("gdviz.lessons") / "course").iterdir(), key=lambda file: file.name)
+    names = [file.name.removesuffix(SUFFIX).partition("-")[2] for file in found]
+    return {name: parse(file.read_text("utf-8"), name) for name, file in zip(names, found, strict=True)}
+
+
+def builtin(name: str) -> Lesson:
+    if name.lower() not in course():
+        message = _("There is no lesson “{name}”. The lessons are {names}.")
+        raise InputError(message.format(name=name, names=listing(course(), 30)))
+    return course()[name.lower()]

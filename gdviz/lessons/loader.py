@@ -1,0 +1,192 @@
+"""Reading a lesson file. A mistake is reported with its place, such as “step 2: goal”."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from gdviz.core.dataset import Selection, select
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import Experiment
+from gdviz.core.i18n import LANGUAGES, N_, _
+from gdviz.core.limits import RUNS, Limit
+from gdviz.core.look import BLOCKS, PANELS, VIEWS, Look
+from gdviz.core.options import COUNT, POSITIVE_COUNT, SWITCH, Option, Values, number_where, one_of
+from gdviz.core.samples import SAMPLE_OPTIONS, Sample
+from gdviz.core.spec import OPTIONS
+from gdviz.files.experiment_file import from_record
+from gdviz.files.places import at, entries, items, text
+from gdviz.files.plain_text import read_plain_text
+from gdviz.files.scripts import STYLES
+from gdviz.lessons.goals import CONDITIONS, Goal
+from gdviz.lessons.lesson import Lesson, Step, Text
+
+SUFFIX = ".toml"
+VERSION = 1
+LESSON_BYTES = Limit(5_000_000, N_("The lesson is over the limit of {most} bytes. Use less data in it."))
+_STEPS = Limit(100, N_("A lesson may have at most {most} steps."))
+_SETUP_KEYS = ("experiment", "features", "settings", "pinned", "look", "at")
+_STEP_KEYS = (*_SETUP_KEYS, "ask", "choices", "answer", "task", "goal", "solution", "explain")
+
+
+def is_lesson(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIX)
+
+
+def load(path: Path) -> Lesson:
+    source = read_plain_text(path, LESSON_BYTES)
+    with at(path.name):
+        return parse(source, path.stem)
+
+
+def parse(source: str, name: str) -> Lesson:
+    try:
+        document = tomllib.loads(source.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(_("This is not valid TOML: {reason}").format(reason=error)) from None
+    if document.get("version", VERSION) != VERSION:
+        raise InputError(_("This lesson was written for a newer gdviz. Update gdviz to open it."))
+    entries(document, ("version", "title", "experiment", "look", "steps"))
+    with at("title"):
+        title = _text(document.get("title", name))
+    with at("experiment"):
+        experiment = _experiment(document.get("experiment", {}), name)
+    with at("look"):
+        look = _look(Look(), document.get("look", {}))
+    with at("steps"):
+        records = items(document.get("steps", []))
+        _STEPS.check(len(records))
+        if not records:
+            raise InputError(_("A lesson needs at least one step, under [[steps]]."))
+    steps = []
+    for number, record in enumerate(records, 1):
+        with at(_("step {number}").format(number=number)):
+            steps.append(_step(entries(record, _STEP_KEYS), experiment, look))
+    return Lesson(name, title, experiment, look, tuple(steps))
+
+
+def _read(values: Values, value: Any) -> Any:
+    return Option(N_("This"), "", values).read(value)
+
+
+def _text(value: Any) -> Text:
+    by_language = entries(value, LANGUAGES) if isinstance(value, Mapping) else {"en": value}
+    return Text({code: text(words).strip() for code, words in by_language.items()})
+
+
+def _experiment(record: Any, name: str) -> Experiment:
+    if "sample" not in entries(record):
+        experiment = from_record(record)
+    else:
+        entries(record, ("sample", "settings"))
+        with at("sample"):
+            experiment = Sample(**entries(record["sample"], SAMPLE_OPTIONS)).experiment()
+        with at("settings"):
+            experiment = experiment.with_options(**entries(record.get("settings", {})))
+    return replace(experiment, name=name)
+
+
+def _names(value: Any, known: Mapping[str, Any] | tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(map(text, items(value))))
+    entries(dict.fromkeys(names), known)
+    return names
+
+
+def _look(base: Look, record: Any) -> Look:
+    changes = {}
+    for key, value in entries(record, [field.name for field in fields(Look)]).items():
+        with at(key):
+            changes[key] = _look_value(key, value)
+    return replace(base, **changes)
+
+
+def _look_value(key: str, value: Any) -> Any:
+    if key == "views":
+        if not 1 <= len(views := _names(value, VIEWS)) <= 4:
+            raise InputError(_("Name one to four views."))
+        return views
+    if key == "controls":
+        return _names(value, (*BLOCKS, *(name for name, option in OPTIONS.items() if not option.internal)))
+    if key == "plane":
+        if len(items(value)) != 2:
+            raise InputError(_("Name two parameters by their places, counted from 0."))
+        return tuple(_read(COUNT, place) for place in value)
+    if key in ("panel", "code_style"):
+        return _read(one_of(dict.fromkeys(("", *PANELS) if key == "panel" else (*STYLES, "all"), "")), value)
+    if key in ("turn", "tilt"):
+        return _read(number_where(lambda angle: abs(angle) <= 360, N_("an angle in degrees")), value)
+    if key == "predict":
+        return text(value)
+    return _read(SWITCH if isinstance(getattr(Look(), key), bool) else COUNT, value)
+
+
+def _with_features(experiment: Experiment, names: Any) -> Experiment:
+    if names is not None:
+        features = _names(names, tuple(experiment.frame.names))
+        experiment = experiment.with_selection(Selection(features, experiment.selection.target))
+    select(experiment.frame, experiment.selection)  # refuses columns that cannot be fitted
+    return experiment
+
+
+def _step(record: Mapping[str, Any], experiment: Experiment, look: Look) -> Step:
+    if "experiment" in record:
+        with at("experiment"):
+            experiment = _experiment(record["experiment"], experiment.name)
+    with at("features"):
+        experiment = _with_features(experiment, record.get("features"))
+    with at("settings"):
+        experiment = experiment.with_options(**entries(record.get("settings", {})))
+    if "pinned" in record:
+        with at("pinned"):
+            RUNS.check(len(items(record["pinned"])) + 1)
+            experiment = replace(
+                experiment, pinned=tuple(experiment.spec.changed(**entries(run)) for run in record["pinned"])
+            )
+    with at("look"):
+        look = _look(look, record.get("look", {}))
+    with at("at"):
+        cursor = None if record.get("at") == "end" else _read(COUNT, record.get("at", 0))
+    texts = {}
+    for key in ("ask", "task", "explain"):
+        with at(key):
+            texts[key] = _text(record.get(key, ""))
+    if not any(texts.values()):
+        raise InputError(_("A step needs some text: ask, task or explain."))
+    with at("choices"):
+        choices = tuple(map(_text, items(record.get("choices", []))))
+    with at("answer"):
+        answer = _read(POSITIVE_COUNT, record["answer"]) - 1 if "answer" in record else None
+        if answer is not None and answer >= len(choices):
+            raise InputError(
+                _("The answer is a place in choices, counted from 1, and there are {count}.").format(
+                    count=len(choices)
+                )
+            )
+    with at("goal"):
+        goal = _goal(record["goal"]) if "goal" in record else None
+    with at("solution"):
+        options = dict(entries(record.get("solution", {})))
+        solution = _with_features(experiment, options.pop("features", None)).with_options(**options)
+    return Step(
+        experiment,
+        look,
+        cursor,
+        texts["ask"],
+        choices,
+        answer,
+        texts["task"],
+        goal,
+        solution if "solution" in record else None,
+        texts["explain"],
+    )
+
+
+def _goal(record: Any) -> Goal:
+    record = dict(entries(record, (*CONDITIONS, "settings")))
+    settings = entries(record.pop("settings", {}), OPTIONS)
+    conditions = {}
+    for key, value in record.items():
+        with at(key):
+            conditions[key] = _read(CONDITIONS[key].option.values, value)
+    return Goal(conditions, {name: OPTIONS[name].read(value) for name, value in settings.items()})

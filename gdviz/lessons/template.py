@@ -1,0 +1,64 @@
+"""A lesson file for a teacher to start from."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from gdviz.core.experiment import Experiment
+from gdviz.core.frame import Column
+from gdviz.core.i18n import _
+from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.files.atomic import replacing
+from gdviz.lessons.loader import LESSON_BYTES, VERSION
+
+
+def _toml(value: Any) -> str:
+    """JSON's strings, numbers and lists are TOML's too."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return repr(value)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _column(column: Column) -> str:
+    field, values = column.field, column.values.tolist()
+    if field.kind == "number":
+        return _toml(values)
+    cells = [field.show(value) or math.nan for value in values]
+    levels = f"levels = {_toml(field.levels)}, " if field.levels else ""
+    return f"{{ kind = {_toml(field.kind)}, {levels}values = {_toml(cells)} }}"
+
+
+def _lines(experiment: Experiment) -> Iterator[str]:
+    selection = experiment.selection
+    yield from (f"version = {VERSION}", f"title = {_toml(_('My lesson'))}", "", "[look]")
+    yield from ('views = ["fit", "cost", "loss", "map"]', "", "[[steps]]")
+    yield f"ask = {_toml(_('What will happen if the learning rate is doubled?'))}"
+    yield f"choices = {_toml([_('It arrives sooner'), _('It blows up')])}"
+    yield f"task = {_toml(_('Try it, and press Play.'))}"
+    yield 'goal = { status = "converged" }'
+    yield f"explain = {_toml(_('Say here what happened, and why.'))}"
+    yield from (
+        "",
+        "[experiment]",
+        f"features = {_toml(selection.features)}",
+        f"target = {_toml(selection.target)}",
+    )
+    for spec in experiment.specs:
+        yield from ("", "[[experiment.runs]]")
+        changed = [name for name in OPTIONS if getattr(spec, name) != getattr(RunSpec(), name)]
+        yield from (f"{name} = {_toml(getattr(spec, name))}" for name in changed)
+    yield from ("", "[experiment.columns]")
+    for name in (*selection.features, selection.target):
+        LESSON_BYTES.check(2 * experiment.frame.rows * (len(selection.features) + 1))
+        yield f"{_toml(name)} = {_column(experiment.frame.column(name))}"
+
+
+def write_template(path: Path, experiment: Experiment) -> None:
+    source = ("\n".join(_lines(experiment)) + "\n").encode("utf-8", "replace")
+    LESSON_BYTES.check(len(source))
+    with replacing(path) as file:
+        file.write(source)

@@ -1,0 +1,96 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gdviz.core.errors import InputError
+from gdviz.lessons import load, parse, write_template
+from gdviz.sources import from_table
+from gdviz.tables import read_text
+from tests.support import ROOT
+
+SMALL = """
+title = "<b>Mine</b>"
+[experiment]
+columns = { x = [1, 2, 3], y = [2, 4, 7] }
+[[steps]]
+ask = "One {or} two?"
+[[steps]]
+task = "Go"
+"""
+
+
+def test_a_small_lesson_keeps_its_text_as_it_is():
+    lesson = parse(SMALL, "mine")
+    assert (str(lesson.title), str(lesson.steps[0].ask)) == ("<b>Mine</b>", "One {or} two?")
+
+
+@pytest.mark.parametrize(
+    ("added", "place"),
+    [
+        ("goal = { cost_below = -1 }", "step 2: goal: cost_below: "),
+        ("settings = { learning_rat = 1 }", "step 2: settings: .*learning_rat"),
+        ('look = { views = ["fit", "mapp"] }', "step 2: look: views: .*mapp"),
+        ('choices = ["a"]\nanswer = 2', "step 2: answer: "),
+        ('features = ["z"]', "step 2: features: "),
+        ("explian = 'x'", "step 2: .*explian"),
+        ("explain = 'x", "line 9|end of document"),
+        ("pinned = [{ steps = -1 }]", "step 2: pinned: "),
+    ],
+)
+def test_a_mistake_is_reported_with_its_place(added, place):
+    with pytest.raises(InputError, match=place):
+        parse(SMALL + added, "mine")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp949"])
+def test_a_lesson_opens_as_notepad_saves_it(encoding, tmp_path):
+    path = tmp_path / "수업.TOML"
+    path.write_bytes(SMALL.replace("Go", "재생을 눌러 보세요").replace("\n", "\r\n").encode(encoding))
+    assert str(load(path).steps[1].task) == "재생을 눌러 보세요"
+
+
+def test_a_template_holds_the_experiment(tmp_path):
+    table = read_text(
+        'when,"종류 ""a""",y\n2024-01-05,a,1.5\n2024-02-01,b,\n'
+        "2024-03-09,,4\n2024-04-01,a,5\n2024-05-01,b,7\n"
+    )
+    experiment = from_table(table, "", [1, 2], 3, {"start": [0, 1, 2], "learning_rate": 1e-9}).experiment
+    experiment = replace(experiment, pinned=(experiment.spec.changed(optimizer="adam", shuffle=False),))
+    write_template(tmp_path / "new.toml", experiment)
+    again = load(tmp_path / "new.toml").experiment
+    assert (again.specs, again.selection) == (experiment.specs, experiment.selection)
+    for before, after in zip(experiment.frame.columns, again.frame.columns, strict=True):
+        assert before.field == after.field and np.array_equal(before.values, after.values, equal_nan=True)
+
+
+def test_any_change_gives_a_lesson_or_a_refusal():
+    rng, outcomes = random.Random(0), set()
+    sources = [path.read_text("utf-8") for path in sorted((ROOT / "gdviz/lessons/course").iterdir())]
+    values = [
+        "[]",
+        "{}",
+        "[[]]",
+        "[{}]",
+        "-1",
+        "nan",
+        "1e308",
+        "true",
+        '""',
+        '"x"',
+        "1979-05-27",
+        "[1, 'a']",
+        "{a = 1}",
+    ]
+    for _ in range(600):
+        lines = rng.choice(sources[:3] + sources[5:]).splitlines()
+        at = rng.randrange(len(lines))
+        head, _sign, _rest = lines[at].partition("=")
+        inner = lines[at].rpartition("=")[0] + "= " + rng.choice(values) + " }"
+        lines[at] = rng.choice([head + "= " + rng.choice(values), inner, inner + "]", ""])
+        try:
+            outcomes.add(bool(parse("\n".join(lines), "fuzz").steps))
+        except InputError:
+            outcomes.add(False)
+    assert outcomes == {True, False}
