@@ -36,13 +36,17 @@ class Opened:
     lesson: Lesson | None = None
 
 
+def is_built_in(source: str) -> bool:
+    return source.lower().startswith(("lesson:", "sample:"))
+
+
 def open_source(request: Request, progress: Progress | None = None) -> Opened:
     path = Path(request.source)
     RunSpec().changed(**request.options)  # a mistyped option is refused before a long read
     kind, _colon, name = request.source.partition(":")
-    if name and kind.lower() == "sample":
+    if is_built_in(request.source) and kind.lower() == "sample":
         return Opened(overridden(Sample.named(name).experiment(), request))
-    if (name and kind.lower() == "lesson") or lessons.is_lesson(path):
+    if is_built_in(request.source) or lessons.is_lesson(path):
         lesson = lessons.load(path) if lessons.is_lesson(path) else lessons.builtin(name)
         return Opened(overridden(lesson.experiment, request), lesson=lesson)
     if is_experiment(path):

@@ -177,3 +177,19 @@ def typed_start(problem: Problem, parameters: Floats) -> tuple[float, ...]:
         if np.abs(problem.sketch.x @ error).max() <= 1e-3 * np.abs(problem.sketch.x @ parameters).max():
             break
     return start
+
+
+def start_through(problem: Problem, parameters: Floats, grabbed: Floats, row: Floats, y: float) -> Floats:
+    """The parameters that take the curve from one row to y at another, and move it least over the data.
+
+    So a line that is held at its middle shifts, and one that is held at an end turns.
+    """
+    old, new = (problem.scaling.apply(problem.design.expand(x))[0] for x in (grabbed, row))
+    if problem.task.model.classifies:
+        y = float(np.clip(y, 0.02, 0.98))
+        y = np.log(y / (1 - y))
+    elif not problem.task.model.convex:
+        y = old @ parameters  # a wave keeps its height, and follows sideways
+    direction = problem.axes.T @ (problem.axes @ new / problem.curvatures * problem.curvatures[-1])
+    pace = direction @ new
+    return parameters + direction * (y - new @ parameters) / pace if pace > 1e-200 else parameters

@@ -40,3 +40,15 @@ def score_table(run: Run) -> list[list[str]]:
             )
             table.append([_(name), short(scores.rmse, 6), short(scores.mae, 6), last])
     return table
+
+
+def readout(run: Run, step: int, last: int) -> list[str]:
+    """The step, then the parameters in the data's units if they are few, then the cost."""
+    own = min(step, run.steps)
+    values = run.problem.scaling.to_data(run.trace.parameters[own])
+    named = zip(run.problem.design.symbols, values.tolist(), strict=True) if len(values) <= 2 else ()
+    return [
+        _("step {step} / {last}").format(step=f"{step:,}", last=f"{last:,}"),
+        *(f"{symbol} {short(value, 5)}" for symbol, value in named),
+        f"{_('cost')} {run.problem.cost_text(run.trace.cost[own], 5)}",
+    ]

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
+from gdviz.core.limits import OUT_OF_MEMORY
 
 COMMANDS = {
     "fit": N_("Run gradient descent and print the steps, the model and the verdict."),
@@ -64,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"gdviz: {error}", file=sys.stderr)
         return 2
     except MemoryError:
-        print("gdviz:", _("There is not enough memory. Use fewer rows, columns or steps."), file=sys.stderr)
+        print("gdviz:", _(OUT_OF_MEMORY), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("gdviz:", _("Cancelled."), file=sys.stderr)

@@ -31,5 +31,6 @@ RECORDED_VALUES = Limit(
     N_("The run is over the limit of {most} recorded values. Ask for fewer steps or features."),
 )
 RUNS = Limit(8, N_("At most {most} runs can be compared. Remove a pinned run first."))
+OUT_OF_MEMORY = N_("There is not enough memory. Use fewer rows, columns or steps.")
 CATEGORIES = 30  # a text column with more values than this cannot be a one-hot feature
 MAGNITUDE = 1e100  # squares and their sums stay finite below this

@@ -57,3 +57,10 @@ class Look:
     heat_map: bool = False  # the sweep varies the momentum too
     code_style: str = "tensorflow"  # or "all", side by side
     predict: str = ""  # typed values in the Results panel
+
+
+def usable_views(views: tuple[str, ...], parameters: int) -> tuple[str, ...]:
+    """One parameter has no map, so Weights takes its place."""
+    if parameters > 1 or "weights" in views:
+        return views
+    return tuple("weights" if name == "map" else name for name in views)

@@ -1,0 +1,145 @@
+"""Computes an experiment's runs in the background, and hands them over as they grow."""
+
+import gc
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from gdviz.analysis.run import Run
+from gdviz.core.dataset import Dataset
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import Experiment, first_points
+from gdviz.core.i18n import _
+from gdviz.core.limits import OUT_OF_MEMORY
+from gdviz.core.spec import RunSpec
+from gdviz.engine import runtime
+from gdviz.runs.auto import Choices, make_plan
+from gdviz.runs.execute import complete, execute
+from gdviz.state.scene import Results
+from gdviz.state.worker import Post, Ticket, Worker
+
+_FIRST_PICTURE, _LATER_PICTURES = 0.012, 0.12  # seconds
+
+
+@dataclass
+class _Growing:
+    run: Run | None = None
+    refusal: str = ""
+    rest: Iterator[Run] | None = None
+
+    def grow(self) -> None:
+        if self.rest is None or self.run is None or self.run.finished:
+            return
+        try:
+            self.run = next(self.rest)
+        except MemoryError:
+            self.run, self.refusal = None, _(OUT_OF_MEMORY)
+
+
+class Runner:
+    def __init__(self, post: Post, deliver: Callable[[Results], None], loaded: Callable[[], None]) -> None:
+        self._post, self._deliver, self._loaded = post, deliver, loaded
+        self.worker, self.loader = Worker("runs", post), Worker("loader", post)
+        self.ready = False
+        self.failure = ""  # why TensorFlow did not load
+        self._growing: dict[tuple[Dataset, RunSpec, Choices | None], _Growing] = {}
+
+    def load(self) -> None:
+        def job(ticket: Ticket) -> None:
+            failure = _load_tensorflow()
+            ticket.deliver(lambda: self._finish_loading(failure))
+
+        self.loader.submit(job)
+
+    def _finish_loading(self, failure: str) -> None:
+        self.ready, self.failure = not failure, failure
+        self._loaded()
+
+    def request(self, experiment: Experiment, origin: object, held: Sequence[Choices | None] = ()) -> None:
+        ready = self.ready
+        self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready))
+
+    def _compute(
+        self,
+        ticket: Ticket,
+        experiment: Experiment,
+        origin: object,
+        held: Sequence[Choices | None],
+        ready: bool,
+    ) -> None:
+        due, count = time.perf_counter() + _FIRST_PICTURE, len(experiment.specs)
+        try:
+            data = experiment.data
+        except InputError as error:
+            self._publish(Results(experiment, None, (None,) * count, (str(error),) * count, origin))
+            return
+        keys = [
+            (data, spec, choice)
+            for spec, choice in zip(experiment.specs, [*held, *[None] * count], strict=False)
+        ]
+        self._growing = {key: self._growing.get(key) or _begun(*key) for key in keys}
+        growing = [self._growing[key] for key in keys]
+        while True:
+            # One round is always finished and shown, so that a continuous drag keeps getting pictures.
+            for each in growing if ready else ():
+                each.grow()
+            runs, refusals = tuple(each.run for each in growing), tuple(each.refusal for each in growing)
+            results = Results(experiment, data, runs, refusals, origin)
+            done = results.finished or not ready
+            if done or time.perf_counter() > due:
+                self._publish(results)
+                due = time.perf_counter() + _LATER_PICTURES
+                if done or ticket.stale:
+                    return
+            elif ticket.stale and due - time.perf_counter() > _FIRST_PICTURE:
+                return
+
+    def _publish(self, results: Results) -> None:
+        for run in filter(None, results.runs):
+            _prepare(run, judged=run is results.runs[0])
+        self._post(lambda: self._deliver(results))
+
+
+def _begun(data: Dataset, spec: RunSpec, held: Choices | None) -> _Growing:
+    try:
+        plan = make_plan(data, spec, held)
+    except InputError as error:
+        return _Growing(refusal=str(error))
+    except MemoryError:
+        return _Growing(refusal=_(OUT_OF_MEMORY))
+    return _Growing(Run(plan, plan.before_descent()), rest=execute(plan, persist=held is None))
+
+
+def _prepare(run: Run, judged: bool) -> object:
+    """Work out here what the window will ask for. On a large table it would stall there."""
+    problem = run.problem
+    prepared: list[object] = [
+        problem.sketch,
+        problem.test_objective,
+        problem.negligible_cost,
+        run.plan.limit,
+        run.exact,
+    ]
+    if run.finished and judged:
+        prepared.append(run.judgement)
+    if run.finished and run.data.rows > 10_000:
+        prepared += [run.scores, run.steps_to_within_a_percent]
+    return prepared
+
+
+def _load_tensorflow() -> str:
+    """Returns why it failed, if it did."""
+    # A collection among TensorFlow's half a million new objects would freeze the window.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        runtime.preload_libraries()
+        experiment = first_points()
+        complete(experiment.data, experiment.spec)  # compiles the usual loop
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    finally:
+        if collecting:
+            gc.freeze()
+            gc.enable()
+    return ""

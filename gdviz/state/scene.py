@@ -1,0 +1,80 @@
+"""All that the views need to draw one step."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gdviz.analysis import ternary
+from gdviz.analysis.run import Run
+from gdviz.core.dataset import Dataset
+from gdviz.core.experiment import Experiment
+from gdviz.core.look import Look
+from gdviz.runs.checking import Check
+from gdviz.runs.compare import run_names
+from gdviz.runs.sweeps import Basins, RateSweep
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """An experiment with its runs, as far as they have got."""
+
+    experiment: Experiment
+    data: Dataset | None = None
+    runs: tuple[Run | None, ...] = (None,)  # one for each of its specs
+    refusals: tuple[str, ...] = ("",)  # why a run is None
+    origin: object = None  # changes when other data is opened
+
+    @property
+    def finished(self) -> bool:
+        return all(run is None or run.finished for run in self.runs)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return run_names(
+            self.experiment.specs[: len(self.runs)], [run.plan if run else None for run in self.runs]
+        )
+
+    @cached_property
+    def numbered(self) -> list[tuple[int, Run]]:
+        """In the order of drawing: the run that the controls edit comes last, on top."""
+        return [(number, run) for number, run in enumerate(self.runs) if run][::-1]
+
+    def last_step(self, look: Look) -> int:
+        searching = look.ternary and self.runs[0] and self.runs[0].trace.size == 1
+        return max([ternary.STEPS if searching else 0, *(run.steps for _number, run in self.numbered)])
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    results: Results
+    step: int = 0
+    look: Look = field(default_factory=Look)
+    sweep: RateSweep | None = None
+    basins: Basins | None = None
+    check: Check | None = None
+    lit_row: int | None = None  # of the dataset
+
+    @property
+    def has_run(self) -> bool:
+        return self.results.runs[0] is not None
+
+    @property
+    def run(self) -> Run:
+        run = self.results.runs[0]
+        assert run is not None
+        return run
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return tuple(run for _number, run in self.results.numbered)
+
+    @property
+    def now(self) -> int:
+        """The first run's step, which stays at its end while longer runs go on."""
+        return self.step_of(self.run)
+
+    def step_of(self, run: Run) -> int:
+        return min(self.step, run.steps)
+
+    @property
+    def last_step(self) -> int:
+        return self.results.last_step(self.look)

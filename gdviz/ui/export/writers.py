@@ -1,0 +1,135 @@
+"""A figure as a file: a picture of one step, or a video of them all."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import groupby
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QMarginsF, QRect, QSize, QSizeF
+from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+
+from gdviz.core.errors import InputError, Progress
+from gdviz.core.i18n import _
+from gdviz.files.atomic import replacing
+from gdviz.state.playback import pace_of
+from gdviz.ui.export.figure import Figure
+
+VIDEOS = (".gif", ".mp4")
+_GIF_RATE, _MP4_RATE = 10, 25  # frames a second; a GIF's delays come in hundredths
+_LAST_FRAME = 1.5  # seconds
+_GIF_PIXELS = 1920 * 1080  # Pillow holds every frame in memory
+_MP4_PIXELS = 4096 * 2304
+
+
+def _through_buffer(file: BinaryIO, write: Callable[[QBuffer], object]) -> None:
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    write(buffer)
+    file.write(buffer.data().data())
+
+
+def _png(file: BinaryIO, figure: Figure, progress: Progress) -> None:
+    _through_buffer(file, lambda buffer: figure.image().save(buffer, "PNG"))  # type: ignore[call-overload]
+
+
+def _svg(file: BinaryIO, figure: Figure, progress: Progress) -> None:
+    def write(buffer: QBuffer) -> None:
+        generator = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the default version cannot clip
+        generator.setOutputDevice(buffer)
+        generator.setResolution(96)
+        generator.setSize(QSize(*figure.size))
+        generator.setViewBox(QRect(0, 0, *figure.size))
+        generator.setTitle("gdviz")
+        generator.setDescription("")
+        with QPainter(generator) as painter:
+            figure.draw(painter, outlined=True)  # the reader may lack the font
+
+    _through_buffer(file, write)
+
+
+def _pdf(file: BinaryIO, figure: Figure, progress: Progress) -> None:
+    def write(buffer: QBuffer) -> None:
+        writer = QPdfWriter(buffer)
+        writer.setResolution(96)
+        writer.setCreator("gdviz")
+        points = QSizeF(*figure.size) * 0.75
+        writer.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
+        writer.setPageMargins(QMarginsF())
+        with QPainter(writer) as painter:
+            figure.draw(painter)
+
+    _through_buffer(file, write)
+
+
+def _frames(figure: Figure, rate: int, progress: Progress) -> Iterator[tuple[np.ndarray, int]]:
+    """Each picture in RGB, and for how many frames it stands. The pace is that of Play."""
+    last = figure.scene.last_step
+    pace = pace_of(figure.scene.runs, last)
+    times = np.arange(0, pace.seconds[-1], 1 / rate) if last else []
+    steps = [*(int(pace.step_at(time)) for time in times), *[last] * round(_LAST_FRAME * rate)]
+    done = 0
+    for step, repeats in groupby(steps):
+        progress(done / len(steps))
+        count = len(list(repeats))
+        done += count
+        yield _rgb(figure.at(step).image()), count
+
+
+def _rgb(picture: QImage) -> np.ndarray:
+    picture = picture.convertToFormat(QImage.Format.Format_RGB888)
+    lines = np.frombuffer(picture.constBits(), np.uint8).reshape(picture.height(), -1)
+    return lines[:, : 3 * picture.width()].reshape(picture.height(), -1, 3).copy()
+
+
+def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
+    from PIL import Image
+
+    # One palette for all frames, without dithering, is many times quicker and smaller.
+    samples = np.vstack([_rgb(figure.at(step).image()) for step in (0, 5, figure.scene.last_step)])
+    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
+    pictures, delays = [], []
+    for frame, count in _frames(figure, _GIF_RATE, progress):
+        pictures.append(Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE))
+        delays.append(count * 1000 // _GIF_RATE)
+    pictures[0].save(
+        file, "GIF", save_all=True, append_images=pictures[1:], duration=delays, loop=0, optimize=False
+    )
+
+
+def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
+    import av
+
+    width, height = (side // 2 * 2 for side in figure.size)  # H.264 needs even sides
+    with av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", _MP4_RATE, options={"crf": "18", "preset": "veryfast"})
+        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        shown = 0
+        for picture, count in _frames(replace(figure, size=(width, height)), _MP4_RATE, progress):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24").reformat(format="yuv420p")
+            for _repeat in range(count):
+                frame.pts, frame.time_base, shown = shown, Fraction(1, _MP4_RATE), shown + 1
+                container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+WRITERS = {".png": _png, ".svg": _svg, ".pdf": _pdf, ".gif": _gif, ".mp4": _mp4}
+
+
+def check_format(path: Path, size: tuple[int, int]) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in WRITERS:
+        raise InputError(_("The name must end in one of {endings}.").format(endings=" ".join(WRITERS)))
+    if size[0] * size[1] > {".gif": _GIF_PIXELS, ".mp4": _MP4_PIXELS}.get(suffix, np.inf):
+        raise InputError(
+            _("A GIF can be up to 1920x1080, and an MP4 up to 4096x2304. Choose a smaller size.")
+        )
+
+
+def write_figure(path: Path, figure: Figure, progress: Progress = lambda _share: None) -> None:
+    check_format(path, figure.size)
+    with replacing(path) as file:
+        WRITERS[path.suffix.lower()](file, figure, progress)

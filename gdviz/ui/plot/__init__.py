@@ -1,0 +1,1 @@
+"""Axes, a canvas to draw on, and the widget that shows one."""

@@ -1,0 +1,88 @@
+"""Every colour of the window and its plots."""
+
+from dataclasses import dataclass
+
+from gdviz.core.i18n import N_
+
+# In pen widths. With the colours, they keep runs apart for colour-blind users and in print.
+DASHES: tuple[tuple[float, ...], ...] = (
+    (),
+    (4, 2.5),
+    (0.5, 2.2),
+    (6, 2.5, 0.5, 2.5),
+    (9, 3),
+    (2, 2.5),
+    (5, 2.2, 0.5, 2.2, 0.5, 2.2),
+    (2, 5),
+)
+DOTTED = (0.2, 2.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Theme:
+    window: str
+    card: str
+    border: str
+    grid: str
+    ink: str
+    muted: str
+    accent: str
+    on_accent: str
+    best: str
+    danger: str
+    valley: str  # the cost map, from its floor...
+    ridge: str  # ...to its top
+    contour: str
+    classes: tuple[str, str]
+    runs: tuple[str, ...]
+    tones: dict[str, tuple[str, str]]  # a bar's fill and border
+
+
+LIGHT = Theme(
+    window="#f3f4f6",
+    card="#ffffff",
+    border="#dde1e7",
+    grid="#eef0f3",
+    ink="#1b222c",
+    muted="#5f6b7c",
+    accent="#0b6bcb",
+    on_accent="#ffffff",
+    best="#0e7f59",
+    danger="#c62f24",
+    valley="#fbfcfd",
+    ridge="#b7c4d8",
+    contour="#7d8ba1",
+    classes=("#d9730d", "#6b50d8"),
+    runs=("#0b6bcb", "#d9730d", "#b5489b", "#0f93a8", "#8f7a00", "#c23b4a", "#6b50d8", "#5d6877"),
+    tones={
+        "plain": ("#ffffff", "#dde1e7"),
+        "good": ("#ebf7f1", "#a9d9c3"),
+        "warn": ("#fff7e6", "#f0d58c"),
+        "bad": ("#fdeeec", "#f0b3ad"),
+    },
+)
+DARK = Theme(
+    window="#12161c",
+    card="#1c222b",
+    border="#333c49",
+    grid="#272f3a",
+    ink="#e7ebf1",
+    muted="#9ca9ba",
+    accent="#5aa9ff",
+    on_accent="#0c1420",
+    best="#45cf9a",
+    danger="#ff8377",
+    valley="#171c24",
+    ridge="#3d4b61",
+    contour="#75849b",
+    classes=("#ffa24d", "#ad9bff"),
+    runs=("#5aa9ff", "#ffa24d", "#f08ad6", "#4fd0e0", "#d9c548", "#ff7d8b", "#ad9bff", "#b3bdcb"),
+    tones={
+        "plain": ("#1c222b", "#333c49"),
+        "good": ("#16302a", "#2c6650"),
+        "warn": ("#332b17", "#705c22"),
+        "bad": ("#3a1f1e", "#7d3a35"),
+    },
+)
+THEMES = {"light": LIGHT, "dark": DARK}
+THEME_NAMES = {"system": N_("As the system"), "light": N_("Light"), "dark": N_("Dark")}

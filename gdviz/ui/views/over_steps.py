@@ -1,0 +1,87 @@
+"""What Loss and Weights share: an axis of steps or epochs, and curves thinned out for drawing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from gdviz.analysis.run import Run
+from gdviz.core.arrays import Floats, Ints
+from gdviz.core.i18n import _
+from gdviz.state.scene import Scene
+from gdviz.state.session import Session
+from gdviz.ui.plot.axes import Axis
+from gdviz.ui.plot.canvas import Canvas
+from gdviz.ui.plot.geometry import Geometry, Pixel
+from gdviz.ui.plot.view import Pick, Switch, View
+
+_BINS = 220
+
+
+def per_unit(scene: Scene, run: Run) -> int:
+    """Steps in one unit of the axis."""
+    return run.plan.steps_an_epoch if scene.look.epochs else 1
+
+
+def step_axis(scene: Scene) -> Axis:
+    last = max(run.steps / per_unit(scene, run) for run in scene.runs)
+    name = _("epoch") if scene.look.epochs else _("step")
+    axis = Axis.over(
+        name, 0, max(last, 1e-9) if last else 1, scale="steps" if scene.look.log_steps else "linear"
+    )
+    return replace(axis, whole=last >= 1)
+
+
+@lru_cache(maxsize=32)
+def _edges(axis: Axis, unit: int, steps: int) -> Ints:
+    edges = np.floor(axis.across(_BINS) * unit).clip(0, steps)
+    return np.unique(np.append(edges, min(edges[-1] + 1, steps))).astype(np.int64)
+
+
+def steps_in_view(canvas: Canvas, scene: Scene, run: Run) -> Ints:
+    return _edges(canvas.axes.x, per_unit(scene, run), run.steps)
+
+
+def peaks(values: Floats, edges: Ints) -> tuple[Floats, Floats]:
+    """Steps and values that look like the whole curve: the lowest and highest between neighbouring edges."""
+    if len(edges) < 2 or np.diff(edges).max() == 1:
+        return edges.astype(float), values[edges]
+    # A long stretch is judged by its first steps, which keeps millions of steps quick.
+    gaps = np.diff(edges, append=edges[-1] + 1)
+    samples = values[edges[:, None] + np.minimum(np.arange(24), gaps[:, None] - 1)]
+    low, high = samples.min(1), samples.max(1)
+    ends = samples[:, [0, -1]]
+    jagged = (low < ends.min(1)) | (high > ends.max(1))
+    pairs = np.where(jagged[:, None], np.column_stack([high, low]), samples[:, :1])
+    kept = np.column_stack([np.ones(len(edges), bool), jagged]).ravel()
+    return np.repeat(edges, 2)[kept].astype(float), pairs.ravel()[kept]
+
+
+def so_far(canvas: Canvas, scene: Scene, run: Run, values: Floats) -> Floats:
+    """The pixels of a curve up to the current step."""
+    step, edges = scene.step_of(run), steps_in_view(canvas, scene, run)
+    steps, heights = peaks(values[: step + 1], np.append(edges[edges < step], step))
+    return canvas.pixels(steps / per_unit(scene, run), heights)
+
+
+def whole(canvas: Canvas, scene: Scene, run: Run, values: Floats) -> Floats:
+    steps, heights = peaks(values, steps_in_view(canvas, scene, run))
+    return canvas.pixels(steps / per_unit(scene, run), heights)
+
+
+def step_under(geometry: Geometry, scene: Scene, pixel: Pixel) -> int:
+    return int(np.clip(np.round(geometry.values(pixel)[0] * per_unit(scene, scene.run)), 0, scene.last_step))
+
+
+class StepsView(View):
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        batched = scene.look.epochs or any(run.plan.batch_size for run in scene.runs)
+        return [Switch(_("log steps"), "log_steps"), *[Switch(_("epochs"), "epochs")] * batched]
+
+    def hint(self, scene: Scene) -> str:
+        return _("click to jump to a step")
+
+    def click(self, geometry: Geometry, session: Session, pixel: Pixel) -> None:
+        if session.scene.has_run:
+            session.go_to(step_under(geometry, session.scene, pixel))
