@@ -1,9 +1,11 @@
 """A run's settings and scores in words and cells, for the terminal and the window."""
 
+from itertools import count
+
 from gdviz.analysis.plan import Plan
 from gdviz.analysis.run import Run
 from gdviz.core.i18n import N_, _
-from gdviz.core.scaling import SCALINGS
+from gdviz.core.scaling import COORDINATES, SCALINGS
 from gdviz.core.schedules import SCHEDULES
 from gdviz.core.text import exact, short
 
@@ -52,3 +54,25 @@ def readout(run: Run, step: int, last: int) -> list[str]:
         *(f"{symbol} {short(value, 5)}" for symbol, value in named),
         f"{_('cost')} {run.problem.cost_text(run.trace.cost[own], 5)}",
     ]
+
+
+def parameter_table(run: Run) -> list[list[str]]:
+    """A heading line, then each parameter at the end, in the data's units, scaled, and at its best."""
+    design, scaling, end = run.problem.design, run.problem.scaling, run.trace.parameters[-1]
+    columns = {_("this run"): scaling.to_data(end)}
+    if run.scale != "none":
+        columns[_(COORDINATES[run.scale])] = end
+    if run.best is not None:
+        columns[_("best fit")] = scaling.to_data(run.best)
+    names = [
+        f"{symbol} {name}".strip() for symbol, name in zip(design.symbols, [*design.names, ""], strict=False)
+    ]
+    return [
+        ["", *columns],
+        *([name, *(short(v[place], 6) for v in columns.values())] for place, name in enumerate(names)),
+    ]
+
+
+def usual_interval(steps: int, lines: int) -> int:
+    """A round number of steps between the lines of a table, for at most that many lines."""
+    return next(n for power in count() for factor in (1, 2, 5) if (n := factor * 10**power) * lines >= steps)

@@ -13,7 +13,7 @@ from gdviz.analysis.findings import Fix
 from gdviz.analysis.optimum import METHODS
 from gdviz.analysis.report import report
 from gdviz.analysis.run import Run
-from gdviz.analysis.summary import score_table, settings_sentence
+from gdviz.analysis.summary import score_table, settings_sentence, usual_interval
 from gdviz.analysis.ternary import ternary_search
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
@@ -126,7 +126,8 @@ def _story(opened: Opened, result: Run, every: int | None, predictions: Predicti
     yield from aligned(score_table(result), right=True)
     if predictions:
         yield ""
-        yield from aligned(list(_prediction_rows(result, predictions)), right=True)
+        rows = map(predictions.cells, range(len(predictions.values)))
+        yield from aligned([predictions.headings(result.data.target.name), *rows], right=True)
     yield ""
     yield result.verdict
     for fix in result.judgement.fixes:
@@ -155,20 +156,8 @@ def _step_rows(result: Run, every: int | None) -> Iterator[list[str]]:
     shown = list(range(len(symbols)))
     if len(shown) > _MOST_COLUMNS:
         shown = [*shown[: _MOST_COLUMNS - 1], shown[-1]]
-    if every is None:
-        power = 10 ** max(len(str(result.steps)) - 2, 0)
-        every = next(power * factor for factor in (1, 2, 5, 10) if result.steps <= 12 * power * factor)
+    every = every or usual_interval(result.steps, 12)
     yield [_("step"), *(symbols[index] for index in shown), _("cost")]
     for step in [*range(0, result.steps, every), result.steps]:
         parameters = result.problem.scaling.to_data(result.trace.parameters[step])
         yield [str(step), *(short(value, 6) for value in (*parameters[shown], result.trace.cost[step]))]
-
-
-def _prediction_rows(result: Run, predictions: Predictions) -> Iterator[list[str]]:
-    heading = _("predicted {name}").format(name=result.data.target.name)
-    names = [column.name for column in predictions.inputs]
-    yield [*names, heading] if predictions.classes is None else [*names, _("probability"), heading]
-    for row, value in enumerate(predictions.values.tolist()):
-        cells = [column.field.show(column.values[row]) for column in predictions.inputs]
-        cells.append("" if math.isnan(value) else short(value, 6))
-        yield cells if predictions.classes is None else [*cells, predictions.classes[row]]

@@ -13,7 +13,7 @@ from gdviz.cli.progress import terminal_progress
 from gdviz.cli.reading import add_reading_arguments, reading_options
 from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column
+from gdviz.core.frame import KIND_NAMES, Column
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import aligned, listing, short
 from gdviz.tables import READ_OPTIONS, Table, choose_columns, explain_choice, read_table
@@ -94,13 +94,19 @@ def _report(table: Table, selection: Selection | None, choice: list[str]) -> Ite
     roles = (
         dict.fromkeys(selection.features, _("feature")) | {selection.target: _("target")} if selection else {}
     )
-    kinds = {"number": _("numbers"), "date": _("dates"), "time": _("times"), "text": _("text")}
     rows = [["#", _("Name"), _("Holds"), _("Missing"), _("Use"), _("Values")]]
     for position, column in enumerate(table.frame.columns, 1):
         about = _summary(position, column)
         use, missing = roles.get(column.name, ""), f"{about['missing']:,}"
         rows.append(
-            [str(position), column.name, kinds[column.field.kind], missing, use, _values(column, about)]
+            [
+                str(position),
+                column.name,
+                _(KIND_NAMES[column.field.kind]),
+                missing,
+                use,
+                _values(column, about),
+            ]
         )
     yield from aligned(rows)
     yield ""

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from gdviz.core.arrays import Floats, Ints, read_only
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.core.text import exact, listing, to_number
 
 Kind = Literal["number", "date", "time", "text"]
+KIND_NAMES = {"number": N_("numbers"), "date": N_("dates"), "time": N_("times"), "text": N_("text")}
 EPOCH = datetime(1970, 1, 1)
 
 

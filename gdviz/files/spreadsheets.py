@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -15,11 +16,13 @@ from gdviz.core.frame import Column, Field
 from gdviz.files.atomic import replacing
 
 _BLOCK = 2_000
+_NUMBER = re.compile(r"-\d+\.?\d*(?:e-?\d+)?")
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r") else text
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    return "'" + text if is_formula or text[:1] in ("\t", "\r") else text
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -27,7 +30,7 @@ def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) 
         # Without the byte-order mark, Excel misreads Hangul.
         text = io.TextIOWrapper(file, "utf-8-sig", newline="")
         writer = csv.writer(text)
-        writer.writerow(map(_as_text, header))
+        writer.writerow(map(as_text, header))
         writer.writerows(rows)
         text.detach()
 
@@ -67,11 +70,11 @@ def write_predictions(
 ) -> None:
     columns = [*inputs, Column(Field(f"predicted {target}" if classes is None else "probability"), values)]
     cells = [
-        map(_as_text, map(c.field.show, c.values)) if c.field.kind == "text" else map(c.field.show, c.values)
+        map(as_text, map(c.field.show, c.values)) if c.field.kind == "text" else map(c.field.show, c.values)
         for c in columns
     ]
     header = [column.name for column in columns]
     if classes is not None:
         header.append(f"predicted {target}")
-        cells.append(map(_as_text, classes))
+        cells.append(map(as_text, classes))
     _write(path, header, zip(*cells, strict=True))

@@ -12,7 +12,7 @@ from gdviz.core.dataset import encode
 from gdviz.core.errors import InputError
 from gdviz.core.frame import Column, Frame
 from gdviz.core.i18n import _
-from gdviz.core.text import listing
+from gdviz.core.text import listing, short
 from gdviz.tables import columns_like
 
 
@@ -21,6 +21,19 @@ class Predictions:
     inputs: tuple[Column, ...]
     values: Floats  # NaN where an input is missing; probabilities under the logistic model
     classes: list[str] | None  # the likelier class of each row
+
+    def headings(self, target: str) -> list[str]:
+        probability = [] if self.classes is None else [_("probability")]
+        return [
+            *(column.name for column in self.inputs),
+            *probability,
+            _("predicted {name}").format(name=target),
+        ]
+
+    def cells(self, row: int) -> list[str]:
+        cells = [column.field.show(column.values[row]) for column in self.inputs]
+        cells.append("" if np.isnan(self.values[row]) else short(self.values[row], 6))
+        return cells if self.classes is None else [*cells, self.classes[row]]
 
 
 def _predict(run: Run, columns: Sequence[Floats], step: int) -> Predictions:

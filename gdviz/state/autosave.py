@@ -25,6 +25,7 @@ class Autosave:
         self._waiting: dict[object, Work] = {}  # by origin, so that opening a file drops no unsaved edit
         self._lock, self.writing = threading.Lock(), threading.RLock()
         self._in_slot: tuple[object, bool] = (None, False)  # whose work it is, and whether it is unsaved
+        self._noted: tuple[object, Work] | None = None
         self.failed = False
 
     def note(self, entry: Entry, step: int | None) -> None:
@@ -32,6 +33,9 @@ class Autosave:
         if entry.origin.in_lesson and not work.modified:
             return
         with self._lock:
+            if self._noted == (entry.origin.key, work) and not self.failed:
+                return
+            self._noted = entry.origin.key, work
             self._waiting.pop(entry.origin.key, None)
             self._waiting[entry.origin.key] = work
         self.worker.submit(self._after_a_pause)

@@ -41,6 +41,13 @@ class Documents:
         self._touched = True
         self.autosave.note(self._session.history.current, self._session.playback.saved_step)
 
+    def keep_now(self) -> bool:
+        """Write the recovery copy at once. False if there is unsaved work that could not be kept."""
+        if self._touched:
+            self._note()
+        self.autosave.flush()
+        return not (self.autosave.failed and self._session.history.current.modified)
+
     def close(self) -> None:
         self._saving.worker.stop(finish=True)
         self._session.end_drag()
@@ -138,10 +145,7 @@ class Documents:
             self._note()
             self._session.notices.say(_("Saved as {name}.").format(name=path.name))
 
-        if self._saving.pending:  # a newer request would cancel it
-            self._session.notices.refuse(_("Wait for the last save to finish, then save again."))
-            return
-        self._saving.start(_("Saving {name}").format(name=path.name), work)
+        self._saving.start_if_free(_("Saving {name}").format(name=path.name), work)
 
     # Earlier work
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from gdviz.core.errors import InputError, Progress
+from gdviz.core.i18n import _
 from gdviz.state.worker import Post, Ticket, Worker
 
 Action = tuple[str, Callable[[], None]]  # a button's label, and what it does
@@ -79,6 +80,13 @@ class Errand:
         task = Task(label, None, self.cancel)
         self._notices.tasks[self] = task
         self.worker.submit(job, lambda share: self._notices.track(self, replace(task, share=share)))
+
+    def start_if_free(self, label: str, work: Callable[[Progress], Callable[[], None]]) -> None:
+        """For writing a file, which a newer request must not cancel."""
+        if self.pending:
+            self._notices.refuse(_("Wait for the last file to be written, then try again."))
+        else:
+            self.start(label, work)
 
     def cancel(self) -> None:
         self.worker.cancel()

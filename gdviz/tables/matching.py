@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column, Field, Frame
+from gdviz.core.frame import KIND_NAMES, Column, Field, Frame
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, listing
 from gdviz.tables.cells import folded
@@ -59,9 +59,7 @@ def _values_as(column: Column, field: Field) -> Floats:
         shown = [show(value) for value in distinct.tolist()]
         return np.array([exactly.get(text, places.get(folded(text), np.nan)) for text in shown], float)[rows]
     if column.field.kind != field.kind and not np.isnan(column.values).all():
-        held = {"number": _("numbers"), "date": _("dates"), "time": _("times"), "text": _("text")}
+        found, expected = _(KIND_NAMES[column.field.kind]), _(KIND_NAMES[field.kind])
         message = _("{name} holds {found} in this table, but the model was fitted to {expected}.")
-        raise InputError(
-            message.format(name=column.name, found=held[column.field.kind], expected=held[field.kind])
-        )
+        raise InputError(message.format(name=column.name, found=found, expected=expected))
     return column.values

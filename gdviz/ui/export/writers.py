@@ -69,7 +69,7 @@ def _frames(figure: Figure, rate: int, progress: Progress) -> Iterator[tuple[np.
     """Each picture in RGB, and for how many frames it stands. The pace is that of Play."""
     last = figure.scene.last_step
     pace = pace_of(figure.scene.runs, last)
-    times = np.arange(0, pace.seconds[-1], 1 / rate) if last else []
+    times = np.arange(0, pace.seconds[-1] if last else 0, 1 / rate)
     steps = [*(int(pace.step_at(time)) for time in times), *[last] * round(_LAST_FRAME * rate)]
     done = 0
     for step, repeats in groupby(steps):

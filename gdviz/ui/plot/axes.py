@@ -64,9 +64,9 @@ class Axis:
         low, high = self.value([self.low, self.high]).tolist()
         if self.scale != "linear" and self.span > 1.3:
             first, last = math.ceil(self.low - 1e-9), math.floor(self.high + 1e-9)
-            stride = max(1, math.ceil((last - first + 1) / most))
+            skip = max(1, math.ceil((last - first + 1) / most))
             values = [
-                10.0**power for power in range(max(first, -300), min(last, 300) + 1) if power % stride == 0
+                10.0**power for power in range(max(first, -300), min(last, 300) + 1) if power % skip == 0
             ]
             values = [0.0] * (self.scale == "steps") + values
             return [(v, _label(v, v or 1)) for v in values if low - 1e-9 * abs(low) <= v <= high * (1 + 1e-9)]

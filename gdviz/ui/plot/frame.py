@@ -33,7 +33,7 @@ def draw_frame(canvas: Canvas) -> None:
         if (x := min(x, canvas.geometry.width - half - 2)) - half > free:
             letters.write(text, x, area.bottom() + 11, theme.muted, align=0.5)
             free = x + half + 4
-    up = axes.y.ticks(max(2, int(area.height() / 36)))
+    up = axes.y.ticks(max(2, int(area.height() / 29)))
     widest = max((text_width(text, SMALL) for _value, text in up), default=0)
     size = SMALL if widest <= 42 else max(8, int(SMALL * 44 / widest))
     for value, text in up:

@@ -1,6 +1,5 @@
 """One view on the screen: its range, its kept backdrop, and the pointer's gestures."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +34,7 @@ class Plot(pg.GraphicsView):
         self._origin: object = None
         self.moved_by_user = False
         self._backdrop = QPixmap()
-        self._backdrop_key: Hashable = None
+        self._backdrop_key: tuple[object, ...] = ()
         self._pointer: Pixel | None = None
         self._pressed: Pixel | None = None
         self._drag: Drag | None = None
@@ -46,6 +45,7 @@ class Plot(pg.GraphicsView):
         self.addItem(self._box)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.setAcceptDrops(False)
         self.setMinimumSize(200, 110)
 
@@ -114,7 +114,7 @@ class Plot(pg.GraphicsView):
 
     def drawBackground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
         ratio, geometry = self.devicePixelRatioF(), self.mapping
-        key = (type(self.view), self.view.backdrop_key(self.shown), geometry, ratio)
+        key: tuple[object, ...] = (type(self.view), self.view.backdrop_key(self.shown), geometry, ratio)
         if key != self._backdrop_key:
             self._backdrop_key, self._backdrop = key, QPixmap(self.size() * ratio)
             self._backdrop.setDevicePixelRatio(ratio)

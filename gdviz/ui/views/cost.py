@@ -5,9 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from gdviz.analysis import slices
-from gdviz.analysis.run import Run
 from gdviz.analysis.ternary import STEPS, ternary_search
-from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.state.scene import Scene
@@ -32,8 +30,6 @@ def _searches(scene: Scene) -> bool:
 def _point(geometry: Geometry, scene: Scene) -> Pixel:
     trace = scene.run.trace
     return geometry.pixels(trace.parameters[scene.now, _parameter(scene)], trace.cost[scene.now])
-
-
 
 
 class CostView(View):
@@ -114,7 +110,9 @@ class CostView(View):
         if canvas.geometry.holds(point, 2):
             canvas.letters.label("\n".join(words), point, theme.accent, 12)
         else:
-            canvas.letters.corner(_("Out of the picture: the cost is {cost}").format(cost=short(cost, 3)), theme.danger, 12)
+            canvas.letters.corner(
+                _("Out of the picture: the cost is {cost}").format(cost=short(cost, 3)), theme.danger, 12
+            )
         if best is not None and np.hypot(*(best - point)) > 25:
             canvas.letters.label(_("best"), best, theme.best, sides=((1, 0), (-1, 0)))
 

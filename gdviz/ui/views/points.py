@@ -49,8 +49,8 @@ def feature_pick(scene: Scene, overview: str) -> Sequence[Pick]:
     if len(names) == 1:
         return ()
     choices = [
-        (overview, {"feature": None}),
-        *((name, {"feature": place}) for place, name in enumerate(names)),
+        (name, {"feature": place})
+        for name, place in zip([overview, *names], [None, *range(len(names))], strict=True)
     ]
     return [Pick(overview if scene.look.feature is None else names[scene.look.feature % len(names)], choices)]
 

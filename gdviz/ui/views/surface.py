@@ -101,9 +101,7 @@ class SurfaceView(PlaneView):
                 canvas.run_line(pixels, number, 2.4)
                 canvas.run_dot(pixels[-1], number)
         for axis, (name, (low, high)) in enumerate(zip(box.plane.names, box.spans, strict=True)):
-            edges = _seen(
-                canvas, look, np.array([[*np.roll([0, side], axis), 0] for side in (-1.0, 1.0)])
-            )
+            edges = _seen(canvas, look, np.array([[*np.roll([0, side], axis), 0] for side in (-1.0, 1.0)]))
             near = edges[edges[:, 2].argmin(), :2]
             words = f"{name}\n{short(low, 3)} … {short(high, 3)}"
             canvas.letters.label(

@@ -1,0 +1,87 @@
+"""Starts the application, and keeps it alive through errors that nothing foresaw."""
+
+import os
+import platform
+import signal
+import sys
+import traceback
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QEvent, QObject, QStandardPaths, QTimer
+from PySide6.QtGui import QFileOpenEvent, QIcon
+from PySide6.QtWidgets import QApplication
+
+from gdviz.sources import Request
+from gdviz.ui.dialogs import Apology
+from gdviz.ui.window import Window
+
+ICON = Path(__file__).parents[1] / "resources" / "icon.svg"
+
+
+def home_folder() -> Path:
+    chosen = os.environ.get("GDVIZ_HOME")
+    return Path(
+        chosen or QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation)
+    )
+
+
+def apologise(
+    window: Window, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    """One dialog at a time: a fault in drawing would come again with every frame."""
+    details = f"gdviz {version('gdviz')}, Python {platform.python_version()}, {platform.platform()}\n\n"
+    details += "".join(traceback.format_exception(kind, error, trace))
+    if sys.stderr is not None:
+        print(details, file=sys.stderr)
+
+    def show() -> None:
+        if not window.findChildren(Apology) and details != window.property("last apology"):
+            window.setProperty("last apology", details)
+            window.session.playback.playing = False
+            window.workspace.documents.keep_now()
+            Apology(window, details).open()
+
+    window.session.post(show)
+
+
+class _FileOpener(QObject):
+    """macOS hands over a double-clicked file as an event."""
+
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self._documents = window.workspace.documents
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self._documents.open(Request(event.file()))
+        return False
+
+
+def run_window(request: Request) -> int:
+    sys.setswitchinterval(0.0005)  # the window gets its turn quickly while another thread runs Python
+    app = QApplication(["gdviz"])
+    app.setApplicationName("gdviz")
+    app.setDesktopFileName("gdviz")
+    app.setStyle("Fusion")
+    app.setWindowIcon(QIcon(str(ICON)))
+    window = Window(home_folder())
+    sys.excepthook = partial(apologise, window)
+    if sys.platform == "darwin":
+        app.installEventFilter(_FileOpener(window))
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _frame: stops.append(number))
+    # Python sees a signal only while it runs, and Qt's loop is not Python.
+    pulse = QTimer(window, interval=200)
+    pulse.timeout.connect(lambda: app.exit(128 + stops[0]) if stops else None)
+    pulse.start()
+    window.show()
+    QTimer.singleShot(0, window, partial(window.start, request))
+    try:
+        return app.exec()
+    finally:
+        window.hide()
+        window.shut_down()

@@ -1,0 +1,86 @@
+"""Small dialogs. None of them runs an event loop of its own."""
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QGuiApplication
+from PySide6.QtWidgets import QDialog, QGridLayout, QPlainTextEdit, QPushButton, QWidget
+
+from gdviz.core.i18n import _
+from gdviz.ui.widgets.basics import Part, button, column, label, row
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget | None, title: str) -> None:
+        super().__init__(parent.window() if parent else None)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.finished.connect(self.deleteLater)
+
+    def arrange(
+        self, *parts: Part, accept: str, cancel: bool = True, extra: tuple[Part, ...] = ()
+    ) -> QPushButton:
+        """Returns the button that accepts."""
+        main = button(accept, self.accept, "primary")
+        main.setDefault(True)
+        buttons = row(*extra, None, *([button(_("Cancel"), self.reject)] if cancel else []), main)
+        self.setLayout(column(*parts, buttons, gap=12, margins=(16, 16, 16, 14)))
+        return main
+
+
+def _paragraph(text: str) -> QWidget:
+    words = label(text[:3_000], wrap=True)
+    words.setFixedWidth(460)
+    words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return words
+
+
+def tell(parent: QWidget, text: str) -> None:
+    dialog = Dialog(parent, "gdviz")
+    dialog.arrange(_paragraph(text), accept=_("Close"), cancel=False)
+    dialog.open()
+
+
+def confirm(parent: QWidget | None, question: str, verb: str, confirmed: Callable[[], object]) -> None:
+    dialog = Dialog(parent, "gdviz")
+    dialog.arrange(_paragraph(question), accept=verb).setDefault(False)
+    dialog.accepted.connect(confirmed)
+    dialog.open()
+
+
+class Apology(Dialog):
+    """For an error that nothing foresaw."""
+
+    def __init__(self, parent: QWidget, details: str) -> None:
+        super().__init__(parent, _("Something went wrong"))
+        self.details = QPlainTextEdit(details, readOnly=True)
+        self.details.setAccessibleName(_("Details"))
+        text = _(
+            "That is a fault in gdviz, not in your data. Your work is kept, and you can go on. If you "
+            "report it, please include these details."
+        )
+        copy = button(_("Copy the details"), lambda: QGuiApplication.clipboard().setText(details))
+        self.arrange(label(text, wrap=True), self.details, accept=_("Close"), cancel=False, extra=(copy,))
+        self.resize(620, 380)
+
+
+def show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:
+    keys = [(action.iconText(), action.data()) for action in actions.values() if action.data()]
+    keys += [
+        (_("Next control or view"), "Tab"),
+        (_("In a view: enlarge it"), "Enter"),
+        (_("In a view: zoom, or reset"), "+  −  0"),
+        (_("In a view: pan, or turn the surface"), "Shift+← → ↑ ↓"),
+        (_("In the data: edit a cell"), "F2"),
+        (_("In the data: add or remove a row"), "Insert, Delete"),
+    ]
+    grid, half = QGridLayout(), (len(keys) + 1) // 2
+    grid.setHorizontalSpacing(16)
+    grid.setColumnMinimumWidth(2, 20)
+    for place, (text, key) in enumerate(keys):
+        side, line = divmod(place, half)
+        grid.addWidget(label(text), line, 3 * side)
+        grid.addWidget(label(key, "muted"), line, 3 * side + 1)
+    dialog = Dialog(parent, _("Keyboard shortcuts"))
+    dialog.arrange(grid, accept=_("Close"), cancel=False)
+    dialog.open()

@@ -1,0 +1,139 @@
+"""Choosing what to export, with a preview."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication, QPixmap
+from PySide6.QtWidgets import QFormLayout, QLabel, QLineEdit, QWidget
+
+from gdviz.core.errors import InputError, Progress
+from gdviz.core.i18n import N_, _
+from gdviz.core.look import VIEWS
+from gdviz.core.options import COUNT, Option
+from gdviz.ui.dialogs import Dialog
+from gdviz.ui.export.figure import Figure, parse_size
+from gdviz.ui.export.writers import VIDEOS, check_format, write_figure
+from gdviz.ui.file_dialogs import ask_to_write
+from gdviz.ui.theme import THEME_NAMES, THEMES
+from gdviz.ui.widgets.basics import button, column, combo, label, offer, row, styled
+from gdviz.ui.workspace import Workspace
+
+_FORMATS = {
+    ".png": N_("PNG picture"),
+    ".svg": N_("SVG drawing"),
+    ".pdf": N_("PDF drawing"),
+    ".gif": N_("GIF animation"),
+    ".mp4": N_("MP4 video"),
+}
+_PREVIEW = (640, 380)
+_STEP = Option(N_("Step"), "", COUNT)
+
+
+def figure_of(workspace: Workspace, names: tuple[str, ...] = ()) -> Figure:
+    """These views, or all that are on the screen, with the screen's ranges."""
+    ranges, scene = workspace.shown_views(), workspace.session.scene
+    names = names or tuple(ranges)
+    return Figure(scene, names, (1920, 720 if len(names) == 2 else 1080), workspace.theme, ranges).at(
+        scene.step
+    )
+
+
+class ExportDialog(Dialog):
+    def __init__(self, workspace: Workspace, parent: QWidget, view: str) -> None:
+        super().__init__(parent, _("Export"))
+        self._workspace, self._shown = workspace, figure_of(workspace)
+        self.figure: Figure | None = None
+        self.view, self.format, self._theme = (
+            combo(name, self._update) for name in (_("View"), _("Format"), _("Theme"))
+        )
+        # A sweep is only computed while it is on the screen.
+        views = {
+            name: _(title)
+            for name, title in VIEWS.items()
+            if name in self._shown.names or name not in ("sweep", "basins")
+        }
+        offer(self.view, {"all": _("All that are shown")} | views, view)
+        offer(self.format, {suffix: _(text) for suffix, text in _FORMATS.items()}, ".png")
+        offer(
+            self._theme,
+            {name: _(THEME_NAMES[name]) for name in THEMES},
+            "dark" if workspace.theme is THEMES["dark"] else "light",
+        )
+        self.step, self.dimensions = QLineEdit(str(self._shown.scene.step)), QLineEdit()
+        form = QFormLayout()
+        fields = {
+            _("View"): self.view,
+            _("Format"): self.format,
+            _("Step"): self.step,
+            _("Size"): self.dimensions,
+            _("Theme"): self._theme,
+        }
+        for name, field in fields.items():
+            field.setAccessibleName(name)
+            field.setFixedWidth(180)
+            form.addRow(label(name, "muted"), field)
+        for field in (self.step, self.dimensions):
+            field.textEdited.connect(self._update)
+        self._preview, self._problem = styled(QLabel(), "plain"), label("", "error", wrap=True)
+        self._preview.setFixedSize(_PREVIEW[0] + 12, _PREVIEW[1] + 12)
+        self._preview.setAccessibleName(_("Preview"))
+        self._preview.setStyleSheet("qproperty-alignment: AlignCenter")
+        self._copy = button(_("Copy as a picture"), self._to_clipboard)
+        self._save = self.arrange(
+            row(column(form, self._problem, None), self._preview, gap=16),
+            accept=_("Save…"),
+            extra=(self._copy,),
+        )
+        self.accepted.connect(self._ask_for_file)
+        self._update()
+
+    def _chosen(self) -> Figure:
+        suffix, shown = self.format.currentData(), self._shown
+        names = shown.names if self.view.currentData() == "all" else (self.view.currentData(),)
+        width = 960 if suffix == ".gif" else 1920
+        self.dimensions.setPlaceholderText(f"{width}x{width * (6 if len(names) == 2 else 9) // 16}")
+        self.step.setEnabled(suffix not in VIDEOS)
+        size = parse_size(self.dimensions.text() or self.dimensions.placeholderText())
+        check_format(Path("any" + suffix), size)
+        step = shown.scene.step if suffix in VIDEOS else _STEP.read(self.step.text())
+        return replace(shown, names=names, size=size, theme=THEMES[self._theme.currentData()]).at(step)
+
+    def _update(self, _changed: object = None) -> None:
+        try:
+            self.figure, problem = self._chosen(), ""
+        except InputError as error:
+            self.figure, problem = None, str(error)
+        self._problem.setText(problem)
+        self._save.setEnabled(not problem)
+        self._copy.setEnabled(not problem)
+        if self.figure is not None:
+            (width, height), ratio = self.figure.size, self.devicePixelRatioF()
+            scale = ratio * min(_PREVIEW[0] / width, _PREVIEW[1] / height)
+            picture = QPixmap.fromImage(
+                replace(
+                    self.figure, size=(max(1, round(width * scale)), max(1, round(height * scale)))
+                ).image()
+            )
+            picture.setDevicePixelRatio(ratio)
+            self._preview.setPixmap(picture)
+
+    def _to_clipboard(self) -> None:
+        if self.figure is not None:
+            QGuiApplication.clipboard().setImage(self.figure.image())
+            self._workspace.session.notices.say(_("The picture is on the clipboard."))
+            self.reject()
+
+    def _ask_for_file(self) -> None:
+        workspace, figure, parent = self._workspace, self.figure, self.parentWidget()
+        if figure is None or parent is None:
+            return
+
+        def start(path: Path) -> None:
+            def work(progress: Progress) -> Callable[[], None]:
+                write_figure(path, figure, progress)
+                return lambda: workspace.session.notices.say(_("Saved as {name}.").format(name=path.name))
+
+            workspace.errands["export"].start_if_free(_("Saving {name}").format(name=path.name), work)
+
+        ask_to_write(workspace, parent, self.format.currentData(), start)

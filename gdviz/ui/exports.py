@@ -1,0 +1,81 @@
+"""The window's commands that write something out."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from gdviz.analysis.run import Run
+from gdviz.core.errors import Progress
+from gdviz.core.i18n import _
+from gdviz.files.scripts import STYLES, save_script
+from gdviz.files.spreadsheets import write_history
+from gdviz.lessons import write_template
+from gdviz.ui.export.dialog import ExportDialog, figure_of
+from gdviz.ui.file_dialogs import ask_to_write
+from gdviz.ui.workspace import Workspace
+
+
+def finished_run(workspace: Workspace) -> Run | None:
+    """The run as it is shown. If there is none yet, the window says so."""
+    session = workspace.session
+    run = session.results.runs[0]
+    if run is not None and session.up_to_date and (session.results.finished or session.stopped):
+        return run
+    session.notices.refuse(
+        session.results.refusals[0] or _("Wait until the run has been computed, or stop it.")
+    )
+    return None
+
+
+def ask_and_write(
+    workspace: Workspace, parent: QWidget, ending: str, write: Callable[[Path, Progress], object]
+) -> None:
+    """`write` runs in the background. It may return a second file that it wrote."""
+
+    def work(path: Path, progress: Progress) -> Callable[[], None]:
+        also = write(path, progress)
+        names = f"{path.name}, {also.name}" if isinstance(also, Path) else path.name
+        return lambda: workspace.session.notices.say(_("Saved as {name}.").format(name=names))
+
+    def start(path: Path) -> None:
+        workspace.errands["write"].start_if_free(
+            _("Saving {name}").format(name=path.name), partial(work, path)
+        )
+
+    ask_to_write(workspace, parent, ending, start)
+
+
+def ask_picture(workspace: Workspace, parent: QWidget, view: str = "all") -> None:
+    if finished_run(workspace):
+        ExportDialog(workspace, parent, view).open()
+
+
+def copy_picture(workspace: Workspace, names: tuple[str, ...] = ()) -> None:
+    QGuiApplication.clipboard().setImage(figure_of(workspace, names).image())
+    workspace.session.notices.say(_("The picture is on the clipboard."))
+
+
+def ask_history(workspace: Workspace, parent: QWidget) -> None:
+    if run := finished_run(workspace):
+        ask_and_write(
+            workspace, parent, "-history.csv", lambda path, progress: write_history(path, run, progress)
+        )
+
+
+def ask_script(workspace: Workspace, parent: QWidget, style: str = "") -> None:
+    style = next(name for name in (style, workspace.session.look.code_style, "tensorflow") if name in STYLES)
+    if run := finished_run(workspace):
+        ask_and_write(
+            workspace,
+            parent,
+            f"-{style}.py",
+            lambda path, _progress: save_script(path, run.plan, run.steps, style),
+        )
+
+
+def ask_lesson(workspace: Workspace, parent: QWidget) -> None:
+    experiment = workspace.session.experiment
+    ask_and_write(workspace, parent, "-lesson.toml", lambda path, _progress: write_template(path, experiment))

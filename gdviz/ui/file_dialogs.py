@@ -1,0 +1,74 @@
+"""Asking for a file to open or to write."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from gdviz.core.i18n import _
+from gdviz.files.experiment_file import SUFFIX
+from gdviz.sources import Request
+from gdviz.ui import dialogs
+from gdviz.ui.workspace import Workspace
+
+TABLES = "*.csv *.tsv *.txt *.dat *.data *.xlsx *.xls"
+
+
+def _dialog(
+    workspace: Workspace, parent: QWidget, title: str, chosen: Callable[[Path], object]
+) -> QFileDialog:
+    dialog = QFileDialog(parent.window(), title, str(workspace.preferences.folder))
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.finished.connect(dialog.deleteLater)
+    return dialog
+
+
+def ask_to_read(
+    workspace: Workspace, parent: QWidget, patterns: str, chosen: Callable[[Path], object]
+) -> None:
+    dialog = _dialog(workspace, parent, _("Open"), chosen)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setNameFilters([f"{_('Usual files')} ({patterns})", f"{_('All files')} (*)"])
+    dialog.open()
+
+
+def ask_to_write(
+    workspace: Workspace, parent: QWidget, ending: str, chosen: Callable[[Path], object]
+) -> None:
+    """`ending` is added to the experiment's name, such as “-history.csv”. Its suffix is kept."""
+    suffix = "." + ending.rpartition(".")[2]
+
+    def with_suffix(path: Path) -> None:
+        named = path if path.name.lower().endswith(suffix) else path.with_name(path.name + suffix)
+        if named != path and named.exists():  # the file dialog has not asked about this name
+            question = _("{name} already exists. Replace it?").format(name=named.name)
+            dialogs.confirm(parent, question, _("Replace"), lambda: chosen(named))
+        else:
+            chosen(named)
+
+    entry = workspace.session.history.current
+    stem = re.sub(r'[\\/:*?"<>|]', "-", (entry.origin.path or Path(entry.experiment.name or "descent")).stem)
+    dialog = _dialog(workspace, parent, _("Save"), with_suffix)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilter(f"*{suffix}")
+    dialog.selectFile(stem + ending)
+    dialog.open()
+
+
+def ask_open(workspace: Workspace, parent: QWidget) -> None:
+    ask_to_read(
+        workspace,
+        parent,
+        f"{TABLES} *{SUFFIX} *.toml",
+        lambda path: workspace.documents.open(Request(str(path))),
+    )
+
+
+def ask_save(workspace: Workspace, parent: QWidget) -> None:
+    ask_to_write(workspace, parent, SUFFIX, workspace.documents.save)
+
+
+def save(workspace: Workspace, parent: QWidget) -> None:
+    path = workspace.session.history.current.origin.path
+    workspace.documents.save(path) if path else ask_save(workspace, parent)

@@ -1,0 +1,89 @@
+"""What the menus of the top bar hold."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QMenu
+
+from gdviz.core.i18n import LANGUAGES, _
+from gdviz.core.look import PANELS, VIEWS
+from gdviz.lessons import course
+from gdviz.sources import Request
+from gdviz.ui import dialogs
+from gdviz.ui.theme import THEME_NAMES
+from gdviz.ui.widgets.basics import add_item
+from gdviz.ui.workspace import Workspace
+
+
+def _add(workspace: Workspace, menu: QMenu, *names: str) -> None:
+    """An empty name is a separator."""
+    for name in names:
+        menu.addAction(workspace.actions[name]) if name else menu.addSeparator()
+
+
+def fill_file(workspace: Workspace, menu: QMenu) -> None:
+    documents = workspace.documents
+    _add(workspace, menu, "new", "open", "paste", "sample")
+    recent = menu.addMenu(_("Recent files"))
+    for path in workspace.preferences.recent:
+        add_item(recent, path.name, partial(documents.open, Request(str(path))))
+    recent.setEnabled(not recent.isEmpty())
+    earlier = menu.addMenu(_("Earlier work"))
+    for orphan in (orphan for orphan in documents.earlier_work() if orphan.modified):
+        text = f"{orphan.saved_at:%Y-%m-%d %H:%M}  {orphan.name or _('Untitled')}"
+        add_item(earlier, text, partial(documents.bring_back, orphan))
+    earlier.setEnabled(not earlier.isEmpty())
+    earlier.addSeparator()
+    question = _("Delete all earlier work that was never saved? This cannot be undone.")
+    confirm = partial(
+        dialogs.confirm, menu.parentWidget(), question, _("Delete"), documents.discard_earlier_work
+    )
+    add_item(earlier, _("Delete it all…"), confirm)
+    _add(workspace, menu, "", "save", "save-as", "", "quit")
+
+
+def fill_lessons(workspace: Workspace, menu: QMenu) -> None:
+    for number, lesson in enumerate(course().values(), 1):
+        add_item(
+            menu,
+            f"{number}. {lesson.title}",
+            partial(workspace.course.begin, lesson),
+            lesson is workspace.course.lesson,
+        )
+
+
+def fill_export(workspace: Workspace, menu: QMenu) -> None:
+    _add(workspace, menu, "picture", "copy", "", "history", "script", "lesson")
+
+
+def _toggle_view(workspace: Workspace, name: str) -> None:
+    """Four fit, so a fifth takes the last one's place."""
+    views = workspace.session.look.views
+    workspace.session.change_look(
+        views=tuple(v for v in views if v != name) or views if name in views else (*views[:3], name)
+    )
+
+
+def _prefer(workspace: Workspace, key: str, value: str) -> None:
+    workspace.preferences.set(key, value)
+    workspace.rebuild()
+
+
+def fill_view(workspace: Workspace, menu: QMenu) -> None:
+    views = menu.addMenu(_("Views"))
+    for name, title in VIEWS.items():
+        add_item(
+            views, _(title), partial(_toggle_view, workspace, name), name in workspace.session.look.views
+        )
+    _add(workspace, menu, "enlarge", "present", "", *(f"panel-{name}" for name in PANELS), "")
+    themes = {name: _(text) for name, text in THEME_NAMES.items()}
+    # In both languages, so that it can be found from either.
+    for key, title, choices in (
+        ("theme", _("Theme"), themes),
+        ("language", "Language · 언어", {"system": themes["system"]} | LANGUAGES),
+    ):
+        inner = menu.addMenu(title)
+        for value, text in choices.items():
+            add_item(
+                inner, text, partial(_prefer, workspace, key, value), value == workspace.preferences.get(key)
+            )
+    _add(workspace, menu, "", "shortcuts")

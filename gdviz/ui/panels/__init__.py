@@ -1,0 +1,70 @@
+"""The panels beside the plots. One is open at a time, and the others cost nothing."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QFrame, QStackedLayout
+
+from gdviz.core.i18n import _
+from gdviz.core.look import PANELS
+from gdviz.state.scene import Scene
+from gdviz.ui.panels.check import CheckPanel
+from gdviz.ui.panels.code import CodePanel
+from gdviz.ui.panels.compare import ComparePanel
+from gdviz.ui.panels.data import DataPanel
+from gdviz.ui.panels.panel import Panel
+from gdviz.ui.panels.results import ResultsPanel
+from gdviz.ui.panels.steps import StepsPanel
+from gdviz.ui.panels.working import WorkingPanel
+from gdviz.ui.widgets.basics import button, column, label, row, show_if, styled
+from gdviz.ui.widgets.icons import icon
+from gdviz.ui.workspace import Workspace
+
+_KINDS: dict[str, Callable[[Workspace], Panel]] = {
+    "working": WorkingPanel,
+    "steps": StepsPanel,
+    "data": DataPanel,
+    "results": ResultsPanel,
+    "compare": ComparePanel,
+    "code": CodePanel,
+    "check": CheckPanel,
+}
+
+
+class Panels(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, session = workspace, workspace.session
+        self.made: dict[str, Panel] = {}
+        self._tabs = {
+            name: button(_(title), partial(session.change_look, panel=name), "tab")
+            for name, title in PANELS.items()
+        }
+        for tab in self._tabs.values():
+            tab.setCheckable(True)
+        close = button("", partial(session.change_look, panel=""), "icon", _("Close"))
+        close.setIcon(icon("close", workspace.theme.muted))
+        close.setAccessibleName(_("Close"))
+        self._stack, self._no_run = QStackedLayout(), label("", "muted", wrap=True)
+        self._stack.addWidget(self._no_run)
+        styled(self, "card").setLayout(
+            column(row(*self._tabs.values(), None, close, gap=0), self._stack, gap=8, margins=(10, 6, 10, 10))
+        )
+
+    def refresh(self, scene: Scene) -> None:
+        name = scene.look.panel
+        show_if(self, name)
+        if not name:
+            return
+        for other, tab in self._tabs.items():
+            tab.setChecked(other == name)
+        if name not in self.made:
+            self.made[name] = _KINDS[name](self._workspace)
+            self._stack.addWidget(self.made[name])
+        panel = self.made[name]
+        if panel.needs_run and not scene.has_run:
+            self._no_run.setText(scene.results.refusals[0])
+            self._stack.setCurrentWidget(self._no_run)
+        else:
+            self._stack.setCurrentWidget(panel)
+            panel.refresh(scene)

@@ -1,0 +1,80 @@
+"""Code: a script that repeats the run, in one style or in all side by side."""
+
+import re
+from functools import partial
+
+from PySide6.QtGui import QGuiApplication, QSyntaxHighlighter, QTextDocument
+
+from gdviz.core.i18n import _
+from gdviz.files.scripts import STYLES, script_for
+from gdviz.state.scene import Scene
+from gdviz.ui import exports
+from gdviz.ui.panels.panel import Panel, code_field
+from gdviz.ui.plot.canvas import colour
+from gdviz.ui.theme import Theme
+from gdviz.ui.widgets.basics import button, column, holding, label, row, show_if
+from gdviz.ui.workspace import Workspace
+
+_TOKENS = re.compile(
+    r'(?P<muted>#.*|""".*""")|(?P<best>f?"[^"]*")|(?P<accent>\b(?:import|from|as|for|in|if|with|def|return|while|yield|lambda)\b)'
+)
+
+
+class _Colours(QSyntaxHighlighter):
+    def __init__(self, document: QTextDocument, theme: Theme) -> None:
+        super().__init__(document)
+        self._theme = theme
+
+    def highlightBlock(self, text: str) -> None:
+        for found in _TOKENS.finditer(text):
+            self.setFormat(found.start(), len(found[0]), colour(getattr(self._theme, str(found.lastgroup))))
+
+
+class CodePanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        labels = {name: style.label for name, style in STYLES.items()} | {"all": _("Side by side")}
+        self._tabs = {
+            name: button(text, partial(self.session.change_look, code_style=name), "tab")
+            for name, text in labels.items()
+        }
+        for tab in self._tabs.values():
+            tab.setCheckable(True)
+        self.fields = {name: code_field(style.label) for name, style in STYLES.items()}
+        self._titles = {name: label(style.label, "heading") for name, style in STYLES.items()}
+        self._columns = {}
+        for name, field in self.fields.items():
+            field.setReadOnly(True)
+            _Colours(field.document(), workspace.theme)
+            copy = button(_("Copy"), partial(self._copy, name), "link")
+            save = button(_("Save…"), partial(exports.ask_script, workspace, self, name), "link")
+            self._columns[name] = holding(
+                column(field, row(self._titles[name], None, copy, save, gap=10), gap=3)
+            )
+        self.setLayout(column(row(*self._tabs.values(), None, gap=2), row(*self._columns.values())))
+
+    def _copy(self, name: str) -> None:
+        script = self.fields[name].toPlainText()
+        QGuiApplication.clipboard().setText(script)
+        if "__file__" in script:
+            self.session.notices.say(
+                _("Copied, but without its data, which is too large. Save the script to get both.")
+            )
+        else:
+            self.session.notices.say(_("The script is on the clipboard."))
+
+    def refresh(self, scene: Scene) -> None:
+        run, style = scene.run, scene.look.code_style
+        for name, tab in self._tabs.items():
+            tab.setChecked(name == style)
+        if self.session.dragging or not self.watch.changed(run, style):
+            return
+        for name, field in self.fields.items():
+            show_if(self._columns[name], style in (name, "all"))
+            show_if(self._titles[name], style == "all")
+            if style in (name, "all"):
+                place = field.verticalScrollBar().value()
+                field.setPlainText(script_for(run.plan, run.steps if run.finished else run.plan.steps, name))
+                field.verticalScrollBar().setValue(
+                    field.verticalScrollBar().maximum() if style == "all" else place
+                )

@@ -1,0 +1,59 @@
+"""Compare: ready-made sets of runs, and a table of how each did."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QGridLayout, QSizePolicy
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.runs.compare import COMPARISONS, Comparison, comparison_table
+from gdviz.state.scene import Scene
+from gdviz.ui.panels.panel import Panel
+from gdviz.ui.widgets.basics import button, column, label, row
+from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.workspace import Workspace
+
+
+class ComparePanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        presets = QGridLayout()
+        for place, comparison in enumerate(COMPARISONS.values()):
+            preset = button(_(comparison.label), partial(self._compare, comparison))
+            preset.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            presets.addWidget(preset, *divmod(place, 2))
+        self.grid = Grid(_("Runs"), names_first=True)
+        unpin = button(
+            _("Remove the pinned runs"), lambda: self.session.edit(lambda e: e.with_runs([e.spec])), "link"
+        )
+        about = _(
+            "Pin a run, then change anything. The controls edit the first run; the others follow the data. "
+            "“Steps to 1%” is when a run first comes within 1% of the best cost."
+        )
+        links = row(button(_("Pin this run"), workspace.trigger("pin"), "link"), None, unpin)
+        self.setLayout(column(presets, self.grid, links, label(about, "small", wrap=True), None, gap=8))
+
+    def _compare(self, comparison: Comparison) -> None:
+        plan = self.session.scene.run.plan
+        try:
+            specs = comparison.specs(plan)
+        except InputError as error:
+            self.session.notices.refuse(error)
+            return
+        views = self.session.look.views
+        # Beside a panel there may be room for two views only, and Loss is the one to compare in.
+        self.session.change_look(
+            epochs=comparison.by_epoch,
+            views=(views[0], "loss", *(v for v in views[1:] if v != "loss"))[:4]
+            if views[0] != "loss"
+            else views,
+        )
+        self.session.edit(lambda experiment: experiment.with_runs(specs))
+
+    def refresh(self, scene: Scene) -> None:
+        results = scene.results
+        if self.watch.changed(results):
+            table = comparison_table(results.runs)
+            self.grid.fill_with(
+                [[name, *cells] for name, cells in zip(["", *results.names], table, strict=True)], 8
+            )

@@ -1,0 +1,145 @@
+"""Results: the model at the end of the run, how good it is, and predictions."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit
+
+from gdviz.analysis.equation import equation
+from gdviz.analysis.optimum import METHODS
+from gdviz.analysis.summary import parameter_table, score_table, settings_sentence
+from gdviz.core.errors import InputError, Progress
+from gdviz.core.i18n import _
+from gdviz.core.text import listing
+from gdviz.files.spreadsheets import write_predictions
+from gdviz.runs.predict import Predictions, predict_frame, predict_typed
+from gdviz.state.scene import Scene
+from gdviz.tables import read_table
+from gdviz.ui import exports
+from gdviz.ui.file_dialogs import TABLES, ask_to_read
+from gdviz.ui.panels.panel import Panel, scrolling
+from gdviz.ui.widgets.basics import button, column, explain, label, row, show_if
+from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.workspace import Workspace
+
+
+class ResultsPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._title, self._equation, self._about = (
+            label("", "heading"),
+            label("", "model", wrap=True),
+            label("", "small", wrap=True),
+        )
+        self._equation.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._parameters, self._scores = (
+            Grid(_("Weights"), names_first=True),
+            Grid(_("Errors"), names_first=True),
+        )
+        explain(
+            self._scores,
+            _(
+                "RMSE and MAE are the typical size of an error. R² is the share of y's variation that is "
+                "explained."
+            ),
+        )
+        self.typed, self.predictions, self._problem = (
+            QLineEdit(),
+            Grid(_("Predict")),
+            label("", "error", wrap=True),
+        )
+        self.typed.setAccessibleName(_("Values to predict for"))
+        explain(self.typed, _("Commas between values, semicolons between rows."))
+        self.typed.textEdited.connect(self._type)
+        self._from_table: tuple[object, Predictions] | None = None
+        self._shown: Predictions | None = None
+        self._save = button(_("Save as CSV…"), self._ask_save, "link")
+        heading = row(
+            label(_("Predict"), "heading"),
+            None,
+            button(_("For a table…"), self._ask_table, "link"),
+            self._save,
+            gap=12,
+        )
+        parts = (
+            self._title,
+            self._equation,
+            self._parameters,
+            self._scores,
+            heading,
+            self.typed,
+            self._problem,
+            self.predictions,
+            self._about,
+            None,
+        )
+        self.setLayout(column(scrolling(column(*parts), _("Results"))))
+
+    def _type(self, text: str) -> None:
+        self._from_table = None
+        self.session.change_look(predict=text)
+
+    def _ask_table(self) -> None:
+        if not (run := exports.finished_run(self.workspace)):
+            return
+
+        def chosen(path: Path) -> None:
+            def work(progress: Progress) -> Callable[[], None]:
+                predictions = predict_frame(run, read_table(path, progress=progress).frame)
+                return lambda: self._take(run, predictions)
+
+            self.workspace.errands["preview"].start(_("Reading"), work)
+
+        ask_to_read(self.workspace, self, TABLES, chosen)
+
+    def _take(self, run: object, predictions: Predictions) -> None:
+        self._from_table = run, predictions
+        self.session.change_look(predict="")
+
+    def _ask_save(self) -> None:
+        if (shown := self._shown) is not None:
+            target = self.session.experiment.selection.target
+            exports.ask_and_write(
+                self.workspace,
+                self,
+                "-predictions.csv",
+                lambda path, _progress: write_predictions(
+                    path, shown.inputs, shown.values, shown.classes, target
+                ),
+            )
+
+    def refresh(self, scene: Scene) -> None:
+        run = scene.run
+        if not self.watch.changed(run, scene.look.predict, self._from_table):
+            return
+        self._title.setText(_("At the end of the run, step {step}").format(step=f"{run.steps:,}"))
+        self._equation.setText(equation(run.problem, run.trace.parameters[-1], 5, most=6))
+        self._parameters.fill_with(parameter_table(run), 6)
+        if run.finished or run.data.rows <= 10_000:
+            self._scores.fill_with(score_table(run), 4)
+        method = _("The best fit is by {method}, not by descent.").format(
+            method=_(METHODS[run.problem.task.solution.method])
+        )
+        self._about.setText(f"{settings_sentence(run.plan)} {method if run.exact else ''}")
+        self.typed.setPlaceholderText(listing(field.name for field in run.data.inputs))
+        if self.typed.text() != scene.look.predict:
+            self.typed.setText(scene.look.predict)
+        self._predict(scene)
+
+    def _predict(self, scene: Scene) -> None:
+        problem, shown = (
+            "",
+            self._from_table[1] if self._from_table and self._from_table[0] is scene.run else None,
+        )
+        try:
+            shown = predict_typed(scene.run, scene.look.predict) if scene.look.predict.strip() else shown
+        except InputError as error:
+            problem, shown = str(error), None
+        self._problem.setText(problem)
+        self._shown = shown
+        for widget, wanted in ((self._problem, problem), (self.predictions, shown), (self._save, shown)):
+            show_if(widget, wanted)
+        if shown is not None:
+            self.predictions.fill(shown.headings(scene.run.data.target.name), len(shown.values), shown.cells)
+            self.predictions.fit_height(8)

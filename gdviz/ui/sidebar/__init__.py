@@ -1,0 +1,1 @@
+"""The column of controls, and the lesson above them."""

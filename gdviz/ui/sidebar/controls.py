@@ -1,0 +1,165 @@
+"""A control for each option of a run, made from its declaration."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from gdviz.analysis.plan import Plan
+from gdviz.core.i18n import _
+from gdviz.core.models import MODELS
+from gdviz.core.options import SWITCH
+from gdviz.core.scaling import SCALINGS
+from gdviz.core.schedules import SCHEDULES
+from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.text import exact, listing, rounded, short
+from gdviz.runs.sweeps import rate_range
+from gdviz.ui.widgets.basics import (
+    Shrinking,
+    Watch,
+    button,
+    column,
+    combo,
+    explain,
+    label,
+    offer,
+    row,
+    styled,
+)
+from gdviz.ui.widgets.sliders import RateSlider
+from gdviz.ui.workspace import Workspace
+
+FIELD_WIDTH = 146
+
+
+class Control(QWidget):
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__()
+        self.name, self._option, self._session = name, OPTIONS[name], workspace.session
+        self._label = explain(label(_(self._option.label), "muted"), _(self._option.help))
+
+    def _set(self, value: object) -> None:
+        self._session.set_options(**{self.name: value})
+
+    def _place(self, field: QWidget) -> None:
+        field.setFixedWidth(FIELD_WIDTH)
+        field.setAccessibleName(_(self._option.label))
+        self.setLayout(row(self._label, None, explain(field, _(self._option.help)), gap=2))
+
+    def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
+        raise NotImplementedError
+
+
+class Tick(Control):
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self.field = explain(QCheckBox(_(self._option.label)), _(self._option.help))
+        self.field.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.field.clicked.connect(self._set)
+        self.setLayout(row(self.field))
+
+    def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
+        self.field.setChecked(getattr(spec, self.name))
+
+
+class Choice(Control):
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self.field = combo(name, self._set)
+        self._place(self.field)
+
+    def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
+        choices = {value: _(text) for value, text in self._option.values.choices.items()}
+        if self.name == "cost":
+            choices = {value: choices[value] for value in MODELS[spec.model].costs}
+        if plan is not None and getattr(spec, self.name) == "auto":
+            chosen = SCALINGS[plan.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
+            choices["auto"] = _("Auto: {choice}").format(choice=_(chosen).lower())
+        offer(self.field, choices, getattr(spec, self.name))
+
+
+class Typed(Control):
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self.field = QLineEdit()
+        self.field.setPlaceholderText(_(self._option.unset))
+        self.field.editingFinished.connect(self._commit)
+        self.field.returnPressed.connect(lambda: self.window().setFocus())
+        self._arrange()
+
+    def _arrange(self) -> None:
+        self._place(self.field)
+
+    def _commit(self) -> None:
+        if self.field.isModified():
+            self.field.setModified(False)
+            self._set(self.field.text())
+            self._show_text(self._session.experiment.spec)
+
+    def _show_text(self, spec: RunSpec) -> None:
+        text = self._option.show(getattr(spec, self.name))
+        if not self.field.isModified() and text != self.field.text():
+            self.field.setText(text)
+            self.field.setCursorPosition(0)
+
+    def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
+        self._show_text(spec)
+        if self.name == "start" and plan is not None:
+            symbols = plan.problem.design.symbols
+            self._label.setText(
+                _(self._option.label) + (f" {listing(symbols)}" if len(listing(symbols)) <= 4 else "")
+            )
+        if self.name in ("steps", "epochs"):
+            other = spec.epochs if self.name == "steps" else spec.steps
+            self.field.setPlaceholderText(_(self._option.unset) if other is None else "–")
+
+
+class Rate(Typed):
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self._theme, self._watch = workspace.theme, Watch()
+        super().__init__(workspace, name)
+
+    def _arrange(self) -> None:
+        self._auto = button(
+            _("auto"), lambda: self._set(None), "option", _("Let gdviz choose a rate that works.")
+        )
+        self._auto.setCheckable(True)
+        self.slider = RateSlider(_(self._option.label), self._theme, lambda rate: self._set(rounded(rate)))
+        self.slider.sliderPressed.connect(self._session.begin_drag)
+        self.slider.sliderReleased.connect(self._session.end_drag)
+        self._limit = Shrinking("danger", Qt.AlignmentFlag.AlignRight)
+        self.field.setFixedWidth(92)
+        self.field.setAccessibleName(_(self._option.label))
+        self.setLayout(
+            column(row(self._label, None, self._auto, self.field, gap=3), self.slider, self._limit, gap=2)
+        )
+
+    def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
+        self._show_text(spec)
+        self._auto.setChecked(spec.learning_rate is None)
+        self.slider.setEnabled(plan is not None)
+        if plan is None:
+            self._limit.set_text("")
+            return
+        limit = plan.limit
+        self.field.setPlaceholderText(exact(plan.rate))
+        if self._watch.changed(plan.problem, plan.spec.optimizer, limit):
+            self._span = rate_range(plan)
+        self.slider.show_rate(
+            spec.learning_rate or plan.rate,
+            self._span,
+            limit.rate if limit else None,
+            bool(limit and limit.sharp),
+        )
+        words = _("no known limit")
+        if limit is not None:
+            words = _("blows up above {rate}") if limit.sharp else _("safe below {rate}")
+        styled(self._limit, "danger" if limit and limit.sharp else "small").set_text(
+            words.format(rate=short(limit.rate if limit else 0, 3))
+        )
+
+
+def control_for(workspace: Workspace, name: str) -> Control:
+    values = OPTIONS[name].values
+    kind = (
+        Rate if name == "learning_rate" else Tick if values is SWITCH else Choice if values.choices else Typed
+    )
+    return kind(workspace, name)

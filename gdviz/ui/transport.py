@@ -1,0 +1,93 @@
+"""Play, step, the timeline, the speed, and the current step in words."""
+
+import math
+import time
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtWidgets import QFrame, QMenu, QPushButton
+
+from gdviz.analysis.summary import readout
+from gdviz.core.i18n import _
+from gdviz.state.playback import SPEEDS
+from gdviz.state.scene import Scene
+from gdviz.ui.widgets.basics import Shrinking, Watch, add_item, button, explain, menu_button, row, styled
+from gdviz.ui.widgets.icons import icon
+from gdviz.ui.widgets.sliders import Slider
+from gdviz.ui.workspace import Workspace
+
+
+class Transport(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._session, self._watch = workspace, workspace.session, Watch()
+        self.play = button("", workspace.trigger("play"), "primary")
+        self.play.setFixedWidth(92)
+        self.timeline = Slider(_("Step"), workspace.theme, self._scrub)
+        self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows step wherever the focus is
+        self._speed = explain(menu_button(_("Speed"), self._fill_speeds, "flat"), _("Speed"))
+        self.readout = Shrinking("large" if workspace.presenting else "", Qt.AlignmentFlag.AlignRight)
+        self.readout.setMinimumWidth(720 if workspace.presenting else 440)
+        start, back, forward, end = map(self._icon_button, ("start", "back", "forward", "end"))
+        layout = row(
+            start,
+            back,
+            self.play,
+            forward,
+            end,
+            4,
+            self.timeline,
+            self._speed,
+            self.readout,
+            gap=4,
+            margins=(8, 5, 14, 5),
+        )
+        layout.setStretchFactor(self.timeline, 1)
+        if workspace.presenting:
+            layout.addWidget(button(_("Leave"), workspace.trigger("present"), "flat"))
+        styled(self, "card").setLayout(layout)
+        self._timer, self._last_tick = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer), 0.0
+        self._timer.timeout.connect(self._tick)
+
+    def _icon_button(self, name: str) -> QPushButton:
+        action = self._workspace.actions[name]
+        made = button("", action.trigger, "icon", action.toolTip())
+        made.setIcon(icon(name, self._workspace.theme.ink))
+        made.setIconSize(QSize(18, 18))
+        made.setAccessibleName(action.iconText())
+        made.setAutoRepeat(name in ("back", "forward"))
+        return made
+
+    def _fill_speeds(self, menu: QMenu) -> None:
+        for speed in SPEEDS:
+            add_item(
+                menu, f"{speed:g}×", partial(self._set_speed, speed), speed == self._session.playback.speed
+            )
+
+    def _set_speed(self, speed: float) -> None:
+        self._session.playback.speed = speed
+        self._session.notify()
+
+    # The timeline is logarithmic, as most of what happens in a run happens early.
+
+    def _scrub(self, share: float) -> None:
+        self._session.go_to(round(3 * math.expm1(share * math.log1p(self._session.scene.last_step / 3))))
+
+    def _tick(self) -> None:
+        now = time.perf_counter()
+        elapsed, self._last_tick = now - self._last_tick, now
+        self._session.advance(min(elapsed, 0.25))
+
+    def stop(self) -> None:
+        self._timer.stop()
+
+    def refresh(self, scene: Scene) -> None:
+        playback, last = self._session.playback, scene.last_step
+        if self._watch.changed(playback.playing, playback.speed):
+            self.play.setText(" " + (_("Pause") if playback.playing else _("Play")))
+            self.play.setIcon(icon("pause" if playback.playing else "play", self._workspace.theme.on_accent))
+            self._speed.setText(f"{playback.speed:g}× ▾")
+            self._last_tick = time.perf_counter()
+            self._timer.start() if playback.playing else self._timer.stop()
+        self.timeline.place(math.log1p(scene.step / 3) / math.log1p(last / 3) if last else 0)
+        self.readout.set_text("    ".join(readout(scene.run, scene.step, last)) if scene.has_run else "")

@@ -1,0 +1,143 @@
+"""A table that asks for a row's cells only when the row is on the screen."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionRange, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from gdviz.files.spreadsheets import as_text
+
+Index = QModelIndex | QPersistentModelIndex
+ROW_HEIGHT = 22
+_MOST_COPIED = 100_000  # cells
+_NO_PARENT = QModelIndex()
+_DISPLAY, _EDIT, _ALIGNMENT = (
+    Qt.ItemDataRole.DisplayRole,
+    Qt.ItemDataRole.EditRole,
+    Qt.ItemDataRole.TextAlignmentRole,
+)
+_LEFT, _RIGHT = (
+    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
+)
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, grid: "Grid") -> None:
+        super().__init__(grid)
+        self.headings: Sequence[str] = ()
+        self.rows, self.names_first = 0, False
+        self.cells: Callable[[int], Sequence[str]] = lambda row: ()
+        self.row_name: Callable[[int], str] = lambda row: str(row + 1)
+        self.edited: Callable[[int, int, str], bool] | None = None
+
+    def rowCount(self, parent: Index = _NO_PARENT) -> int:
+        return self.rows
+
+    def columnCount(self, parent: Index = _NO_PARENT) -> int:
+        return len(self.headings)
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role in (_DISPLAY, _EDIT):
+            return self.cells(index.row())[index.column()]
+        return (_LEFT if self.names_first and not index.column() else _RIGHT) if role == _ALIGNMENT else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if role == _DISPLAY:
+            across = orientation == Qt.Orientation.Horizontal
+            return self.headings[section] if across else self.row_name(section)
+        return _RIGHT if role == _ALIGNMENT else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return super().flags(index) | Qt.ItemFlag.ItemIsEditable if self.edited else super().flags(index)
+
+    def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
+        return self.edited is not None and self.edited(index.row(), index.column(), str(value))
+
+
+class Grid(QTableView):
+    def __init__(self, name: str, *, numbered: bool = False, names_first: bool = False) -> None:
+        super().__init__()
+        self.content = _Model(self)
+        self.content.names_first = names_first
+        self._widths: list[int] = []
+        self.setModel(self.content)
+        self.setAccessibleName(name)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setCornerButtonEnabled(False)
+        self.setAlternatingRowColors(True)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setMinimumSectionSize(ROW_HEIGHT)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+        self.verticalHeader().setVisible(numbered)
+
+    def fill(self, headings: Sequence[str], rows: int, cells: Callable[[int], Sequence[str]]) -> None:
+        model = self.content
+        other_columns, current = headings != model.headings, self.currentIndex()
+        place = current.row(), current.column()
+        if other_columns or rows != model.rows:
+            model.beginResetModel()
+            model.headings, model.rows, model.cells = headings, rows, lru_cache(maxsize=128)(cells)
+            model.endResetModel()
+            if not other_columns and rows and place[0] >= 0:
+                self.setCurrentIndex(model.index(min(place[0], rows - 1), place[1]))
+        else:
+            model.cells = lru_cache(maxsize=128)(cells)
+            self.viewport().update()
+        self._measure(other_columns)
+
+    def fill_with(self, table: Sequence[Sequence[str]], most_rows: int | None = None) -> None:
+        """A heading line and the rows. With `most_rows`, it is just tall enough for them."""
+        self.fill(table[0], len(table) - 1, lambda row: table[row + 1])
+        if most_rows is not None:
+            self.fit_height(most_rows)
+
+    def fit_height(self, most_rows: int) -> None:
+        """With room for a scroll bar, so that its coming moves nothing."""
+        self.setFixedHeight(
+            ROW_HEIGHT * min(self.content.rows, most_rows) + self.horizontalHeader().sizeHint().height() + 12
+        )
+
+    def _measure(self, afresh: bool) -> None:
+        """Columns only grow, so that they hold still while the numbers change."""
+        model, advance = self.content, self.fontMetrics().horizontalAdvance
+        if len(model.headings) > 30 and not afresh:
+            return
+        lines = [model.headings, *(model.cells(row) for row in range(min(model.rows, 8)))]
+        widths = [min(advance(max(cells, key=len)) + 14, 220) for cells in zip(*lines, strict=True)]
+        widths = widths if afresh else [max(pair) for pair in zip(widths, self._widths, strict=True)]
+        if afresh or widths != self._widths:
+            self._widths = widths
+            self._spread()
+
+    def _spread(self) -> None:
+        spare = max(0, self.viewport().width() - sum(self._widths)) // max(len(self._widths), 1)
+        for place, width in enumerate(self._widths):
+            self.setColumnWidth(place, width + spare)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._spread()
+
+    def selected_ranges(self) -> list[QItemSelectionRange]:
+        selection = self.selectionModel().selection()
+        return [selection.at(place) for place in range(selection.size())]
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not event.matches(QKeySequence.StandardKey.Copy):
+            super().keyPressEvent(event)
+        elif ranges := self.selected_ranges():
+            part = ranges[0]
+            rows = range(part.top(), part.bottom() + 1)[: _MOST_COPIED // part.width()]
+            lines = (
+                "\t".join(map(as_text, self.content.cells(row)[part.left() : part.right() + 1]))
+                for row in rows
+            )
+            QGuiApplication.clipboard().setText("\n".join(lines))
