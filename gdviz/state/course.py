@@ -1,5 +1,6 @@
 """A student's way through one lesson."""
 
+from dataclasses import replace
 from typing import Literal
 
 from gdviz.core.experiment import Experiment
@@ -9,6 +10,7 @@ from gdviz.state.history import Entry, Origin
 from gdviz.state.session import Session
 
 Phase = Literal["ask", "try", "explain"]
+_TELLING_PANELS = ("working", "steps", "results", "compare")
 
 
 class Course:
@@ -47,11 +49,13 @@ class Course:
         step = self.lesson.steps[number]
         self.phase = "ask" if step.ask else "try" if step.task else "explain"
         experiment = instead or step.experiment
-        self._session.switch_to(Entry(experiment, Origin(experiment, in_lesson=True)), step.cursor, step.look)
+        # Numbers in a panel would give the prediction away.
+        look = replace(step.look, panel="") if step.ask and step.look.panel in _TELLING_PANELS else step.look
+        self._session.switch_to(Entry(experiment, Origin(experiment, in_lesson=True)), step.cursor, look)
 
     def predict(self, guess: int | None) -> None:
         self.guess, self.phase = guess, "try" if self.step and self.step.task else "explain"
-        self._session.notify()
+        self._session.change_look(panel=(self.step and self.step.look.panel) or self._session.look.panel)
 
     def explain(self) -> None:
         self.phase = "explain"

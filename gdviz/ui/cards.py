@@ -206,10 +206,10 @@ class Cards(QWidget):
         if self._watch.changed(shown, columns):
             self._arrange(shown, columns)
         wanted = ("basins",) * (scene.results.experiment.spec.model == "wave") + (
+            "map",
             "surface",
             "sweep",
             "weights",
-            "map",
         )
         others = tuple(name for name in wanted if name not in names)[:3] if len(shown) == 4 else ()
         for place in shown:

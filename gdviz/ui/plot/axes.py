@@ -62,6 +62,13 @@ class Axis:
     def ticks(self, most: int) -> list[tuple[float, str]]:
         """Values and their labels."""
         low, high = self.value([self.low, self.high]).tolist()
+        if self.scale == "log" and 0.8 < self.span <= min(2.4, most / 3):
+            values = [
+                factor * 10.0**power
+                for power in range(math.floor(self.low), math.ceil(self.high))
+                for factor in (1, 2, 5)
+            ]
+            return [(value, _label(value, value)) for value in values if low <= value <= high]
         if self.scale != "linear" and self.span > 1.3:
             first, last = math.ceil(self.low - 1e-9), math.floor(self.high + 1e-9)
             skip = max(1, math.ceil((last - first + 1) / most))

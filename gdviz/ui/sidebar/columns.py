@@ -80,7 +80,9 @@ class Columns(QWidget):
             return
         self._count.setText(ngettext("{count} row", "{count} rows", rows).format(count=f"{rows:,}"))
         names = listing(selection.features, 12)
-        explain(self.features, names).setText(verbatim(elided(names, NORMAL, FIELD_WIDTH - 30)))
+        explain(self.features, names).setText(
+            "\N{EN SPACE}" + verbatim(elided(names, NORMAL, FIELD_WIDTH - 34))
+        )
         usable = [
             c.name for c in experiment.frame.columns if len(c.field.levels) <= 2 or c.name == selection.target
         ]

@@ -108,7 +108,9 @@ class CostView(View):
         if _searches(scene):
             self._label_search(canvas, scene)
         if canvas.geometry.holds(point, 2):
-            canvas.letters.label("\n".join(words), point, theme.accent, 12)
+            canvas.letters.label(
+                "\n".join(words), point, theme.accent, 12, ((1, -1), (-1, -1), (0, -1), (1, 0), (-1, 0))
+            )
         else:
             canvas.letters.corner(
                 _("Out of the picture: the cost is {cost}").format(cost=short(cost, 3)), theme.danger, 12

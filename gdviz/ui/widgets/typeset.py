@@ -64,7 +64,12 @@ def _node(node: Node, size: int) -> _Box:
         return _Box().put(
             _row(node.parts[0], max(8, round(0.7 * size))), 0.5, (-0.4 if node.kind == "^" else 0.22) * size
         )
-    return _word(node.text, size, node.kind == "name", 0.22 * size if node.kind == "operator" else 0.0)
+    return _word(
+        node.text.replace("·", "\N{THIN SPACE}·\N{THIN SPACE}"),
+        size,
+        node.kind == "name",
+        0.22 * size if node.kind == "operator" else 0.0,
+    )
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,212 @@
+"""Every model, cost and optimizer, against independent answers."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import linprog, minimize
+from scipy.special import huber
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import gdviz
+from gdviz.analysis.working import Working
+from gdviz.core.costs import COSTS
+from gdviz.core.models import MODELS
+from gdviz.core.optimizers import OPTIMIZERS
+from gdviz.engine.runtime import has_xla, tensorflow
+from tests.support import X, Y, noisy, parameters_of
+
+PAIRS = [(model, cost) for model in MODELS for cost in MODELS[model].costs]
+
+
+def textbook_cost(parameters, x, y, model, cost, l2=0.0):
+    z = x @ parameters[:-1] + parameters[-1]
+    h = {"linear": z, "logistic": 1 / (1 + np.exp(-z)), "wave": np.sin(z)}[model]
+    if cost == "log-loss":
+        value = -np.mean(y * np.log(h) + (1 - y) * np.log(1 - h))
+    else:
+        error = h - y
+        squares = np.sum(error**2)
+        costs = {"mse": squares / len(y), "half-mse": squares / 2 / len(y), "sse": squares}
+        value = (costs | {"mae": np.abs(error).mean(), "huber": huber(1.0, error).mean()})[cost]
+    return value + l2 * np.sum(parameters[:-1] ** 2)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize(("model", "cost"), PAIRS)
+def test_gradients_match_finite_differences_and_defaults_reach_the_optimum(model, cost, optimizer):
+    x, y = noisy(model)
+    options = {"model": model, "cost": cost, "optimizer": optimizer, "l2": 0.01}
+    run = gdviz.fit(x, y, learning_rate=0.005, steps=4, start=[0.3, -0.2, 0.1], **options)
+    for step, parameters in enumerate(run.trace.parameters):
+        costs = [
+            [textbook_cost(parameters + s * d, x, y, model, cost, 0.01) for d in 1e-6 * np.eye(3)]
+            for s in (1, -1)
+        ]
+        assert_allclose(run.trace.gradient[step], np.subtract(*costs) / 2e-6, rtol=1e-6, atol=1e-7)
+        assert run.history.cost[step] == pytest.approx(
+            textbook_cost(parameters, x, y, model, cost, 0.01), rel=1e-12
+        )
+    updates = [
+        float(line.rpartition("= ")[2])
+        for line in Working.around(run, 3, 0).sections[2][1]
+        if line[0] in "Wb"
+    ]
+    assert_allclose(updates, run.trace.parameters[4], rtol=1e-5)
+
+    default = gdviz.fit(x, y, **options, **({"start": [1, -0.5, 0.3]} if model == "wave" else {}))
+    search = minimize(
+        textbook_cost, parameters_of(default) + 0.05, (x, y, model, cost, 0.01), "Nelder-Mead", tol=1e-10
+    )
+    assert default.status == "converged", default.verdict
+    assert default.cost == pytest.approx(search.fun, rel=1e-5)
+
+
+@pytest.mark.parametrize(("model", "cost"), [(m, c) for m in MODELS for c in COSTS if (m, c) not in PAIRS])
+def test_a_combination_that_makes_no_sense_is_refused_with_the_reason(model, cost):
+    with pytest.raises(gdviz.InputError, match="needs"):
+        gdviz.fit(X, [0, 1, 0, 1], model=model, cost=cost)
+
+
+@pytest.mark.parametrize("schedule", ["constant", "step", "exponential", "cosine"])
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_each_step_is_keras_own(optimizer, schedule, monkeypatch):
+    tf = tensorflow()
+    keras, (x, y) = tf.keras, noisy()
+    monkeypatch.setattr("keras.src.backend.config._FLOATX", "float64")
+    decays = keras.optimizers.schedules
+    rate = {
+        "constant": 0.05,
+        "step": decays.ExponentialDecay(0.05, 3, 0.5, staircase=True),
+        "exponential": decays.ExponentialDecay(0.05, 12, 0.01),
+        "cosine": decays.CosineDecay(0.05, 12),
+    }[schedule]
+    kind = {"adagrad": "Adagrad", "rmsprop": "RMSprop", "adam": "Adam"}.get(optimizer, "SGD")
+    more = (
+        {"momentum": 0.8, "nesterov": optimizer == "nesterov"}
+        if optimizer in ("momentum", "nesterov")
+        else {}
+    )
+    theirs, parameters = getattr(keras.optimizers, kind)(rate, **more), tf.Variable(np.zeros(3))
+    run = gdviz.fit(x, y, learning_rate=0.05, steps=12, optimizer=optimizer, momentum=0.8, schedule=schedule)
+    rows = np.c_[x, np.ones(len(y))]
+    for step in range(1, 13):
+        theirs.apply_gradients(
+            [(tf.constant(2 * (rows @ parameters.numpy() - y) @ rows / len(y)), parameters)]
+        )
+        # Keras rounds its constants to float32, which shows most in Adam's 1 − 0.999.
+        assert_allclose(
+            run.trace.parameters[step], parameters.numpy(), atol=1e-5 if optimizer == "adam" else 1e-7
+        )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_defaults_reach_scikit_learns_answer_at_any_size_and_offset(seed):
+    random = np.random.default_rng(seed)
+    x, y = noisy(rows=int(random.integers(8, 200)), features=int(random.integers(1, 5)), seed=seed)
+    sizes = 10 ** random.uniform(-6, 6, x.shape[1])
+    x, y = (x + random.choice([0, 1_000], x.shape[1])) * sizes, y * 10 ** random.uniform(-6, 6)
+    run = gdviz.fit(x, y)
+    assert run.status == "converged"
+    assert_allclose(run.weights, LinearRegression().fit(x / sizes, y).coef_ / sizes, rtol=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("size", [1e-9, 1e7])
+def test_auto_finds_a_working_rate_for_tiny_and_huge_targets(optimizer, size):
+    x, y = noisy()
+    run = gdviz.fit(x * [1, 500], size * y, optimizer=optimizer)
+    assert run.status == "converged", run.verdict
+
+
+def test_the_penalty_is_in_the_datas_units_unless_scaling_is_asked_for():
+    x, y = noisy()
+    x = x * [1, 3_000]
+    ridge = Ridge(alpha=0.3 * len(y))
+    auto = gdviz.fit(x, y, l2=0.3)
+    assert auto.scale != "none"
+    assert_allclose(auto.weights, ridge.fit(x, y).coef_, rtol=1e-6)
+    assert_allclose(
+        gdviz.fit(x, y, l2=0.3, scale="standard").predict(x),
+        make_pipeline(StandardScaler(), ridge).fit(x, y).predict(x),
+        rtol=1e-5,
+    )
+
+
+def test_polynomial_logistic_and_absolute_fits():
+    x, y = gdviz.generate("curve")
+    assert_allclose(
+        np.roll(parameters_of(gdviz.fit(x, y, degree=5)), 1), np.polyfit(x[:, 0], y, 5)[::-1], rtol=1e-6
+    )
+
+    x, y = noisy("logistic", rows=80)
+    theirs = LogisticRegression(C=np.inf, tol=1e-12, max_iter=1_000).fit(x, y)
+    run = gdviz.fit(20 * x + 60, np.where(y, "pass", "fail"), model="logistic")
+    assert_allclose(run.predict(20 * x + 60), theirs.predict_proba(x)[:, 1], atol=1e-5)
+    assert run.scores["train"].accuracy == theirs.score(x, y)
+
+    x, y = gdviz.generate("outliers", size=21)
+    equations = np.c_[x, np.ones(21), np.eye(21), -np.eye(21)]
+    least = linprog([0, 0] + [1] * 42, A_eq=equations, b_eq=y, bounds=[(None, None)] * 2 + [(0, None)] * 42)
+    assert_allclose(parameters_of(gdviz.fit(x, y, cost="mae")), least.x[:2], rtol=1e-4)
+
+
+def test_log_loss_stays_finite_far_from_the_optimum():
+    run = gdviz.fit(X, [0, 1, 0, 1], model="logistic", start=[-1e4, 0], learning_rate=1, steps=3)
+    assert run.history.cost[0] == pytest.approx(1e4 * (2 + 4) / 4)
+
+
+def test_batches_are_seeded_permutations_with_a_short_last_one():
+    x, y = noisy()
+    rows, parameters, random = np.c_[x, np.ones(23)], np.zeros(3), np.random.default_rng(5)
+    for _epoch in range(3):
+        for batch in np.split(random.permutation(23), [10, 20]):
+            parameters -= 0.05 * 2 * (rows[batch] @ parameters - y[batch]) @ rows[batch] / len(batch)
+    assert_allclose(
+        parameters_of(gdviz.fit(x, y, learning_rate=0.05, batch_size=10, epochs=3, seed=5)), parameters
+    )
+
+
+def test_scaling_never_sees_the_test_rows():
+    x, y = noisy(rows=20)
+    other = np.r_[x[:15], 1_000 * x[15:]]
+    runs = [
+        gdviz.fit(rows, y, scale="whiten", test_fraction=0.25, split="last", steps=5) for rows in (x, other)
+    ]
+    assert np.array_equal(runs[0].history.weights, runs[1].history.weights)
+
+
+@pytest.mark.parametrize("options", [{}, {"cost": "huber"}, {"batch_size": 2}])
+def test_editing_points_and_numbers_traces_nothing_new(options, monkeypatch):
+    gdviz.fit(X, Y, **options)
+    monkeypatch.setattr(tensorflow(), "function", lambda *_a, **_k: pytest.fail("traced again"))
+    for rows in range(5, 25):
+        assert (
+            gdviz.fit(
+                *noisy(rows=rows, features=1),
+                learning_rate=1e-4 * rows,
+                steps=rows,
+                start=[rows, 1],
+                **options,
+            ).steps
+            == rows
+        )
+
+
+def test_the_same_graph_runs_without_xla():
+    assert has_xla() or sys.platform != "linux"
+    code = (
+        "import gdviz; print(gdviz.fit([1,2,3,4], [3,5,7,9], steps=600, optimizer='adam', batch_size=3).bias)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"GDVIZ_NO_XLA": "1"}, capture_output=True, text=True
+    )
+    assert done.stderr == ""
+    assert float(done.stdout) == pytest.approx(
+        gdviz.fit(X, Y, steps=600, optimizer="adam", batch_size=3).bias, rel=1e-9
+    )

@@ -1,0 +1,121 @@
+"""The working, comparisons, sweeps, other models, code and the check."""
+
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtTest import QTest
+
+from gdviz.core.look import PANELS, VIEWS
+from gdviz.state import sweeps
+from tests.monkey import Monkey
+from tests.support import EXAMPLES
+from tests.user import cells
+
+
+def test_the_working_shows_the_rows_and_lights_their_points(open_window):
+    user = open_window("lesson:first-line").press("The last")
+    panel = user.desk.panels.made["working"]
+    assert cells(panel.grid)[0] == ["1", "1", "3.4", "2.4", "5.76", "0.96", "0.96"]
+    QTest.mouseMove(panel.grid.viewport(), panel.grid.visualRect(panel.grid.model().index(3, 1)).center())
+    assert user.plot("fit").shown.lit_row == 3
+    user.keys("Right").press("Copy as LaTeX")
+    assert "2.452" in QGuiApplication.clipboard().text() and "Step 1" in QGuiApplication.clipboard().text()
+    steps = user.panel("steps")
+    user.type_into(steps.every, "40")
+    assert [line[:2] for line in cells(steps.grid)] == [
+        ["0", "2.9"],
+        ["40", "1.00593"],
+        ["80", "1.00516"],
+        ["100", "1.00482"],
+    ]
+
+
+def test_pinned_runs_follow_the_data_up_to_eight(user):
+    user.press("Pin this run").set("optimizer", "momentum").click_at("fit", 3, 1)
+    assert user.scene.results.names == ["Momentum", "Plain descent"]
+    assert [run.data.rows for run in user.scene.runs] == [7, 7]
+    assert "At most 8" in user.keys(*["Ctrl+P"] * 7).message
+    grid = user.panel("compare").grid
+    assert [line[-1] for line in cells(user.press("Three rates") and grid)] == ["converged"] * 3
+    assert user.press("Three batch sizes").plot("loss").axes.x.name == "epoch"
+
+
+def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(user, monkeypatch):
+    user.press("Rate sweep").click_at("sweep", 0.02, 1)
+    assert user.run.learning_rate == pytest.approx(0.02, rel=0.06)
+    spec = user.press("momentum too").click_at("sweep", 0.05, 0.5).run.plan.spec
+    assert (spec.optimizer, spec.momentum) == ("momentum", pytest.approx(0.5, abs=0.02))
+    monkeypatch.setattr(sweeps, "sweep_rates", pytest.fail)
+    assert user.press("Enlarge this view, or go back").click_at("fit", 3, 1).scene.sweep is None
+
+
+def test_the_surface_turns_and_equal_axes_are_equal(user):
+    mapping = user.press("equal axes").plot("map").mapping
+    across, up = abs(mapping.pixels(1, 1) - mapping.pixels(0, 0))
+    assert across == pytest.approx(up)
+    before = user.press("Surface").plot("surface").grab().toImage()
+    user.drag_on(user.plot("surface").viewport(), QPoint(200, 100), QPoint(300, 120))
+    assert user.plot("surface").grab().toImage() != before and not user.session.history.can_undo
+
+
+def test_points_of_either_class_can_be_added(user):
+    user.keys("Ctrl+G").choose(user.dialog().kind, "classes").press("Make it")
+    user.click_at("fit", 2, -2).menu("click adds y = 1", "y = 0").click_at("fit", -2, 2)
+    assert user.run.data.y[-2:].tolist() == [1, 0] and user.run.status == "converged"
+
+
+def test_a_robust_fit_holds_while_the_squared_one_follows_a_stray_point(open_window):
+    user = open_window("lesson:outliers").keys("Ctrl+P")
+    user.set("cost", "mae")
+    before = [run.weights[0] for run in user.scene.runs]
+    user.drag("fit", (8, 0.5), (8, 5))
+    squared, absolute = (run.weights[0] - slope for run, slope in zip(user.scene.runs, before, strict=True))
+    assert squared > 0.2 and abs(absolute) < 1e-3
+
+
+def test_the_code_panel_follows_the_run_and_a_pasted_log_is_drawn_over_it(user):
+    script = (
+        user.set("learning_rate", "0.01").press("Code").press("NumPy").press("Copy")
+        and QGuiApplication.clipboard().text()
+    )
+    assert "learning_rate = 0.01" in script
+    lines = []
+    exec(
+        script.replace("2 * error", "error").replace("W = 0.0", "W = 3.0"),
+        {"print": lambda *parts: lines.append(parts[0])},
+    )
+    panel = user.panel("check")
+    panel.log.setPlainText("\n".join(lines))
+    user.press("Check my loop")
+    assert "convention" in panel.message.text() and user.plot("loss").shown.check.cause == "half-gradient"
+    assert user.run.plan.spec.start == pytest.approx((3, 0), abs=1e-3)
+    assert user.set("steps", 5).scene.check is None
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ("sample:curve", {"test_fraction": 0.3, "l2": 0.01, "batch_size": 8, "optimizer": "adam"}),
+        ("sample:outliers", {"cost": "mae"}),
+        ("sample:classes", {"degree": 2}),
+        ("sample:wave", {}),
+        ("sample:line,size=50000", {"learning_rate": 1e150}),
+        (EXAMPLES / "exams.csv", {"cost": "huber", "scale": "whiten"}),
+    ],
+    ids=lambda value: str(value)[-14:],
+)
+def test_every_view_and_panel_draws_every_kind_of_run(source, options, open_window):
+    user = open_window(source, **options).keys("Ctrl+P").set("seed", 1)
+    names = list(VIEWS)
+    for step, views in ((2, names[:4]), (None, names[4:])):
+        user.session.change_look(views=tuple(views))
+        user.session.go_to(step)
+        for name in views:
+            picture = user.wait().plot(name).grab().toImage().scaled(60, 40)
+            assert len({picture.pixel(x, y) for x in range(60) for y in range(40)}) > 3, name
+    assert all(user.panel(name).isVisible() for name in PANELS)
+
+
+def test_a_random_user_breaks_nothing(user, tmp_path):
+    Monkey(user, tmp_path, seed=0).go(400)
+    assert user.session.history.can_undo or user.session.history.can_redo

@@ -1,0 +1,62 @@
+import queue
+import threading
+
+import numpy as np
+import pytest
+
+import gdviz
+from gdviz.state.playback import Playback, pace_of
+from gdviz.state.worker import Worker
+from tests.support import X, Y, noisy
+
+
+def test_a_newer_request_replaces_an_older_one_and_stale_results_are_dropped():
+    posted, begun, release, seen = queue.Queue(), threading.Event(), threading.Event(), []
+    worker = Worker("test", posted.put)
+
+    def job(number):
+        def work(ticket):
+            begun.set()
+            release.wait()
+            seen.append(f"ran {number}")
+            ticket.deliver(lambda: seen.append(f"shown {number}"))
+
+        return work
+
+    worker.submit(job(0))
+    begun.wait()
+    for number in (1, 2, 3):
+        worker.submit(job(number))
+    release.set()
+    worker.stop(finish=True)
+    while not posted.empty():
+        posted.get()()
+    assert seen == ["ran 0", "ran 3", "shown 3"]
+
+
+def test_an_error_in_a_job_reaches_the_window():
+    posted = queue.Queue()
+    worker = Worker("test", posted.put)
+    worker.submit(lambda _ticket: 1 / 0)
+    worker.stop(finish=True)
+    with pytest.raises(ZeroDivisionError):
+        posted.get()()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"steps": 1_000_000}, {"steps": 3}, {"learning_rate": 5}, {"batch_size": 1}]
+)
+def test_play_shows_the_first_steps_and_ends_within_fifteen_seconds(options):
+    run, playback, shown = gdviz.fit(*noisy(), **options), Playback(), []
+    playback.play(run.steps, True)
+    while playback.playing:
+        shown.append(playback.step(run.steps))
+        playback.advance(1 / 60, pace_of((run,), run.steps), run.steps, True)
+    assert len(shown) <= 15 * 60 + 1 and (np.diff(shown) >= 0).all()
+    assert all(shown.count(step) >= 12 for step in range(min(run.steps, 6)))
+    assert playback.step(run.steps) == run.steps
+
+
+def test_play_hurries_over_what_does_not_change():
+    run = gdviz.fit(X, Y, learning_rate=0.05, steps=500_000)
+    assert pace_of((run,), run.steps).time_of(2_000) > 12

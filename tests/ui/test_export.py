@@ -1,0 +1,111 @@
+import shutil
+import subprocess
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import av
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+from gdviz.core.dataset import Selection
+from gdviz.core.errors import Cancelled
+from gdviz.core.frame import Frame
+from gdviz.core.look import VIEWS, Look
+from gdviz.ui.export.figure import Figure
+from gdviz.ui.export.headless import finished_scene
+from gdviz.ui.export.writers import write_figure
+from gdviz.ui.plot.axes import Axis
+from tests.support import experiment_of, run_of
+
+NAME = "공부 <b>&amp;"
+RENDERERS = {
+    ".svg": "rsvg-convert {path} -o {stem}.png",
+    ".pdf": "pdftoppm -r 96 -png -singlefile {path} {stem}",
+}
+
+
+@pytest.fixture
+def figure(qapp):
+    frame = Frame.of({NAME: [1, 2, 3, 4], "y": [3, 5.5, 6.5, 9]})
+    experiment = replace(experiment_of(steps=12), frame=frame, selection=Selection((NAME,), "y"))
+    scene = finished_scene(experiment, [run_of(experiment)], Look(), list(VIEWS), lambda _share: None)
+    return Figure(scene, Look().views, (960, 540)).at(3)
+
+
+def blurred(picture):
+    return np.asarray(picture.convert("RGB").filter(ImageFilter.GaussianBlur(2.5)), float)
+
+
+def drawn(figure, folder):
+    write_figure(folder / "drawn.png", figure)
+    with Image.open(folder / "drawn.png") as picture:
+        return blurred(picture)
+
+
+@pytest.mark.parametrize("suffix", RENDERERS)
+@pytest.mark.parametrize("names", [("fit", "cost", "loss", "map"), ("surface", "sweep", "weights", "basins")])
+def test_a_drawing_looks_the_same_in_a_renderer_that_is_not_qt(suffix, names, figure, tmp_path):
+    command = RENDERERS[suffix].format(path="out" + suffix, stem="other").split()
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    figure = replace(figure, names=names)
+    write_figure(tmp_path / ("out" + suffix), figure)
+    subprocess.run(command, cwd=tmp_path, check=True)
+    with Image.open(tmp_path / "other.png") as picture:
+        difference = np.abs(blurred(picture) - drawn(figure, tmp_path))
+    assert difference.mean() < 1 and difference.max() < 50
+
+
+def test_svg_and_pdf_are_true_vectors(figure, tmp_path):
+    for suffix in RENDERERS:
+        write_figure(tmp_path / ("out" + suffix), figure)
+    tags = {element.tag.partition("}")[2] for element in ElementTree.parse(tmp_path / "out.svg").iter()}
+    assert "path" in tags and not tags & {"image", "b", "script"}
+    assert b"/Subtype /Image" not in (tmp_path / "out.pdf").read_bytes()
+
+
+def test_a_larger_picture_is_the_same_picture_magnified(figure, tmp_path):
+    write_figure(tmp_path / "large.png", replace(figure, size=(2880, 1620)))
+    with Image.open(tmp_path / "large.png") as picture:
+        assert np.abs(blurred(picture.reduce(3)) - drawn(figure, tmp_path)).mean() < 1
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".mp4"])
+def test_a_video_runs_from_the_start_to_the_end(suffix, figure, tmp_path):
+    figure = replace(figure, names=("fit",), size=(480, 270))
+    write_figure(
+        tmp_path / ("out" + suffix), replace(figure, size=(481, 271)) if suffix == ".mp4" else figure
+    )
+    with av.open(tmp_path / ("out" + suffix)) as video:
+        frames = [blurred(frame.to_image()) for frame in video.decode(video=0)]
+    ends = [drawn(figure.at(step), tmp_path) for step in (0, 12)]
+    assert len(frames) >= 12
+    for frame, same, other in ((frames[0], *ends), (frames[-1], *ends[::-1])):
+        assert (np.abs(frame - same) > 30).sum() == 0 < (np.abs(frame - other) > 30).sum()
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".mp4"])
+def test_a_cancelled_video_leaves_the_earlier_file(suffix, figure, tmp_path):
+    def cancel(share):
+        if share > 0.2:
+            raise Cancelled
+
+    path = tmp_path / ("out" + suffix)
+    path.write_text("earlier")
+    with pytest.raises(Cancelled):
+        write_figure(path, replace(figure, size=(200, 120)), cancel)
+    assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+
+
+def test_tick_labels_are_distinct_and_true():
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        scale, middle = random.choice(["linear", "log"]), 10 ** random.uniform(-30, 30)
+        low, high = middle, middle * (1 + 10 ** random.uniform(-8, 4))
+        ticks = Axis.over(
+            "", *((-high, low) if scale == "linear" and random.random() < 0.3 else (low, high)), scale=scale
+        ).ticks(7)
+        values = [float(text.replace("−", "-").replace(",", "")) for _value, text in ticks]
+        assert 1 <= len(set(values)) == len(values) <= 9
+        assert values == pytest.approx([value for value, _text in ticks], rel=1e-12)

@@ -1,0 +1,168 @@
+"""Drives the real window with real mouse and key events."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QPushButton
+from shiboken6 import isValid
+
+from gdviz.sources import Request
+from gdviz.ui.window import Window
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+def breathe():
+    QApplication.processEvents()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+class User:
+    def __init__(self, home, source="", options=None):
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+        QApplication.setStyle("Fusion")
+        self.window = Window(home)
+        self.window.resize(1366, 768)
+        self.window.show()
+        self.window.activateWindow()
+        self.window.start(Request(str(source), options=options or {}))
+        self.workspace, self.session = self.window.workspace, self.window.session
+
+    @property
+    def desk(self):
+        return self.window.desk
+
+    @property
+    def scene(self):
+        return self.session.scene
+
+    @property
+    def run(self):
+        return self.scene.run
+
+    @property
+    def message(self):
+        return self.session.notices.latest.text if self.session.notices.latest else ""
+
+    def until(self, happened, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not happened():
+            assert time.monotonic() < deadline, "the window hangs"
+            breathe()
+            time.sleep(0.001)
+        return self
+
+    def wait(self):
+        """Until nothing is left to do, twice over, since one result may ask for another."""
+        for _ in range(2):
+            self.until(lambda: not any(worker.busy for worker in self.session.workers))
+            breathe()
+            breathe()
+        return self.wait() if any(worker.busy for worker in self.session.workers) else self
+
+    def plot(self, name):
+        return next(card.plot for card in self.desk.cards.cards if card.name == name and card.isVisible())
+
+    def point(self, name, x, y):
+        return QPoint(*self.plot(name).mapping.pixels(x, y).round().astype(int).tolist())
+
+    def click_at(self, name, x, y, button=LEFT):
+        QTest.mouseClick(self.plot(name).viewport(), button, PLAIN, self.point(name, x, y))
+        return self.wait()
+
+    def drag(self, name, start, end, during=None):
+        ends = self.point(name, *start), self.point(name, *end)
+        return self.drag_on(self.plot(name).viewport(), *ends, during)
+
+    def drag_on(self, widget, start, end, during=None):
+        QTest.mousePress(widget, LEFT, PLAIN, start)
+        for share in np.linspace(0.25, 1, 4).tolist():
+            QTest.mouseMove(widget, start + (end - start) * share)
+            (during or breathe)()
+            if not isValid(widget):
+                return self.wait()
+        QTest.mouseRelease(widget, LEFT, PLAIN, end)
+        return self.wait()
+
+    def keys(self, *keys):
+        for key in keys:
+            if QApplication.activeWindow() is None:  # no window manager hands it back after a dialog
+                self.window.activateWindow()
+                breathe()
+            target = QApplication.focusWidget() or self.window
+            combination = QKeySequence(key)[0]
+            QTest.keyClick(target, combination.key(), combination.keyboardModifiers())
+            breathe()
+        return self.wait()
+
+    def buttons(self, within=None):
+        return [
+            b for b in (within or self.window).findChildren(QPushButton) if b.isVisible() and b.isEnabled()
+        ]
+
+    def press(self, text, within=None):
+        found = [b for b in self.buttons(within) if text in (b.text().strip(), b.accessibleName())]
+        assert found, f"no button {text!r} among {[b.text() for b in self.buttons(within)]}"
+        QTest.mouseClick(found[0], LEFT)
+        return self.wait()
+
+    def menu(self, title, *path, within=None):
+        menu = next(
+            b for b in self.buttons(within) if b.menu() and title in (b.accessibleName(), b.text())
+        ).menu()
+        menu.aboutToShow.emit()
+        for text in path:
+            action = next(action for action in menu.actions() if text in action.text())
+            menu = action.menu()
+        action.trigger()
+        return self.wait()
+
+    def type_into(self, field, text):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClicks(field, text) if text else QTest.keyClick(field, Qt.Key.Key_Backspace)
+        return self.wait()
+
+    def set(self, option, value):
+        """Through its control in the sidebar."""
+        field = self.desk.sidebar.controls[option].field
+        if not field.isVisible():
+            self.workspace.unfolded |= {"model", "descent"}
+            self.session.notify()
+        if isinstance(field, QLineEdit):
+            self.type_into(field, str(value))
+            QTest.keyClick(field, Qt.Key.Key_Return)
+        elif isinstance(value, bool):
+            field.click() if field.isChecked() != value else None
+        else:
+            self.choose(field, value)
+        return self.wait()
+
+    def choose(self, box, value):
+        assert box.findData(value) >= 0, value
+        box.setCurrentIndex(box.findData(value))
+        box.activated.emit(box.currentIndex())
+        return self.wait()
+
+    def dialog(self, kind=QDialog):
+        return next((dialog for dialog in self.window.findChildren(kind) if dialog.isVisible()), None)
+
+    def pick_file(self, path):
+        dialog = self.dialog(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        return self.wait()
+
+    def panel(self, name):
+        self.session.change_look(panel=name)
+        self.wait()
+        return self.desk.panels.made[name]
+
+
+def cells(grid):
+    model = grid.model()
+    return [[model.index(r, c).data() for c in range(model.columnCount())] for r in range(model.rowCount())]
