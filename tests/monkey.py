@@ -174,7 +174,11 @@ class Monkey:
     def cell(self):
         self.session.change_look(panel=self.random.choice(["data", "check", "results"]))
         panels, rng = self.user.desk.panels.made, self.random
-        if "data" in panels and (model := panels["data"].grid.model()).columnCount():
+        if (
+            "data" in panels
+            and panels["data"].isVisible()
+            and (model := panels["data"].grid.model()).columnCount()
+        ):
             index = model.index(rng.randrange(model.rowCount()), rng.randrange(model.columnCount()))
             model.setData(index, rng.choice(["", "0", "3.5", "1e200", "-1e12", "a", "2024-06-01"]))
         if "check" in panels:

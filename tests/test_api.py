@@ -10,7 +10,8 @@ from tests.support import EXAMPLES, X, Y, parameters_of
 
 
 def test_importing_and_reading_load_neither_qt_nor_tensorflow():
-    code = f"import gdviz, sys; gdviz.read_table({str(EXAMPLES / 'hours.csv')!r}); print({{'PySide6', 'tensorflow'}} & set(sys.modules))"
+    code = f"import gdviz, sys; gdviz.read_table({str(EXAMPLES / 'hours.csv')!r})\n"
+    code += "print({'PySide6', 'tensorflow'} & set(sys.modules))"
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
     )

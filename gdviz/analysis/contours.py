@@ -1,6 +1,7 @@
 """Lines of equal cost over a plane."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from contourpy import contour_generator
@@ -10,6 +11,8 @@ from gdviz.analysis.slices import Plane, Span
 from gdviz.core.arrays import Floats
 
 LEVELS = 14
+_SHARES = np.arange(1, LEVELS) / LEVELS
+_CIRCLE = np.stack([np.cos(angles := np.linspace(0, 2 * np.pi, 73)), np.sin(angles)], 1)
 _LONGEST = 300  # a valley's length over its width, beyond which it looks straight
 
 
@@ -22,6 +25,8 @@ class Contours:
 def contours(problem: Problem, plane: Plane, spans: tuple[Span, Span]) -> Contours:
     low, size = np.array(spans)[:, 0], np.ptp(spans, axis=1)
     corners = low + size * [[0, 0], [0, 1], [1, 0], [1, 1]]
+    if problem.task.quadratic and (exact := _ellipses(problem, plane, corners, size)) is not None:
+        return exact
     if problem.task.model.convex:
         places = _rings(problem, plane, corners, size)
     else:
@@ -30,12 +35,11 @@ def contours(problem: Problem, plane: Plane, spans: tuple[Span, Span]) -> Contou
     costs = np.nan_to_num(objective.cost(plane.lift(places)), nan=1e300, posinf=1e300)
     # The root of a bowl is a cone, which straight lines between grid points follow exactly.
     heights = np.sqrt(costs - costs.min())
-    shares = np.arange(1, LEVELS) / LEVELS
     if problem.task.model.convex:
         top = min(float(objective.cost(plane.lift(corners)).max()), 1e300) - costs.min()
-        levels = np.sqrt(max(top, 0)) * shares**1.9
+        levels = np.sqrt(max(top, 0)) * _SHARES**1.9
     else:
-        levels = heights.max() * np.sqrt(shares)
+        levels = heights.max() * np.sqrt(_SHARES)
     if not 0 < levels[0] < heights.max():
         return Contours([], [])
     tracer = contour_generator(places[..., 0], places[..., 1], heights, fill_type="OuterOffset")
@@ -45,6 +49,19 @@ def contours(problem: Problem, plane: Plane, spans: tuple[Span, Span]) -> Contou
         for band in tracer.multi_filled(edges)
     ]
     return Contours(bands, [np.asarray(line) for level in tracer.multi_lines(levels) for line in level])
+
+
+def _ellipses(problem: Problem, plane: Plane, corners: Floats, size: Floats) -> Contours | None:
+    """A bowl's contours, exactly. None for a valley so long that their ends would lie far out of sight."""
+    roots = np.sqrt(problem.curvatures)[:, None] * problem.axes @ plane.basis.T * size
+    _left, lengths, axes = np.linalg.svd(roots, full_matrices=False)
+    if len(lengths) < 2 or not lengths[0] < _LONGEST * lengths[1]:
+        return None
+    centre = plane.project(plane.origin)
+    highest = np.linalg.norm((corners - centre) / size @ axes.T * lengths, axis=1).max()
+    rings = centre + np.multiply.outer(highest * _SHARES**1.9, _CIRCLE / lengths @ axes * size)
+    edges = [*rings, corners[[0, 1, 3, 2]] + 5 * size * [[-1, -1], [-1, 1], [1, 1], [1, -1]]]
+    return Contours([[edges[0]], *map(list, pairwise(edges))], list(rings))
 
 
 def _rings(problem: Problem, plane: Plane, corners: Floats, size: Floats) -> Floats:
@@ -59,6 +76,5 @@ def _rings(problem: Problem, plane: Plane, corners: Floats, size: Floats) -> Flo
     shape = axes * [[1], [stretch]] * size
     centre = plane.project(plane.origin)
     outermost = np.linalg.norm((corners - centre) / size @ axes.T / [1, stretch], axis=1).max()
-    angles = np.linspace(0, 2 * np.pi, 73)
     radii = 1.05 * outermost * np.linspace(0, 1, 6 if problem.task.quadratic else 26) ** 2
-    return centre + np.multiply.outer(radii, np.stack([np.cos(angles), np.sin(angles)], 1)) @ shape
+    return centre + np.multiply.outer(radii, _CIRCLE) @ shape

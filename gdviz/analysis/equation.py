@@ -23,6 +23,6 @@ def weighted_sum(values: Sequence[float], names: Sequence[str], digits: int, mos
 def equation(problem: Problem, parameters: Floats, digits: int = 4, most: int = 200) -> str:
     """In the data's units, for parameters in the coordinates that descent runs in."""
     design, function = problem.design, problem.task.model.function
-    total = weighted_sum(problem.scaling.to_data(parameters).tolist(), design.names, digits, most)
+    total = weighted_sum(problem.to_show(parameters).tolist(), design.names, digits, most)
     argument = "x" if len(design.data.features) == 1 else "X"
     return f"H({argument}) = {function}({total})" if function else f"H({argument}) = {total}"

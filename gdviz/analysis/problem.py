@@ -127,6 +127,11 @@ class Problem:
         error = 2e-7 * (float(y.std()) or float(np.abs(y).max()))
         return len(y) * cost.row_weight(len(y)) * float(cost.loss.value(NUMPY, error, 0.0, self.task.delta))
 
+    def to_show(self, parameters: Floats) -> Floats:
+        """In the data's units, with what is only rounding as zero."""
+        values = self.scaling.to_data(parameters)
+        return np.where(np.abs(values) < 1e-14 * self.units, 0.0, values)
+
     def cost_text(self, cost: float, digits: int = 4) -> str:
         return "0" if cost <= self.negligible_cost else short(cost, digits)
 

@@ -47,7 +47,7 @@ def score_table(run: Run) -> list[list[str]]:
 def readout(run: Run, step: int, last: int) -> list[str]:
     """The step, then the parameters in the data's units if they are few, then the cost."""
     own = min(step, run.steps)
-    values = run.problem.scaling.to_data(run.trace.parameters[own])
+    values = run.problem.to_show(run.trace.parameters[own])
     named = zip(run.problem.design.symbols, values.tolist(), strict=True) if len(values) <= 2 else ()
     return [
         _("step {step} / {last}").format(step=f"{step:,}", last=f"{last:,}"),
@@ -58,12 +58,12 @@ def readout(run: Run, step: int, last: int) -> list[str]:
 
 def parameter_table(run: Run) -> list[list[str]]:
     """A heading line, then each parameter at the end, in the data's units, scaled, and at its best."""
-    design, scaling, end = run.problem.design, run.problem.scaling, run.trace.parameters[-1]
-    columns = {_("this run"): scaling.to_data(end)}
+    design, end = run.problem.design, run.trace.parameters[-1]
+    columns = {_("this run"): run.problem.to_show(end)}
     if run.scale != "none":
         columns[_(COORDINATES[run.scale])] = end
     if run.best is not None:
-        columns[_("best fit")] = scaling.to_data(run.best)
+        columns[_("best fit")] = run.problem.to_show(run.best)
     names = [
         f"{symbol} {name}".strip() for symbol, name in zip(design.symbols, [*design.names, ""], strict=False)
     ]

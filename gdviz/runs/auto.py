@@ -7,6 +7,7 @@ import numpy as np
 from gdviz.analysis.design import design_for
 from gdviz.analysis.plan import DEFAULT_HORIZON, DEFAULT_STEPS, Plan, jitters
 from gdviz.analysis.problem import Problem, problem_for
+from gdviz.analysis.run import Run
 from gdviz.analysis.stability import batch_curvature
 from gdviz.core import limits
 from gdviz.core.arrays import Floats
@@ -73,16 +74,18 @@ def make_plan(data: Dataset, spec: RunSpec, held: Choices | None = None) -> Plan
     return Plan(spec, problem, start, rate, schedule, steps, batch_size)
 
 
-def slower_decay(plan: Plan) -> Plan | None:
+def slower_decay(run: Run) -> Plan | None:
     """For a run whose auto schedule ended too soon: the same over ten times the steps, if that is cheap."""
+    plan = run.plan
     task, steps = plan.problem.task, 10 * plan.steps
     auto = plan.open_ended and plan.spec.schedule == "auto" and plan.schedule != "constant"
     cheap = steps <= _room(plan.width) and steps * _work_a_step(plan.problem, plan.batch_size) <= 10 * _WORK
-    return (
-        replace(plan, steps=steps)
-        if auto and cheap and task.model.convex and task.solution.attained
-        else None
-    )
+    if not (auto and cheap and task.model.convex and task.solution.attained and run.status == "unfinished"):
+        return None
+    # The noise of a short last batch does not cancel out over an epoch, and it fades too slowly to wait for.
+    uneven = plan.batch_size and plan.problem.design.rows % plan.batch_size
+    hopeless = uneven and run.outcome.misses.max() > (_room(plan.width) / plan.steps) ** 0.5
+    return None if hopeless else replace(plan, steps=steps)
 
 
 def _room(width: int) -> int:

@@ -64,13 +64,19 @@ COMPARISONS = {
 
 def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[str]:
     """Each run is named by the settings that are not the same in all."""
+    varied = {name for name in OPTIONS if len({getattr(spec, name) for spec in specs}) > 1}
+    candidates = [
+        name
+        for name, option in OPTIONS.items()
+        if name in (*varied, "learning_rate", "scale") and not option.internal
+    ]
     described = [
-        {name: _describe(name, spec, plan) for name, option in OPTIONS.items() if not option.internal}
+        {name: _describe(name, spec, plan) for name in candidates}
         for spec, plan in zip(specs, plans, strict=True)
     ]
     differing = [name for name in described[0] if len({words[name] for words in described}) > 1]
     # What auto chose is left out while something that was asked for tells the runs apart.
-    asked = [name for name in differing if len({getattr(spec, name) for spec in specs}) > 1]
+    asked = [name for name in differing if name in varied]
     shown = asked or differing or ["learning_rate"]
     names = [", ".join(dict.fromkeys(filter(None, map(words.get, shown)))) for words in described]
     return [

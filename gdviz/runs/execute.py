@@ -19,8 +19,8 @@ def execute(plan: Plan, *, persist: bool = True) -> Iterator[Run]:
 
     for trace in descend(plan):
         run = Run(plan, trace)
-        longer = slower_decay(plan) if persist and run.finished else None
-        if longer is not None and run.status == "unfinished":
+        longer = slower_decay(run) if persist and run.finished else None
+        if longer is not None:
             yield from execute(longer)
         else:
             yield run

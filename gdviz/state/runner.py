@@ -117,6 +117,7 @@ def _prepare(run: Run, judged: bool) -> object:
         problem.sketch,
         problem.test_objective,
         problem.negligible_cost,
+        problem.units,
         run.plan.limit,
         run.exact,
     ]

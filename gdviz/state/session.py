@@ -125,7 +125,8 @@ class Session:
         if "start" in options:
             self.playback.go_to(0)
         done = self.edit(lambda experiment: experiment.with_options(**options))
-        self.notify()
+        if not self.dragging:
+            self.notify()
         return done
 
     def switch_to(self, entry: Entry, step: int | None = 0, look: Look | None = None) -> None:
@@ -175,7 +176,8 @@ class Session:
     def recompute(self) -> None:
         self.stopped = False
         self.runner.request(self.experiment, self.history.current.origin.key, self._held)
-        self.notify()
+        if not self.dragging:  # there, the result is a moment away, and drawing twice would halve the pace
+            self.notify()
 
     def stop(self) -> None:
         self.runner.worker.cancel()

@@ -60,10 +60,10 @@ def test_a_trouble_gets_its_outcome_and_its_fixes_work(name):
     assert bool(run.judgement.fixes) == bool(causes or status != "converged")
     for fix in run.judgement.fixes:
         mended = run_of(fix.apply(experiment))
-        if (
-            fix.code == "rate" and "unscaled-features" in causes
-        ):  # it stops the blow-up; scaling mends the rest
-            assert mended.status != "diverged"
+        if fix.code == "rate" and status == "diverged":  # it promises to stop the blow-up, and no more
+            assert mended.status != "diverged" and mended.cost < mended.history.cost[0] / 10
+        elif fix.code == "decay":  # a short last batch always leaves a little noise
+            assert mended.cost - mended.exact.cost < (run.cost - run.exact.cost) / 100
         else:
             assert (mended.status, set(mended.causes) & set(causes)) == ("converged", set()), fix.label
 

@@ -37,7 +37,7 @@ def gdviz(capsys):
 def test_fit_prints_steps_model_and_verdict(gdviz):
     out = gdviz("fit lesson:first-line --every 50")
     assert [line.split()[0] for line in out.split("\n\n")[1].splitlines()] == ["step", "0", "50", "100"]
-    assert "H(x) = 1.00482x - 0.017387" in out and "Not there yet" in out
+    assert "H(x) = 1.00482x - 0.0173887" in out and "H(x) = 1x + 0\n" in out and "Not there yet" in out
 
 
 def test_json_is_strict_even_when_the_run_blows_up(gdviz):

@@ -64,7 +64,7 @@ def test_gradients_match_finite_differences_and_defaults_reach_the_optimum(model
         textbook_cost, parameters_of(default) + 0.05, (x, y, model, cost, 0.01), "Nelder-Mead", tol=1e-10
     )
     assert default.status == "converged", default.verdict
-    assert default.cost == pytest.approx(search.fun, rel=1e-5)
+    assert default.cost <= search.fun * (1 + 1e-6)  # at the corners of mae, the search stops short
 
 
 @pytest.mark.parametrize(("model", "cost"), [(m, c) for m in MODELS for c in COSTS if (m, c) not in PAIRS])

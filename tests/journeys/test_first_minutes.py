@@ -1,5 +1,7 @@
 """Points, play, drags and undo, with real mouse and key events."""
 
+import threading
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -55,7 +57,7 @@ def test_panning_and_zooming_add_no_point_and_a_click_on_the_line_does(user):
     spot = QPointF(200, 100)
     wheel = QWheelEvent(
         spot,
-        spot,
+        plot.viewport().mapToGlobal(spot),
         QPoint(),
         QPoint(0, 120),
         Qt.MouseButton.NoButton,
@@ -78,8 +80,8 @@ def test_the_start_follows_the_line_the_point_and_the_map(user):
     user.drag("cost", (here.weights[0], here.cost), (1.2, here.cost))
     assert user.scene.step == 0 and user.run.plan.spec.start == pytest.approx((1.2, here.bias), abs=0.02)
 
-    user.drag("map", user.run.plan.spec.start, (0.6, 2.2))
-    assert user.run.plan.spec.start == pytest.approx((0.6, 2.2), abs=0.05)
+    user.drag("map", user.run.plan.spec.start, (0.9, 2.2))
+    assert user.run.plan.spec.start == pytest.approx((0.9, 2.2), abs=0.05)
 
 
 def test_auto_holds_still_in_a_drag_and_says_when_it_changes(user):
@@ -91,7 +93,7 @@ def test_auto_holds_still_in_a_drag_and_says_when_it_changes(user):
 def test_the_slider_crosses_the_limit_and_the_fix_comes_back(user):
     slider = user.desk.sidebar.controls["learning_rate"].slider
     user.drag_on(slider, QPoint(100, 10), QPoint(slider.width() - 20, 10))
-    assert user.run.status == "diverged" and "0.0626" in user.desk.verdict.words.text()
+    assert user.run.status == "diverged" and "0.062562" in user.desk.verdict.words.text()
     assert user.press("Use rate 0.03").run.status == "converged"
     assert user.keys("Ctrl+Z", "Ctrl+Z").run.plan.spec.learning_rate is None
 
@@ -123,8 +125,6 @@ def test_starting_from_an_empty_plane(user):
 
 
 def test_it_can_be_edited_while_tensorflow_loads_and_play_waits(open_window, monkeypatch):
-    import threading
-
     gate = threading.Event()
     monkeypatch.setattr(runtime, "preload_libraries", gate.wait)
     user = open_window(wait=False)

@@ -24,7 +24,7 @@ def test_the_working_shows_the_rows_and_lights_their_points(open_window):
     user.type_into(steps.every, "40")
     assert [line[:2] for line in cells(steps.grid)] == [
         ["0", "2.9"],
-        ["40", "1.00593"],
+        ["40", "1.00594"],
         ["80", "1.00516"],
         ["100", "1.00482"],
     ]

@@ -13,6 +13,7 @@ from gdviz.core.look import VIEWS
 from gdviz.state.scene import Scene
 from gdviz.ui.plot.axes import Axes
 from gdviz.ui.plot.canvas import Canvas, colour, pen
+from gdviz.ui.plot.frame import draw_frame
 from gdviz.ui.plot.geometry import Geometry
 from gdviz.ui.plot.lettering import NORMAL, SMALL, Lettering, elided, text_width
 from gdviz.ui.plot.view import draw_backdrop, draw_foreground
@@ -80,6 +81,7 @@ class Figure:
         if name in self.ranges and self.ranges[name].is_like(axes):
             axes = self.ranges[name]
         geometry = Geometry.of(axes, width, height - _TITLE)
+        draw_frame(Canvas(painter, geometry, theme, live=False, outlined=letters.outlined))
         for draw in (draw_backdrop, draw_foreground):
             draw(Canvas(painter, geometry, theme, live=False, outlined=letters.outlined), view, scene)
 

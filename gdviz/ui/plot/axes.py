@@ -30,7 +30,7 @@ class Axis:
 
     @classmethod
     def over(cls, name: str, low: float, high: float, margin: float = 0.0, scale: Scale = "linear") -> "Axis":
-        low, high = cls(name, 0, 1, scale).place([low, high]).tolist()
+        low, high = cls(name, 0, 1, scale).place(np.clip([low, high], -_FAR, _FAR)).tolist()
         if not high - low > 1e-11 * max(abs(low), abs(high), 1e-200):
             half = 1.0 if scale != "linear" else abs(low) / 2 or 1.0
             low, high = low - half * (scale != "steps"), high + half
@@ -42,7 +42,7 @@ class Axis:
         return self.high - self.low
 
     def place(self, values: ArrayLike) -> Floats:
-        values = np.clip(np.asarray(values, float), -_FAR, _FAR)
+        values = np.asarray(values, float)
         if self.scale == "linear":
             return values
         return np.log10(np.maximum(values, 1e-300) if self.scale == "log" else 1 + np.maximum(values, 0))
@@ -54,7 +54,7 @@ class Axis:
         )
 
     def across(self, count: int) -> Floats:
-        return self.value(np.linspace(self.low, self.high, count))
+        return self.value(self.low + np.arange(count) * (self.span / (count - 1)))
 
     def between(self, low: float, high: float) -> "Axis":
         return replace(self, low=low, high=high)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF
 
 from gdviz.core.arrays import Floats
@@ -32,13 +32,15 @@ def channels(name: str) -> Floats:
     return np.array([shade.red(), shade.green(), shade.blue()], float)
 
 
+@lru_cache(maxsize=512)
 def blend(one: str, two: str, share: float) -> str:
     return QColor(
         *(channels(one) + share * (channels(two) - channels(one))).round().astype(int).tolist()
     ).name()
 
 
-def pen(name: str, width: float, alpha: float = 1.0, dashes: Sequence[float] = ()) -> QPen:
+@lru_cache(maxsize=512)
+def pen(name: str, width: float, alpha: float = 1.0, dashes: tuple[float, ...] = ()) -> QPen:
     made = QPen(
         colour(name, alpha), width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
     )
@@ -75,24 +77,33 @@ class Canvas:
         solid: bool = False,
     ) -> None:
         """With `solid`, labels keep off it."""
-        stroke = pen(name, width, alpha, dashes)
-        for piece in self.geometry.visible_pieces(points):
+        # Qt clips a thin, plain line quickly itself, unless it reaches very far.
+        plain = width <= 1 and not dashes and np.vdot(points, points) < 1e10
+        for piece in [points] if plain else self.geometry.visible_pieces(points):
             if solid:
                 self.letters.avoid_line(piece)
-            lengths = np.hypot(*np.diff(piece, axis=0).T)
-            tangled = lengths.sum() > 2.5 * (self.area.width() + self.area.height())
-            size = _PIECE if tangled or dashes or alpha == 1 else len(piece)
-            if dashes and tangled:  # dashes would be lost in the tangle, and are slow
-                stroke = pen(name, min(width, 1.0), alpha)
-            for first in range(0, len(piece) - 1, size):
-                if dashes and not tangled:
-                    stroke.setDashOffset(float(lengths[:first].sum()) / width)
-                self.painter.setPen(stroke)
-                self.painter.drawPolyline(polygon(piece[first : first + size + 1]))
+            if width > 1 and len(piece) > _PIECE:
+                self._long_line(piece, name, width, alpha, tuple(dashes))
+            else:
+                self.painter.setPen(pen(name, width, alpha, tuple(dashes)))
+                self.painter.drawPolyline(polygon(piece))
+
+    def _long_line(
+        self, points: Floats, name: str, width: float, alpha: float, dashes: tuple[float, ...]
+    ) -> None:
+        tangled = np.abs(points[1:] - points[:-1]).sum() > 3 * (self.area.width() + self.area.height())
+        if tangled and (
+            dashes or alpha < 1
+        ):  # dashes would be lost in the tangle; a thin line is far quicker
+            width, dashes = 1.0, ()
+        self.painter.setPen(pen(name, width, alpha, dashes))
+        size = _PIECE if tangled and width > 1 else len(points)
+        for first in range(0, len(points) - 1, size):
+            self.painter.drawPolyline(polygon(points[first : first + size + 1]))
 
     def run_line(self, points: Floats, number: int, width: float = 2.6, alpha: float = 1.0) -> None:
         """In that run's colour and dashes. Pinned runs are thinner."""
-        width = min(width, 1.7) if number else width
+        width = (1.7 if alpha == 1 else 1.0) if number else width
         self.line(points, self.theme.runs[number], width, alpha, DASHES[number], solid=alpha == 1)
 
     def segments(
@@ -100,8 +111,7 @@ class Canvas:
     ) -> None:
         starts, ends, _seen = self.geometry.clipped(starts, ends)
         self.painter.setPen(pen(name, width, alpha))
-        for x1, y1, x2, y2 in np.hstack([starts, ends]).tolist():
-            self.painter.drawLine(QPointF(x1, y1), QPointF(x2, y2))
+        self.painter.drawLines([QLineF(*ends) for ends in np.hstack([starts, ends]).tolist()])
 
     def level(self, y: float, name: str, width: float = 1.5, dashes: Sequence[float] = ()) -> float:
         """A line right across. Returns its height in pixels."""
@@ -153,10 +163,13 @@ class Canvas:
     def unclipped_dot(self, point: Pixel, fill: str, radius: float, rim: str, rim_width: float = 1.5) -> None:
         """Whole, even on the edge of the plot."""
         if self.geometry.holds(point, 1):
-            self.painter.save()
+            self.letters.avoid_points(point[None], radius)
             self.painter.setClipping(False)
-            self.dots(point, fill, radius, rim, rim_width=rim_width)
-            self.painter.restore()
+            self.painter.setPen(pen(rim, rim_width))
+            self.painter.setBrush(colour(fill))
+            self.painter.drawEllipse(QPointF(*point.tolist()), radius, radius)
+            self.painter.setBrush(Qt.BrushStyle.NoBrush)
+            self.painter.setClipping(True)
 
     def crosses(self, points: Floats, name: str) -> None:
         points = points[self.geometry.inside(points)]

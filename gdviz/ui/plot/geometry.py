@@ -1,6 +1,8 @@
 """Between values and pixels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +15,7 @@ Pixel = Floats  # x and y, from the top left
 # Fixed, so that a longer tick label never moves the plot.
 _LEFT, _TOP, _RIGHT, _BOTTOM = 62, 6, 16, 40
 _FAR = 1e9
+_GRAIN = 2.5  # pixels; a line needs no more than one point in each such square
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Geometry:
         )
         return cls(replace(axes, x=x, y=y), width, height)
 
-    @property
+    @cached_property
     def area(self) -> QRectF:
         if not self.axes.drawn:
             return QRectF(8, 0, max(self.width - 16, 10), max(self.height - 8, 10))
@@ -42,18 +45,25 @@ class Geometry:
             _LEFT, _TOP, max(self.width - _LEFT - _RIGHT, 10), max(self.height - _TOP - _BOTTOM, 10)
         )
 
+    @cached_property
+    def _scales(self) -> tuple[Floats, Floats, Floats]:
+        """The position at the bottom left, pixels a unit, and the pixel at the bottom left."""
+        area, x, y = self.area, self.axes.x, self.axes.y
+        scales = [area.width() / x.span, -area.height() / y.span]
+        return np.array([x.low, y.low]), np.array(scales), np.array([area.left(), area.bottom()])
+
+    @np.errstate(over="ignore", invalid="ignore")
     def pixels(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """With x and y along the last dimension. What lies very far out is brought in, and NaN stays."""
-        area, axes = self.area, self.axes
-        with np.errstate(over="ignore", invalid="ignore"):
-            across = area.left() + (axes.x.place(x) - axes.x.low) * (area.width() / axes.x.span)
-            up = area.bottom() - (axes.y.place(y) - axes.y.low) * (area.height() / axes.y.span)
-            points = np.empty((*np.broadcast_shapes(across.shape, up.shape), 2))
-            points[..., 0], points[..., 1] = across, up
-            if np.abs(points).max(initial=0) <= _FAR:
-                return points
-            points = points.clip(-1e300, 1e300)
-            return points / np.maximum(np.abs(points).max(-1, keepdims=True) / _FAR, 1)
+        across, up = self.axes.x.place(x), self.axes.y.place(y)
+        points = np.empty((*(across.shape if across.ndim > up.ndim else up.shape), 2))
+        points[..., 0], points[..., 1] = across, up
+        low, scales, origin = self._scales
+        points = (points - low) * scales + origin
+        if np.vdot(points, points) <= _FAR**2:
+            return points
+        points = points.clip(-1e300, 1e300)
+        return points / np.maximum(np.abs(points).max(-1, keepdims=True) / _FAR, 1)
 
     def values(self, pixel: Pixel) -> Floats:
         area, axes = self.area, self.axes
@@ -77,9 +87,12 @@ class Geometry:
         low, high = self.corners(slack)
         return np.asarray(((pixels >= low) & (pixels <= high)).all(-1))
 
+    @cached_property
+    def _corners(self) -> Floats:
+        return np.reshape(self.area.getCoords(), (2, 2))
+
     def corners(self, slack: float = 0.0) -> tuple[Floats, Floats]:
-        area = self.area
-        return np.array([area.left(), area.top()]) - slack, np.array([area.right(), area.bottom()]) + slack
+        return self._corners[0] - slack, self._corners[1] + slack
 
     def clipped(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats, np.ndarray]:
         """The parts of segments that are in the plot, and which segments have one."""
@@ -97,16 +110,18 @@ class Geometry:
 
     def visible_pieces(self, points: Floats) -> list[Floats]:
         """A line through these pixels, cut to the plot and without points that fall on the one before."""
-        if len(points) > 2:
-            cells = np.floor(points * 1.3)
+        if len(points) < 2:
+            return []
+        if len(points) > 12:
+            cells = np.floor(points / _GRAIN)
             points = points[np.concatenate([[True], (cells[1:-1] != cells[:-2]).any(1), [True]])]
         if self.inside(points, 4).all():
-            return [points] if len(points) > 1 else []
+            return [points]
         starts, ends, seen = self.clipped(points[:-1], points[1:])
         if not seen.any():
             return []
         breaks = np.flatnonzero(np.abs(starts[1:] - ends[:-1]).max(1) > 1e-3) + 1
         return [
-            np.vstack([s[:1], e])
-            for s, e in zip(np.split(starts, breaks), np.split(ends, breaks), strict=True)
+            np.concatenate([starts[first : first + 1], ends[first:last]])
+            for first, last in pairwise([0, *breaks, len(ends)])
         ]

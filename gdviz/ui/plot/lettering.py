@@ -41,7 +41,11 @@ def elided(text: str, size: int, width: float, bold: bool = False) -> str:
 class Lettering:
     def __init__(self, painter: QPainter, area: QRectF, paper: str, outlined: bool) -> None:
         self._painter, self._area, self._paper, self.outlined = painter, area, paper, outlined
-        self._obstacles: list[Floats] = []  # x, y and radius
+        self.choices: dict[int, int] = {}  # where each label stood in the last frame
+        self.holding = False  # in a drag, labels stay there whatever they cover
+        self._count = 0
+        self._points: list[tuple[Floats, float]] = []
+        self._obstacles = np.zeros((3, 0))  # x, y and radius
         self._lines: list[Floats] = []
         self._taken: list[tuple[float, float, float, float]] = []
 
@@ -71,7 +75,7 @@ class Lettering:
             self._painter.drawText(origin, text)
 
     def avoid_points(self, points: Floats, radius: float) -> None:
-        self._obstacles.append(np.column_stack([points, np.full(len(points), radius + 1)]))
+        self._points.append((points, radius + 1))
 
     def avoid_line(self, points: Floats) -> None:
         self._lines.append(points)
@@ -81,10 +85,9 @@ class Lettering:
     ) -> None:
         """Beside a pixel, or beside the best of several. It is left out if there is no room."""
         lines, extent = self._measure(text, size)
-        anchors = np.reshape(at, (-1, 1, 1, 2))
-        anchors = anchors[
-            [self._area.adjusted(-2, -2, 2, 2).contains(*point.ravel().tolist()) for point in anchors]
-        ]
+        room = self._area.adjusted(-2, -2, 2, 2)
+        seen = [point for point in np.reshape(at, (-1, 2)).tolist() if room.contains(*point)]
+        anchors = np.reshape(seen, (-1, 1, 1, 2))
         ways, gaps = np.array(sides, float), np.array(_GAPS, float)[:, None, None]
         corners = anchors + ways * gaps + (ways - 1) / 2 * extent
         ranks = (
@@ -112,15 +115,17 @@ class Lettering:
     def _place(
         self, lines: list[str], extent: Floats, corners: Floats, ranks: Floats, name: str, size: int
     ) -> None:
+        self._count += 1
         if not len(corners):
             return
         area = self._area
         low = np.array([area.left() + 3, area.top() + 1])
-        moved = np.clip(corners, low, np.maximum(low, [area.right() - 3, area.bottom() - 1] - extent))
-        costs = ranks + np.abs(moved - corners).sum(1) / 10 + self._covered(moved, extent)
-        if costs.min() >= 1e6:
+        moved = np.maximum(np.minimum(corners, (area.right() - 3, area.bottom() - 1) - extent), low)
+        choice = self._choose(moved, extent, ranks + np.abs(moved - corners).sum(1) / 10)
+        if choice is None:
             return
-        left, top = moved[costs.argmin()].tolist()
+        self.choices[self._count] = choice
+        left, top = moved[choice].tolist()
         self._taken.append((left, top, left + extent[0], top + extent[1]))
         paper = QColor(self._paper)
         paper.setAlphaF(0.8)
@@ -131,20 +136,36 @@ class Lettering:
         for row, line in enumerate(lines):
             self.write(line, left, top + 1.25 * size * (row + 0.5), name, size)
 
+    def _choose(self, corners: Floats, extent: Floats, ranks: Floats) -> int | None:
+        """A label stays where it was while that is good, so that it does not hop about during play."""
+        for left, top, right, bottom in self._taken:
+            ranks[((corners < (right + 4, bottom)) & (corners + extent > (left - 4, top))).all(1)] = np.inf
+        last, first = self.choices.get(self._count, len(ranks)), int(ranks.argmin())
+        if ranks[first] == np.inf:
+            return None
+        if self.holding and last < len(ranks) and ranks[last] < np.inf:
+            return last
+        likely = [first, last] if last < len(ranks) and ranks[last] < ranks[first] + 2 else [first]
+        clear = np.flatnonzero(self._covered(corners[likely], extent) == 0)
+        if len(clear):
+            return likely[clear[-1 if ranks[likely[-1]] < ranks[first] + 0.6 else 0]]
+        costs = ranks + self._covered(corners, extent)
+        return last if last < len(ranks) and costs[last] < costs.min() + 2 else int(costs.argmin())
+
     def _covered(self, corners: Floats, extent: Floats) -> Floats:
         for line in self._lines:
-            along = np.concatenate([[0], np.hypot(*np.diff(line, axis=0).T).cumsum()])
-            marks = np.linspace(0, along[-1], int(min(along[-1] / 6, 120)) + 2)
-            self.avoid_points(np.column_stack([np.interp(marks, along, values) for values in line.T]), 1)
-        self._lines, costs = [], np.zeros(len(corners))
-        if self._obstacles:
-            self._obstacles = [np.concatenate(self._obstacles)]
-            x, y, radius = self._obstacles[0].T
-            middle = corners + extent / 2
-            hit = (np.abs(x - middle[:, :1]) < extent[0] / 2 + radius) & (
-                np.abs(y - middle[:, 1:]) < extent[1] / 2 + radius
-            )
-            costs += hit @ radius
-        for left, top, right, bottom in self._taken:
-            costs += 1e6 * ((corners < [right + 4, bottom]) & (corners + extent > [left - 4, top])).all(1)
-        return costs
+            along = np.append(0, np.hypot(*(line[1:] - line[:-1]).T).cumsum())
+            marks = np.arange(0, along[-1] + 1, max(7, along[-1] / 100))
+            self._points.append((np.array([np.interp(marks, along, values) for values in line.T]).T, 2))
+        if self._points:
+            groups, radii = zip(*self._points, strict=True)
+            more = np.vstack([np.concatenate(groups).T, np.repeat(radii, list(map(len, groups)))])
+            self._obstacles = np.hstack([self._obstacles, more]).astype(np.float32)
+        self._lines, self._points = [], []
+        (x, y, radius), middle, half = (
+            self._obstacles,
+            (corners + extent / 2).astype(np.float32),
+            (extent / 2).tolist(),
+        )
+        hit = (np.abs(x - middle[:, :1]) < half[0] + radius) & (np.abs(y - middle[:, 1:]) < half[1] + radius)
+        return np.asarray(hit @ radius)

@@ -9,7 +9,6 @@ from gdviz.state.scene import Scene
 from gdviz.state.session import Session
 from gdviz.ui.plot.axes import Axes, Axis
 from gdviz.ui.plot.canvas import Canvas
-from gdviz.ui.plot.frame import draw_frame
 from gdviz.ui.plot.geometry import Geometry, Pixel
 from gdviz.ui.plot.lettering import NORMAL, text_width
 
@@ -72,11 +71,11 @@ class View:
     follows_pointer = False  # it draws something under a resting pointer
 
 
+@dataclass
 class Message(View):
     """Stands in for a view that has nothing to draw, and says what to do."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    text: str
 
     def axes(self, scene: Scene) -> Axes:
         return Axes(Axis("", 0, 1), Axis("", 0, 1), drawn=False)
@@ -95,7 +94,6 @@ def write_centred(canvas: Canvas, text: str) -> None:
 
 
 def draw_backdrop(canvas: Canvas, view: View, scene: Scene) -> None:
-    draw_frame(canvas)
     _clipped(canvas, view.backdrop, scene)
 
 

@@ -1,6 +1,7 @@
 """One view on the screen: its range, its kept backdrop, and the pointer's gestures."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pyqtgraph as pg
@@ -11,10 +12,13 @@ from gdviz.state.scene import Scene
 from gdviz.state.session import Session
 from gdviz.ui.plot.axes import Axes, Axis
 from gdviz.ui.plot.canvas import Canvas, colour
+from gdviz.ui.plot.frame import draw_frame
 from gdviz.ui.plot.geometry import Geometry, Pixel
 from gdviz.ui.plot.view import Drag, Message, View, draw_backdrop, draw_foreground
 from gdviz.ui.theme import Theme
+from gdviz.ui.widgets.basics import Watch
 
+_geometry = lru_cache(maxsize=16)(Geometry.of)
 _CLICK_SLACK = 4  # pixels that a hand may move during a click
 
 
@@ -30,11 +34,13 @@ class Plot(pg.GraphicsView):
         self.view: View = Message("")
         self.shown = session.scene
         self._axes = self._wanted = self.view.axes(self.shown)
-        self._framed_for: tuple[object, ...] = ()
         self._origin: object = None
         self.moved_by_user = False
-        self._backdrop = QPixmap()
-        self._backdrop_key: tuple[object, ...] = ()
+        self._frame = self._backdrop = QPixmap()
+        self._watch_frame, self._watch_backdrop, self._watch_range, self._watch_picture = (
+            Watch() for _ in range(4)
+        )
+        self._label_choices: dict[int, int] = {}
         self._pointer: Pixel | None = None
         self._pressed: Pixel | None = None
         self._drag: Drag | None = None
@@ -51,19 +57,23 @@ class Plot(pg.GraphicsView):
 
     @property
     def mapping(self) -> Geometry:
-        return Geometry.of(self._axes, self.width() / self._zoom, self.height() / self._zoom)
+        return _geometry(self._axes, self.width() / self._zoom, self.height() / self._zoom)
 
     @property
     def axes(self) -> Axes:
         return self._axes
 
     def present(self, view: View, scene: Scene) -> None:
-        self.view, self.shown = view, scene
-        framed_for = (view, scene.results, scene.look, scene.sweep, scene.basins, scene.check)
-        if framed_for != self._framed_for:
-            self._framed_for, self._wanted = framed_for, view.axes(scene)
+        same_view, self.view, self.shown = view is self.view, view, scene
+        if not same_view:
+            self._label_choices = {}
+        about = (view, scene.results, scene.look, scene.sweep, scene.basins, scene.check)
+        dragging = self._session.dragging
+        if not (dragging and same_view) and self._watch_range.changed(*about):
+            self._wanted = view.axes(scene)
         self._settle()
-        self.viewport().update()
+        if self._watch_picture.changed(*about, scene.step, scene.lit_row, self._axes, dragging):
+            self.viewport().update()
 
     # The range
 
@@ -114,19 +124,25 @@ class Plot(pg.GraphicsView):
 
     def drawBackground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
         ratio, geometry = self.devicePixelRatioF(), self.mapping
-        key: tuple[object, ...] = (type(self.view), self.view.backdrop_key(self.shown), geometry, ratio)
-        if key != self._backdrop_key:
-            self._backdrop_key, self._backdrop = key, QPixmap(self.size() * ratio)
-            self._backdrop.setDevicePixelRatio(ratio)
-            self._backdrop.fill(colour(self._theme.card))
+        if self._watch_frame.changed(geometry, ratio):
+            self._frame = QPixmap(self.size() * ratio)
+            self._frame.setDevicePixelRatio(ratio)
+            self._frame.fill(colour(self._theme.card))
+            with QPainter(self._frame) as own:
+                draw_frame(self._canvas(own))
+        if self._watch_backdrop.changed(type(self.view), self.view.backdrop_key(self.shown), geometry, ratio):
+            self._backdrop = self._frame.copy()
             with QPainter(self._backdrop) as own:
-                own.scale(self._zoom, self._zoom)
-                draw_backdrop(Canvas(own, geometry, self._theme, live=True), self.view, self.shown)
+                draw_backdrop(self._canvas(own), self.view, self.shown)
         painter.drawPixmap(0, 0, self._backdrop)
 
-    def drawForeground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
+    def _canvas(self, painter: QPainter) -> Canvas:
         painter.scale(self._zoom, self._zoom)
-        canvas = Canvas(painter, self.mapping, self._theme, live=True)
+        return Canvas(painter, self.mapping, self._theme, live=True)
+
+    def drawForeground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
+        canvas = self._canvas(painter)
+        canvas.letters.choices, canvas.letters.holding = self._label_choices, self._session.dragging
         canvas.pointer = None if self._has_moved else self._pointer
         draw_foreground(canvas, self.view, self.shown)
 

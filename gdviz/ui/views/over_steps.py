@@ -45,7 +45,10 @@ def steps_in_view(canvas: Canvas, scene: Scene, run: Run) -> Ints:
 
 def peaks(values: Floats, edges: Ints) -> tuple[Floats, Floats]:
     """Steps and values that look like the whole curve: the lowest and highest between neighbouring edges."""
-    if len(edges) < 2 or np.diff(edges).max() == 1:
+    if edges[-1] - edges[0] < len(edges):
+        return edges.astype(float), values[edges]
+    seen = values[edges[0] : edges[-1] + 1]
+    if len(seen) < 20_000 and (seen[1:] <= seen[:-1] * (1 + 1e-9)).all():  # it only falls
         return edges.astype(float), values[edges]
     # A long stretch is judged by its first steps, which keeps millions of steps quick.
     gaps = np.diff(edges, append=edges[-1] + 1)

@@ -35,8 +35,9 @@ def styled(widget: _Widget, role: str) -> _Widget:
 
 
 def explain(widget: _Widget, text: str) -> _Widget:
-    widget.setToolTip(f"<p>{html.escape(text)}</p>" if text else "")
-    widget.setAccessibleDescription(text)
+    if text != widget.accessibleDescription():
+        widget.setToolTip(f"<p>{html.escape(text)}</p>" if text else "")
+        widget.setAccessibleDescription(text)
     return widget
 
 
@@ -152,9 +153,6 @@ class Watch:
     def changed(self, *things: object) -> bool:
         last, self._last = self._last, things
         return last != things
-
-    def forget(self) -> None:
-        self._last = None
 
 
 class Shrinking(QWidget):

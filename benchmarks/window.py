@@ -1,0 +1,125 @@
+"""How quickly the real window answers: python -m benchmarks.window (under a display, or Xvfb)"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEventLoop, QPoint
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from benchmarks.measure import report
+from gdviz.state.playback import pace_of
+from tests.user import LEFT, PLAIN, User, breathe
+
+FRAME = 1 / 60
+# The real start, with a timer that notes each turn of the window's thread until the first run is shown.
+_START = """
+import json, sys, time
+from PySide6.QtCore import QTimer
+from gdviz.cli import main
+from gdviz.ui.window import Window
+
+start, ticks = Window.start, []
+
+def watched(window, request):
+    def tick():
+        ticks.append(time.time())
+        if window.scene_is_ready():
+            timer.stop()
+            print(json.dumps(ticks))
+            window.close()
+
+    window.repaint()
+    window.scene_is_ready = lambda: window.session.scene.last_step > 0
+    timer = QTimer(window, interval=1)
+    timer.timeout.connect(tick)
+    timer.start()
+    tick()
+    start(window, request)
+
+Window.start = watched
+main([])
+"""
+
+
+def start_up() -> None:
+    shown, stalls, imports = [], [], []
+    for _repeat in range(4):
+        begun = time.time()
+        subprocess.run([sys.executable, "-c", "import tensorflow"], check=True, capture_output=True)
+        imports.append(time.time() - begun)
+        begun = time.time()
+        ticks = json.loads(
+            subprocess.run([sys.executable, "-c", _START], check=True, capture_output=True).stdout
+        )
+        shown.append(ticks[0] - begun)
+        stalls.append(np.diff(ticks).max())
+    share = min(shown) / min(imports)
+    result = f"{min(shown):.2f} s, {share:.2f} of TensorFlow's import ({min(imports):.1f} s)"
+    report("Until the window shows", result, "under 0.5", share < 0.5)
+    stall = max(stalls[1:])
+    report("Its longest stall while TensorFlow loads", f"{1e3 * stall:.0f} ms", "100 ms", stall <= 0.1)
+
+
+def drag_times(user: User) -> list[float]:
+    """From each mouse event until the run that it asked for is painted."""
+    data, viewport, times = user.run.data, user.plot("fit").viewport(), []
+    start = user.point("fit", data.x[0, 0], data.y[0])
+    QTest.mousePress(viewport, LEFT, PLAIN, start)
+    for angle in np.linspace(0, 12, 220):
+        begun = time.perf_counter()
+        QTest.mouseMove(viewport, start + QPoint(round(40 * np.cos(angle)), round(30 * np.sin(angle))))
+        while not (user.session.up_to_date and user.session.results.finished):
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        breathe()
+        times.append(time.perf_counter() - begun)
+    QTest.mouseRelease(viewport, LEFT, PLAIN, start)
+    return times[20:]
+
+
+def frame_times(user: User) -> list[float]:
+    pace, times = pace_of(user.scene.runs, user.scene.last_step), []
+    for seconds in np.linspace(0, pace.seconds[-1], 300):
+        begun = time.perf_counter()
+        user.session.go_to(int(pace.step_at(seconds)))
+        breathe()
+        times.append(time.perf_counter() - begun)
+    return times
+
+
+def measure(
+    what: str, frames: int, times_of: Callable[[User], list[float]], source: str, pinned: tuple[str, ...] = ()
+) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        user = User(Path(folder), source, {"steps": 1_000}).wait()
+        spec = user.session.experiment.spec
+        user.session.edit(lambda e: e.with_runs([spec, *(spec.changed(optimizer=name) for name in pinned)]))
+        user.wait()
+        median, slow = np.percentile(times_of(user), [50, 95])
+        user.window.close()
+    result = (
+        f"95% within {1e3 * slow:.1f} ms, {slow / FRAME:.1f} frames at 60 Hz; median {1e3 * median:.1f} ms"
+    )
+    report(what, result, "1 frame" if frames == 1 else f"{frames} frames", slow <= frames * FRAME)
+
+
+def main() -> None:
+    start_up()
+    sys.setswitchinterval(0.0005)  # as the application does
+    _app, hundred = QApplication(["gdviz"]), "sample:line,size=100"
+    measure("From a drag event to the repainted 1,000-step run, 100 points", 2, drag_times, hundred)
+    measure(
+        "The same with four pinned runs", 2, drag_times, hundred, ("momentum", "nesterov", "adagrad", "adam")
+    )
+    measure("A frame of playback, 100 points", 1, frame_times, hundred)
+    measure("A frame of playback, 1,000,000 points", 1, frame_times, "sample:line,size=1000000")
+
+
+if __name__ == "__main__":
+    main()
