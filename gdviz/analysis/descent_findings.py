@@ -125,7 +125,9 @@ def why_unfinished(outcome: Outcome) -> Finding:
     if _bounces(outcome, at_rest):
         sentence = _("The learning rate is so high that the steps hop over the bottom and back.")
         return Finding(sentence, ("rate-too-high",), (_half_the_limit(plan, **TO_THE_END),))
-    if plan.batch_size and (at_rest or (nearly and plan.schedule != "constant")):
+    late = trace.cost[3 * trace.steps // 4 :]
+    noisy = plan.schedule != "constant" or (len(late) > 8 and np.mean(late[1:] > late[:-1]) > 0.25)
+    if plan.batch_size and (at_rest or (nearly and noisy)):
         sentence = _(
             "Each batch pulls in a slightly different direction, so the run jitters about the best fit."
         )

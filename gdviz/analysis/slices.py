@@ -19,10 +19,10 @@ Span = tuple[float, float]
 @lru_cache(maxsize=32)
 def telling_steps(steps: int) -> Ints:
     """Enough steps to draw a path: all the early ones, then ever fewer."""
-    if steps <= 400:
+    if steps <= 1_000:
         return np.arange(steps + 1)
-    later = np.concatenate([np.geomspace(200, steps, 160).round(), spread(steps + 1, 60)])
-    return np.union1d(np.arange(200), later.astype(np.int64))
+    later = np.concatenate([np.geomspace(700, steps, 160).round(), spread(steps + 1, 60)])
+    return np.union1d(np.arange(700), later.astype(np.int64))
 
 
 def path_in(problem: Problem, run: Run, steps: Ints | int) -> Floats | None:

@@ -33,7 +33,7 @@ def judge(outcome: Outcome) -> Verdict:
         findings = []
     else:
         reason = why_unfinished(outcome)
-        never = outcome.plan.jitters and {"batch-noise", "rate-too-high"} & set(reason.causes)
+        never = outcome.plan.batch_size or (outcome.plan.jitters and "rate-too-high" in reason.causes)
         left = None if never else steps_left(outcome)
         findings = [_distance(outcome, left), reason]
     findings += about_data

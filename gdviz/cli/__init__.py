@@ -1,5 +1,6 @@
 """The command line: one module a command, each with `add_arguments` and `run`."""
 
+import argparse
 import io
 import os
 import re
@@ -21,6 +22,19 @@ COMMANDS = {
     "check": N_("Compare what your own loop printed with the right run."),
     "lessons": N_("List the lessons, or start one of your own."),
 }
+# argparse's own words, which Python ships in English only.
+_ARGPARSE_WORDS = (
+    N_("usage: "),
+    N_("options"),
+    N_("positional arguments"),
+    N_("show this help message and exit"),
+    N_("unrecognized arguments: %s"),
+    N_("the following arguments are required: %s"),
+    N_("argument %(argument_name)s: %(message)s"),
+    N_("invalid choice: %(value)r (choose from %(choices)s)"),
+    N_("expected one argument"),
+)
+setattr(argparse, "_", lambda text: _(text) if text in _ARGPARSE_WORDS else text)  # noqa: B010
 
 
 class _Parser(ArgumentParser):

@@ -79,7 +79,7 @@ COSTS = {
         N_("Mean squared"), SQUARED, rf"\frac{{1}}{{m}}\sum {_ERROR}^2", rf"\frac{{2}}{{m}}\sum {_ERROR}"
     ),
     "half-mse": Cost(
-        N_("Half mean squared"),
+        N_("½ mean squared"),
         SQUARED,
         rf"\frac{{1}}{{2m}}\sum {_ERROR}^2",
         rf"\frac{{1}}{{m}}\sum {_ERROR}",

@@ -23,7 +23,7 @@ def _at_most(value: float | None, most: float) -> bool:
 
 CONDITIONS = {
     "status": Condition(
-        Option(N_("The run ends as: {value}."), "", one_of(STATUSES)),
+        Option(N_("Make the run end as “{value}”."), "", one_of(STATUSES)),
         lambda run, status: run.status == status,
     ),
     "within_percent_by": Condition(
@@ -66,7 +66,9 @@ class Goal:
         options = [(CONDITIONS[key].option, value) for key, value in self.conditions.items()]
         sentences = [_(option.label).format(value=option.in_words(value)) for option, value in options]
         settings = [
-            f"{_(OPTIONS[name].label)}: {OPTIONS[name].in_words(value)}."
+            _("Have {option} set to “{value}”.").format(
+                option=_(OPTIONS[name].label), value=OPTIONS[name].in_words(value)
+            )
             for name, value in self.settings.items()
         ]
         return " ".join(sentences + settings)

@@ -96,7 +96,8 @@ class Runner:
 
     def _publish(self, results: Results) -> None:
         for run in filter(None, results.runs):
-            _prepare(run, judged=run is results.runs[0])
+            if run is results.runs[0] or run.data.rows > 1_000 or not run.problem.task.quadratic:
+                _prepare(run, judged=run is results.runs[0])
         self._post(lambda: self._deliver(results))
 
 

@@ -1,6 +1,8 @@
 """All that the views need to draw one step."""
 
+import math
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 
 from gdviz.analysis import ternary
@@ -11,6 +13,8 @@ from gdviz.core.look import Look
 from gdviz.runs.checking import Check
 from gdviz.runs.compare import run_names
 from gdviz.runs.sweeps import Basins, RateSweep
+
+_ONE = Fraction(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,13 @@ class Results:
 
     def last_step(self, look: Look) -> int:
         searching = look.ternary and self.runs[0] and self.runs[0].trace.size == 1
-        return max([ternary.STEPS if searching else 0, *(run.steps for _number, run in self.numbered)])
+        ends = (math.ceil(run.steps / self.pace(run, look)) for _number, run in self.numbered)
+        return max([ternary.STEPS if searching else 0, *ends])
+
+    def pace(self, run: Run, look: Look) -> Fraction:
+        """Its steps for one of the timeline's. Counted in epochs, all runs keep level with the first."""
+        first = self.runs[0] or run
+        return Fraction(run.plan.steps_an_epoch, first.plan.steps_an_epoch) if look.epochs else _ONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +83,7 @@ class Scene:
         return self.step_of(self.run)
 
     def step_of(self, run: Run) -> int:
-        return min(self.step, run.steps)
+        return min(int(self.step * self.results.pace(run, self.look)), run.steps)
 
     @property
     def last_step(self) -> int:

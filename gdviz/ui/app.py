@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QEvent, QObject, QStandardPaths, QTimer
+from PySide6.QtCore import QElapsedTimer, QEvent, QEventLoop, QObject, QStandardPaths, QThread, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -78,7 +78,14 @@ def run_window(request: Request) -> int:
     pulse = QTimer(window, interval=200)
     pulse.timeout.connect(lambda: app.exit(128 + stops[0]) if stops else None)
     pulse.start()
+    while window.session.results.data is None:  # a few milliseconds, and the first frame has its plots
+        app.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     window.show()
+    waited = QElapsedTimer()
+    waited.start()
+    while not (window.windowHandle().isExposed() or waited.hasExpired(500)):  # paint before loading anything
+        app.processEvents()
+        QThread.msleep(2)
     QTimer.singleShot(0, window, partial(window.start, request))
     try:
         return app.exec()

@@ -36,7 +36,8 @@ QPushButton::menu-indicator { image: none; width: 0; }
 QPushButton:hover { background: $hover; }
 QPushButton:disabled { color: $faint; }
 QPushButton[role=flat], QPushButton[role=icon], QPushButton[role=name], QPushButton[role=link],
-QPushButton[role=option], QPushButton[role=tab] { background: transparent; border-color: transparent; }
+QPushButton[role=option], QPushButton[role=tab], QPushButton[role=large] {
+    background: transparent; border-color: transparent; }
 QPushButton[role=flat] { padding: 4px 7px; }
 QPushButton[role=icon] { padding: 3px; }
 QPushButton[role=name] { font-weight: bold; padding: 2px 4px; }
@@ -97,6 +98,7 @@ QScrollBar::handle:vertical { min-width: 0; }
 QScrollBar::handle:horizontal { min-height: 0; }
 QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
 QScrollBar::add-page, QScrollBar::sub-page { background: none; }
+QAbstractScrollArea::corner { background: transparent; }
 QSplitter::handle { background: transparent; }
 QProgressBar { background: $border; border: none; border-radius: 3px; max-height: 6px; }
 QProgressBar::chunk { background: $accent; border-radius: 3px; }

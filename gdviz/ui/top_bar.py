@@ -99,7 +99,10 @@ class TopBar(QFrame):
             self._message.width() - 50 - (self.action.sizeHint().width() if action else 0) - 100 * bool(task)
         )
         metrics, text = self.words.fontMetrics(), " ".join(self._text.split())
-        show_if(self._whole, (too_long := metrics.horizontalAdvance(text) > 1.75 * room) and not task)
+        show_if(
+            self._whole,
+            (too_long := metrics.horizontalAdvance(text) > 1.75 * room) and (is_error or not action),
+        )
         shown = (
             metrics.elidedText(text, Qt.TextElideMode.ElideRight, max(int(1.7 * (room - 50)), 20))
             if too_long

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QLibraryInfo, Qt, QTranslator
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
-from gdviz.core.i18n import _, set_language
+from gdviz.core.i18n import _, language, set_language
 from gdviz.sources import Request, overridden
 from gdviz.ui import dialogs
 from gdviz.ui.actions import LEFT_OVER_KEYS
@@ -23,7 +23,8 @@ class Window(QMainWindow):
     def __init__(self, folder: Path) -> None:
         """`folder` holds the preferences and the recovery copies."""
         super().__init__()
-        self._bridge = Bridge(self)
+        self._bridge, self._qt_words = Bridge(self), QTranslator(self)
+        QGuiApplication.installTranslator(self._qt_words)
         self.workspace = Workspace.open(folder, self._bridge.post, lambda: self._bridge.post(self._build))
         self.session = self.workspace.session
         self.workspace.documents.preview = self._preview
@@ -54,6 +55,10 @@ class Window(QMainWindow):
     def _build(self) -> None:
         workspace = self.workspace
         set_language(workspace.preferences.language)
+        # For Qt's own words, in its file dialog and in the menus of text fields.
+        self._qt_words.load(
+            f"qtbase_{language()}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+        )
         self.session.end_drag()
         self.session.notices.latest = None  # it may be in the other language
         workspace.theme = workspace.preferences.theme

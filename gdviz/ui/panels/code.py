@@ -45,6 +45,7 @@ class CodePanel(Panel):
         self._columns = {}
         for name, field in self.fields.items():
             field.setReadOnly(True)
+            field.setLineWrapMode(field.LineWrapMode.WidgetWidth)
             _Colours(field.document(), workspace.theme)
             copy = button(_("Copy"), partial(self._copy, name), "link")
             save = button(_("Save…"), partial(exports.ask_script, workspace, self, name), "link")

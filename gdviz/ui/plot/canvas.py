@@ -13,8 +13,6 @@ from gdviz.ui.plot.geometry import Geometry, Pixel
 from gdviz.ui.plot.lettering import Lettering
 from gdviz.ui.theme import DASHES, Theme
 
-# The time to fill a wide line grows with the square of its crossings, so a long one goes in pieces.
-_PIECE = 24
 _STAR = np.array([[np.sin(a), -np.cos(a)] for a in np.arange(10) * np.pi / 5]) * np.tile(
     [[1], [0.43]], (5, 1)
 )
@@ -64,6 +62,7 @@ class Canvas:
         self.axes, self.area, self.pixels = geometry.axes, geometry.area, geometry.pixels
         self.letters = Lettering(painter, self.area, theme.card, outlined)
         self.pointer: Pixel | None = None
+        self._tangle = 4.5 * (self.area.width() + self.area.height())  # the length of a line that is one
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
 
     def line(
@@ -79,27 +78,15 @@ class Canvas:
         """With `solid`, labels keep off it."""
         # Qt clips a thin, plain line quickly itself, unless it reaches very far.
         plain = width <= 1 and not dashes and np.vdot(points, points) < 1e10
-        for piece in [points] if plain else self.geometry.visible_pieces(points):
+        pieces = [points] if plain else self.geometry.visible_pieces(points)
+        width = min(width, 1.0) if len(pieces) > 8 else width  # in and out of the plot, again and again
+        for piece in pieces:
             if solid:
                 self.letters.avoid_line(piece)
-            if width > 1 and len(piece) > _PIECE:
-                self._long_line(piece, name, width, alpha, tuple(dashes))
-            else:
-                self.painter.setPen(pen(name, width, alpha, tuple(dashes)))
-                self.painter.drawPolyline(polygon(piece))
-
-    def _long_line(
-        self, points: Floats, name: str, width: float, alpha: float, dashes: tuple[float, ...]
-    ) -> None:
-        tangled = np.abs(points[1:] - points[:-1]).sum() > 3 * (self.area.width() + self.area.height())
-        if tangled and (
-            dashes or alpha < 1
-        ):  # dashes would be lost in the tangle; a thin line is far quicker
-            width, dashes = 1.0, ()
-        self.painter.setPen(pen(name, width, alpha, dashes))
-        size = _PIECE if tangled and width > 1 else len(points)
-        for first in range(0, len(points) - 1, size):
-            self.painter.drawPolyline(polygon(points[first : first + size + 1]))
+            # A wide line's time grows with the square of its crossings, and its dashes are lost among them.
+            tangled = width > 1 and len(piece) > 24 and np.abs(piece[1:] - piece[:-1]).sum() > self._tangle
+            self.painter.setPen(pen(name, 1.0, alpha) if tangled else pen(name, width, alpha, tuple(dashes)))
+            self.painter.drawPolyline(polygon(piece))
 
     def run_line(self, points: Floats, number: int, width: float = 2.6, alpha: float = 1.0) -> None:
         """In that run's colour and dashes. Pinned runs are thinner."""

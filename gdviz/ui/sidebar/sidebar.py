@@ -51,7 +51,9 @@ class Sidebar(QScrollArea):
 
         folds = {name: holding(row(None, link)) for name, link in self._folds.items()}
         self._fold_rows = folds
-        self._model = group(_("Model"), self._formulas, *_MODEL, *_FOLDED["model"], folds["model"])
+        self._model = group(
+            _("Model"), self._formulas, "model", *_MODEL, *_FOLDED["model"][1:], folds["model"]
+        )
         descent: list[QWidget | str] = [
             *_DESCENT[:-1],
             self._rule,

@@ -105,4 +105,6 @@ class BoundaryView(PointsView):
         for which in (0, 1):
             canvas.letters.corner("● " + _class_name(scene, which), theme.classes[which], top_only=True)
         for line in best[:1]:
-            canvas.letters.label(_("best boundary"), line[:: max(1, len(line) // 6)], theme.best)
+            canvas.letters.label(
+                _("best boundary"), line[[len(line) * sixth // 6 for sixth in (3, 4, 2, 5, 1)]], theme.best
+            )

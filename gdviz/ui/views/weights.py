@@ -83,8 +83,10 @@ class WeightsView(StepsView):
             seen = curve[canvas.geometry.inside(curve)]
             anchors = seen[:: -max(1, len(seen) // 6)][:4]
             canvas.letters.label(name, anchors, theme.ink, sides=((-1, -1), (-1, 1)))
-        if main.best is not None:
-            canvas.letters.corner(_("dotted: best values"), theme.best)
+        for parameter in () if main.best is None else _shown(scene):
+            level = canvas.pixels(canvas.axes.x.across(6)[:4], anchor(main)[parameter])
+            words = _("best {name}").format(name=design.symbols[parameter])
+            canvas.letters.label(words, level, theme.best, sides=((1, 0),))
 
 
 _VIEW = WeightsView()

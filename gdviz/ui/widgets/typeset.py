@@ -76,11 +76,13 @@ def _node(node: Node, size: int) -> _Box:
 def _laid_out(source: str, size: int, width: int) -> _Box:
     """Lines break before an equals sign if they can, else before a plus or a minus."""
     sides: list[list[_Box]] = [[]]
+    depth = 0
     for node in parse(source):
         if node.kind == "operator" and node.text in RELATIONS and (len(sides) > 1 or len(sides[0]) > 1):
             sides.append([])
-        if node.kind == "operator" or not sides[-1] or "·" in node.text:
+        if (node.kind == "operator" and depth <= 1) or not sides[-1]:
             sides[-1].append(_Box())
+        depth += node.text.count("(") - node.text.count(")")
         sides[-1][-1].put(_node(node, size), sides[-1][-1].width)
     lines = [_Box()]
     for side in sides:
