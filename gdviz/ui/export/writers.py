@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
@@ -123,6 +124,8 @@ def check_format(path: Path, size: tuple[int, int]) -> None:
     suffix = path.suffix.lower()
     if suffix not in WRITERS:
         raise InputError(_("The name must end in one of {endings}.").format(endings=" ".join(WRITERS)))
+    if suffix == ".mp4" and find_spec("av") is None:
+        raise InputError(_("This copy of gdviz has no MP4 encoder. Export a GIF, or install gdviz with pip."))
     if size[0] * size[1] > {".gif": _GIF_PIXELS, ".mp4": _MP4_PIXELS}.get(suffix, np.inf):
         raise InputError(
             _("A GIF can be up to 1920x1080, and an MP4 up to 4096x2304. Choose a smaller size.")

@@ -27,6 +27,7 @@ class Axis:
     field: Field | None = None  # for dates, times and text
     margin: float = 0.0  # the share at each end that holds nothing important
     whole: bool = False  # ticks are whole numbers
+    is_share: bool = False  # ticks stay between 0 and 1
 
     @classmethod
     def over(cls, name: str, low: float, high: float, margin: float = 0.0, scale: Scale = "linear") -> "Axis":
@@ -77,6 +78,8 @@ class Axis:
             ]
             values = [0.0] * (self.scale == "steps") + values
             return [(v, _label(v, v or 1)) for v in values if low - 1e-9 * abs(low) <= v <= high * (1 + 1e-9)]
+        if self.is_share and low < 1 and high > 0:
+            low, high = max(low, 0), min(high, 1)
         kind = self.field.kind if self.field else "number"
         if self.field and kind == "text":
             return [(place, level) for place, level in enumerate(self.field.levels) if low <= place <= high]

@@ -97,7 +97,7 @@ class CurveView(PointsView):
             name = _("probability of {name} = {value}").format(
                 name=data.target.name, value=data.target.show((classes or (0, 1))[1])
             )
-            return Axes(x, Axis(name, -0.15, 1.3), shrinks=False)
+            return Axes(x, Axis(name, -0.15, 1.3, is_share=True), shrinks=False)
         if scene.has_run and data.target.kind == "number":
             # Show where the line starts, unless that would squash the points.
             start = scene.run.problem.predict(_rows_at(scene, extents(data)[feature]), scene.run.plan.start)

@@ -38,7 +38,9 @@ class PredictionsView(View):
         across = _("actual {name}").format(name=target.name)
         if classes is not None:
             field = replace(target, kind="text", levels=tuple(target.show(value) for value in classes))
-            return Axes(Axis(across, -0.5, 1.5, field=field), Axis(_("probability"), -0.08, 1.2))
+            return Axes(
+                Axis(across, -0.5, 1.5, field=field), Axis(_("probability"), -0.08, 1.2, is_share=True)
+            )
         low, high = extents(run.data)[-1]
         start = run.problem.predict(run.data.x[_shown_rows(run.problem.design)], run.plan.start)
         near = start[np.abs(start - (low + high) / 2) <= 4 * (high - low)]

@@ -19,7 +19,11 @@ from gdviz.ui.plot.view import GRAB_RADIUS, Drag, Pick, Switch, View
 def places(scene: Scene, plane: Plane, run: Run, last: int) -> Floats | None:
     """A run's path on the plane, up to a step."""
     steps = telling_steps(run.steps)
-    path = path_in(scene.run.problem, run, np.append(steps[steps < last], last))
+    steps = np.append(steps[steps < last], last)
+    if run.trace.ending == "diverged":  # its later swings would only paint over the map
+        far = np.flatnonzero(run.trace.cost[steps] > 300 * run.trace.cost[0])
+        steps = steps[: far[0] + 1] if len(far) else steps
+    path = path_in(scene.run.problem, run, steps)
     with np.errstate(over="ignore", invalid="ignore"):
         return None if path is None else plane.project(path)
 
