@@ -1,4 +1,4 @@
-"""Remakes the pictures of the README and the manual with the product itself: python -m assets.make_pictures"""
+"""Remakes the pictures in this folder with the product itself: python -m assets.make_pictures"""
 
 import os
 import sys

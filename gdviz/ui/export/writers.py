@@ -96,9 +96,7 @@ def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     for frame, count in _frames(figure, _GIF_RATE, progress):
         pictures.append(Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE))
         delays.append(count * 1000 // _GIF_RATE)
-    pictures[0].save(
-        file, "GIF", save_all=True, append_images=pictures[1:], duration=delays, loop=0, optimize=False
-    )
+    pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=delays, loop=0)
 
 
 def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
