@@ -42,7 +42,14 @@ def smoke_test(gdviz: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         clean = {key: os.environ[key] for key in kept if key in os.environ}
-        clean |= {"HOME": name, "USERPROFILE": name, "GDVIZ_HOME": name, "LANGUAGE": "ko", "PATH": ""}
+        clean |= {
+            "HOME": name,
+            "USERPROFILE": name,
+            "GDVIZ_HOME": name,
+            "LANGUAGE": "ko",
+            "PATH": "",
+            "LANG": "C.UTF-8",
+        }
 
         def run(*words: str) -> bytes:
             return subprocess.run(

@@ -19,7 +19,9 @@ UNUSED_FILES = re.compile(
     r"tensorflow/include/|\.(h|inc|lib|a|pyi)$|pyqtgraph/(examples|colors/maps|icons/peegee)"
     r"|Qt6?(Quick|Qml|VirtualKeyboard|Pdf|Network|EglFS|Wayland)|/translations/(?!qtbase_ko)"
     r"|plugins/(egldevice|generic|tls|network|wayland|platformthemes/libqgtk|imageformats/(lib)?q(?!svg|ico))"
-    r"|platforms/libq(eglfs|linuxfb|vnc|vkkhr|minimal|wayland)"
+    r"|platforms/libq(eglfs|linuxfb|vnc|vkkhr|minimal|wayland)|Qt6WlShell|stablehlo_extension|_xla_ops\.so"
+    # What only the GTK theme above would have needed.
+    r"|^lib(g[dt]k|atk|atspi|cairo|pango|epoxy|pixman|thai|datrie|fribidi|gio-|gmodule|gbm|jpeg\.)"
 )
 
 analysis = Analysis(
@@ -47,8 +49,12 @@ collected = COLLECT(executable, binaries, datas, name="gdviz")
 folder = Path(DISTPATH) / "gdviz"
 
 if sys.platform == "linux":
-    # TensorFlow's symbol tables are a third of its size. Other libraries are already stripped, or break.
-    for library in folder.rglob("tensorflow/**/*.so*"):
+    # Symbol tables are much of these. Other libraries are already stripped, or would break.
+    for library in [
+        *folder.rglob("tensorflow/**/*.so*"),
+        *folder.rglob("libpython*"),
+        *folder.rglob("lib-dynload/*.so"),
+    ]:
         if not library.is_symlink():
             subprocess.run(["strip", "--strip-unneeded", library], check=True)
     for name in ("gdviz.desktop", "gdviz-mime.xml", "add-to-desktop.sh"):

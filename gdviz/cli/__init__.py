@@ -78,6 +78,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"gdviz: {error}", file=sys.stderr)
         return 2
+    except ImportError as error:
+        message = _("A library could not be loaded. Install gdviz again. The reason: {reason}")
+        print("gdviz:", message.format(reason=error), file=sys.stderr)
+        return 2
     except MemoryError:
         print("gdviz:", _(OUT_OF_MEMORY), file=sys.stderr)
         return 2

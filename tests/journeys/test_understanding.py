@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from gdviz.core.look import PANELS, VIEWS
 from gdviz.state import sweeps
 from tests.monkey import Monkey
-from tests.support import EXAMPLES
+from tests.support import EXAMPLES, WORKED
 from tests.user import cells
 
 
@@ -22,12 +22,9 @@ def test_the_working_shows_the_rows_and_lights_their_points(open_window):
     assert "2.452" in QGuiApplication.clipboard().text() and "Step 1" in QGuiApplication.clipboard().text()
     steps = user.panel("steps")
     user.type_into(steps.every, "40")
-    assert [line[:2] for line in cells(steps.grid)] == [
-        ["0", "2.9"],
-        ["40", "1.00594"],
-        ["80", "1.00516"],
-        ["100", "1.00482"],
-    ]
+    known = {line["step"]: line["weights"][0] for line in WORKED["first-line"]["history"]}
+    expected = {step: known[step] for step in (0, 40, 80, 100)}
+    assert {int(line[0]): float(line[1]) for line in cells(steps.grid)} == pytest.approx(expected, abs=1e-5)
 
 
 def test_pinned_runs_follow_the_data_up_to_eight(user):
