@@ -1,7 +1,7 @@
 """The loop that records a run, chunk by chunk."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ _CHUNK_WORK = 20_000_000  # multiplications in one call, which keeps a run quick
 _FIRST_CHUNK = 1_024
 
 
-@lru_cache(maxsize=32)
+@cache
 def _loop(form: Form) -> Callable[..., Any]:
     def chunk(
         data: Data, carried: Array, rates: Array, batches: Array, numbers: Array

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,12 +48,12 @@ class Data(NamedTuple):
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function(data, *arrays)`, traced once for each set of shapes. The latest few are kept."""
+    """`function(data, *arrays)`, traced once for each set of shapes."""
 
     def flat(*tensors: Array) -> Any:
         return function(Data(*tensors[: len(Data._fields)]), *tensors[len(Data._fields) :])
 
-    @lru_cache(maxsize=8)
+    @cache  # XLA never frees what it has compiled, so tracing a shape again would only take more memory
     def traced(*signature: tuple) -> Any:
         # AutoGraph needs source files, which a frozen bundle lacks.
         graph = tf.function(flat, jit_compile=has_xla(), autograph=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class Loop:
     broadcasts: bool  # every prediction is compared with every target; squared costs only
 
 
-@lru_cache(maxsize=8)
+@cache
 def _loop(form: Form) -> Callable[..., Any]:
     def chunk(
         data: Data, carried: Array, gains: Array, turns: Array, rates: Array, batches: Array, numbers: Array

@@ -1,7 +1,7 @@
 """Many runs at once, in one compiled call, keeping only where each ends."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from gdviz.engine.graph import Data, Form, tf
 MOST_STEPS = 2_048
 
 
-@lru_cache(maxsize=16)
+@cache
 def _loop(form: Form) -> Callable[..., Any]:
     def runs(
         data: Data, carried: Array, rates: Array, momenta: Array, shares: Array, batches: Array, steps: Array

@@ -69,6 +69,9 @@ def make_plan(data: Dataset, spec: RunSpec, held: Choices | None = None) -> Plan
         steps = asked
     elif schedule == "constant" and problem.task.solution.attained:
         steps = room
+        if not problem.task.quadratic and (not problem.task.model.convex or rate * problem.curvatures[0] > 2):
+            # It may bounce about for ever, and every step takes a pass over the rows.
+            steps = min(room, max(DEFAULT_HORIZON, int(_WORK / _work_a_step(problem, batch_size))))
     else:
         steps = min(room, held.steps if held and held.decays else DEFAULT_HORIZON)
     return Plan(spec, problem, start, rate, schedule, steps, batch_size)

@@ -27,7 +27,6 @@ class Transport(QFrame):
         self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows step wherever the focus is
         self._speed = explain(menu_button(_("Speed"), self._fill_speeds, "flat"), _("Speed"))
         self.readout = Shrinking("large" if workspace.presenting else "", Qt.AlignmentFlag.AlignRight)
-        self.readout.setMinimumWidth(720 if workspace.presenting else 440)
         start, back, forward, end = map(self._icon_button, ("start", "back", "forward", "end"))
         layout = row(
             start,
@@ -90,4 +89,11 @@ class Transport(QFrame):
             self._last_tick = time.perf_counter()
             self._timer.start() if playback.playing else self._timer.stop()
         self.timeline.place(math.log1p(scene.step / 3) / math.log1p(last / 3) if last else 0)
-        self.readout.set_text("    ".join(readout(scene.run, scene.step, last)) if scene.has_run else "")
+        # The readout's width is fixed, so that the timeline holds still. A narrow window drops the weights.
+        widest = 720 if self._workspace.presenting else 450
+        width = widest if self.width() > widest + 480 else int(0.65 * widest)
+        parts = readout(scene.run, scene.step, last) if scene.has_run else []
+        if self.readout.fontMetrics().horizontalAdvance("    ".join(parts)) > width:
+            del parts[1:-1]
+        self.readout.setFixedWidth(width)
+        self.readout.set_text("    ".join(parts))

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.analysis.equation import equation
 from gdviz.analysis.run import Run
 from gdviz.analysis.slices import start_through, typed_start
 from gdviz.core.arrays import Floats
@@ -18,7 +17,6 @@ from gdviz.state.session import Session
 from gdviz.ui.plot.axes import Axes, Axis
 from gdviz.ui.plot.canvas import Canvas
 from gdviz.ui.plot.geometry import Geometry, Pixel
-from gdviz.ui.plot.lettering import NORMAL
 from gdviz.ui.plot.view import GRAB_RADIUS, Drag, Pick, Switch, write_centred
 from gdviz.ui.theme import DOTTED
 from gdviz.ui.views.points import (
@@ -30,6 +28,7 @@ from gdviz.ui.views.points import (
     extents,
     feature_pick,
     mark_rows,
+    write_equation,
 )
 
 _MOST_RESIDUALS = 300
@@ -123,7 +122,6 @@ class CurveView(PointsView):
                 write_centred(canvas, _("Click anywhere to add points, or open a table."))
             return
         run, theme, (x, y) = scene.run, canvas.theme, self.places(scene)
-        here = run.trace.parameters[scene.now]
         for step, alpha in zip(_earlier_steps(scene.now), _EARLIER, strict=False):
             canvas.run_line(_curve(canvas.geometry, scene, run, run.trace.parameters[step]), 0, 1.5, alpha)
         if len(x) <= _MOST_RESIDUALS:
@@ -138,7 +136,7 @@ class CurveView(PointsView):
                 _curve(canvas.geometry, scene, each, each.trace.parameters[scene.step_of(each)]), number, 3
             )
         mark_rows(canvas, scene, x, y)
-        canvas.letters.corner(equation(run.problem, here, 3, most=3), theme.accent, NORMAL, top_only=True)
+        write_equation(canvas, scene)
         if best is not None:
             canvas.letters.label(
                 _("best fit"), best[:: len(best) // 8], theme.best, sides=((1, -1), (-1, -1), (1, 1))

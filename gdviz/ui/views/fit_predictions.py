@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 
 from gdviz.analysis.design import Design
-from gdviz.analysis.equation import equation
 from gdviz.core.arrays import Floats, Ints, spread
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
@@ -15,7 +14,7 @@ from gdviz.ui.plot.axes import Axes, Axis
 from gdviz.ui.plot.canvas import Canvas
 from gdviz.ui.plot.view import Pick, Switch, View
 from gdviz.ui.theme import DOTTED
-from gdviz.ui.views.points import extents, feature_pick
+from gdviz.ui.views.points import extents, feature_pick, write_equation
 
 _MOST = 600  # dots that can move in every frame
 
@@ -87,8 +86,7 @@ class PredictionsView(View):
             canvas.dots(pixels(0, batch), None, radius + 3.5, theme.accent)
         if scene.lit_row is not None and scene.lit_row < run.data.rows:
             canvas.dots(pixels(0, np.array([scene.lit_row])), None, 11, theme.classes[0], rim_width=2.5)
-        model = equation(run.problem, run.trace.parameters[scene.now], 3, most=3)
-        canvas.letters.corner(model, theme.accent, 12, top_only=True)
+        write_equation(canvas, scene)
         if design.classes is None:
             canvas.letters.label(_("perfect prediction"), guide[::-1], theme.best)
         if is_test.any():

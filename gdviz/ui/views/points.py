@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from gdviz.analysis.equation import equation
 from gdviz.core.arrays import Floats, Ints, spread
 from gdviz.core.dataset import Dataset
 from gdviz.core.experiment import Experiment
@@ -16,6 +17,7 @@ from gdviz.state.session import Session
 from gdviz.ui.plot.axes import Axis
 from gdviz.ui.plot.canvas import Canvas, channels
 from gdviz.ui.plot.geometry import Geometry, Pixel
+from gdviz.ui.plot.lettering import NORMAL, text_width
 from gdviz.ui.plot.view import GRAB_RADIUS, Drag, Pick, View
 
 MOST_DOTS = 2_000  # more are drawn as a density, and edited in the table only
@@ -101,6 +103,15 @@ def mark_rows(canvas: Canvas, scene: Scene, x: Floats, y: Floats) -> None:
         lit = canvas.pixels(x[scene.lit_row], y[scene.lit_row])
         canvas.dots(lit, canvas.theme.classes[0], 11, alpha=0.3)
         canvas.dots(lit, None, 11, canvas.theme.classes[0], rim_width=2)
+
+
+def write_equation(canvas: Canvas, scene: Scene) -> None:
+    """With as many terms as there is room for."""
+    for most in (4, 3, 2, 1, 0):
+        text = equation(scene.run.problem, scene.run.trace.parameters[scene.now], 3, most)
+        if text_width(text, NORMAL) < canvas.area.width() - 50:
+            break
+    canvas.letters.corner(text, canvas.theme.accent, NORMAL, top_only=True)
 
 
 class PointsView(View):
