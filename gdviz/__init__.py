@@ -4,35 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gdviz.api import (
-        InputError,
-        Run,
-        Table,
-        fit,
-        fit_table,
-        generate,
-        predict_table,
-        read_table,
-        ternary_search,
-    )
+    from gdviz.analysis.run import Run as Run
+    from gdviz.analysis.ternary import ternary_search as ternary_search
+    from gdviz.api import fit as fit
+    from gdviz.api import fit_table as fit_table
+    from gdviz.api import generate as generate
+    from gdviz.api import predict_table as predict_table
+    from gdviz.core.errors import InputError as InputError
+    from gdviz.tables import Table as Table
+    from gdviz.tables import read_table as read_table
 
-__all__ = [
-    "InputError",
-    "Run",
-    "Table",
-    "fit",
-    "fit_table",
-    "generate",
-    "predict_table",
-    "read_table",
-    "ternary_search",
-]
+_HOMES = dict.fromkeys(("fit", "fit_table", "generate", "predict_table"), "api")
+_HOMES |= {"Run": "analysis.run", "ternary_search": "analysis.ternary", "InputError": "core.errors"}
+_HOMES |= {"Table": "tables", "read_table": "tables"}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that the command line handles Ctrl-C before NumPy starts to load.
-    if name in __all__:
-        return getattr(import_module("gdviz.api"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"gdviz.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'gdviz' has no attribute {name!r}")
 
 

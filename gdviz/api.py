@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gdviz.analysis.run import Run
-from gdviz.analysis.ternary import ternary_search
 from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Selection, numbers_from, select
@@ -21,18 +20,6 @@ from gdviz.runs.execute import complete
 from gdviz.runs.predict import predict_frame
 from gdviz.sources import from_table
 from gdviz.tables import Table, read_table
-
-__all__ = [
-    "InputError",
-    "Run",
-    "Table",
-    "fit",
-    "fit_table",
-    "generate",
-    "predict_table",
-    "read_table",
-    "ternary_search",
-]
 
 
 def fit(x: ArrayLike, y: ArrayLike, **options: Any) -> Run:

@@ -198,7 +198,11 @@ class Problem:
         if self.task.quadratic or not self.task.solution.hessian.size:
             return best
         if self.task.model.convex:
-            # A robust cost can have a flat bottom.
+            # A robust cost can have a flat bottom. Between corners, only there is the cost as low as the best.
+            if self.task.cost.loss.most_bend is None:
+                here, lowest = self.objective.cost(np.array([parameters, best]))
+                if here <= lowest * (1 + 1e-13):
+                    return parameters
             bends, axes = np.linalg.eigh(self.task.solution.hessian)
             flat = self.task.whitening.seen @ axes[:, bends <= 1e-9 * bends[-1]]
             if not flat.size or not self.task.solution.attained:

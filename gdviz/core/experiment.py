@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from gdviz.core import limits
 from gdviz.core.dataset import Dataset, Selection, select
 from gdviz.core.frame import Frame
@@ -38,6 +40,12 @@ class Experiment:
 
     def with_runs(self, specs: Sequence[RunSpec]) -> "Experiment":
         return replace(self, spec=specs[0], pinned=tuple(specs[1:]))
+
+    def with_pin(self) -> "Experiment":
+        return self.with_runs([*self.specs, self.spec])
+
+    def cleared(self) -> "Experiment":
+        return self.with_frame(self.frame.without_rows(np.arange(self.frame.rows)))
 
     def with_frame(self, frame: Frame) -> "Experiment":
         return replace(self, frame=frame)

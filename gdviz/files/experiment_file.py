@@ -1,11 +1,11 @@
 """Saved experiments: the data, every run's settings and the current step, as JSON with a version."""
 
 import json
-import stat
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from gdviz.core import limits
 from gdviz.core.dataset import Selection
@@ -14,6 +14,7 @@ from gdviz.core.experiment import Experiment
 from gdviz.core.frame import Frame
 from gdviz.core.i18n import N_, _
 from gdviz.core.models import MODELS
+from gdviz.core.opening import reading
 from gdviz.core.options import COUNT, Option
 from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.files import json_text
@@ -132,39 +133,23 @@ def save(
 
 
 def load(path: Path, progress: Progress | None = None) -> Saved:
+    with reading(path, limits.FILE_BYTES) as file:
+        return _saved(_document(file, _half(progress, 0)), _half(progress, 0.5))
+
+
+def _lines(file: BinaryIO, progress: Progress) -> Iterator[bytes]:
+    size = os.fstat(file.fileno()).st_size
+    if b"{" not in file.read(64):
+        raise InputError(_(_NOT_AN_EXPERIMENT))
+    file.seek(0)
+    while lines := file.readlines(1 << 18):
+        progress(min(file.tell() / size, 1))
+        yield from lines
+
+
+def _document(file: BinaryIO, progress: Progress) -> Any:
     try:
-        return _saved(_document(path, _half(progress, 0)), _half(progress, 0.5))
-    except FileNotFoundError:
-        raise InputError(_("There is no file {path}. Check its name and folder.").format(path=path)) from None
-    except OSError as error:
-        message = _(
-            "{path} cannot be read: {reason}. Check that you may open it and no other program holds it."
-        )
-        raise InputError(message.format(path=path, reason=error.strerror)) from None
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
-
-
-def _lines(path: Path, progress: Progress) -> Iterator[bytes]:
-    if "\0" in str(path):
-        raise FileNotFoundError
-    about = path.stat()
-    if not stat.S_ISREG(about.st_mode):
-        raise InputError(_("This is not an ordinary file. Choose a saved experiment."))
-    limits.FILE_BYTES.check(about.st_size)
-    if not about.st_size:
-        raise InputError(_("The file is empty."))
-    with path.open("rb") as file:
-        if b"{" not in file.peek()[:64]:
-            raise InputError(_(_NOT_AN_EXPERIMENT))
-        while lines := file.readlines(1 << 18):
-            progress(min(file.tell() / about.st_size, 1))
-            yield from lines
-
-
-def _document(path: Path, progress: Progress) -> Any:
-    try:
-        return json_text.parse(_lines(path, progress))
+        return json_text.parse(_lines(file, progress))
     except InputError:
         raise
     except json.JSONDecodeError as error:

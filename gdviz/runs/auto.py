@@ -82,7 +82,7 @@ def slower_decay(run: Run) -> Plan | None:
     plan = run.plan
     task, steps = plan.problem.task, 10 * plan.steps
     auto = plan.open_ended and plan.spec.schedule == "auto" and plan.schedule != "constant"
-    cheap = steps <= _room(plan.width) and steps * _work_a_step(plan.problem, plan.batch_size) <= 10 * _WORK
+    cheap = steps <= _room(plan.width) and steps * _work_a_step(plan.problem, plan.batch_size) <= 25 * _WORK
     if not (auto and cheap and task.model.convex and task.solution.attained and run.status == "unfinished"):
         return None
     # The noise of a short last batch does not cancel out over an epoch, and it fades too slowly to wait for.

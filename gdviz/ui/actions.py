@@ -1,7 +1,7 @@
 """Every command of the window: one record for its menu item, its button and its key."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -14,7 +14,6 @@ from gdviz.core.look import PANELS
 from gdviz.sources import Request
 from gdviz.ui import dialogs, exports, file_dialogs
 from gdviz.ui.sample_dialog import SampleDialog
-from gdviz.ui.sidebar.columns import cleared
 from gdviz.ui.workspace import Workspace
 
 # A field or a table that has the focus needs these itself, so the window gets only those that are left over.
@@ -34,10 +33,6 @@ class Command:
     text: str
     run: Callable[[], object]
     keys: tuple[str, ...] = ()
-
-
-def _pinned(experiment: Experiment) -> Experiment:
-    return replace(experiment, pinned=(*experiment.pinned, experiment.spec))
 
 
 def _paste(workspace: Workspace) -> None:
@@ -91,8 +86,8 @@ def commands(workspace: Workspace, window: QWidget) -> Iterator[Command]:
     yield Command("save-as", _("Save as…"), asking(file_dialogs.ask_save), ("Ctrl+Shift+S",))
     yield Command("undo", _("Undo"), session.undo, ("Ctrl+Z",))
     yield Command("redo", _("Redo"), partial(session.undo, -1), ("Ctrl+Y", "Ctrl+Shift+Z"))
-    yield Command("clear", _("Remove all points"), partial(session.edit, cleared))
-    yield Command("pin", _("Pin this run"), partial(session.edit, _pinned), ("Ctrl+P",))
+    yield Command("clear", _("Remove all points"), partial(session.edit, Experiment.cleared))
+    yield Command("pin", _("Pin this run"), partial(session.edit, Experiment.with_pin), ("Ctrl+P",))
     for number, (name, title) in enumerate(PANELS.items(), 1):
         yield Command(f"panel-{name}", _(title), partial(_toggle_panel, workspace, name), (f"Ctrl+{number}",))
     yield Command("picture", _("Picture or video…"), asking(exports.ask_picture), ("Ctrl+E",))

@@ -1,20 +1,15 @@
 """The window's commands that write something out."""
 
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from gdviz.analysis.run import Run
-from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
 from gdviz.files.scripts import STYLES, save_script
 from gdviz.files.spreadsheets import write_history
 from gdviz.lessons import write_template
 from gdviz.ui.export.dialog import ExportDialog, figure_of
-from gdviz.ui.file_dialogs import ask_to_write
+from gdviz.ui.file_dialogs import ask_and_write
 from gdviz.ui.workspace import Workspace
 
 
@@ -28,24 +23,6 @@ def finished_run(workspace: Workspace) -> Run | None:
         session.results.refusals[0] or _("Wait until the run has been computed, or stop it.")
     )
     return None
-
-
-def ask_and_write(
-    workspace: Workspace, parent: QWidget, ending: str, write: Callable[[Path, Progress], object]
-) -> None:
-    """`write` runs in the background. It may return a second file that it wrote."""
-
-    def work(path: Path, progress: Progress) -> Callable[[], None]:
-        also = write(path, progress)
-        names = f"{path.name}, {also.name}" if isinstance(also, Path) else path.name
-        return lambda: workspace.session.notices.say(_("Saved as {name}.").format(name=names))
-
-    def start(path: Path) -> None:
-        workspace.errands["write"].start_if_free(
-            _("Saving {name}").format(name=path.name), partial(work, path)
-        )
-
-    ask_to_write(workspace, parent, ending, start)
 
 
 def ask_picture(workspace: Workspace, parent: QWidget, view: str = "all") -> None:

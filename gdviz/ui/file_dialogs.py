@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
 from gdviz.files.experiment_file import SUFFIX
 from gdviz.sources import Request
@@ -54,6 +56,28 @@ def ask_to_write(
     dialog.setNameFilter(f"*{suffix}")
     dialog.selectFile(stem + ending)
     dialog.open()
+
+
+def ask_and_write(
+    workspace: Workspace,
+    parent: QWidget,
+    ending: str,
+    write: Callable[[Path, Progress], object],
+    errand: str = "write",
+) -> None:
+    """`write` runs in the background. It may return a second file that it wrote."""
+
+    def work(path: Path, progress: Progress) -> Callable[[], None]:
+        also = write(path, progress)
+        names = f"{path.name}, {also.name}" if isinstance(also, Path) else path.name
+        return lambda: workspace.session.notices.say(_("Saved as {name}.").format(name=names))
+
+    def start(path: Path) -> None:
+        workspace.errands[errand].start_if_free(
+            _("Saving {name}").format(name=path.name), partial(work, path)
+        )
+
+    ask_to_write(workspace, parent, ending, start)
 
 
 def ask_open(workspace: Workspace, parent: QWidget) -> None:

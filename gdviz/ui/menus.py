@@ -58,9 +58,8 @@ def fill_export(workspace: Workspace, menu: QMenu) -> None:
 def _toggle_view(workspace: Workspace, name: str) -> None:
     """Four fit, so a fifth takes the last one's place."""
     views = workspace.session.look.views
-    workspace.session.change_look(
-        views=tuple(v for v in views if v != name) or views if name in views else (*views[:3], name)
-    )
+    others = tuple(view for view in views if view != name)
+    workspace.session.change_look(views=(others or views) if name in views else (*views[:3], name))
 
 
 def _prefer(workspace: Workspace, key: str, value: str) -> None:

@@ -110,3 +110,10 @@ def test_results_are_in_the_datas_units():
         [*parameters_of(run), *run.scaled.weights, run.scaled.bias], [2, 1, 2.23607, 6], rtol=1e-5
     )
     assert gdviz.fit([2021, 2022, 2023, 2024], Y).weights[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_place_on_a_flat_bottom_of_mae_is_the_best_fit(seed):
+    random = np.random.default_rng(seed)
+    x = np.repeat([1, 2, 3, 4], 4)
+    assert gdviz.fit(x, x + random.integers(0, 9, 16), cost="mae").status == "converged"

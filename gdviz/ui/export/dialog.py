@@ -1,20 +1,19 @@
 """Choosing what to export, with a preview."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication, QPixmap
 from PySide6.QtWidgets import QFormLayout, QLabel, QLineEdit, QWidget
 
-from gdviz.core.errors import InputError, Progress
+from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.look import VIEWS
 from gdviz.core.options import COUNT, Option
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.export.figure import Figure, parse_size
 from gdviz.ui.export.writers import VIDEOS, check_format, write_figure
-from gdviz.ui.file_dialogs import ask_to_write
+from gdviz.ui.file_dialogs import ask_and_write
 from gdviz.ui.theme import THEME_NAMES, THEMES
 from gdviz.ui.widgets.basics import button, column, combo, label, offer, row, styled
 from gdviz.ui.workspace import Workspace
@@ -125,15 +124,13 @@ class ExportDialog(Dialog):
             self.reject()
 
     def _ask_for_file(self) -> None:
-        workspace, figure, parent = self._workspace, self.figure, self.parentWidget()
-        if figure is None or parent is None:
-            return
-
-        def start(path: Path) -> None:
-            def work(progress: Progress) -> Callable[[], None]:
-                write_figure(path, figure, progress)
-                return lambda: workspace.session.notices.say(_("Saved as {name}.").format(name=path.name))
-
-            workspace.errands["export"].start_if_free(_("Saving {name}").format(name=path.name), work)
-
-        ask_to_write(workspace, parent, self.format.currentData(), start)
+        figure, parent = self.figure, self.parentWidget()
+        if figure is not None and parent is not None:
+            ending = self.format.currentData()
+            ask_and_write(
+                self._workspace,
+                parent,
+                ending,
+                lambda path, progress: write_figure(path, figure, progress),
+                "export",
+            )

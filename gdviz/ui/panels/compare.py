@@ -40,14 +40,9 @@ class ComparePanel(Panel):
         except InputError as error:
             self.session.notices.refuse(error)
             return
-        views = self.session.look.views
+        views = tuple(dict.fromkeys((self.session.look.views[0], "loss", *self.session.look.views)))[:4]
         # Beside a panel there may be room for two views only, and Loss is the one to compare in.
-        self.session.change_look(
-            epochs=comparison.by_epoch,
-            views=(views[0], "loss", *(v for v in views[1:] if v != "loss"))[:4]
-            if views[0] != "loss"
-            else views,
-        )
+        self.session.change_look(epochs=comparison.by_epoch, views=views)
         self.session.edit(lambda experiment: experiment.with_runs(specs))
 
     def refresh(self, scene: Scene) -> None:

@@ -17,7 +17,7 @@ from gdviz.runs.predict import Predictions, predict_frame, predict_typed
 from gdviz.state.scene import Scene
 from gdviz.tables import read_table
 from gdviz.ui import exports
-from gdviz.ui.file_dialogs import TABLES, ask_to_read
+from gdviz.ui.file_dialogs import TABLES, ask_and_write, ask_to_read
 from gdviz.ui.panels.panel import Panel, scrolling
 from gdviz.ui.widgets.basics import button, column, explain, label, row, show_if
 from gdviz.ui.widgets.grid import Grid
@@ -100,7 +100,7 @@ class ResultsPanel(Panel):
     def _ask_save(self) -> None:
         if (shown := self._shown) is not None:
             target = self.session.experiment.selection.target
-            exports.ask_and_write(
+            ask_and_write(
                 self.workspace,
                 self,
                 "-predictions.csv",

@@ -89,7 +89,8 @@ class Geometry:
 
     @cached_property
     def _corners(self) -> Floats:
-        return np.reshape(self.area.getCoords(), (2, 2))
+        area = self.area
+        return np.array([[area.left(), area.top()], [area.right(), area.bottom()]])
 
     def corners(self, slack: float = 0.0) -> tuple[Floats, Floats]:
         return self._corners[0] - slack, self._corners[1] + slack

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from gdviz.core import limits
@@ -40,10 +39,6 @@ def _with_target(name: str, experiment: Experiment) -> Experiment:
 def _with_features(names: set[str], experiment: Experiment) -> Experiment:
     features = tuple(name for name in experiment.frame.names if name in names)
     return experiment.with_selection(Selection(features, experiment.selection.target))
-
-
-def cleared(experiment: Experiment) -> Experiment:
-    return experiment.with_frame(experiment.frame.without_rows(np.arange(experiment.frame.rows)))
 
 
 class Columns(QWidget):

@@ -16,6 +16,7 @@ from gdviz.ui.theme import DOTTED
 from gdviz.ui.views.points import (
     PointsView,
     cell_value,
+    classes_in,
     data_axis,
     data_of,
     draw_points,
@@ -27,13 +28,9 @@ from gdviz.ui.views.points import (
 _GRID = (48, 28)
 
 
-def _classes(scene: Scene) -> tuple[float, float]:
-    return (scene.run.problem.design.classes if scene.has_run else None) or (0.0, 1.0)
-
-
 def _class_name(scene: Scene, which: int) -> str:
     target = data_of(scene).target
-    return f"{target.name} = {target.show(_classes(scene)[which])}"
+    return f"{target.name} = {target.show(classes_in(scene)[which])}"
 
 
 def _logits(canvas: Canvas, run: Run, parameters: Floats) -> Floats:
@@ -56,7 +53,10 @@ class BoundaryView(PointsView):
 
     def cells(self, scene: Scene, place: Floats, adding: bool) -> Mapping[str, float]:
         data = data_of(scene)
-        pairs = [*zip(data.inputs, place, strict=True), (data.target, _classes(scene)[scene.look.adding % 2])]
+        pairs = [
+            *zip(data.inputs, place, strict=True),
+            (data.target, classes_in(scene)[scene.look.adding % 2]),
+        ]
         return {field.name: cell_value(scene, field, value) for field, value in pairs[: 2 + adding]}
 
     def axes(self, scene: Scene) -> Axes:
@@ -75,7 +75,7 @@ class BoundaryView(PointsView):
         return ""
 
     def backdrop(self, canvas: Canvas, scene: Scene) -> None:
-        is_one = data_of(scene).y == _classes(scene)[1]
+        is_one = data_of(scene).y == classes_in(scene)[1]
         for which, colour in enumerate(canvas.theme.classes):
             draw_points(canvas, scene, *self.places(scene), np.flatnonzero(is_one == which), colour)
 

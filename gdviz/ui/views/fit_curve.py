@@ -22,6 +22,7 @@ from gdviz.ui.theme import DOTTED
 from gdviz.ui.views.points import (
     PointsView,
     cell_value,
+    classes_in,
     data_axis,
     data_of,
     draw_points,
@@ -40,7 +41,10 @@ def _feature(scene: Scene) -> int:
 
 
 def _classifies(scene: Scene) -> bool:
-    return MODELS[scene.results.experiment.spec.model].classifies
+    """Not where the target has too many values for that, and there is no run."""
+    return MODELS[scene.results.experiment.spec.model].classifies and (
+        scene.has_run or not data_of(scene).rows
+    )
 
 
 @lru_cache(maxsize=2)
@@ -80,8 +84,8 @@ class CurveView(PointsView):
 
     def cells(self, scene: Scene, place: Floats, adding: bool) -> Mapping[str, float]:
         data, y = data_of(scene), float(place[1])
-        if _classifies(scene) and (scene.has_run or not data.rows):
-            y = (scene.run.problem.design.classes or (0, 1) if scene.has_run else (0, 1))[int(y >= 0.5)]
+        if _classifies(scene):
+            y = classes_in(scene)[int(y >= 0.5)]
         fields = (data.inputs[0], data.target)
         return {
             field.name: cell_value(scene, field, value)
@@ -91,10 +95,9 @@ class CurveView(PointsView):
     def axes(self, scene: Scene) -> Axes:
         data, feature = data_of(scene), _feature(scene)
         x, (low, high) = data_axis(data.features[feature], *extents(data)[feature]), extents(data)[-1]
-        if _classifies(scene) and (scene.has_run or not data.rows):
-            classes = scene.run.problem.design.classes if scene.has_run else None
+        if _classifies(scene):
             name = _("probability of {name} = {value}").format(
-                name=data.target.name, value=data.target.show((classes or (0, 1))[1])
+                name=data.target.name, value=data.target.show(classes_in(scene)[1])
             )
             return Axes(x, Axis(name, -0.15, 1.3, is_share=True), shrinks=False)
         if scene.has_run and data.target.kind == "number":

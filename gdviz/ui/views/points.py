@@ -28,6 +28,10 @@ def data_of(scene: Scene) -> Dataset:
     return scene.results.data
 
 
+def classes_in(scene: Scene) -> tuple[float, float]:
+    return (scene.run.problem.design.classes if scene.has_run else None) or (0.0, 1.0)
+
+
 @lru_cache(maxsize=4)
 def extents(data: Dataset) -> Floats:
     """The lowest and the highest of each feature, then of the target."""

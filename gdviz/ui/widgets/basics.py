@@ -1,8 +1,7 @@
 """Labels, buttons and rows. Text is always plain, since much of it comes from users' files."""
 
 import html
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -226,13 +225,3 @@ def offer(box: QComboBox, choices: dict[str, str], current: str) -> None:
             box.addItem(text, value)
         box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 420))
     box.setCurrentIndex(box.findData(current))
-
-
-@contextmanager
-def quietly(widget: QObject) -> Iterator[None]:
-    """For a change that the program makes, which is not to be taken for the user's."""
-    blocked = widget.blockSignals(True)
-    try:
-        yield
-    finally:
-        widget.blockSignals(blocked)

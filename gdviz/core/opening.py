@@ -1,0 +1,38 @@
+"""Refusals for a file that cannot be read, the same for every kind of file."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.limits import Limit
+
+
+@contextmanager
+def reading(path: Path, limit: Limit) -> Iterator[BinaryIO]:
+    """The open file. A refusal from within the block gets the file's name in front."""
+    try:
+        if "\0" in str(path):
+            raise FileNotFoundError
+        about = path.stat()
+        if stat.S_ISDIR(about.st_mode):
+            raise InputError(_("This is a folder. Choose a file inside it."))
+        if not stat.S_ISREG(about.st_mode):
+            raise InputError(_("This is not an ordinary file. Save the data to a file and open that."))
+        limit.check(about.st_size)
+        if not about.st_size:
+            raise InputError(_("The file is empty."))
+        with path.open("rb") as file:
+            yield file
+    except FileNotFoundError:
+        raise InputError(_("There is no file {path}. Check its name and folder.").format(path=path)) from None
+    except OSError as error:
+        message = _(
+            "{path} cannot be read: {reason}. Check that you may open it and no other program holds it."
+        )
+        raise InputError(message.format(path=path, reason=error.strerror)) from None
+    except InputError as error:
+        raise InputError(f"{path.name or path}: {error}") from error.__cause__
