@@ -198,7 +198,7 @@ class Problem:
         if self.task.quadratic or not self.task.solution.hessian.size:
             return best
         if self.task.model.convex:
-            # A robust cost can have a flat bottom. Between corners, only there is the cost as low as the best.
+            # A robust cost can have a flat bottom. With corners, the cost alone tells if this is on it.
             if self.task.cost.loss.most_bend is None:
                 here, lowest = self.objective.cost(np.array([parameters, best]))
                 if here <= lowest * (1 + 1e-13):

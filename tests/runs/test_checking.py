@@ -9,7 +9,7 @@ from gdviz.core.errors import InputError
 from gdviz.engine.runtime import tensorflow
 from gdviz.files.spreadsheets import write_history
 from gdviz.runs.checking import check_log, read_log
-from tests.support import DATA, WORKED, experiment_of, run_of
+from tests.support import DATA, WORKED, experiment_of, noisy, run_of
 
 X, Y = np.array([1.0, 2, 3, 4, 5]), np.array([2.2, 2.8, 4.5, 3.7, 5.5])
 MISTAKES = [
@@ -194,3 +194,36 @@ def test_any_text_gives_a_result_or_a_refusal():
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, False, "refused"}
+
+
+@pytest.mark.parametrize("mistake", [None, *MISTAKES])
+def test_a_log_that_counts_from_one_and_begins_at_step_ten(mistake):
+    states = list(learners_loop(mistake, steps=100, dtype=np.float32))
+    lines = [f"{i} {states[i][0]:.4f} {states[i][1]:.4f} {states[i - 1][2]:.6f}" for i in range(10, 101, 10)]
+    assert check("\n".join(lines)).cause == mistake
+
+
+@pytest.mark.parametrize(
+    ("rate", "cause"), [(1e-6, None), (5e-7, "half-gradient"), (5e-6, "summed-gradient")]
+)
+def test_a_lone_column_is_not_taken_for_the_bias(rate, cause):
+    example = WORKED["exam-scores"]
+    x, y, w = np.c_[example["x"], np.ones(5)], np.array(example["y"]), np.array(example["options"]["start"])
+    lines = []
+    for step in range(1_001):
+        lines += [f"{step} | {np.mean((x @ w - y) ** 2):.4f}"] * (step % 100 == 0)
+        w = w - rate * 2 * (x @ w - y) @ x / 5
+    assert check("\n".join(lines), example["x"], y, **example["options"]).cause == cause
+
+
+@pytest.mark.parametrize(("gain", "cause"), [(1, None), (23, "summed-gradient")])
+def test_a_logistic_loop_from_an_unknown_start(gain, cause):
+    x, y = noisy("logistic")
+    rows, w, lines = np.c_[x, np.ones(23)], np.array([4.0, 5.0, -3.0]), []
+    for step in range(1, 601):
+        z = rows @ w
+        w = w - 0.1 * gain * (1 / (1 + np.exp(-z)) - y) @ rows / 23
+        lines += [
+            f"{step} W={w[:2].round(5)} b={w[2]:.5f} loss={np.mean(np.logaddexp(0, z) - y * z):.5f}"
+        ] * (step % (100 // gain) == 0)
+    assert check("\n".join(lines), x, y, model="logistic", learning_rate=0.1).cause == cause

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 
@@ -50,12 +50,12 @@ class _Trials:
                     self.plan, suspect, reading, self.plan.start, suspect.gain, self._shuffles * shuffled
                 )
 
-    def matches(self, suspects: Iterable[Suspect], *, shuffled: bool) -> list[Match]:
+    def matches(self, suspects: Iterable[Suspect], *, shuffled: bool, free_start: bool) -> list[Match]:
         """One for each cause that could have printed the log."""
         found: dict[str | None, Match] = {}
         for suspect in suspects:
             for candidate in () if suspect.cause in found else self.candidates(suspect, shuffled=shuffled):
-                if match := fitted(candidate, self.tick):
+                if match := fitted(candidate, free_start, self.tick):
                     found[suspect.cause] = match
                     break
         return list(found.values())
@@ -92,21 +92,23 @@ def _explanations(trials: _Trials) -> list[Match]:
         free = _Trials(trials.log, unaided, trials.tick)
         at_any_rate = [replace(suspect, any_rate=True) for suspect in mistakes]
     for shuffled in (False, True):
-        if found := trials.matches([right], shuffled=shuffled):
-            return found + trials.matches(() if shuffled else mistakes, shuffled=False)
-        for stage, suspects in (
-            (trials, mistakes),
-            (free, other_rate),
-            (free, [] if shuffled else at_any_rate),
-        ):
-            if found := stage.matches(suspects, shuffled=shuffled):
+        # What fits from the given start outranks what needs a start of its own.
+        for free_start in (False, True):
+            if found := trials.matches([right], shuffled=shuffled, free_start=free_start):
+                return found + trials.matches(
+                    () if shuffled else mistakes, shuffled=False, free_start=free_start
+                )
+            if found := trials.matches(mistakes, shuffled=shuffled, free_start=free_start):
+                return found
+        for suspects, free_start in product((other_rate, [] if shuffled else at_any_rate), (False, True)):
+            if found := free.matches(suspects, shuffled=shuffled, free_start=free_start):
                 return found
     return []
 
 
 def _first_miss(match: Match) -> int:
     misses = match.misses()
-    return int(match.reading.steps[misses >= min(1.0, misses.max())].min())
+    return match.reading.skipped + int(match.reading.steps[misses >= min(1.0, misses.max())].min())
 
 
 def _unknown(trials: _Trials) -> Check:
@@ -118,8 +120,12 @@ def _unknown(trials: _Trials) -> Check:
             low, high = longest, lines  # `low` lines are known to fit, and `high` not to
             while high - low > 1:
                 middle = low + 1 if low == longest else (low + high) // 2
-                if match := fitted(candidate.first(middle), trials.tick):
-                    low, best = middle, replace(match, reading=candidate.reading)
+                part = candidate.first(middle)
+                if match := fitted(part, False, trials.tick) or fitted(part, True, trials.tick):
+                    low, best = (
+                        middle,
+                        replace(match, reading=candidate.reading.counted_from(match.reading.skipped)),
+                    )
                 else:
                     high = middle
             longest = low

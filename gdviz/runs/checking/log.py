@@ -83,6 +83,13 @@ def parse_log(text: str) -> Log:
         raise InputError(_("The log has no column of weights, bias or cost."))
     sound = (np.abs(values) < _OVERFLOW).all(1)
     count = len(values) if sound.all() else int(sound.argmin())
+    if count < 2 < len(values):
+        raise InputError(
+            _(
+                "The log overflows almost at once, which leaves too little to check. Print its first few "
+                "steps."
+            )
+        )
     count = _first_run(values[:count, 0])
     if count < 2:
         raise InputError(

@@ -31,7 +31,7 @@ class Match:
 
         reading, suspect, size, objective = self.reading, self.suspect, len(self.start), plan.problem.sketch
         earlier = np.maximum(reading.steps - plan.steps_an_epoch, 0)
-        steps = np.union1d(np.union1d(reading.steps, [0]), earlier[reading.places == EPOCH_MEAN])
+        steps = np.union1d(reading.steps, earlier[reading.places == EPOCH_MEAN])
         loop = Loop(suspect.turns, suspect.leftover, suspect.broadcasts)
         records, at = replay(plan, loop, starts, gains, steps), np.searchsorted(steps, reading.steps)
         if reading.in_data_units:
@@ -123,7 +123,7 @@ def _refined(match: Match, free_start: bool) -> Match:
 def _likeliest_gain(match: Match, free_start: bool) -> float:
     first = match.reading.first(4)
     if free_start:  # the start is the first line's, so count steps from there
-        first = replace(first, steps=np.maximum(first.steps - first.steps[first.places >= 0].min(), 0))
+        first = first.counted_from(int(first.parameters_only().steps.min()))
     trial, gains, sizes = replace(match, reading=first), match.gain * np.geomspace(1e-6, 1e3, 64), []
     for block in gains.reshape(-1, 8):
         starts, block_gains = _padded(np.tile(match.start, (8, 1)), block)
@@ -131,21 +131,34 @@ def _likeliest_gain(match: Match, free_start: bool) -> float:
     return float(gains[np.nan_to_num(np.concatenate(sizes), nan=np.inf).argmin()])
 
 
-def fitted(match: Match, tick: Callable[[], None]) -> Match | None:
+def fitted(match: Match, free_start: bool, tick: Callable[[], None]) -> Match | None:
     """The match with the start and rate under which it prints the log, if there are any."""
-    lines = int(match.reading.lines[-1]) + 1
-    for free_start in (False, True)[: 1 + match.reading.has_parameters]:
-        trial = replace(match, start=logged_start(match)) if free_start else match
-        if match.suspect.any_rate:
-            trial = replace(trial, gain=_likeliest_gain(trial, free_start))
-        stages = [*(match.reading.first(count) for count in _PREFIXES if count < lines), match.reading]
-        if free_start:  # a cost is the same on both walls of the bowl, so it could lead to the wrong one
-            stages.insert(0, match.reading.first(3).parameters_only())
-        for reading in stages:
-            tick()
-            trial = _refined(replace(trial, reading=reading), free_start)
-            if trial.misses().max() > 1:
-                break
-        else:
-            return trial
-    return None
+    if not free_start:
+        return _fitted(match, False, tick)
+    if not match.reading.has_parameters:
+        return None
+    match = replace(match, start=logged_start(match))
+    found = _fitted(match, True, tick)
+    plan, first = match.plan, int(match.reading.parameters_only().steps.min())
+    remembers = (
+        plan.optimizer.slots or plan.batch_size or plan.schedule != "constant" or match.suspect.leftover
+    )
+    if found or remembers or plan.problem.task.quadratic or not first:
+        return found
+    # The way back to the start of a curved cost can be lost. A loop without memory can start anywhere.
+    return _fitted(replace(match, reading=match.reading.counted_from(first)), True, tick)
+
+
+def _fitted(match: Match, free_start: bool, tick: Callable[[], None]) -> Match | None:
+    whole, lines = match.reading, int(match.reading.lines[-1]) + 1
+    if match.suspect.any_rate:
+        match = replace(match, gain=_likeliest_gain(match, free_start))
+    stages = [*(whole.first(count) for count in _PREFIXES if count < lines), whole]
+    if free_start:  # a cost is the same on both walls of the bowl, so it could lead to the wrong one
+        stages.insert(0, whole.first(3).parameters_only())
+    for reading in stages:
+        tick()
+        match = _refined(replace(match, reading=reading), free_start)
+        if match.misses().max() > 1:
+            return None
+    return match

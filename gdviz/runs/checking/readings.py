@@ -29,6 +29,7 @@ class Reading:
     places: Ints
     values: Floats
     rounding: Floats
+    skipped: int = 0  # steps before the one that is counted as 0
 
     @property
     def has_parameters(self) -> bool:
@@ -39,6 +40,10 @@ class Reading:
 
     def parameters_only(self) -> "Reading":
         return self._only(self.places >= 0)
+
+    def counted_from(self, step: int) -> "Reading":
+        later = self._only(self.steps >= step)
+        return replace(later, steps=later.steps - step, skipped=step)
 
     def _only(self, kept: Flags) -> "Reading":
         names = ("lines", "steps", "places", "values", "rounding")
@@ -62,6 +67,8 @@ def _orders(log: Log, plan: Plan) -> Iterator[tuple[int, ...]]:
     # A lone column is most likely the cost.
     for order in sorted(orders, key=lambda order: order != ("cost",)):
         roles = [name for name in order for _place in blocks[name]]
+        if "b" in roles and "W" not in roles and "b" not in log.roles:
+            continue  # with the weights unknown, almost any numbers could pass for the bias
         if len(roles) == len(log.roles) and all(
             said in (None, role) for said, role in zip(log.roles, roles, strict=True)
         ):
