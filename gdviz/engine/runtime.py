@@ -24,7 +24,10 @@ def _configure() -> None:
 @cache
 def tensorflow() -> Any:
     _configure()
-    import tensorflow
+    try:
+        import tensorflow
+    except Exception as error:  # a wrong version of any of its libraries may raise anything
+        raise ImportError(f"TensorFlow: {type(error).__name__}: {error}") from error
 
     return tensorflow
 

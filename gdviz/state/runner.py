@@ -139,7 +139,7 @@ def _load_tensorflow() -> str:
         experiment = first_points()
         complete(experiment.data, experiment.spec)  # compiles the usual loop
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return str(error) or type(error).__name__
     finally:
         if collecting:
             gc.freeze()
