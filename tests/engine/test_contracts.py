@@ -145,9 +145,10 @@ def test_polynomial_logistic_and_absolute_fits():
     )
 
     x, y = noisy("logistic", rows=80)
-    theirs = LogisticRegression(C=np.inf, tol=1e-12, max_iter=1_000).fit(x, y)
-    run = gdviz.fit(20 * x + 60, np.where(y, "pass", "fail"), model="logistic")
-    assert_allclose(run.predict(20 * x + 60), theirs.predict_proba(x)[:, 1], atol=1e-5)
+    x = 20 * x + 60
+    theirs = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(x, y)
+    run = gdviz.fit(x, np.where(y, "pass", "fail"), model="logistic", l2=1 / (2 * 80))  # its default penalty
+    assert_allclose(run.predict(x), theirs.predict_proba(x)[:, 1], atol=1e-5)
     assert run.scores["train"].accuracy == theirs.score(x, y)
 
     x, y = gdviz.generate("outliers", size=21)

@@ -105,7 +105,8 @@ def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     width, height = (side // 2 * 2 for side in figure.size)  # H.264 needs even sides
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", _MP4_RATE, options={"crf": "18", "preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
         shown = 0
         for picture, count in _frames(replace(figure, size=(width, height)), _MP4_RATE, progress):
             frame = av.VideoFrame.from_ndarray(picture, "rgb24").reformat(format="yuv420p")

@@ -13,7 +13,7 @@ from gdviz.core.arrays import Floats
 SMALL, NORMAL = 11, 13
 # Where a label may stand from what it names, the likeliest first.
 SIDES = ((1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (1, 0), (-1, 0), (0, 1))
-_GAPS = (6, 16, 30)
+_GAPS = (6, 16, 30, 50)
 
 
 @lru_cache(maxsize=64)
@@ -91,7 +91,7 @@ class Lettering:
         ways, gaps = np.array(sides, float), np.array(_GAPS, float)[:, None, None]
         corners = anchors + ways * gaps + (ways - 1) / 2 * extent
         ranks = (
-            np.arange(len(anchors))[:, None, None] * 0.05 + gaps[:, :, 0] / 12 + np.arange(len(ways)) * 0.1
+            np.arange(len(anchors))[:, None, None] * 0.05 + gaps[:, :, 0] / 14 + np.arange(len(ways)) * 0.1
         )
         self._place(lines, extent, corners.reshape(-1, 2), ranks.ravel(), name, size)
 
