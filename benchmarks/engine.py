@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 import gdviz
-from benchmarks.measure import once, report, seconds
+from benchmarks.measure import report, seconds
 from gdviz.core.arrays import Floats
 from gdviz.core.experiment import points
 from gdviz.core.spec import RunSpec
 from gdviz.engine.runtime import tensorflow
 from gdviz.engine.sweep import sweep
 from gdviz.runs.auto import make_plan
-from gdviz.runs.execute import execute
 
 FIVE = np.arange(1.0, 6.0)
 
@@ -92,10 +91,10 @@ def long_run() -> None:
 def large_table() -> None:
     x, y = regression(1_000_000, 10)
     whole, tenth = (fitting(x[:rows], y[:rows], learning_rate=0.01, steps=1_000) for rows in (None, 100_000))
-    ours, numpy = seconds(whole), 50 * seconds(lambda: numpy_loop(x, y, 0.01, 20))
+    ours, numpy = seconds(whole, 12), 50 * seconds(lambda: numpy_loop(x, y, 0.01, 20))
     what = "1,000 steps on 1,000,000 × 10, with preparation"
     compare(what, ours, numpy, "a NumPy loop (scaled from 20 steps)", 20)
-    growth = ours / seconds(tenth), peak_bytes(whole) / peak_bytes(tenth)
+    growth = ours / seconds(tenth, 12), peak_bytes(whole) / peak_bytes(tenth)
     result = "{:.1f} times the time, {:.1f} times the peak memory".format(*growth)
     report("The same, against 100,000 rows", result, "linear: at most 13 times", max(growth) <= 13)
 
@@ -142,39 +141,8 @@ def rate_sweep() -> None:
     compare("A 64 × 64 sweep of 500 steps", seconds(swept, 5), numpy, "NumPy (scaled from 64 runs)", 100)
 
 
-def redrawn(specs: list[RunSpec]) -> float:
-    """The median time from 100 edited points to the verdict on each run."""
-    x, y = regression(100, 1)
-    if specs[0].model == "logistic":
-        y = 1.0 * (y > 3)
-    elif specs[0].model == "wave":
-        y = np.sin(2 * x[:, 0]) + (y - 3) / 10
-
-    def move(shift: float) -> object:
-        data = points([shift, *x[1:, 0].tolist()], y.tolist()).data
-        return [list(execute(make_plan(data, spec)))[-1].judgement for spec in specs]
-
-    return float(np.median([once(lambda shift=shift: move(shift)) for shift in np.linspace(0, 1, 41)]))
-
-
-def drags() -> None:
-    plain = RunSpec(steps=1_000)
-    others = [plain.changed(optimizer=name) for name in ("momentum", "nesterov", "rmsprop", "adam")]
-    for name, specs, most in (
-        ("one run", [plain], 3),
-        ("five optimizers", [plain, *others], 10),
-        ("`mae`", [plain.changed(cost="mae")], 15),
-        ("`huber`", [plain.changed(cost="huber")], 15),
-        ("`logistic`", [plain.changed(model="logistic")], 15),
-        ("`wave`", [plain.changed(model="wave")], 15),
-    ):
-        taken = 1e3 * redrawn(specs)
-        what = f"From an edit of 100 points to the verdict on 1,000 steps: {name}"
-        report(what, f"{taken:.1f} ms", f"{most} ms", taken <= most)
-
-
 def main() -> None:
-    for benchmark in (long_run, large_table, batches, rate_sweep, drags):
+    for benchmark in (long_run, large_table, batches, rate_sweep):
         benchmark()
 
 

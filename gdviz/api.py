@@ -38,17 +38,8 @@ def fit(x: ArrayLike, y: ArrayLike, **options: Any) -> Run:
     limits.FEATURES.check(count)
     limits.ROWS.check(len(features))
     names = ("x",) if count == 1 else tuple(f"x{number + 1}" for number in range(count))
-    columns = [Column(Field(name), values) for name, values in zip(names, _by_column(features), strict=True)]
+    columns = [Column(Field(name), values) for name, values in zip(names, features.T, strict=True)]
     return complete(select(Frame((*columns, target)), Selection(names, "y")), spec)
-
-
-def _by_column(rows: Floats) -> list[Floats]:
-    """Copied in blocks that stay in the processor's cache. Reading column by column is many times slower."""
-    columns = [np.empty(len(rows)) for _column in rows.T]
-    for first in range(0, len(rows), 4_096):
-        for column, block in zip(columns, rows[first : first + 4_096].T, strict=True):
-            column[first : first + 4_096] = block
-    return columns
 
 
 def _target(y: ArrayLike) -> Column:

@@ -89,19 +89,31 @@ def select(frame: Frame, selection: Selection) -> Dataset:
     limits.ROWS.check(frame.rows)
     limits.FEATURES.check(len(selection.features))
     columns = [frame.column(name) for name in (*selection.features, selection.target)]
+    values = _stacked([column.values for column in columns])
     complete = np.ones(frame.rows, bool)
-    for column in columns:
-        complete &= ~np.isnan(column.values)
+    for line in values:
+        complete &= ~np.isnan(line)
     kept, dropped = np.flatnonzero(complete), np.flatnonzero(~complete)
-    *inputs, target = (_usable(Column(c.field, c.values[kept]) if len(dropped) else c) for c in columns)
+    values = np.compress(complete, values, axis=1) if len(dropped) else values
+    *inputs, target = (_usable(Column(c.field, line)) for c, line in zip(columns, values, strict=True))
     if len(target.field.levels) > 2:
         message = _("{name} holds text with more than two values, so it cannot be the target.")
         raise InputError(message.format(name=target.name))
     fields = tuple(column.field for column in inputs)
     limits.FEATURES.check(sum(max(1, len(field.levels) - 1) for field in fields))
-    x = encode(fields, [column.values for column in inputs])
+    has_text = any(field.kind == "text" for field in fields)
+    x = encode(fields, [column.values for column in inputs]) if has_text else values[:-1].T
     places = dropped + 1 if frame.lines is None else frame.lines[dropped]
     return Dataset(read_only(x), target.values, fields, target.field, kept, places, frame.lines is not None)
+
+
+def _stacked(columns: Sequence[Floats]) -> Floats:
+    """One line a column. Columns of one array lie interleaved, and are read many times faster in blocks."""
+    values = np.empty((len(columns), len(columns[0])))
+    for first in range(0, values.shape[1], 4_096):
+        for line, column in zip(values, columns, strict=True):
+            line[first : first + 4_096] = column[first : first + 4_096]
+    return values
 
 
 def _usable(column: Column) -> Column:

@@ -106,9 +106,9 @@ class Documents:
             origin = Origin(None if path and overridden else experiment, path)
             self._session.switch_to(Entry(experiment, origin), opened.step if path else 0)
             return
-        is_file = isinstance(source, Path)
+        is_file, reading = isinstance(source, Path), request.reading if request else {}
         self._session.switch_to(
-            Entry(experiment, Origin(experiment if is_file else None, None, table, source))
+            Entry(experiment, Origin(experiment if is_file else None, None, table, source, reading))
         )
         summary = explain_choice(experiment.frame, experiment.selection)[0]
         if table.notes:
@@ -122,7 +122,15 @@ class Documents:
             )
         notices.say(summary, (_("Details"), lambda: self._session.change_look(panel="data")))
         if table.doubts and ask:
-            self.preview(source, request.reading if request else {})
+            self.preview(source, reading)
+
+    def reread(self, opened: Opened, source: Path | str, reading: Mapping[str, Any]) -> None:
+        """The open table in another reading keeps its runs, if the chosen columns are still there."""
+        current, fresh = self._session.history.current, opened.experiment
+        chosen = current.experiment.selection
+        if current.origin.source == source and {*chosen.features, chosen.target} <= set(fresh.frame.names):
+            opened = replace(opened, experiment=current.experiment.with_frame(fresh.frame))
+        self.take(opened, source, Request("", reading=reading), ask=False)
 
     def start_over(self, experiment: Experiment) -> None:
         self._course.forget()

@@ -1,7 +1,9 @@
 """Undo and redo, over experiments and where each came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gdviz.core.experiment import Experiment
 from gdviz.tables import Table
@@ -18,6 +20,7 @@ class Origin:
     path: Path | None = None  # the user's .gdviz file
     table: Table | None = None
     source: Path | str | None = None  # the table's file, or the pasted text
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the options that the user gave for it
     in_lesson: bool = False
     key: object = field(default_factory=object)
 

@@ -144,4 +144,4 @@ class ReadingDialog(Dialog):
     def _finish(self, accepted: int) -> None:
         self._errand.cancel()
         if accepted and self.opened is not None:
-            self._workspace.documents.take(self.opened, self._source, ask=False)
+            self._workspace.documents.reread(self.opened, self._source, self._reading)

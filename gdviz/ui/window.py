@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QLibraryInfo, Qt, QTranslator
+from PySide6.QtCore import QLibraryInfo, QSize, Qt, QTranslator
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
@@ -17,6 +17,8 @@ from gdviz.ui.desk import Desk
 from gdviz.ui.reading_dialog import ReadingDialog
 from gdviz.ui.style import palette, style_sheet
 from gdviz.ui.workspace import Workspace
+
+_USUAL_SIZE = QSize(1500, 840)
 
 
 class Window(QMainWindow):
@@ -33,7 +35,9 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setMinimumSize(1000, 560)
-        self.resize(self.screen().availableSize().boundedTo(self.minimumSize() * 1.5))
+        self.resize(self.screen().availableSize().boundedTo(_USUAL_SIZE))
+        if self.size() != _USUAL_SIZE:  # or its title bar would push it off a small screen
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self._build()
         self.session.listeners.append(self._refresh)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)

@@ -64,6 +64,19 @@ def test_a_doubt_is_previewed_and_can_be_switched(user):
     assert all(text.startswith("2024-") for _value, text in user.plot("fit").axes.x.ticks(5))
 
 
+def test_another_reading_keeps_the_settings_and_the_earlier_choices(user):
+    paste(user, "day;y\n01/02/2024;1,100\n02/02/2024;2,200\n03/02/2024;3,500\n")
+    user.choose(user.dialog().boxes["date_order"], "dmy").press("Use this reading").set("steps", 7)
+    user.keys("Ctrl+3").press("Reading options…").choose(user.dialog().boxes["decimal"], ".").press(
+        "Use this reading"
+    )
+    assert (user.run.steps, user.run.data.y[0], user.run.data.x[1, 0] - user.run.data.x[0, 0]) == (
+        7,
+        1_100,
+        1,
+    )
+
+
 def test_cells_and_rows_are_edited_by_keyboard_in_step_with_the_plot(user):
     grid = user.keys("Ctrl+3").panel("data").grid
     grid.setFocus()

@@ -58,8 +58,9 @@ class DataPanel(Panel):
         self.setLayout(column(self.grid, buttons, remarks))
 
     def _preview(self) -> None:
-        if source := self.session.history.current.origin.source:
-            self.workspace.documents.preview(source, {})
+        origin = self.session.history.current.origin
+        if origin.source:
+            self.workspace.documents.preview(origin.source, origin.reading)
 
     def _light(self, index: QModelIndex) -> None:
         data = self.session.results.data
