@@ -150,6 +150,7 @@ def test_it_says_why_tensorflow_did_not_load(open_window, monkeypatch):
 
 def test_a_long_run_shows_progress_and_can_be_stopped(open_window):
     user = open_window("sample:classes,size=100000", wait=False, steps=1_000_000)
-    user.until(lambda: "Descending" in user.desk.verdict.words.text() and user.run.steps > 0)
+    user.until(lambda: user.buttons(user.desk.verdict) and user.run.data.rows > 6 and user.run.steps > 0)
+    assert "Descending" in user.desk.verdict.words.text()
     user.press("Stop")
     assert "Stopped" in user.desk.verdict.words.text() and 0 < user.run.steps < 1_000_000
