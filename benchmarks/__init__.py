@@ -1,1 +1,1 @@
-"""Run one with `python -m benchmarks.NAME`, or all with `python -m benchmarks`."""
+"""Run each with `python -m benchmarks.NAME`. docs/performance.md lists them."""
