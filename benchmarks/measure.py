@@ -17,5 +17,5 @@ def once(work: Callable[[], object]) -> float:
 
 
 def report(what: str, result: str, target: str = "", met: bool = True) -> None:
-    """One line of the table in docs/performance.md."""
+    """One line of a Markdown table."""
     print(f"| {what} | {result} | {target}{'' if met else ' (missed)'} |", flush=True)
