@@ -58,12 +58,18 @@ class User:
         return self
 
     def wait(self):
-        """Until nothing is left to do, twice over, since one result may ask for another."""
-        for _ in range(2):
+        """Until a pass over the events asks for no new work, since one result may ask for another."""
+        while True:
             self.until(lambda: not any(worker.busy for worker in self.session.workers))
-            breathe()
-            breathe()
-        return self.wait() if any(worker.busy for worker in self.session.workers) else self
+            # A quick job may come and go within the pass, and look idle with its result still queued.
+            requests = self._requests()
+            for _ in range(4):
+                breathe()
+            if self._requests() == requests:
+                return self
+
+    def _requests(self):
+        return [worker._ticket for worker in self.session.workers]
 
     def plot(self, name):
         return next(card.plot for card in self.desk.cards.cards if card.name == name and card.isVisible())
