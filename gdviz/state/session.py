@@ -145,7 +145,7 @@ class Session:
     def _edited(self) -> None:
         if self.notices.latest and (self.notices.latest.is_error or not self.dragging):
             self.notices.latest = None
-        self._lit_row = None
+        self._lit_row = self._released = None
         self.recompute()
         if not self.dragging:
             for listener in self.edit_listeners:
@@ -168,8 +168,8 @@ class Session:
     def end_drag(self) -> None:
         before, held, self._before_drag, self._held = self._before_drag, self._held, None, ()
         if before is not None and before is not self.history.current:
-            self._released = held[0] if held else None
             self._edited()
+            self._released = held[0] if held else None
 
     # Computing
 

@@ -12,7 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gdviz.engine import runtime
-from tests.support import parameters_of
+from tests.support import EXAMPLES, parameters_of
 from tests.user import LEFT, PLAIN, RIGHT
 
 
@@ -88,6 +88,13 @@ def test_auto_holds_still_in_a_drag_and_says_when_it_changes(user):
     rate, rates = user.run.learning_rate, []
     user.drag("fit", (6, 6.5), (0.3, 6.5), during=lambda: rates.append(user.wait().run.learning_rate))
     assert set(rates) == {rate} and user.run.learning_rate != rate and "auto rate changed" in user.message
+
+
+def test_an_earlier_drag_does_not_speak_over_a_table_that_opens(user):
+    rate = user.run.learning_rate
+    assert user.drag("fit", (3, 4.9), (3, 3.5)).run.learning_rate == rate
+    user.press("Open…").pick_file(EXAMPLES / "exams.csv")
+    assert user.run.learning_rate != rate and "Predicting final from" in user.message
 
 
 def test_the_slider_crosses_the_limit_and_the_fix_comes_back(user):
