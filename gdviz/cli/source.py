@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gdviz.analysis.run import Run
 from gdviz.cli.progress import terminal_progress
-from gdviz.cli.reading import add_reading_arguments, reading_options
+from gdviz.cli.reading import add_reading_arguments, doubt_with_flag, reading_options
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
@@ -53,8 +53,7 @@ def opened_from(args: Namespace) -> Opened:
     with terminal_progress(_("Reading")) as progress:
         opened = open_source(request_from(args), progress)
     for doubt in opened.table.doubts if opened.table else ():
-        flag = f"--{doubt.option.replace('_', '-')} {doubt.other}"
-        print(_("{doubt} To switch, add {flag}").format(doubt=doubt.message, flag=flag), file=sys.stderr)
+        print(doubt_with_flag(doubt), file=sys.stderr)
     return opened
 
 

@@ -1,7 +1,6 @@
 """gdviz table: say how a file is read."""
 
 import json
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.cli.progress import terminal_progress
-from gdviz.cli.reading import add_reading_arguments, reading_options
+from gdviz.cli.reading import add_reading_arguments, doubt_with_flag, reading_options
 from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError
 from gdviz.core.frame import KIND_NAMES, Column
@@ -112,10 +111,7 @@ def _report(table: Table, selection: Selection | None, choice: list[str]) -> Ite
     yield ""
     yield from choice
     yield from (note.message for note in table.notes)
-    flags = {option.name: option.flag for option in READ_OPTIONS}
-    for doubt in table.doubts:
-        switch = f"{flags[doubt.option]} {shlex.quote(str(doubt.other))}"
-        yield _("{doubt} To switch, add {flag}").format(doubt=doubt.message, flag=switch)
+    yield from map(doubt_with_flag, table.doubts)
 
 
 def _values(column: Column, about: dict[str, Any]) -> str:

@@ -149,3 +149,10 @@ def test_ctrl_c_stops_a_long_command_and_leaves_no_file(tmp_path):
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=60)[1], process.returncode) == ("gdviz: Cancelled.\n", 130)
     assert not list((tmp_path / "내 자료").glob("*h.csv*"))
+
+
+@pytest.mark.parametrize("command", ["fit", "table"])
+def test_the_flag_for_a_doubt_can_be_pasted_into_a_shell(command, tmp_path, capsys):
+    (tmp_path / "one.csv").write_text("price\n1,5\n2,5\n3,7\n4,1\n")
+    assert main([command, str(tmp_path / "one.csv")]) == 0
+    assert "add --separator ';'\n" in "".join(capsys.readouterr())
