@@ -51,9 +51,14 @@ def contours(problem: Problem, plane: Plane, spans: tuple[Span, Span]) -> Contou
     return Contours(bands, [np.asarray(line) for level in tracer.multi_lines(levels) for line in level])
 
 
+def _roots(problem: Problem, plane: Plane, size: Floats) -> Floats:
+    """The square root of the bowl's curvature within the plane, in units of the picture's sides."""
+    return np.sqrt(problem.curvatures)[:, None] * problem.axes @ plane.basis.T * size
+
+
 def _ellipses(problem: Problem, plane: Plane, corners: Floats, size: Floats) -> Contours | None:
     """A bowl's contours, exactly. None for a valley so long that their ends would lie far out of sight."""
-    roots = np.sqrt(problem.curvatures)[:, None] * problem.axes @ plane.basis.T * size
+    roots = _roots(problem, plane, size)
     _left, lengths, axes = np.linalg.svd(roots, full_matrices=False)
     if len(lengths) < 2 or not lengths[0] < _LONGEST * lengths[1]:
         return None
@@ -66,7 +71,7 @@ def _ellipses(problem: Problem, plane: Plane, corners: Floats, size: Floats) -> 
 
 def _rings(problem: Problem, plane: Plane, corners: Floats, size: Floats) -> Floats:
     """A grid of ellipses in the valley's own shape. A square grid would miss a narrow valley's floor."""
-    roots = np.sqrt(problem.curvatures)[:, None] * problem.axes @ plane.basis.T * size
+    roots = _roots(problem, plane, size)
     if not problem.task.quadratic and problem.task.cost.loss.most_bend:
         bends, axes = np.linalg.eigh(plane.basis @ problem.sketch.hessian(plane.origin) @ plane.basis.T)
         if bends[0] > 1e-9 * bends[1] > 0:

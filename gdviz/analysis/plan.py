@@ -46,6 +46,11 @@ class Plan:
         return record_width(len(self.start), len(self.optimizer.slots), self.batch_size is not None)
 
     @property
+    def work_a_step(self) -> int:
+        """About how many multiplications the engine does."""
+        return len(self.start) * (len(self.problem.objective.y) + (self.batch_size or 0))
+
+    @property
     def steps_an_epoch(self) -> int:
         return 1 if self.batches is None else self.batches.per_epoch
 

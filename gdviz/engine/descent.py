@@ -52,8 +52,7 @@ def descend(plan: Plan) -> Iterator[Trace]:
     loop, data = _loop(Form.of(plan)), graph.data_for(plan, plan.problem.objective)
     size, slots = len(plan.start), len(plan.optimizer.slots)
     length = max(16, _CHUNK_VALUES // (plan.width + (plan.batch_size or 0) // 4))
-    work = size * (len(plan.problem.objective.y) + (plan.batch_size or 0))
-    most = min(length if has_xla() else 256, max(1, _CHUNK_WORK // work))
+    most = min(length if has_xla() else 256, max(1, _CHUNK_WORK // plan.work_a_step))
     stopper = Stopper(plan)
     values = np.empty((plan.steps + 1, plan.width))  # pages are only claimed as they are filled
     carried = np.vstack([plan.start, plan.first_state])

@@ -11,6 +11,7 @@ from gdviz.analysis.stability import Limit, stable_limit
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.errors import Progress
 from gdviz.core.look import Look
+from gdviz.runs.auto import make_plan
 
 _USUAL_STEPS = 500
 _WORK = 1.5e9  # rows × parameters × steps × runs of a whole sweep: a few seconds
@@ -36,18 +37,14 @@ class Basins:
     valleys: Ints  # (up, across): 0 for the deepest valley, then by depth; −1 for none
 
 
-def _row_work(plan: Plan) -> int:
-    return len(plan.start) * (len(plan.problem.objective.y) + (plan.batch_size or 0))
-
-
 def _affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
     """The plan with the sweep's steps, and how many runs fit. Large data gets fewer of both."""
     from gdviz.engine.sweep import MOST_STEPS
 
     steps = _USUAL_STEPS if plan.open_ended else min(plan.steps, MOST_STEPS)
-    while wanted > fewest and wanted * steps * _row_work(plan) > _WORK:
+    while wanted > fewest and wanted * steps * plan.work_a_step > _WORK:
         wanted //= 4
-    return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / _row_work(plan))))), wanted
+    return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / plan.work_a_step)))), wanted
 
 
 def _ends(
@@ -56,7 +53,7 @@ def _ends(
     from gdviz.engine.sweep import sweep
 
     block = len(rates)
-    while block > 1 and block * plan.steps * _row_work(plan) > _CALL_WORK:
+    while block > 1 and block * plan.steps * plan.work_a_step > _CALL_WORK:
         block //= 2
     parts = []
     for first in range(0, len(rates), block):
@@ -86,8 +83,6 @@ def rate_range(plan: Plan) -> Span:
     if plan.limit is not None:
         edge = plan.limit.rate
     else:
-        from gdviz.runs.auto import make_plan
-
         auto = plan.spec.changed(learning_rate=None, scale=plan.spec.scale if plan.spec.l2 else plan.scale)
         edge = 10 * make_plan(plan.problem.design.data, auto).rate
     return edge / 1_000, edge * (8 if plan.limit is None or plan.limit.sharp else 40)

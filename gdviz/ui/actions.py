@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QWidget
 
@@ -35,13 +35,17 @@ class Command:
     keys: tuple[str, ...] = ()
 
 
-def _paste(workspace: Workspace) -> None:
-    held = QGuiApplication.clipboard().mimeData()
+def take_in(workspace: Workspace, held: QMimeData | None) -> None:
+    """What was pasted or dropped: a file, or else cells as text."""
     files = [url.toLocalFile() for url in held.urls() if url.isLocalFile()] if held else []
     if files:
         workspace.documents.open(Request(files[0]))
     else:
-        workspace.documents.paste(QGuiApplication.clipboard().text())
+        workspace.documents.paste(held.text() if held else "")
+
+
+def _paste(workspace: Workspace) -> None:
+    take_in(workspace, QGuiApplication.clipboard().mimeData())
 
 
 def _toggle_panel(workspace: Workspace, name: str) -> None:

@@ -27,7 +27,7 @@ from gdviz.ui.widgets.basics import (
     row,
     styled,
 )
-from gdviz.ui.widgets.icons import icon
+from gdviz.ui.widgets.icons import icon, icon_button
 from gdviz.ui.workspace import Workspace
 
 _ABOUT = {
@@ -62,8 +62,9 @@ class Card(QFrame):
         self._more = explain(menu_button("", self._fill_menu, "icon"), _("More for this view"))
         self._more.setIcon(icon("more", workspace.theme.muted))
         self._more.setAccessibleName(_("More for this view"))
-        self._enlarge = button("", self._toggle_enlarged, "icon", _("Enlarge this view, or go back"))
-        self._enlarge.setAccessibleName(_("Enlarge this view, or go back"))
+        self._enlarge = icon_button(
+            "enlarge", workspace.theme.muted, _("Enlarge this view, or go back"), self._toggle_enlarged
+        )
         header = row(
             self._title, self._note, 4, self._links, self._more, self._enlarge, gap=3, margins=(6, 2, 2, 0)
         )

@@ -10,7 +10,7 @@ from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
 from gdviz.ui import dialogs, menus
 from gdviz.ui.widgets.basics import Watch, button, explain, label, menu_button, row, show_if, styled, verbatim
-from gdviz.ui.widgets.icons import icon
+from gdviz.ui.widgets.icons import icon, icon_button
 from gdviz.ui.workspace import Workspace
 
 
@@ -25,9 +25,7 @@ class TopBar(QFrame):
         self._progress.setAccessibleName(_("Progress"))
         self.action, self._pressed = button("", lambda: self._pressed(), "link"), self._notices.dismiss
         self._whole = button(_("More…"), self._show_whole, "link")
-        self._dismiss = button("", self._notices.dismiss, "icon", _("Dismiss"))
-        self._dismiss.setIcon(icon("close", workspace.theme.muted))
-        self._dismiss.setAccessibleName(_("Dismiss"))
+        self._dismiss = icon_button("close", workspace.theme.muted, _("Dismiss"), self._notices.dismiss)
         self._message = QFrame()
         inside = row(
             self.words, self._progress, self._whole, self.action, self._dismiss, gap=4, margins=(8, 0, 2, 0)

@@ -12,7 +12,7 @@ from gdviz.core.i18n import _
 from gdviz.state.playback import SPEEDS
 from gdviz.state.scene import Scene
 from gdviz.ui.widgets.basics import Shrinking, Watch, add_item, button, explain, menu_button, row, styled
-from gdviz.ui.widgets.icons import icon
+from gdviz.ui.widgets.icons import icon, icon_button
 from gdviz.ui.widgets.sliders import Slider
 from gdviz.ui.workspace import Workspace
 
@@ -50,10 +50,10 @@ class Transport(QFrame):
 
     def _icon_button(self, name: str) -> QPushButton:
         action = self._workspace.actions[name]
-        made = button("", action.trigger, "icon", action.toolTip())
-        made.setIcon(icon(name, self._workspace.theme.ink))
+        made = icon_button(
+            name, self._workspace.theme.ink, action.iconText(), action.trigger, action.toolTip()
+        )
         made.setIconSize(QSize(18, 18))
-        made.setAccessibleName(action.iconText())
         made.setAutoRepeat(name in ("back", "forward"))
         return made
 

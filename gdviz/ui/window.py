@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMainWindow
 from gdviz.core.i18n import _, language, set_language
 from gdviz.sources import Request, overridden
 from gdviz.ui import dialogs
-from gdviz.ui.actions import LEFT_OVER_KEYS
+from gdviz.ui.actions import LEFT_OVER_KEYS, take_in
 from gdviz.ui.bridge import Bridge
 from gdviz.ui.desk import Desk
 from gdviz.ui.reading_dialog import ReadingDialog
@@ -122,11 +122,7 @@ class Window(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        files = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
-        if files:
-            self.workspace.documents.open(Request(files[0]))
-        else:
-            self.workspace.documents.paste(event.mimeData().text())
+        take_in(self.workspace, event.mimeData())
         event.setDropAction(Qt.DropAction.CopyAction)  # a move would make the other program delete its own
         event.accept()
 

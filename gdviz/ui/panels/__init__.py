@@ -17,7 +17,7 @@ from gdviz.ui.panels.results import ResultsPanel
 from gdviz.ui.panels.steps import StepsPanel
 from gdviz.ui.panels.working import WorkingPanel
 from gdviz.ui.widgets.basics import button, column, label, row, show_if, styled
-from gdviz.ui.widgets.icons import icon
+from gdviz.ui.widgets.icons import icon_button
 from gdviz.ui.workspace import Workspace
 
 _KINDS: dict[str, Callable[[Workspace], Panel]] = {
@@ -42,9 +42,9 @@ class Panels(QFrame):
         }
         for tab in self._tabs.values():
             tab.setCheckable(True)
-        close = button("", partial(session.change_look, panel=""), "icon", _("Close"))
-        close.setIcon(icon("close", workspace.theme.muted))
-        close.setAccessibleName(_("Close"))
+        close = icon_button(
+            "close", workspace.theme.muted, _("Close"), partial(session.change_look, panel="")
+        )
         self._stack, self._no_run = QStackedLayout(), label("", "muted", wrap=True)
         self._stack.addWidget(self._no_run)
         styled(self, "card").setLayout(

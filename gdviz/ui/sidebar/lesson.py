@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QSizePolicy, QWidget
 from gdviz.core.i18n import _
 from gdviz.lessons import Lesson, Step, course
 from gdviz.ui.widgets.basics import Watch, button, column, empty, label, row, styled
-from gdviz.ui.widgets.icons import icon
+from gdviz.ui.widgets.icons import icon_button
 from gdviz.ui.workspace import Workspace
 
 
@@ -38,9 +38,9 @@ class LessonCard(QWidget):
         empty(self._body)
         if state.lesson is None or state.step is None:
             return
-        close = button("", state.leave, "icon", _("Close the lesson and go back to your work"))
-        close.setIcon(icon("close", self._workspace.theme.muted))
-        close.setAccessibleName(_("Close the lesson and go back to your work"))
+        close = icon_button(
+            "close", self._workspace.theme.muted, _("Close the lesson and go back to your work"), state.leave
+        )
         title = row(label(str(state.lesson.title), "title", wrap=True), close)
         title.setStretch(0, 1)
         self._body.addLayout(title)

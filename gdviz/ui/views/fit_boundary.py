@@ -69,7 +69,7 @@ class BoundaryView(PointsView):
             (_("click adds {name}").format(name=_class_name(scene, which)), {"adding": which})
             for which in (0, 1)
         ]
-        return [Pick(choices[scene.look.adding % 2][0], choices), *feature_pick(scene, _("all features"))]
+        return [Pick(choices[scene.look.adding % 2][0], choices), *feature_pick(scene)]
 
     def hint(self, scene: Scene) -> str:
         return ""

@@ -113,7 +113,7 @@ class CurveView(PointsView):
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         if len(data_of(scene).features) > 1:
-            return feature_pick(scene, _("all features"))
+            return feature_pick(scene)
         return () if _classifies(scene) else [Switch(_("squares"), "squares")]
 
     def backdrop(self, canvas: Canvas, scene: Scene) -> None:

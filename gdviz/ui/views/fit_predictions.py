@@ -53,7 +53,7 @@ class PredictionsView(View):
         return _("{shown} of {rows} rows").format(shown=_MOST, rows=f"{rows:,}") if rows > _MOST else ""
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        return feature_pick(scene, _("all features"))
+        return feature_pick(scene)
 
     def backdrop_key(self, scene: Scene) -> Hashable:
         return None

@@ -74,8 +74,7 @@ class FlatPlaneView(PlaneView):
             if (path := places(scene, plane, run, run.steps)) is not None:
                 canvas.run_line(canvas.pixels(*path.T), number, 1.3, 0.4)
 
-    def draw_paths(self, canvas: Canvas, scene: Scene) -> Pixel:
-        """Returns where the first run stands."""
+    def draw_paths(self, canvas: Canvas, scene: Scene) -> None:
         plane, theme, main = self.plane(scene), canvas.theme, scene.run
         if main.best is not None:
             canvas.star(canvas.pixels(*plane.project(main.best)))
@@ -92,7 +91,6 @@ class FlatPlaneView(PlaneView):
         if scene.check is not None:
             logged = plane.project(main.problem.scaling.from_data(scene.check.parameters[:300]))
             canvas.crosses(canvas.pixels(*logged.T), theme.classes[1])
-        return np.asarray(pixels[-1])
 
     def label_start(self, canvas: Canvas, scene: Scene) -> None:
         words = _("drag the start") if canvas.live else _("start")

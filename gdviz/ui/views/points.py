@@ -50,8 +50,8 @@ def data_axis(field: Field, low: float, high: float) -> Axis:
     return replace(Axis.over(field.name, low, high, 0.11), field=field)
 
 
-def feature_pick(scene: Scene, overview: str) -> Sequence[Pick]:
-    names = [field.name for field in data_of(scene).features]
+def feature_pick(scene: Scene) -> Sequence[Pick]:
+    overview, names = _("all features"), [field.name for field in data_of(scene).features]
     if len(names) == 1:
         return ()
     choices = [

@@ -1,10 +1,14 @@
 """Icons drawn from a few strokes, so that they are sharp at any scale and need no font."""
 
+from collections.abc import Callable
 from functools import cache
 
 from PySide6.QtCore import QByteArray, QRectF, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QPushButton
+
+from gdviz.ui.widgets.basics import button
 
 # SVG paths in a square of 16. Those that end in Z are filled.
 _PATHS = {
@@ -45,4 +49,14 @@ def icon(name: str, colour: str) -> QIcon:
                     painter, QRectF(0, 0, side, side)
                 )
             made.addPixmap(picture, mode)
+    return made
+
+
+def icon_button(
+    name: str, colour: str, title: str, pressed: Callable[[], object], tip: str = ""
+) -> QPushButton:
+    """`title` is what a screen reader calls it, and its tip unless one is given."""
+    made = button("", pressed, "icon", tip or title)
+    made.setIcon(icon(name, colour))
+    made.setAccessibleName(title)
     return made
