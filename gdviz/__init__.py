@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gdviz.analysis.run import Run as Run
     from gdviz.analysis.ternary import ternary_search as ternary_search
+    from gdviz.api import Run as Run
     from gdviz.api import fit as fit
     from gdviz.api import fit_table as fit_table
     from gdviz.api import generate as generate
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from gdviz.tables import Table as Table
     from gdviz.tables import read_table as read_table
 
-_HOMES = dict.fromkeys(("fit", "fit_table", "generate", "predict_table"), "api")
-_HOMES |= {"Run": "analysis.run", "ternary_search": "analysis.ternary", "InputError": "core.errors"}
+_HOMES = dict.fromkeys(("Run", "fit", "fit_table", "generate", "predict_table"), "api")
+_HOMES |= {"ternary_search": "analysis.ternary", "InputError": "core.errors"}
 _HOMES |= {"Table": "tables", "read_table": "tables"}
 __all__ = sorted(_HOMES)
 

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from gdviz.analysis.class_findings import at_chance, no_bottom
+from gdviz.analysis.design import RESOLVED
 from gdviz.analysis.findings import AUTO_RATE, TO_THE_END, Finding, Fix
 from gdviz.analysis.metrics import scores
 from gdviz.analysis.problem import Problem, problem_for
 from gdviz.analysis.status import Outcome
+from gdviz.core.dataset import Dataset
 from gdviz.core.i18n import _
 from gdviz.core.spec import RunSpec
 from gdviz.core.text import listing, short
@@ -13,34 +16,26 @@ from gdviz.core.text import listing, short
 
 def data_findings(outcome: Outcome) -> list[Finding]:
     problem = outcome.plan.problem
-    found = (_separable(problem), _overfit(outcome), _constant(problem), _collinear(problem), _level(problem))
+    found = (
+        no_bottom(problem),
+        at_chance(outcome),
+        _overfit(outcome),
+        _constant(outcome),
+        _collinear(outcome),
+        _level(problem),
+    )
     return [finding for finding in found if finding is not None]
 
 
-def _separable(problem: Problem) -> Finding | None:
-    if problem.task.solution.attained:
-        return None
-    if np.ptp(problem.design.train.y) == 0:
-        sentence = _(
-            "All points are of one class, so there is no boundary to find: add some of the other class."
-        )
-        return Finding(sentence, ("separable",))
-    sentence = _(
-        "A boundary separates the classes with no point on the wrong side, so larger weights always "
-        "lower the cost and there is no best fit to reach."
-    )
-    penalty = {"l2": 0.01, "scale": "standard"} | AUTO_RATE | TO_THE_END
-    return Finding(sentence, ("separable",), (Fix("penalty", _("Add a penalty"), penalty),))
-
-
-def _removal(problem: Problem, terms: list[int]) -> tuple[Fix, ...]:
-    """Take out the columns behind these terms, where a column is a term and others remain."""
-    design = problem.design
+def _removal(outcome: Outcome, terms: list[int]) -> tuple[Fix, ...]:
+    """Take out the columns behind these terms, where a column is a term."""
+    design = outcome.plan.problem.design
     inputs = [field.name for field in design.data.inputs]
     names = tuple(design.names[term] for term in terms if design.names[term] in inputs)
-    if len(design.terms) > len(design.data.features) or len(names) != len(terms) or len(names) == len(inputs):
+    if len(design.terms) > len(design.data.features) or len(names) != len(terms):
         return ()
-    return (Fix("remove", _("Remove {names}").format(names=listing(names, 2)), without=names),)
+    label = _("Remove {names}").format(names=listing(names, 2))
+    return (Fix("remove", label, without=names, arrives=outcome.status == "converged"),)
 
 
 def _idle_constants(problem: Problem) -> list[int]:
@@ -48,7 +43,8 @@ def _idle_constants(problem: Problem) -> list[int]:
     return np.flatnonzero(design.constant & (design.bias | (design.mean == 0))).tolist()
 
 
-def _constant(problem: Problem) -> Finding | None:
+def _constant(outcome: Outcome) -> Finding | None:
+    problem = outcome.plan.problem
     design, constant = problem.design, _idle_constants(problem)
     if not constant:
         return None
@@ -59,14 +55,21 @@ def _constant(problem: Problem) -> Finding | None:
     else:
         sentence = _("{names} is the same in every row, so its weight means nothing.")
     names = listing(design.names[term] for term in constant)
-    return Finding(sentence.format(names=names), ("constant-column",), _removal(problem, constant))
+    return Finding(sentence.format(names=names), ("constant-column",), _removal(outcome, constant))
 
 
-def _collinear(problem: Problem) -> Finding | None:
+def _collinear(outcome: Outcome) -> Finding | None:
+    problem = outcome.plan.problem
     design, constant = problem.design, _idle_constants(problem)
     unseen = problem.task.whitening.unseen.copy()
     if unseen.shape[1] <= len(constant):
         return None
+    if _lost_to_rounding(outcome):
+        sentence = _(
+            "Powers this high are so alike that rounding hides their differences. The cost is {cost}, "
+            "and gdviz cannot tell whether that is the lowest. Use a lower degree."
+        ).format(cost=problem.cost_text(outcome.trace.cost[-1]))
+        return Finding(sentence, ("collinear",), spoils_success=True)
     if design.rows < design.size:
         sentence = _("With {rows} rows for {count} parameters, many weights fit equally well.")
         return Finding(sentence.format(rows=design.rows, count=design.size), ("collinear",))
@@ -78,7 +81,23 @@ def _collinear(problem: Problem) -> Finding | None:
             spare.append(term)
     sentence = _("{names} repeat each other's information, so many weights fit equally well.")
     names = listing(design.names[term] for term in involved)
-    return Finding(sentence.format(names=names), ("collinear",), _removal(problem, spare))
+    return Finding(sentence.format(names=names), ("collinear",), _removal(outcome, spare))
+
+
+def _lost_to_rounding(outcome: Outcome) -> bool:
+    """A feature with more different values than powers has powers that do not repeat each other."""
+    design = outcome.plan.problem.task.whitened_design
+    spec = outcome.plan.spec
+    if spec.degree == 1 or spec.l2:
+        return False
+    for feature in {feature for feature, exponent in design.terms if exponent > 1}:
+        own = [place for place, term in enumerate(design.terms) if term[0] == feature]
+        values = np.unique(design.train.x[:, feature])
+        expected = min(len(own), len(values) - 1)
+        columns = design.triangle[:, own] / np.maximum(design.deviation[own], 1e-300) / np.sqrt(design.rows)
+        if np.count_nonzero(np.linalg.svd(columns, compute_uv=False) > RESOLVED) < expected:
+            return True
+    return False
 
 
 def _level(problem: Problem) -> Finding | None:
@@ -99,10 +118,6 @@ def _overfit(outcome: Outcome) -> Finding | None:
     seen, unseen = (scores(problem, rows, end).rmse for rows in (design.train, design.test))
     if unseen <= 1.5 * seen or unseen < 1e-4 * design.train.y.std():
         return None
-    sentence = _(
-        "The model overfits: its error (RMSE) is {train} on the training rows but {test} on the test rows, "
-        "so it has learnt the noise."
-    )
     fresh = AUTO_RATE | TO_THE_END | {"start": None}
     degrees = sorted({1, 2, 3, spec.degree // 2} & set(range(1, spec.degree)))
     simpler = [
@@ -114,14 +129,27 @@ def _overfit(outcome: Outcome) -> Finding | None:
         if l2 > spec.l2
     ]
     fixes = []
-    for candidates in (simpler, penalised) if design.rows <= 5_000 else ():
-        errors = [_best_test_error(problem, spec.changed(**fix.options)) for fix in candidates]
+    sample = design.data.sample(5_000)
+    for candidates in (simpler, penalised):
+        errors = [_best_test_error(sample, spec.changed(**fix.options)) for fix in candidates]
         if errors and min(errors) < 0.9 * unseen:
             fixes.append(candidates[int(np.argmin(errors))])
+    if fixes:
+        sentence = _(
+            "The model overfits: its error (RMSE) is {train} on the training rows but {test} on the test "
+            "rows, "
+            "so it has learnt the noise."
+        )
+    else:
+        sentence = _(
+            "The error (RMSE) is {train} on the training rows but {test} on the test rows. A simpler model "
+            "does "
+            "no better there, so more rows are needed to tell overfitting from unusual test rows."
+        )
     return Finding(sentence.format(train=short(seen, 3), test=short(unseen, 3)), ("overfit",), tuple(fixes))
 
 
-def _best_test_error(like: Problem, spec: RunSpec) -> float:
-    problem = problem_for(like.design.data, spec, "whiten")
+def _best_test_error(data: Dataset, spec: RunSpec) -> float:
+    problem = problem_for(data, spec, "whiten")
     assert problem.design.test is not None
     return scores(problem, problem.design.test, problem.optimum).rmse

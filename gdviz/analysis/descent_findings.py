@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.analysis.findings import AUTO_RATE, TO_THE_END, Finding, Fix
-from gdviz.analysis.plan import DEFAULT_STEPS, Plan
+from gdviz.analysis.plan import Plan
+from gdviz.analysis.probes import Forecast, Probes
 from gdviz.analysis.problem import problem_for
 from gdviz.analysis.status import Outcome
-from gdviz.analysis.stopping import drifts
+from gdviz.analysis.stopping import misses
 from gdviz.core.i18n import _
-from gdviz.core.text import rounded, short
+from gdviz.core.text import exact, listing, rounded, short
+from gdviz.core.trace import Trace
 
 _NARROW = 300  # a condition number from which the shape of the valley is to blame
 
@@ -46,34 +48,62 @@ def _unscaled(plan: Plan) -> Finding:
 
 
 def _correlated(plan: Plan) -> Finding:
-    design = plan.problem.design
-    flattest = problem_for(design.data, plan.spec, "standard").axes[-1, : len(design.terms)]
-    first, second = (design.names[term] for term in sorted(np.argsort(np.abs(flattest))[-2:]))
-    sentence = _("{first} and {second} rise and fall together, which makes the cost a long, narrow valley.")
-    return Finding(
-        sentence.format(first=first, second=second), ("correlated-features",), (_rescale(plan, "whiten"),)
-    )
+    design = plan.problem.task.design
+    flattest = np.abs(problem_for(design.data, plan.spec, "standard").axes[-1, : len(design.terms)])
+    pair = sorted(np.argsort(flattest)[-2:])
+    first, second = design.triangle[:, pair].T
+    if first @ second > 0.7 * np.linalg.norm(first) * np.linalg.norm(second):
+        sentence = _(
+            "{first} and {second} rise and fall together, which makes the cost a long, narrow valley."
+        )
+        sentence = sentence.format(first=design.names[pair[0]], second=design.names[pair[1]])
+    else:
+        involved = np.union1d(pair, np.flatnonzero(flattest > 0.3 * flattest.max()))
+        sentence = _(
+            "The weights of {names} can stand in for each other, which makes the cost a long, narrow valley."
+        )
+        sentence = sentence.format(names=listing((design.names[term] for term in involved), 4))
+    return Finding(sentence, ("correlated-features",), (_rescale(plan, "whiten"),))
 
 
-def _shape(plan: Plan) -> Finding | None:
-    condition = plan.problem.condition
-    if condition < _NARROW or plan.scale == "whiten":
+def _shape(outcome: Outcome) -> Finding | None:
+    plan = outcome.plan
+    problem = plan.problem
+    if problem.condition < _NARROW or plan.scale == "whiten" or not _along_the_valley(outcome):
         return None
-    if plan.scale == "none" and condition > 10 * _standardized(plan)[0]:
+    if plan.scale == "none" and problem.condition > 10 * _standardized(plan)[0]:
         return _unscaled(plan)
-    return _correlated(plan) if len(plan.problem.design.terms) > 1 else None
+    return _correlated(plan) if len(problem.design.terms) > 1 else None
+
+
+def _along_the_valley(outcome: Outcome) -> bool:
+    """Some of the way that is left runs where the cost is far flatter than across."""
+    problem = outcome.plan.problem
+    flat = problem.axes[problem.curvatures < problem.curvatures[0] / 30]
+    error = (outcome.trace.parameters[-1] - outcome.best) @ flat.T @ flat
+    return bool(misses(problem, outcome.best + error, outcome.best).max() > 1)
 
 
 def _auto_rate() -> Fix:
-    return Fix("rate", _("Choose the rate for me"), AUTO_RATE | TO_THE_END | {"schedule": "auto"})
+    return Fix("rate", _("Choose the rate for me"), AUTO_RATE | TO_THE_END)
 
 
-def _half_the_limit(plan: Plan, **more: None) -> Fix:
+def _half_the_limit(plan: Plan, *, arrives: bool) -> Fix:
     if plan.limit is None or not plan.limit.sharp:
         return _auto_rate()
     rate = rounded(plan.limit.rate / 2, 1)
-    options = {"learning_rate": rate, "kept_scale": plan.scale} | more
-    return Fix("rate", _("Use rate {rate}").format(rate=short(rate)), options)
+    options = {"learning_rate": rate, "kept_scale": plan.scale} | (TO_THE_END if arrives else {})
+    return Fix("rate", _("Use rate {rate}").format(rate=short(rate)), options, arrives=arrives)
+
+
+def last_resorts() -> tuple[Fix, ...]:
+    """For a run that no particular fix mends."""
+    auto = AUTO_RATE | TO_THE_END
+    return (
+        _auto_rate(),
+        Fix("auto", _("Choose the rate and scaling for me"), auto | {"scale": "auto"}),
+        Fix("plain", _("Use plain descent on all rows"), auto | {"optimizer": "gd", "batch_size": None}),
+    )
 
 
 def why_diverged(outcome: Outcome) -> list[Finding]:
@@ -87,11 +117,23 @@ def why_diverged(outcome: Outcome) -> list[Finding]:
         )
     else:
         sentence = _("Diverged: a learning rate of {rate} overshoots; any rate below {limit} is safe here.")
-    sentence = sentence.format(rate=short(plan.rate, 6), limit=short(limit.rate if limit else 0, 5))
-    findings = [Finding(sentence, ("rate-too-high",), (_half_the_limit(plan),))]
+    sentence = sentence.format(rate=exact(plan.rate), limit=limit.below(5) if limit else "")
+    findings = [Finding(sentence, ("rate-too-high",), (_half_the_limit(plan, arrives=False),))]
     if plan.scale == "none" and plan.problem.curvatures[0] > 100 * _standardized(plan)[1]:
         findings.append(_unscaled(plan))
-    return findings
+    return findings + _summed(plan)
+
+
+def _summed(plan: Plan) -> list[Finding]:
+    rows = plan.batch_size or plan.problem.design.rows
+    if plan.problem.task.cost.averaged or rows == 1:
+        return []
+    sentence = _(
+        "This cost adds up {rows} squared errors, so their gradient is {rows} times that of their mean, "
+        "and the limit is lower."
+    )
+    mean = Fix("mean", _("Use the mean"), {"cost": "mse"}, arrives=False)
+    return [Finding(sentence.format(rows=f"{rows:,}"), (), (mean,))]
 
 
 def why_trapped(outcome: Outcome) -> list[Finding]:
@@ -99,7 +141,7 @@ def why_trapped(outcome: Outcome) -> list[Finding]:
     sentence = _(
         "Stuck in a local minimum: the cost is {cost} here and {best} in a deeper valley. "
         "Descent only goes downhill, so the start decides where it ends."
-    ).format(cost=short(outcome.trace.cost[-1]), best=short(float(problem.objective.cost(outcome.best))))
+    ).format(cost=short(outcome.trace.cost[-1]), best=short(outcome.best_cost))
     beside = outcome.best + 0.3 * problem.axes[0] / np.sqrt(
         problem.curvatures[0] / 2 / _total_weight(outcome.plan)
     )
@@ -116,71 +158,118 @@ def _total_weight(plan: Plan) -> float:
     return rows * plan.problem.task.cost.row_weight(rows)
 
 
-def why_unfinished(outcome: Outcome) -> Finding:
-    plan, trace, limit = outcome.plan, outcome.trace, outcome.plan.limit
-    tail = trace.parameters[trace.steps // 2 :]
-    at_rest = len(tail) >= 8 and not drifts(tail)
-    best = float(plan.problem.objective.cost(outcome.best))
-    nearly = trace.cost[-1] - best <= 0.01 * best
-    if _bounces(outcome, at_rest):
-        sentence = _("The learning rate is so high that the steps hop over the bottom and back.")
-        return Finding(sentence, ("rate-too-high",), (_half_the_limit(plan, **TO_THE_END),))
-    late = trace.cost[3 * trace.steps // 4 :]
-    noisy = plan.schedule != "constant" or (len(late) > 8 and np.mean(late[1:] > late[:-1]) > 0.25)
-    if plan.batch_size and (at_rest or (nearly and noisy)):
-        sentence = _(
-            "Each batch pulls in a slightly different direction, so the run jitters about the best fit."
-        )
-        whole = Fix(
-            "batches", _("Use all rows"), {"batch_size": None, "schedule": "auto"} | AUTO_RATE | TO_THE_END
-        )
-        decay = replace(_auto_rate(), code="decay", label=_("Let the rate decay"))
-        return Finding(
-            sentence, ("batch-noise",), (decay, whole) if plan.schedule == "constant" else (whole,)
-        )
-    shape = _shape(plan)
-    if shape is not None:
-        return shape
-    if plan.spec.learning_rate is not None and _too_slow(outcome):
-        sentence = _("The learning rate is far smaller than it needs to be.")
-        if limit is not None:
-            sentence = _("The learning rate is far smaller than it needs to be: up to {limit} is stable.")
-        sentence = sentence.format(limit=short(limit.rate if limit else 0, 3))
-        return Finding(sentence, ("rate-too-low",), (_half_the_limit(plan, **TO_THE_END),))
-    if plan.schedule != "constant":
-        fixes = () if plan.open_ended and plan.spec.schedule == "auto" else (_auto_rate(),)
-        return Finding(_("The schedule shrank the learning rate before the run arrived."), (), fixes)
-    if plan.scale == "none" and plan.problem.condition > max(30, 5 * _standardized(plan)[0]):
-        return Finding(_("The valley is long and narrow."), (), (_rescale(plan, "standard"),))
-    if plan.open_ended:
-        return Finding(_("The run used all the steps that it may take."), (), (_auto_rate(),))
-    return Finding(_("It only needs more steps."), (), (_auto_rate(),) if plan.jitters else ())
-
-
-def _bounces(outcome: Outcome, at_rest: bool) -> bool:
-    plan, trace = outcome.plan, outcome.trace
+def why_jittering(probes: Probes, trace: Trace) -> Finding | None:
+    """Where more of the same steps bring the end of the trace no nearer, but calmer steps do."""
+    plan = probes.outcome.plan
+    rate = plan.rate_at(max(probes.outcome.trace.steps - 1, 0))
     if plan.limit is not None and plan.limit.sharp:
         # Just under the limit, the steepest direction is the slowest to settle.
-        slack = 1 - plan.rate / plan.limit.rate
-        return plan.schedule == "constant" and slack < min(0.05, 1 / plan.problem.condition)
-    if plan.spec.learning_rate is None or (plan.limit is not None and plan.rate < plan.limit.rate):
-        return False
-    if plan.batch_size:
-        return bool(np.median(trace.cost[trace.steps // 2 :]) > trace.cost[0])
-    late = trace.cost[trace.steps // 2 :]
-    rises = len(late) > 2 and np.mean(np.diff(late) > 1e-12 * late[1:]) > 0.3
-    return bool(rises and (at_rest or not plan.optimizer.slots))
+        slack = 1 - rate / plan.limit.rate
+        return _hopping(plan) if slack < min(0.05, 1 / plan.problem.condition) else None
+    floor = probes.excess_after(trace, rate)
+    if floor <= 0.2 * probes.excess(trace):
+        return None
+    wild = floor > 10 * probes.outcome.best_cost and floor > 0.1 * probes.outcome.trace.cost[0]
+    if plan.batch_size and not wild and probes.excess_after(trace, rate, all_rows=True) < floor / 2:
+        return _batch_noise(plan)
+    lower = min(rate / 10, probes.trials.auto_rate(plan))
+    calmer = probes.excess_after(trace, lower)
+    if plan.problem.task.model.convex:
+        return _hopping(plan) if calmer < floor / 2 else None
+    # Among many valleys, calmer steps may well settle in a high one.
+    hops = plan.problem.shift(np.diff(trace.parameters[-9:], axis=0))
+    return _hopping(plan) if calmer < floor and len(hops) > 1 and np.median(hops) > 0.01 else None
 
 
-def _too_slow(outcome: Outcome) -> bool:
+def _hopping(plan: Plan) -> Finding:
+    sentence = _("The learning rate is so high that the steps hop over the bottom and back.")
+    return Finding(sentence, ("rate-too-high",), (_half_the_limit(plan, arrives=True),))
+
+
+def _batch_noise(plan: Plan) -> Finding:
+    sentence = _("Each batch pulls in a slightly different direction, so the run jitters about the best fit.")
+    whole = Fix("batches", _("Use all rows"), {"batch_size": None} | AUTO_RATE | TO_THE_END)
+    decay = replace(_auto_rate(), code="decay", label=_("Let the rate decay"))
+    return Finding(sentence, ("batch-noise",), (decay, whole) if plan.schedule == "constant" else (whole,))
+
+
+def why_slow(probes: Probes, forecast: Forecast) -> list[Finding]:
+    """The weightiest reason first."""
+    plan = probes.outcome.plan
+    if plan.schedule != "constant" and (rough := _rough_start(probes)):
+        return [rough]
+    shape = _shape(probes.outcome)
+    timid = _timid(probes)
+    if shape and timid:
+        # A narrow valley slows plain descent by its condition number, and an adaptive optimizer far less.
+        slowed = 10 * probes.trials.auto_rate(plan) / plan.rate
+        return [timid, shape] if plan.optimizer.stride or slowed > plan.problem.condition else [shape]
+    return [shape or timid or _ended_early(probes) or _otherwise(probes, forecast)]
+
+
+def _rough_start(probes: Probes) -> Finding | None:
+    """A run on a schedule that would have ended far lower with a lower rate, or without batches."""
+    plan = probes.outcome.plan
+    costs = probes.outcome.trace.cost
+    excess = float(costs[-1]) - probes.outcome.best_cost
+    if plan.spec.learning_rate is not None and (np.diff(costs) > 0).any():
+        lower = min(plan.rate / 10, probes.trials.auto_rate(plan))
+        if costs.max() > costs[0] and probes.excess_if(rate=lower) < excess / 2:
+            return _hopping(plan)
+    if plan.batch_size and probes.excess_if(batch_size=None) < excess / 10:
+        return _batch_noise(plan)
+    return None
+
+
+def _otherwise(probes: Probes, forecast: Forecast) -> Finding:
+    outcome = probes.outcome
     plan = outcome.plan
+    if forecast.stalled is not None and (later := why_jittering(probes, forecast.stalled)):
+        sentence = _("More steps will bring it nearer, but never to rest.") + " " + later.sentence
+        return replace(later, sentence=sentence)
+    narrow = plan.scale == "none" and plan.problem.condition > max(30, 5 * _standardized(plan)[0])
+    if narrow and _along_the_valley(outcome):
+        return Finding(_("The valley is long and narrow."), (), (_rescale(plan, "standard"),))
+    if forecast.steps is not None:
+        if plan.open_ended:
+            return Finding(_("The run used all the steps that it may take."))
+        return Finding(_("It only needs more steps."))
+    return Finding(_("gdviz cannot tell what holds it back. Compare it with a run at another learning rate."))
+
+
+def _timid(probes: Probes) -> Finding | None:
+    """A rate thirty times as high would be stable, or gets further."""
+    plan = probes.outcome.plan
+    trace = probes.outcome.trace
+    if plan.spec.learning_rate is None:
+        return None
+    fixes = (_half_the_limit(plan, arrives=True),)
     if plan.limit is not None:
-        return plan.rate < plan.limit.rate / 30
-    travelled = np.abs(outcome.trace.parameters[-1] - plan.start).max()
-    return outcome.trace.steps >= 10 and travelled < 0.5 * np.abs(outcome.best - plan.start).max()
+        sentence = _(
+            "The learning rate is far smaller than it needs to be: any rate below {limit} is stable."
+        )
+        found = Finding(sentence.format(limit=plan.limit.below()), ("rate-too-low",), fixes)
+        return found if plan.rate < plan.limit.rate / 30 else None
+    now = probes.excess(trace)
+    same = probes.excess_after(trace, plan.rate)
+    if same < now / 10:
+        return None
+    for rate in (30 * plan.rate, probes.trials.auto_rate(plan)):
+        if rate >= 30 * plan.rate and now - probes.excess_after(trace, rate) > 1.1 * max(now - same, 0):
+            return Finding(
+                _("The learning rate is far smaller than it needs to be."), ("rate-too-low",), fixes
+            )
+    return None
 
 
-def can_run_to_the_end(outcome: Outcome, left: float | None) -> bool:
-    plan = outcome.plan
-    reachable = left is not None and outcome.trace.steps + 2 * left < DEFAULT_STEPS
-    return reachable and not plan.open_ended and not plan.jitters
+def _ended_early(probes: Probes) -> Finding | None:
+    """Going on at one of the schedule's earlier rates gets further."""
+    plan = probes.outcome.plan
+    trace = probes.outcome.trace
+    if plan.schedule == "constant":
+        return None
+    excess = float(trace.cost[-1]) - probes.outcome.best_cost
+    rates = [rate for rate in plan.rate * np.array([1, 1e-2, 1e-4]) if rate > plan.rate_at(trace.steps)]
+    if not any(probes.excess_after(trace, rate, all_rows=True) < 0.9 * excess for rate in rates):
+        return None
+    return Finding(_("The schedule shrank the learning rate before the run arrived."), (), (_auto_rate(),))

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from gdviz.analysis.powers import Powers
 from gdviz.core import limits
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.batches import held_out
@@ -17,6 +18,7 @@ from gdviz.core.spec import RunSpec
 from gdviz.core.text import subscript, superscript
 
 EPS = float(np.finfo(float).eps)
+RESOLVED = 1e-13  # columns that differ by less than this share are the same but for rounding
 _BLOCK_VALUES = 32_768  # a block of the QR stays in the processor's cache
 
 
@@ -35,20 +37,17 @@ class Whitening:
 
 
 class Design:
-    def __init__(self, data: Dataset, degree: int, bias: bool, classifies: bool, split: tuple) -> None:
+    def __init__(self, data: Dataset, powers: Powers, classifies: bool, split: tuple) -> None:
         if not data.rows:
             raise InputError(_("There is no complete row to fit. Add points, or choose other columns."))
-        self.data, self.bias = data, bias
-        count = len(data.features)
-        # A power of a one-hot feature is the feature again, so it is left out.
-        self.terms = [(feature, 1) for feature in range(count)] + [
-            (feature, power)
-            for power in range(2, degree + 1)
-            for feature in range(count)
-            if data.features[feature].kind != "text"
-        ]
+        self.data = data
+        self.powers = powers
+        self.bias = powers.bias
+        self.terms = powers.terms
+        self._split = split
         limits.FEATURES.check(len(self.terms))
-        self.size = len(self.terms) + bias
+        self.size = len(self.terms) + self.bias
+        degree = self.terms[-1][1]
         self.classes = classes_of(data) if classifies else None
         x = self.expand(data.x)
         if degree > 1 and not np.abs(x).max() <= limits.MAGNITUDE:
@@ -65,6 +64,9 @@ class Design:
                 for index in (np.flatnonzero(~self.is_test), np.flatnonzero(self.is_test))
             )
         low, high = self.train.x.min(0), self.train.x.max(0)
+        self.largest = np.append(
+            np.maximum(high, -low), [1.0] * self.bias
+        )  # of what each parameter multiplies
         self.constant = high - low <= 4 * EPS * np.maximum(high, -low)
         self.mean = np.where(self.constant, low, self.train.x.mean(0))
         self.triangle = self._reduce(self.train)
@@ -76,10 +78,15 @@ class Design:
         return len(self.train.y)
 
     def expand(self, x: Floats) -> Floats:
-        if len(self.terms) == x.shape[1]:
-            return x
-        with np.errstate(over="ignore"):
-            return np.array([x[:, feature] ** power for feature, power in self.terms]).T
+        return self.powers.expand(x)
+
+    @cached_property
+    def centred(self) -> "Design":
+        """The same curves, from powers about the middle of the data."""
+        powers = self.powers.centred_on(self.train.x)
+        if not powers.origin.any():
+            return self
+        return Design(self.data, powers, self.classes is not None, self._split)
 
     @cached_property
     def names(self) -> list[str]:
@@ -136,16 +143,16 @@ class Design:
         _left, lengths, axes = np.linalg.svd(x / spread, full_matrices=False)
         # Centring a column far from zero magnifies its rounding, which must not pass for information.
         rounding = np.abs(axes) @ np.where(self.constant, 0, EPS * np.abs(self.mean) / spread)
-        seen = lengths > rounding + 1e-13
+        seen = lengths > rounding + RESOLVED
         lengths = np.where(seen, lengths, 1)
         mix = (axes.T / lengths) @ axes / spread[:, None]
         unmix = (axes.T * lengths) @ axes * spread
         directions = np.eye(self.size)
         directions[: len(axes), : len(axes)] = axes.T
         seen = np.append(seen, [True] * self.bias).astype(bool)
-        return Whitening(
-            Scaling("whiten", centre, mix, unmix, self.bias), directions[:, seen], directions[:, ~seen]
-        )
+        plain = (self.powers.to_plain, self.powers.from_plain) if self.powers.origin.any() else None
+        scaling = Scaling("whiten", centre, mix, unmix, self.bias, plain)
+        return Whitening(scaling, directions[:, seen], directions[:, ~seen])
 
 
 def _or_one(spread: Floats) -> Floats:
@@ -166,7 +173,9 @@ def classes_of(data: Dataset) -> tuple[float, float]:
     return values[0], values[1]
 
 
-_design = lru_cache(maxsize=8)(Design)
+@lru_cache(maxsize=8)
+def _design(data: Dataset, degree: int, bias: bool, classifies: bool, split: tuple) -> Design:
+    return Design(data, Powers.of(data.features, degree, bias), classifies, split)
 
 
 def design_for(data: Dataset, spec: RunSpec) -> Design:

@@ -8,15 +8,18 @@ from gdviz.core.dataset import Selection
 from gdviz.core.experiment import Experiment
 
 TO_THE_END: dict[str, Any] = {"steps": None, "epochs": None}
-AUTO_RATE: dict[str, Any] = {"learning_rate": None}
+AUTO_RATE: dict[str, Any] = {"learning_rate": None, "schedule": "auto"}
 
 
 @dataclass(frozen=True)
 class Fix:
+    """A change that promises to remove its finding's causes, without diverging."""
+
     code: str
     label: str
     options: Mapping[str, Any] = field(default_factory=dict)
     without: tuple[str, ...] = ()  # feature columns to take out
+    arrives: bool = True  # it also promises that the run gets to the bottom
 
     def apply(self, experiment: Experiment) -> Experiment:
         features = tuple(name for name in experiment.selection.features if name not in self.without)
@@ -26,8 +29,9 @@ class Fix:
 
 @dataclass(frozen=True)
 class Finding:
-    """One sentence, with the causes that it names and what would mend them."""
+    """One sentence, with the causes that it names and what might mend them."""
 
     sentence: str
     causes: tuple[str, ...] = ()
     fixes: tuple[Fix, ...] = ()
+    spoils_success: bool = False  # a converged run with this finding must not be called the best fit

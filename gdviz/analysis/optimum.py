@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.analysis.objective import Objective
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Flags, Floats
 from gdviz.core.costs import ABSOLUTE, HUBER, LOG, SQUARED, Loss
 from gdviz.core.i18n import N_
 from gdviz.core.models import IDENTITY
@@ -18,6 +18,15 @@ METHODS = {
     "newton": N_("Newton's method"),
     "search": N_("a search from many starts"),
 }
+_SURE_MARGIN = 8.0  # XW + b at which the right class has a probability of 0.9997
+
+
+@dataclass(frozen=True, eq=False)
+class Escape:
+    """A direction along which some rows gain for ever and no row loses, so that the cost has no bottom."""
+
+    direction: Floats
+    rows: Flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +34,12 @@ class Solution:
     parameters: Floats
     method: str
     hessian: Floats
-    attained: bool = True  # False where the cost falls for ever: separable classes
+    escape: Escape | None = None
+
+    @property
+    def attained(self) -> bool:
+        """False where the cost falls for ever."""
+        return self.escape is None
 
 
 def solve(objective: Objective) -> Solution:
@@ -73,12 +87,25 @@ def newton(objective: Objective, start: Floats, tolerance: float = 1e-15, most: 
 
 
 def _logistic(objective: Objective) -> Solution:
-    parameters = newton(objective, np.zeros(objective.x.shape[1]), most=40)
-    hessian = objective.hessian(parameters)
-    # Where a boundary separates classes, the cost has no bottom: it only flattens out in some direction.
-    flat = np.linalg.eigvalsh(hessian)[0] < 1e-11
-    one_class = np.ptp(objective.y) == 0
-    return Solution(parameters, "newton", hessian, not (flat and (one_class or not len(objective.penalty))))
+    parameters = newton(objective, np.zeros(objective.x.shape[1]), most=50)
+    return Solution(parameters, "newton", objective.hessian(parameters), _escape(objective, parameters))
+
+
+def _escape(objective: Objective, parameters: Floats) -> Escape | None:
+    """Newton's method has run far along any escape. It is the part of the parameters that changes nothing
+    for the rows that are still in doubt."""
+    sides = 2 * objective.y - 1
+    apart = sides * (objective.x @ parameters) > _SURE_MARGIN
+    while apart.any():
+        others = np.vstack([objective.x[~apart], objective.penalty, np.zeros_like(parameters)])
+        _left, lengths, axes = np.linalg.svd(np.linalg.qr(others, mode="r"))
+        free = axes[np.count_nonzero(lengths > 1e-9 * max(lengths[0], 1)) :]
+        direction = free.T @ (free @ parameters)
+        gains = sides * (objective.x @ direction)
+        if (gains[apart] > 1e-6).all():
+            return Escape(direction, apart)
+        apart &= gains > 1e-6
+    return None
 
 
 # |error|, with its corner rounded over a width of about delta.

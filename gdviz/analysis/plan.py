@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from gdviz.analysis.problem import Problem
+from gdviz.analysis.problem import Problem, problem_for
 from gdviz.analysis.stability import Limit, stable_limit
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, Ints
 from gdviz.core.batches import Batches
+from gdviz.core.dataset import Dataset
 from gdviz.core.optimizers import OPTIMIZERS, Optimizer
 from gdviz.core.schedules import SCHEDULES
 from gdviz.core.spec import RunSpec
@@ -27,6 +29,12 @@ class Plan:
     schedule: str
     steps: int  # the most it will take; also the T of its schedule
     batch_size: int | None
+    all_rows_from: int | None = None  # the step at which an auto run gives up its batches, to come to rest
+
+    def __reduce__(self) -> tuple:
+        """A copy builds its problem again, from the one table of models and costs."""
+        decided = (self.start, self.rate, self.schedule, self.steps, self.batch_size, self.all_rows_from)
+        return _restored, (self.problem.design.data, self.spec, self.scale, *decided)
 
     @property
     def open_ended(self) -> bool:
@@ -57,6 +65,23 @@ class Plan:
     @property
     def jitters(self) -> bool:
         return jitters(self.spec, self.problem, self.batch_size)
+
+    @property
+    def even_weights(self) -> bool:
+        return even_weights(self.spec, self.problem, self.batch_size)
+
+    def batch_at(self, step: int) -> Ints | None:
+        """The training rows of this step; None for all of them."""
+        if self.batches is None or (self.all_rows_from is not None and step >= self.all_rows_from):
+            return None
+        return self.batches.at(step)
+
+    def row_weight(self, rows: int) -> float:
+        """What each row's loss is multiplied by, in a batch of that many rows."""
+        cost = self.problem.task.cost
+        if self.even_weights:
+            return self.steps_an_epoch * cost.row_weight(self.problem.design.rows)
+        return cost.row_weight(rows)
 
     @cached_property
     def batches(self) -> Batches | None:
@@ -89,6 +114,20 @@ class Plan:
         known = np.concatenate([self.start, objective.gradient(self.start), self.first_state.ravel()])
         line[: len(known)] = known
         return Trace(line[None], len(self.start), len(self.optimizer.slots), "running")
+
+
+def even_weights(spec: RunSpec, problem: Problem, batch_size: int | None) -> bool:
+    """Under an auto rate, an epoch's batch costs must average to the whole cost, or the run ends elsewhere.
+
+    A mean over a short last batch would overweight its rows, and a sum would add the penalty once a batch.
+    """
+    if batch_size is None or spec.learning_rate is not None:
+        return False
+    return bool(problem.design.rows % batch_size) or not problem.task.cost.averaged
+
+
+def _restored(data: Dataset, spec: RunSpec, scale: str, *decided: Any) -> Plan:
+    return Plan(spec, problem_for(data, spec, scale), *decided)
 
 
 def jitters(spec: RunSpec, problem: Problem, batch_size: int | None) -> bool:

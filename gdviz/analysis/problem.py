@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from gdviz.analysis.design import Design, Rows, Whitening, design_for
+from gdviz.analysis.design import EPS, Design, Rows, Whitening, design_for
 from gdviz.analysis.objective import Objective
 from gdviz.analysis.optimum import Solution, newton, solve
 from gdviz.core.arrays import Floats
@@ -35,19 +35,24 @@ class Task:
     def quadratic(self) -> bool:
         return self.model.convex and self.cost.loss is SQUARED
 
+    @property
+    def whitened_design(self) -> Design:
+        """A penalty on the weights of plain powers keeps them apart, and is simplest in their terms."""
+        return self.design if self.l2 and self.penalised != "whiten" else self.design.centred
+
     @cached_property
     def penalty(self) -> Floats:
-        """The penalty is |this @ weights|², for weights in the data's units."""
-        return np.sqrt(self.l2) * self.design.scaling(self.penalised).unmix
+        """The penalty is |this @ weights|², for the weights of the whitened design's terms."""
+        return np.sqrt(self.l2) * self.whitened_design.scaling(self.penalised).unmix
 
     @cached_property
     def whitening(self) -> Whitening:
         if not self.l2:
-            return self.design.whitening(None)
+            return self.whitened_design.whitening(None)
         # Whitening the data alone would stretch the penalty into a narrow valley of its own.
         rows = self.design.rows
         bend = (self.cost.loss.most_bend or 1.0) * self.cost.row_weight(rows) * rows
-        return self.design.whitening(self.penalty * np.sqrt(2 / bend))
+        return self.whitened_design.whitening(self.penalty * np.sqrt(2 / bend))
 
     @cached_property
     def solution(self) -> Solution:
@@ -63,7 +68,7 @@ class Problem:
 
     @property
     def design(self) -> Design:
-        return self.task.design
+        return self.task.whitened_design if self.scaling.kind == "whiten" else self.task.design
 
     @cached_property
     def objective(self) -> Objective:
@@ -108,9 +113,8 @@ class Problem:
         matrix = np.zeros((terms if self.task.l2 else 0, self.design.size))
         if self.task.l2:
             own = self.task.penalised == self.scaling.kind
-            matrix[:, :terms] = (
-                np.sqrt(self.task.l2) * np.eye(terms) if own else self.task.penalty @ self.scaling.mix
-            )
+            mix = self.task.whitened_design.powers.from_plain[:terms, :terms] @ self.scaling.mix
+            matrix[:, :terms] = np.sqrt(self.task.l2) * np.eye(terms) if own else self.task.penalty @ mix
         return matrix
 
     def predict(self, x: Floats, parameters: Floats) -> Floats:
@@ -124,13 +128,40 @@ class Problem:
         if self.task.model.classifies:
             return 0.0
         y, cost = self.design.train.y, self.task.cost
-        error = 2e-7 * (float(y.std()) or float(np.abs(y).max()))
+        error = max(2e-7 * self.target_spread, self.rounding)
         return len(y) * cost.row_weight(len(y)) * float(cost.loss.value(NUMPY, error, 0.0, self.task.delta))
 
     def to_show(self, parameters: Floats) -> Floats:
         """In the data's units, with what is only rounding as zero."""
         values = self.scaling.to_data(parameters)
-        return np.where(np.abs(values) < 1e-14 * self.units, 0.0, values)
+        effects = np.abs(values) * self.task.design.largest
+        return np.where(effects < 1e-14 * self.target_spread, 0.0, values)
+
+    def swing(self, parameters: Floats) -> float:
+        """The standard deviation of XW over the training rows."""
+        weights = self.scaling.to_terms(parameters)[: len(self.design.terms)]
+        return float(np.linalg.norm(self.design.triangle[:, :-2] @ weights) / np.sqrt(self.design.rows))
+
+    def shift(self, change: Floats) -> Floats:
+        """How far each change of the parameters moves XW + b, as a root mean square over the rows."""
+        return np.linalg.norm(change @ self._stand_ins.T, axis=-1) / np.sqrt(self.design.rows)
+
+    @cached_property
+    def _stand_ins(self) -> Floats:
+        return self.design.reduced(self.scaling, self.design.triangle)[0]
+
+    @cached_property
+    def target_spread(self) -> float:
+        """How much XW + b has to vary to follow the target."""
+        if not self.task.model.convex or self.task.model.classifies:
+            return 1.0
+        y = self.design.train.y
+        return (float(y.std()) if np.ptp(y) else abs(float(y[0]))) or 1.0
+
+    @cached_property
+    def rounding(self) -> float:
+        """An error in a prediction that float64 cannot avoid."""
+        return 8 * EPS * float(np.abs(self.design.train.y).max())
 
     def cost_text(self, cost: float, digits: int = 4) -> str:
         return "0" if cost <= self.negligible_cost else short(cost, digits)
@@ -140,7 +171,7 @@ class Problem:
     @cached_property
     def _bowl(self) -> tuple[Floats, Floats]:
         """Curvatures, the steepest first, and their directions, where each row's loss bends most."""
-        x, _y = self.design.reduced(self.scaling, self.design.triangle)
+        x = self._stand_ins
         bend = (self.task.cost.loss.most_bend or 1.0) * self.task.cost.row_weight(self.design.rows)
         stacked = np.vstack([np.sqrt(bend) * x, np.sqrt(2) * self.penalty])
         _left, lengths, axes = np.linalg.svd(stacked, full_matrices=False)
@@ -171,6 +202,10 @@ class Problem:
         )
         radii -= radii @ self.idle @ self.idle.T
         return max(float(np.linalg.norm(radii, 2)) ** -2, 1e-300)
+
+    @cached_property
+    def steepest_at_optimum(self) -> float:
+        return float(np.linalg.eigvalsh(self.objective.hessian(self.optimum))[-1])
 
     # The optimum
 
@@ -225,9 +260,9 @@ class Problem:
         design = self.design
         y = design.triangle[:, -1] / np.sqrt(design.rows)
         size = float(np.linalg.norm(y)) or 1.0
-        spread = float(design.train.y.std()) or size
+        spread = self.target_spread
         if not self.task.model.convex or self.task.model.classifies:
-            size = spread = 1.0
+            size = 1.0
         deviation = np.where(design.constant, np.abs(design.mean), design.deviation)
         return np.append(spread / np.where(deviation > 0, deviation, 1), [size] * design.size)[: design.size]
 
@@ -237,8 +272,10 @@ _task = lru_cache(maxsize=8)(Task)
 
 @lru_cache(maxsize=12)
 def _problem(task: Task, scale: str) -> Problem:
-    own_whitening = scale == "whiten" and task.penalised != "whiten"
-    return Problem(task, task.whitening.scaling if own_whitening else task.design.scaling(scale))
+    if scale != "whiten":
+        return Problem(task, task.design.scaling(scale))
+    asked_for = task.penalised == "whiten"
+    return Problem(task, task.whitened_design.scaling(scale) if asked_for else task.whitening.scaling)
 
 
 def problem_for(data: Dataset, spec: RunSpec, scale: str) -> Problem:

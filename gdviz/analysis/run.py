@@ -4,18 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gdviz.analysis.metrics import Scores, scores
 from gdviz.analysis.plan import Plan
+from gdviz.analysis.probes import Trials
 from gdviz.analysis.problem import Problem
 from gdviz.analysis.status import Outcome, assess
-from gdviz.analysis.verdict import Verdict, judge
+from gdviz.analysis.verdict import Verdict, judge, with_fixes
 from gdviz.core.arrays import Floats, read_only
-from gdviz.core.dataset import Dataset, numbers_from
-from gdviz.core.errors import InputError
-from gdviz.core.i18n import _, language
-from gdviz.core.text import listing
+from gdviz.core.dataset import Dataset
+from gdviz.core.i18n import language
 from gdviz.core.trace import Trace
 
 
@@ -39,6 +37,10 @@ class Point:
 class Run:
     plan: Plan
     trace: Trace
+    trials: Trials | None = None  # a finished run has them
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self.plan, self.trace, self.trials)
 
     def __repr__(self) -> str:
         return f"<Run {self.status} at step {self.steps}: weights={self.weights.tolist()}, bias={self.bias}>"
@@ -115,17 +117,6 @@ class Run:
         bias = parameters[:, count] if self.plan.spec.bias else np.zeros(len(parameters))
         return History(read_only(parameters[:, :count]), read_only(bias), self.trace.cost)
 
-    def predict(self, x: ArrayLike) -> Floats:
-        """H for each row of `x`; a probability under the logistic model. NaN where a value is missing."""
-        rows, features = numbers_from(x, "x"), self.data.features
-        if rows.ndim < 2:
-            rows = rows.reshape((-1, 1) if len(features) == 1 else (1, -1))
-        if rows.ndim != 2 or rows.shape[1] != len(features):
-            message = _("Each row needs one value for each of {names}: that is {needed}, not {given}.")
-            names = listing(feature.name for feature in features)
-            raise InputError(message.format(names=names, needed=len(features), given=rows.shape[-1]))
-        return self.problem.predict(rows, self.trace.parameters[-1])
-
     # How good it is
 
     @cached_property
@@ -137,22 +128,31 @@ class Run:
         return self.outcome.status
 
     @cached_property
-    def _verdicts(self) -> dict[str, Verdict]:
+    def _verdicts(self) -> dict[tuple[str, bool], Verdict]:
         return {}
+
+    def _verdict(self, *, fixes: bool) -> Verdict:
+        key = (language(), fixes)
+        if key not in self._verdicts:
+            assert self.trials is not None
+            if fixes:
+                self._verdicts[key] = with_fixes(self._verdict(fixes=False), self.outcome, self.trials)
+            else:
+                self._verdicts[key] = judge(self.outcome, self.trials)
+        return self._verdicts[key]
 
     @property
     def judgement(self) -> Verdict:
-        if language() not in self._verdicts:
-            self._verdicts[language()] = judge(self.outcome)
-        return self._verdicts[language()]
+        """The verdict with its fixes, which takes a trial run of each."""
+        return self._verdict(fixes=True)
 
     @property
     def causes(self) -> list[str]:
-        return list(self.judgement.causes)
+        return list(self._verdict(fixes=False).causes)
 
     @property
     def verdict(self) -> str:
-        return self.judgement.text
+        return self._verdict(fixes=False).text
 
     @cached_property
     def best(self) -> Floats | None:

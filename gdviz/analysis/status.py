@@ -1,7 +1,7 @@
 """How a run ended, and how far it still had to go."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +26,10 @@ class Outcome:
     status: str
     best: Floats  # the optimum nearest to the end, in the coordinates that descent runs in
     misses: Floats  # above 1 for each parameter that has not converged
+
+    @cached_property
+    def best_cost(self) -> float:
+        return float(self.plan.problem.objective.cost(self.best))
 
 
 def assess(plan: Plan, trace: Trace) -> Outcome:
@@ -63,39 +67,14 @@ def _growing(plan: Plan, trace: Trace) -> bool:
 
 
 def _trapped(plan: Plan, trace: Trace, best: Floats) -> bool:
-    problem, end = plan.problem, trace.parameters[-1]
-    floor = problem.valley_floor(end)
-    if np.allclose(floor, best):
+    """The last steps all lie at the bottom of one valley, which is not the deepest."""
+    problem = plan.problem
+    floor = problem.valley_floor(trace.parameters[-1])
+    lowest, here = problem.objective.cost(np.array([best, floor]))
+    if np.allclose(floor, best) or here <= lowest:
         return False
-    at_rest = misses(problem, end, floor).max() <= 1
-    gap, height = np.diff(problem.objective.cost(np.array([best, floor, end])))[::-1]
-    return bool(height > 0 and (at_rest or gap <= 1e-3 * height))
-
-
-def steps_left(outcome: Outcome) -> float | None:
-    """About how many more steps at this rate would converge; None where that cannot be foreseen."""
-    plan, trace, problem = outcome.plan, outcome.trace, outcome.plan.problem
-    if plan.schedule != "constant":
-        return None
-    if problem.task.quadratic and plan.spec.optimizer == "gd":
-        # Along each axis of the bowl, the error shrinks by a fixed factor a step.
-        errors = problem.axes @ (trace.parameters[-1] - outcome.best)
-        pulls = plan.rate * problem.curvatures
-        shrink = np.log1p(-np.clip(np.minimum(pulls, 2 - pulls), 0, 1 - 1e-16))
-        counts = np.geomspace(1, 1e30, 1500)
-        left = outcome.best + (errors * np.exp(np.outer(counts, shrink))) @ problem.axes
-        late = np.flatnonzero(misses(problem, left, outcome.best).max(1) > 1)
-        if not len(late):
-            return 1.0
-        return float(counts[late[-1] + 1]) if late[-1] + 1 < len(counts) else None
-    quarter = trace.steps // 4
-    if quarter < 2:
-        return None
-    # Envelopes, since momentum swings about the optimum.
-    before, now = (
-        float(misses(problem, part[:: max(1, quarter // 200)], outcome.best).max())
-        for part in (trace.parameters[-2 * quarter : -quarter], trace.parameters[-quarter:])
-    )
-    if not 1 < now < before * (1 - 1e-9):
-        return None
-    return max(1.0, quarter * (math.log(now) / math.log(before / now) - 1))
+    bends = np.linalg.eigvalsh(problem.objective.along(problem.axes.T).hessian(problem.axes @ floor))
+    late = slice(-min(max(2, trace.steps // 4), 32), None)
+    inside = bends[0] > 0 and problem.shift(trace.parameters[late] - floor).max() < 0.1
+    at_rest = misses(problem, trace.parameters[late], floor).max() <= 1
+    return bool(inside and (at_rest or trace.cost[late].max() - here <= 1e-3 * (here - lowest)))

@@ -1,5 +1,7 @@
 """When a run has arrived, settled or blown up. The answer never depends on how it was cut into chunks."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gdviz.analysis.design import EPS
@@ -12,16 +14,31 @@ _BLOWN_UP = 1e12  # times the cost at the start
 _STRIDE = 17  # steps between looks; odd, so that a bounce from side to side is not taken for rest
 
 
-def tolerance(problem: Problem, best: Floats, share: float, near_zero: float, of_scale: float) -> Floats:
-    """How far each parameter may be from `best`, in the data's units."""
-    size = np.abs(problem.scaling.to_data(best))
-    return np.where(size < near_zero * problem.units, of_scale * problem.units, share * size)
+@dataclass(frozen=True)
+class Precision:
+    """How near to the optimum is near enough."""
+
+    share: float  # of each parameter's own size...
+    near_zero: float  # ...but where that is below this share of the data's scale...
+    of_scale: float  # ...this share of the data's scale
+    of_spread: float  # and for the predictions, this share of the target's spread
 
 
-def misses(problem: Problem, parameters: Floats, best: Floats) -> Floats:
-    """Each parameter's distance from `best` over the distance that counts as converged."""
-    distance = np.abs(problem.scaling.to_data(parameters - best))
-    return distance / tolerance(problem, best, share=1e-4, near_zero=1e-3, of_scale=1e-4)
+CONVERGED = Precision(share=1e-4, near_zero=1e-3, of_scale=1e-4, of_spread=1e-3)
+_SEVEN_DIGITS = Precision(share=5e-8, near_zero=1e-13, of_scale=1e-9, of_spread=5e-6)
+
+
+def misses(problem: Problem, parameters: Floats, best: Floats, precision: Precision = CONVERGED) -> Floats:
+    """Each parameter's distance from `best`, over the distance that is near enough."""
+    size = np.abs(problem.scaling.to_terms(best))
+    near_zero = size < precision.near_zero * problem.units
+    allowed = np.where(near_zero, precision.of_scale * problem.units, precision.share * size)
+    missed = np.abs(problem.scaling.to_terms(parameters - best)) / allowed
+    # Four right digits of a bias near 1e8 say nothing about the fit, so the predictions must agree too.
+    shift = problem.shift(parameters - best) / max(
+        precision.of_spread * problem.target_spread, problem.rounding
+    )
+    return missed * np.maximum(1, shift / np.maximum(missed.max(-1), 1e-300))[..., None]
 
 
 def drifts(parameters: Floats) -> bool:
@@ -35,8 +52,6 @@ class Stopper:
         self._plan, self._problem, self._size = plan, plan.problem, len(plan.start)
         starts = np.array([plan.start, np.zeros(self._size)])
         self._ceiling = min(_BLOWN_UP * (float(plan.problem.objective.cost(starts).max()) or 1.0), 1e300)
-        if plan.open_ended:
-            self._seven_digits = tolerance(self._problem, self._problem.optimum, 5e-8, 1e-13, 1e-9)
 
     def find(self, values: Floats, first: int) -> tuple[int, Ending] | None:
         """The last step to keep and why, if the run ends in the lines from `first` on."""
@@ -76,6 +91,8 @@ class Stopper:
         return min(found, default=None)
 
     def _accurate(self, parameters: Floats) -> np.ndarray:
-        error, idle = parameters - self._problem.optimum, self._problem.idle
-        error -= error @ idle @ idle.T
-        return np.asarray((np.abs(self._problem.scaling.to_data(error)) <= self._seven_digits).all(1))
+        optimum = self._problem.optimum
+        idle = self._problem.idle
+        seen = parameters - (parameters - optimum) @ idle @ idle.T
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.asarray(misses(self._problem, seen, optimum, _SEVEN_DIGITS).max(1) <= 1)

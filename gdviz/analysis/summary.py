@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from gdviz.analysis.equation import parameter_texts
 from gdviz.analysis.plan import Plan
 from gdviz.analysis.run import Run
 from gdviz.core.i18n import N_, _
@@ -21,6 +22,8 @@ def settings_sentence(plan: Plan) -> str:
     sentence = _(
         "{optimizer} on {rows} rows. Cost: {cost}. Learning rate: {rate} ({schedule}). Scaling: {scale}."
     )
+    if plan.even_weights:
+        sentence += " " + _("Each batch counts by its share of the rows.")
     return sentence.format(
         optimizer=_(plan.optimizer.label),
         rows=f"{plan.problem.design.rows:,}",
@@ -59,17 +62,17 @@ def readout(run: Run, step: int, last: int) -> list[str]:
 def parameter_table(run: Run) -> list[list[str]]:
     """A heading line, then each parameter at the end, in the data's units, scaled, and at its best."""
     design, end = run.problem.design, run.trace.parameters[-1]
-    columns = {_("this run"): run.problem.to_show(end)}
+    columns = {_("this run"): parameter_texts(run.problem, end)}
     if run.scale != "none":
-        columns[_(COORDINATES[run.scale])] = end
+        columns[_(COORDINATES[run.scale])] = [short(value, 6) for value in end]
     if run.best is not None:
-        columns[_("best fit")] = run.problem.to_show(run.best)
+        columns[_("best fit")] = parameter_texts(run.problem, run.best)
     names = [
         f"{symbol} {name}".strip() for symbol, name in zip(design.symbols, [*design.names, ""], strict=False)
     ]
     return [
         ["", *columns],
-        *([name, *(short(v[place], 6) for v in columns.values())] for place, name in enumerate(names)),
+        *([name, *(texts[place] for texts in columns.values())] for place, name in enumerate(names)),
     ]
 
 

@@ -1,5 +1,6 @@
 """One step, laid out as a student would compute it by hand."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,8 +49,18 @@ class Working:
 
     @cached_property
     def _batch(self) -> Ints | None:
-        batches = self.run.plan.batches
-        return None if batches is None else batches.at(self.step)
+        return self.run.plan.batch_at(self.step)
+
+    @property
+    def _row_weight(self) -> float:
+        plan = self.run.plan
+        return plan.problem.objective.weight if self._batch is None else plan.row_weight(self.rows)
+
+    @property
+    def _reweighting(self) -> str:
+        """The factor by which an auto run makes this batch count, if it is not 1."""
+        factor = self._row_weight / self.run.problem.task.cost.row_weight(self.rows)
+        return "" if math.isclose(factor, 1) else number(factor)
 
     @property
     def rows(self) -> int:
@@ -68,6 +79,9 @@ class Working:
         if self._batch is not None:
             sentence = _("Step {step}, on a batch of {rows} rows.")
         sentences = [sentence.format(step=f"{self.step:,}", rows=f"{self.rows:,}")]
+        if self._reweighting:
+            note = _("So that every row counts the same in an epoch, its errors are multiplied by {factor}.")
+            sentences.append(note.format(factor=self._reweighting))
         if self.run.scale != "none":
             note = _("The features and weights here are {scaled}.")
             sentences.append(note.format(scaled=_(COORDINATES[self.run.scale])))
@@ -93,7 +107,7 @@ class Working:
         with np.errstate(over="ignore", invalid="ignore"):
             z = part.x @ self.run.trace.parameters[self.step]
             output = problem.task.model.predict(z)
-            slopes = part.slopes(z) / part.weight * problem.task.cost.row_weight(self.rows)
+            slopes = part.slopes(z) / part.weight * self._row_weight
             shares = slopes[:, None] * part.x[:, self._parameters]
             columns = [part.x[:, list(self.weights)], part.y, output, output - part.y, part.losses(z), shares]
         return np.column_stack(columns)
@@ -116,6 +130,7 @@ class Working:
     def _cost(self, head: Floats) -> str:
         run, cost, trace = self.run, self.run.problem.task.cost, self.run.trace
         share = rf"\frac{{1}}{{{round(1 / cost.row_weight(self.rows))}}}" if cost.averaged else ""
+        share = rf"{self._reweighting} \cdot {share}" if self._reweighting else share
         filled = f"{share}({self._sum([number(loss) for loss in head[:, len(self.weights) + 3]])})"
         if run.plan.spec.l2:
             filled += " + " + number(float(((run.problem.penalty @ trace.parameters[self.step]) ** 2).sum()))
@@ -135,6 +150,7 @@ class Working:
                     rf"{error} \cdot {factor(x)}" for error, x in zip(errors, head[:, place], strict=True)
                 ]
             share = task.cost.derivative.partition(r"\sum")[0].replace("{m}", f"{{{self.rows}}}")
+            share = rf"{self._reweighting} \cdot {share}" if self._reweighting else share
             filled = f"{share}({self._sum(errors)})"
         else:
             filled = self._sum([factor(share) for share in head[:, len(self.weights) + 4 + place]])

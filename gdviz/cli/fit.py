@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gdviz.analysis.equation import equation
+from gdviz.analysis.equation import equation, parameter_texts
 from gdviz.analysis.findings import Fix
 from gdviz.analysis.optimum import METHODS
 from gdviz.analysis.report import report
@@ -159,5 +159,5 @@ def _step_rows(result: Run, every: int | None) -> Iterator[list[str]]:
     every = every or usual_interval(result.steps, 12)
     yield [_("step"), *(symbols[index] for index in shown), _("cost")]
     for step in [*range(0, result.steps, every), result.steps]:
-        parameters = result.problem.scaling.to_data(result.trace.parameters[step])
-        yield [str(step), *(short(value, 6) for value in (*parameters[shown], result.trace.cost[step]))]
+        texts = parameter_texts(result.problem, result.trace.parameters[step])
+        yield [str(step), *(texts[index] for index in shown), short(result.trace.cost[step], 6)]

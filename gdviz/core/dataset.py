@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gdviz.core import limits
 from gdviz.core.arrays import Floats, Ints, read_only
@@ -47,6 +46,21 @@ class Dataset:
             else:
                 features.append(field)
         return tuple(features)
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        """For each feature, the name of its input."""
+        return tuple(field.name for field in self.inputs for _feature in range(max(1, len(field.levels) - 1)))
+
+    def without(self, names: Sequence[str]) -> "Dataset":
+        inputs = tuple(field for field in self.inputs if field.name not in names)
+        return replace(self, x=self.x[:, [name not in names for name in self.sources]], inputs=inputs)
+
+    def sample(self, most: int) -> "Dataset":
+        if self.rows <= most:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(self.rows, most, replace=False))
+        return replace(self, x=self.x[rows], y=self.y[rows], kept=self.kept[rows])
 
     def dropped_note(self) -> str:
         count = len(self.dropped)
@@ -134,19 +148,3 @@ def _usable(column: Column) -> Column:
         message = _("{name} holds text with fewer than two different values, so nothing can be fitted to it.")
         raise InputError(message.format(name=field.name))
     return Column(replace(field, levels=tuple(field.levels[i] for i in present)), codes.astype(float))
-
-
-def numbers_from(values: ArrayLike, name: str) -> Floats:
-    """An array from Python, not copied if it is float64 already. None and masked values are missing."""
-    try:
-        if np.iscomplexobj(values):
-            raise TypeError(name)
-        if isinstance(values, np.ma.MaskedArray):
-            values = np.ma.filled(values.astype(float), np.nan)
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        message = _("{name} must hold only real numbers, with equally many in each row.")
-        raise InputError(message.format(name=name)) from None
-    if np.isinf(array).any():
-        raise InputError(_("{name} holds an infinite value. Remove it, or make it NaN.").format(name=name))
-    return array

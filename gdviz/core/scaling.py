@@ -21,6 +21,8 @@ class Scaling:
     mix: Floats
     unmix: Floats  # the inverse of mix
     bias: bool
+    # Where powers are taken about an origin: the matrices to the parameters of plain powers, and back.
+    plain: tuple[Floats, Floats] | None = None
 
     def apply(self, x: Floats) -> Floats:
         """Scaled rows, with a column of ones for the bias."""
@@ -28,18 +30,24 @@ class Scaling:
         rows[:, : len(self.mix)] = x if self.kind == "none" else (x - self.centre) @ self.mix
         return rows
 
+    def to_terms(self, parameters: Floats) -> Floats:
+        """The parameters of the unscaled terms, which may be powers about an origin."""
+        return parameters if self.kind == "none" else parameters @ self._to_terms.T
+
     def to_data(self, parameters: Floats) -> Floats:
-        return parameters if self.kind == "none" else parameters @ self._to_data.T
+        values = self.to_terms(parameters)
+        return values if self.plain is None else values @ self.plain[0].T
 
     def from_data(self, parameters: Floats) -> Floats:
-        return parameters if self.kind == "none" else parameters @ self._from_data.T
+        values = parameters if self.plain is None else parameters @ self.plain[1].T
+        return values if self.kind == "none" else values @ self._from_terms.T
 
     @cached_property
-    def _to_data(self) -> Floats:
+    def _to_terms(self) -> Floats:
         return self._with_bias(self.mix, -self.centre @ self.mix)
 
     @cached_property
-    def _from_data(self) -> Floats:
+    def _from_terms(self) -> Floats:
         return self._with_bias(self.unmix, self.centre)
 
     def _with_bias(self, weights: Floats, bias_from_weights: Floats) -> Floats:

@@ -33,7 +33,7 @@ class Form:
     @classmethod
     def of(cls, plan: Plan) -> "Form":
         task = plan.problem.task
-        averaged = task.cost.averaged if plan.batch_size else None
+        averaged = (task.cost.averaged and not plan.even_weights) if plan.batch_size else None
         return cls(task.model.link, task.cost.loss, plan.spec.optimizer, averaged)
 
 
@@ -86,7 +86,7 @@ def data_for(plan: Plan, objective: Objective) -> Data:
         drawn = [_padded(rows.x, 256), _padded(rows.y, 256)]
     elif plan.batch_size:
         drawn = whole[:2]
-    arrays = (*whole, *drawn, objective.penalty, np.array([task.delta, task.cost.row_weight(1)]))
+    arrays = (*whole, *drawn, objective.penalty, np.array([task.delta, plan.row_weight(1)]))
     with tf.device("/CPU:0"):
         return Data(*(tf.constant(values) for values in arrays))
 

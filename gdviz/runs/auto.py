@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.analysis.design import design_for
-from gdviz.analysis.plan import DEFAULT_HORIZON, DEFAULT_STEPS, Plan, jitters
+from gdviz.analysis.plan import DEFAULT_HORIZON, DEFAULT_STEPS, Plan, even_weights, jitters
 from gdviz.analysis.problem import Problem, problem_for
 from gdviz.analysis.run import Run
 from gdviz.analysis.stability import batch_curvature
@@ -34,10 +34,11 @@ class Choices:
     rate: float
     decays: bool
     steps: int
+    all_rows_from: int | None
 
     @classmethod
     def of(cls, plan: Plan) -> "Choices":
-        return cls(plan.scale, plan.rate, plan.schedule != "constant", plan.steps)
+        return cls(plan.scale, plan.rate, plan.schedule != "constant", plan.steps, plan.all_rows_from)
 
 
 def make_plan(data: Dataset, spec: RunSpec, held: Choices | None = None) -> Plan:
@@ -74,21 +75,24 @@ def make_plan(data: Dataset, spec: RunSpec, held: Choices | None = None) -> Plan
             steps = min(room, max(DEFAULT_HORIZON, int(_WORK / _work_a_step(problem, batch_size))))
     else:
         steps = min(room, held.steps if held and held.decays else DEFAULT_HORIZON)
-    return Plan(spec, problem, start, rate, schedule, steps, batch_size)
+    all_rows_from = held.all_rows_from if held and held.steps == steps and schedule != "constant" else None
+    return Plan(spec, problem, start, rate, schedule, steps, batch_size, all_rows_from)
 
 
-def slower_decay(run: Run) -> Plan | None:
-    """For a run whose auto schedule ended too soon: the same over ten times the steps, if that is cheap."""
+def second_try(run: Run) -> Plan | None:
+    """Where an auto schedule fell short: ten times the steps if that is cheap, or an end on all rows."""
     plan = run.plan
-    task, steps = plan.problem.task, 10 * plan.steps
+    task = plan.problem.task
     auto = plan.open_ended and plan.spec.schedule == "auto" and plan.schedule != "constant"
-    cheap = steps <= _room(plan.width) and steps * _work_a_step(plan.problem, plan.batch_size) <= 25 * _WORK
-    if not (auto and cheap and task.model.convex and task.solution.attained and run.status == "unfinished"):
+    if not (auto and task.model.convex and task.solution.attained and run.status == "unfinished"):
         return None
-    # The noise of a short last batch does not cancel out over an epoch, and it fades too slowly to wait for.
-    uneven = plan.batch_size and plan.problem.design.rows % plan.batch_size
-    hopeless = uneven and run.outcome.misses.max() > (_room(plan.width) / plan.steps) ** 0.5
-    return None if hopeless else replace(plan, steps=steps)
+    steps = 10 * plan.steps
+    cheap = steps <= _room(plan.width) and steps * _work_a_step(plan.problem, plan.batch_size) <= 25 * _WORK
+    if plan.batch_size and plan.all_rows_from is None and (plan.steps > DEFAULT_HORIZON or not cheap):
+        # The noise of batches fades slowly with the rate, and under RMSprop it never cancels out.
+        return replace(plan, all_rows_from=plan.steps // 2)
+    all_rows_from = None if plan.all_rows_from is None else steps // 2
+    return replace(plan, steps=steps, all_rows_from=all_rows_from) if cheap else None
 
 
 def _room(width: int) -> int:
@@ -153,9 +157,14 @@ def _auto_rate(problem: Problem, spec: RunSpec, start: Floats, batch_size: int |
         return 0.1  # no parameter changes the cost
     rate = 0.2 / steepest  # a tenth of plain descent's limit
     if batch_size is not None:
-        if not problem.task.cost.averaged:
-            rate *= problem.design.rows / batch_size
-        rate = min(rate, 1 / batch_curvature(problem, batch_size))
+        even = even_weights(spec, problem, batch_size)
+        rate = min(rate, 1 / batch_curvature(problem, batch_size, even))
+    if problem.task.model.classifies and problem.task.solution.attained:
+        # Where the classes hardly overlap, the cost is far flatter near its bottom than the bound says.
+        needed = 15 / problem.final_curvature / (DEFAULT_HORIZON if batch_size else DEFAULT_STEPS / 10)
+        if needed > rate:
+            noisy = 20 * rate if batch_size else np.inf  # higher still, single batches throw the run about
+            rate = max(rate, min(needed, noisy, 0.5 / problem.steepest_at_optimum))
     if optimizer.stride:
         rate = max(rate * optimizer.floor, optimizer.stride * _way_to_go(problem, start))
     elif _cornered(problem):

@@ -7,7 +7,8 @@ from gdviz.analysis.run import Run
 from gdviz.core.dataset import Dataset
 from gdviz.core.errors import Progress
 from gdviz.core.spec import RunSpec
-from gdviz.runs.auto import make_plan, slower_decay
+from gdviz.runs.auto import make_plan, second_try
+from gdviz.runs.trials import EngineTrials
 
 
 def execute(plan: Plan, *, persist: bool = True) -> Iterator[Run]:
@@ -18,8 +19,8 @@ def execute(plan: Plan, *, persist: bool = True) -> Iterator[Run]:
     from gdviz.engine.descent import descend
 
     for trace in descend(plan):
-        run = Run(plan, trace)
-        longer = slower_decay(run) if persist and run.finished else None
+        run = Run(plan, trace, EngineTrials())
+        longer = second_try(run) if persist and run.finished else None
         if longer is not None:
             yield from execute(longer)
         else:

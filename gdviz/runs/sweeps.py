@@ -11,7 +11,8 @@ from gdviz.analysis.stability import Limit, stable_limit
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.errors import Progress
 from gdviz.core.look import Look
-from gdviz.runs.auto import make_plan
+from gdviz.runs.compare import at_rate
+from gdviz.runs.trials import EngineTrials
 
 _USUAL_STEPS = 500
 _WORK = 1.5e9  # rows × parameters × steps × runs of a whole sweep: a few seconds
@@ -64,7 +65,8 @@ def _ends(
 
 
 def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
-    plan = run.plan
+    # Each run stands for a typed rate, which keeps the textbook's batches.
+    plan = replace(run.plan, spec=at_rate(run.plan, run.plan.rate))
     if heat_map and not plan.optimizer.uses_momentum:
         plan = replace(plan, spec=plan.spec.changed(optimizer="momentum"))
     plan, count = _affordable(plan, *((4096, 64) if heat_map else (256, 16)))
@@ -80,11 +82,7 @@ def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
 
 def rate_range(plan: Plan) -> Span:
     """From far too slow to well past too fast. It does not depend on the rate that is set."""
-    if plan.limit is not None:
-        edge = plan.limit.rate
-    else:
-        auto = plan.spec.changed(learning_rate=None, scale=plan.spec.scale if plan.spec.l2 else plan.scale)
-        edge = 10 * make_plan(plan.problem.design.data, auto).rate
+    edge = 10 * EngineTrials().auto_rate(plan) if plan.limit is None else plan.limit.rate
     return edge / 1_000, edge * (8 if plan.limit is None or plan.limit.sharp else 40)
 
 

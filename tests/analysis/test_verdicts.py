@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
+from gdviz.analysis.equation import equation
 from gdviz.core.samples import Sample
 from tests.support import WORKED, X, Y, experiment_of, noisy, parameters_of, run_of
 
@@ -69,7 +70,7 @@ def test_a_trouble_gets_its_outcome_and_its_fixes_work(name):
 
 
 def test_the_stable_limit_is_stated():
-    for name, limit in (("just unstable", "0.11976"), ("hundreds", "1.3333e-5")):
+    for name, limit in (("just unstable", "0.11975"), ("hundreds", "1.3333e-5")):
         assert limit in run_of(TROUBLES[name][0]).verdict
     assert gdviz.fit(X, Y, optimizer="adam").stable_below is None
 
@@ -117,3 +118,114 @@ def test_any_place_on_a_flat_bottom_of_mae_is_the_best_fit(seed):
     random = np.random.default_rng(seed)
     x = np.repeat([1, 2, 3, 4], 4)
     assert gdviz.fit(x, x + random.integers(0, 9, 16), cost="mae").status == "converged"
+
+
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize(
+    ("first", "rows", "degree"), [(2015, 10, 5), (19723, 30, 6), (1.7e9, 40, 8), (0, 60, 20)]
+)
+def test_powers_far_from_zero_reach_the_best_fit(first, rows, degree, bias):
+    x = first + np.arange(1.0, rows + 1)
+    y = 50 + 10 * np.sin(np.linspace(0, 7, rows)) + np.random.default_rng(degree).normal(size=rows)
+    basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, rows), degree)
+    basis = basis if bias else basis[:, :-1] * x[:, None]
+    run = gdviz.fit(x, y, degree=degree, bias=bias)
+    assert (run.status, run.causes) == ("converged", [])
+    assert_allclose(run.predict(x), basis @ np.linalg.lstsq(basis, y)[0], rtol=1e-5)
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_weights_and_starts_are_those_of_plain_powers(bias):
+    x, y = noisy()
+    x = x + 4
+    start = np.linspace(0.1, 0.7, 6 + bias)
+    run = gdviz.fit(x, y, degree=3, scale="whiten", bias=bias, start=start)
+    plain = np.c_[x, x**2, x**3, np.ones((len(y), int(bias)))]
+    assert run.history.cost[0] == pytest.approx(np.mean((plain @ start - y) ** 2))
+    assert_allclose(parameters_of(run)[: 6 + bias], np.linalg.lstsq(plain, y)[0], rtol=1e-5)
+
+
+def test_powers_that_rounding_blurs_are_not_called_the_best_fit():
+    x = np.linspace(0, 1, 200)
+    assert "cannot tell" in gdviz.fit(x, np.sin(90 * x), degree=60).verdict
+
+
+@pytest.mark.parametrize("size", [1e4, 1e8, 1e12])
+@pytest.mark.parametrize(
+    "options", [{}, {"optimizer": "momentum"}, {"learning_rate": 0.05, "steps": 120}], ids=str
+)
+def test_a_target_far_from_zero_is_converged_only_when_it_fits(size, options):
+    x = np.arange(4) - 1.5
+    run = gdviz.fit(x, size + 2 * x, **options)
+    assert run.status == "converged" or "steps" in options
+    assert (run.status == "converged") == (run.scores["train"].r2 > 0.999999)
+
+
+def typed_back(text, values):
+    """The printed equation's value, as a student would compute it."""
+    text = text.partition(" = ")[2]
+    text = re.sub(r"\(days from ([\d-]+) to x\)", lambda m: f"(x - {np.datetime64(m[1]).astype(int)})", text)
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹]", lambda m: f"**{'⁰¹²³⁴⁵⁶⁷⁸⁹'.index(m[0])}", text)
+    return eval(re.sub(r"(\d)x", r"\1*x", text).replace("·", "*"), {"x": values})
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_printed_equation_gives_the_predictions(seed):
+    random = np.random.default_rng(seed)
+    days = np.sort(random.choice(40, 12, replace=False)) + random.choice([0, 2_000, 19_700])
+    x = days.astype("datetime64[D]") if seed % 3 == 0 else days * random.choice([1e-3, 1.0, 1e3])
+    y = random.normal(size=12).cumsum() + random.choice([0, 60, 1e8])
+    run = gdviz.fit(x, y, degree=int(random.choice([1, 1, 2, 5])), bias=bool(seed % 5))
+    for digits in (3, 6):
+        text = equation(run.problem, run.trace.parameters[-1], digits)
+        allowed = 2 * 10.0 ** (1 - digits) * max(np.ptp(y), np.ptp(run.predict(x)))
+        assert_allclose(typed_back(text, x.astype(float)), run.predict(x), rtol=0, atol=allowed, err_msg=text)
+
+
+def test_a_rare_flag_is_named_and_is_not_called_separation():
+    table = {"age": [1, 2, 3, 4, 5, 6, 7, 8, 4], "rare": [0] * 8 + [1]}
+    run = gdviz.fit(table, [0, 1, 0, 1, 1, 0, 0, 1, 0], model="logistic")
+    assert (
+        run.causes == ["perfect-predictor"]
+        and "1 of the 9 rows" in run.verdict
+        and "from rare." in run.verdict
+    )
+    assert [fix.without for fix in run.judgement.fixes] == [(), ("rare",)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_only_a_classifier_that_learns_nothing_is_at_chance(seed):
+    random = np.random.default_rng(seed)
+    corners = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    xor = gdviz.fit(corners, [0, 1, 1, 0], model="logistic", start="random", seed=seed)
+    assert xor.causes == ["at-chance"] and "best fit" not in xor.verdict
+    x = random.normal(size=2_000)
+    rare = gdviz.fit(x, random.logistic(size=2_000) < x - 4, model="logistic")
+    assert rare.scores["train"].accuracy > 0.95 and rare.causes == []
+
+
+def test_a_run_that_is_thrown_about_or_bounces_is_told_so():
+    x = np.arange(1.0, 9)
+    bouncing = gdviz.fit(x, 5.2 * x + 47 + x % 3, optimizer="rmsprop", learning_rate=0.1, steps=5_000)
+    assert bouncing.causes == ["rate-too-high"] and bouncing.judgement.steps_left is None
+    for rate in (30, 1e4, 1e6):
+        wild = gdviz.fit(*gdviz.generate("wave"), model="wave", learning_rate=rate, steps=500)
+        assert (wild.status, wild.causes) == ("unfinished", ["rate-too-high"])
+
+
+def test_a_schedule_that_ends_early_is_not_blamed_on_batches():
+    run = gdviz.fit(*noisy(), learning_rate=0.02, schedule="cosine", batch_size=8, steps=60)
+    assert run.causes == [] and "schedule" in run.verdict
+
+
+def test_a_diverging_sum_is_told_that_summing_lowers_the_limit():
+    run = gdviz.fit(X, Y, cost="sse", learning_rate=0.1)
+    assert "adds up 4" in run.verdict and {"cost": "mse"} in [fix.options for fix in run.judgement.fixes]
+
+
+@pytest.mark.parametrize("options", [{}, {"cost": "sse", "l2": 3.0}, {"optimizer": "rmsprop"}], ids=str)
+def test_default_batches_arrive_although_the_last_is_short(options):
+    x, y = noisy()
+    run = gdviz.fit(x, y, batch_size=10, **options)
+    assert run.status == "converged"
+    assert_allclose(parameters_of(run), parameters_of(gdviz.fit(x, y, **options)), rtol=2e-4)

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from gdviz.core.dataset import Selection
 from gdviz.core.frame import Frame
 from gdviz.files.scripts import STYLES, save_script, script_for
+from gdviz.runs.execute import execute
 from tests.support import experiment_of, noisy, parameters_of, run_of
 
 # Keras's own use of NumPy is not under test.
@@ -36,6 +37,9 @@ CASES = [
     (2, {"model": "logistic", "l2": 0.05, "degree": 2, "learning_rate": 0.1, "kept_scale": "standard"}),
     (2, {"l2": 0.3, "learning_rate": 0.05, "kept_scale": "whiten"}),
     (2, {"steps": 2_150, "learning_rate": 0.0005}),
+    (2, {"batch_size": 5, "l2": 0.1, "cost": "sse"}),
+    (2, {"batch_size": 5, "learning_rate": 0.05}),
+    (2, {"degree": 3, "scale": "whiten", "bias": False, "test_fraction": 0.2}),
     (2, {"steps": 0, "start": [1, 2, 3]}),
 ]
 
@@ -67,6 +71,16 @@ def test_a_script_repeats_the_run(style, features, options, tmp_path, capsys):
     assert "gdviz" not in path.read_text()
     if run.test_rmse is not None:
         assert float(output.splitlines()[-3].split(": ")[1]) == pytest.approx(run.test_rmse, rel=1e-4)
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("rows", [20, 23])
+def test_a_script_ends_on_all_rows_where_the_run_does(style, rows, tmp_path, capsys):
+    planned = run_of(experiment_of(*noisy(rows=rows), batch_size=5, steps=32)).plan
+    *_earlier, run = execute(replace(planned, all_rows_from=13))
+    save_script(tmp_path / "s.py", run.plan, run.steps, style)
+    runpy.run_path(str(tmp_path / "s.py"))
+    assert_allclose(printed(capsys.readouterr().out), parameters_of(run), atol=1e-6)
 
 
 def test_a_script_holds_only_what_the_run_needs():

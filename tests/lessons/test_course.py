@@ -9,6 +9,7 @@ import gdviz
 from gdviz.core.i18n import LANGUAGES
 from gdviz.lessons import course
 from gdviz.runs.execute import complete
+from gdviz.runs.predict import predict_typed
 from tests.support import DATA, WORKED, run_of
 
 STEPS = [(name, number) for name, lesson in course().items() for number in range(len(lesson.steps))]
@@ -36,6 +37,8 @@ def facts_of(run):
         data.x.max(),
     )
     yield from (errors[-1], errors[-1] ** 2, 100 * (run.scores["train"].accuracy or math.nan))
+    if plan.limit:
+        yield float(plan.limit.below(5))
     if run.exact:
         yield from (run.exact.cost, *run.exact.weights)
     if trace.size == 1:
@@ -49,7 +52,7 @@ def facts(step):
             yield from facts_of(complete(experiment.data, spec))
     if step.look.predict:
         typed = [float(value) for value in step.look.predict.split(",")]
-        yield from (*typed, *run_of(step.experiment).predict([typed]))
+        yield from (*typed, *predict_typed(run_of(step.experiment), step.look.predict).values)
 
 
 @pytest.mark.parametrize(("name", "number"), STEPS)

@@ -65,7 +65,15 @@ def _powers(parts: Parts) -> str:
         return ""
     end = parts.plan.spec.degree + 1
     numeric = [place for place, field in enumerate(features) if field.kind != "text"]
-    if len(features) == 1:
+    if design.powers.origin.any():
+        whole, columns = ("x", "x") if len(features) == 1 else ("X", f"X[:, {numeric}]")
+        power = "centred**power" if parts.bias else f"{columns} * centred ** (power - 1)"
+        code = lines(
+            comment(_("Powers of the distance from the middle draw the same curves, and lose no digits.")),
+            f"centred = {columns} - np.array({literal(design.powers.origin[numeric])})",
+            f"X = np.column_stack([{whole}] + [{power} for power in range(2, {end})])",
+        )
+    elif len(features) == 1:
         code = f"X = np.column_stack([x**power for power in range(1, {end})])"
     elif len(numeric) == len(features):
         code = f"X = np.hstack([X**power for power in range(1, {end})])"

@@ -97,20 +97,44 @@ class Parts:
             f"batch_size = {self.plan.batch_size}" if self.plan.batch_size else None,
         )
 
-    def batch_generator(self) -> str:
+    @property
+    def batch_names(self) -> str:
+        return f"{self.x}_batch, y_batch" + ", share" * self.plan.even_weights
+
+    def batch_generator(self, share: str = "{}") -> str:
+        """With even weights each batch comes with its share, in the form that the style needs."""
         x, spec = self.x, self.plan.spec
         order = "rng.permutation(len(y))" if spec.shuffle else "np.arange(len(y))"
+        batch = ["rows = order[first : first + batch_size]"]
+        items = f"{x}[rows], y[rows]"
+        if self.plan.even_weights:
+            weight = (
+                str(self.plan.steps_an_epoch) + " * len(rows) / len(y)" * self.plan.problem.task.cost.averaged
+            )
+            batch += [comment(_("Every row counts the same in an epoch.")), f"share = {weight}"]
+            items += ", " + share.format("share", "rows")
+        epochs = indented(
+            f"order = {order}",
+            "for first in range(0, len(y), batch_size):",
+            indented(*batch, f"yield {items}"),
+        )
+        name = "batches" if self.plan.all_rows_from is None else "epochs"
         body = indented(
             '"""' + _("Batch after batch, for one epoch after another.") + '"""',
             f"rng = np.random.default_rng({spec.seed})" if spec.shuffle else None,
             "while True:",
-            indented(
-                f"order = {order}",
-                "for first in range(0, len(y), batch_size):",
-                indented("rows = order[first : first + batch_size]", f"yield {x}[rows], y[rows]"),
-            ),
+            epochs,
         )
-        return f"\ndef batches():\n{body}\n"
+        if self.plan.all_rows_from is None:
+            return f"\ndef {name}():\n{body}\n"
+        ending = indented(
+            '"""' + _("Batches at first, then all the rows, so that the run comes to rest.") + '"""',
+            f"for step, batch in zip(range({self.plan.all_rows_from}), epochs()):",
+            indented("yield batch"),
+            "while True:",
+            indented(f"yield {x}, y" + (", " + share.format("1.0", "y")) * self.plan.even_weights),
+        )
+        return f"\ndef {name}():\n{body}\n\n\ndef batches():\n{ending}\n"
 
     def report(self, values: Sequence[str]) -> str:
         """Print about ten lines of a run."""
@@ -129,9 +153,20 @@ class Parts:
             f"weights = {self.in_data_units(weights)}",
             f"bias = {bias}{offset}" if self.bias else "bias = 0.0",
             *self._test_error(),
+            *self._plain_powers(),
             'print("weights:", weights.tolist())' if self.matrix else 'print("weights:", [float(weights)])',
             'print("bias:", float(bias))',
         )
+
+    def _plain_powers(self) -> list[str]:
+        powers = self.plan.problem.design.powers
+        if not powers.origin.any():
+            return []
+        about = comment(_("Multiply out the brackets, to get the weights of the plain powers."))
+        if not self.bias:
+            return [about, f"weights = np.array({literal(powers.to_plain)}) @ weights"]
+        expanded = f"expanded = np.array({literal(powers.to_plain)}) @ np.append(weights, bias)"
+        return [about, expanded, "weights, bias = expanded[:-1], expanded[-1]"]
 
     def _test_error(self) -> list[str]:
         if self.plan.problem.design.test is None:

@@ -37,7 +37,7 @@ def blocks(parts: Parts) -> list[str]:
         f"model.compile(optimizer=optimizer, {_compile_arguments(parts)})",
         _fit(parts),
     )
-    generator = parts.batch_generator() if plan.batch_size else ""
+    generator = parts.batch_generator("np.full(len({1}), {0}, float)") if plan.batch_size else ""
     ending = parts.ending("layer.get_weights()[0][:, 0]", "layer.get_weights()[1][0]")
     return [parts.settings(), generator, model, training, ending]
 

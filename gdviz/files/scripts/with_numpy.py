@@ -41,7 +41,7 @@ def blocks(parts: Parts) -> list[str]:
     x, y, loop = parts.x, "y", "for step in range(steps):"
     if plan.batch_size:
         x, y = f"{x}_batch", "y_batch"
-        loop = f"for step, ({x}, {y}) in zip(range(steps), batches()):"
+        loop = f"for step, ({parts.batch_names}) in zip(range(steps), batches()):"
     report = parts.report(["cost"] if parts.matrix else [*parts.names, "cost"])
     body = "\n\n".join([lines(_cost(parts, x, y), report), _gradient(parts, x), _update(parts)])
     generator = parts.batch_generator() if plan.batch_size else ""
@@ -56,7 +56,7 @@ def _cost(parts: Parts, x: str, y: str) -> str:
         if spec.model == "linear"
         else [f"z = {z}", f"hypothesis = {_MODELS[spec.model]}"]
     )
-    cost = _COSTS[spec.cost][0].format(y=y)
+    cost = _COSTS[spec.cost][0].format(y=y) + " * share" * parts.plan.even_weights
     if spec.l2:
         weights = f"({parts.in_data_units('W')}) ** 2" if parts.penalises_data_units else "W**2"
         cost += f" + l2 * np.sum({weights})" if parts.matrix else f" + l2 * {weights}"
@@ -76,7 +76,9 @@ def _gradient(parts: Parts, x: str) -> str:
         comment(
             _("The gradient: how the cost changes with each row's prediction, then with each parameter.")
         ),
-        f"slopes = {_COSTS[plan.spec.cost][1]}" + " * np.cos(z)" * (plan.spec.model == "wave"),
+        f"slopes = {_COSTS[plan.spec.cost][1]}"
+        + " * np.cos(z)" * (plan.spec.model == "wave")
+        + " * share" * plan.even_weights,
         f"dW = {by_weight}",
         "db = np.sum(slopes)" if parts.bias else None,
     )

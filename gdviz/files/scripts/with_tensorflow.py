@@ -48,19 +48,29 @@ def blocks(parts: Parts) -> list[str]:
     if not _is_plain(parts):
         optimizer = lines('tf.keras.config.set_floatx("float64")', keras_optimizer(parts, "tf.keras"))
     x, y = (f"{parts.x}_batch", "y_batch") if parts.plan.batch_size else (parts.x, "y")
+    arguments = parts.batch_names if parts.plan.batch_size else f"{x}, {y}"
     function = ""
     if parts.steps > _EAGER_STEPS:
         function = lines(
             "\n@tf.function  # " + _("A graph is many times faster than eager TensorFlow."),
-            f"def train_step({x}, {y}):",
+            f"def train_step({arguments}):",
             indented(_gradient(parts, x, y), _update(parts), "return cost\n"),
         )
-        body = lines(f"cost = train_step({x}, {y})", parts.report(["cost"]))
+        body = lines(f"cost = train_step({arguments})", parts.report(["cost"]))
     else:
         shown = ["cost"] if parts.matrix else [*(f"{name}.numpy()" for name in parts.names), "cost"]
         body = lines(_gradient(parts, x, y), parts.report(shown), _update(parts))
     ending = parts.ending("W.numpy()", "b.numpy()")
-    return [parts.settings(), start, optimizer, function, _loop(parts, body, bool(function)), ending]
+    generator = parts.batch_generator("np.array({0}, float)") if _needs_generator(parts) else ""
+    return [
+        parts.settings(),
+        generator,
+        start,
+        optimizer,
+        function,
+        _loop(parts, body, bool(function)),
+        ending,
+    ]
 
 
 def _gradient(parts: Parts, x: str, y: str) -> str:
@@ -82,7 +92,7 @@ def _gradient(parts: Parts, x: str, y: str) -> str:
         indented(
             forward[spec.model],
             f"size = tf.abs(hypothesis - {y})" if spec.cost == "huber" else None,
-            "cost = " + _COSTS[spec.cost].format(y=y),
+            "cost = " + _COSTS[spec.cost].format(y=y) + " * share" * parts.plan.even_weights,
             penalty,
         ),
         "dW, db = tape.gradient(cost, [W, b])" if parts.bias else "dW = tape.gradient(cost, W)",
@@ -95,11 +105,17 @@ def _update(parts: Parts) -> str:
     return f"optimizer.apply_gradients([{', '.join(f'(d{name}, {name})' for name in parts.names)}])"
 
 
+def _needs_generator(parts: Parts) -> bool:
+    return parts.plan.even_weights or parts.plan.all_rows_from is not None
+
+
 def _loop(parts: Parts, body: str, in_graph: bool) -> str:
     plan, x = parts.plan, parts.x
     if not plan.batch_size:
         tensors = f"{x}, y = tf.constant({x}), tf.constant(y)" if in_graph else None
         return lines(tensors, "for step in range(steps):", indented(body))
+    if _needs_generator(parts):
+        return lines(f"for step, ({parts.batch_names}) in zip(range(steps), batches()):", indented(body))
     epochs = -(-parts.steps // plan.steps_an_epoch)
     dataset = [f"batches = tf.data.Dataset.from_tensor_slices(({x}, y)).batch(batch_size).repeat()"]
     if plan.spec.shuffle:

@@ -165,7 +165,7 @@ def _all_right(match: Match, others: list[Match]) -> str:
     limit = match.plan.limit
     if limit is not None and limit.sharp and match.plan.rate > limit.rate:
         sentences.append(
-            _("It blows up only because the rate is above {limit}.").format(limit=short(limit.rate, 5))
+            _("It blows up only because the rate is above {limit}.").format(limit=limit.below(5))
         )
     return " ".join(sentences)
 

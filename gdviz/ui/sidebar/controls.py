@@ -10,7 +10,7 @@ from gdviz.core.options import SWITCH
 from gdviz.core.scaling import SCALINGS
 from gdviz.core.schedules import SCHEDULES
 from gdviz.core.spec import OPTIONS, RunSpec
-from gdviz.core.text import exact, listing, rounded, short
+from gdviz.core.text import exact, listing, rounded
 from gdviz.runs.sweeps import rate_range
 from gdviz.ui.widgets.basics import (
     Shrinking,
@@ -151,9 +151,9 @@ class Rate(Typed):
         )
         words = _("no known limit")
         if limit is not None:
-            words = _("blows up above {rate}") if limit.sharp else _("safe below {rate}")
+            words = _("stable below {rate}") if limit.sharp else _("safe below {rate}")
         styled(self._limit, "danger" if limit and limit.sharp else "small").set_text(
-            words.format(rate=short(limit.rate if limit else 0, 3))
+            words.format(rate="" if limit is None else limit.below())
         )
 
 

@@ -83,7 +83,7 @@ class RatesView(_SweepView):
             _("rate {rate}").format(rate=short(scene.run.plan.rate)), point, theme.accent, 12
         )
         if limit is not None:
-            words = f"{_limit_words(sweep)}\n{short(limit.rate, 3)}"
+            words = f"{_limit_words(sweep)}\n{limit.above() if limit.sharp else limit.below()}"
             canvas.letters.label(
                 words, np.array([edge, canvas.area.center().y()]), theme.danger, sides=((1, 0), (-1, 0))
             )

@@ -1,0 +1,127 @@
+"""Typed columns from Python's own tables: DataFrames, dictionaries of columns and arrays."""
+
+import numbers
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from gdviz.core import limits
+from gdviz.core.arrays import Floats
+from gdviz.core.errors import InputError
+from gdviz.core.frame import EPOCH, Column, Field, Frame, Kind
+from gdviz.core.i18n import _
+from gdviz.tables.naming import HeaderlessFrame
+
+
+def has_columns(table: object) -> bool:
+    """A DataFrame of any library, or a dictionary of columns."""
+    return isinstance(table, Mapping) or hasattr(table, "columns")
+
+
+def frame_of(table: Any) -> Frame:
+    labels = list(table if isinstance(table, Mapping) else getattr(table, "column_names", table.columns))
+    limits.COLUMNS.check(len(labels))
+    names = [str(label) for label in labels]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(
+            _("Two columns are named {name}. Give each a name of its own.").format(name=repeated[0])
+        )
+    unnamed = labels == list(range(len(labels)))  # as pandas numbers columns that have no names
+    names = plain_names(len(labels)) if unnamed else names
+    columns = tuple(
+        column_of(np.atleast_1d(array_of(table[label], name)), name)
+        for label, name in zip(labels, names, strict=True)
+    )
+    if len({column.values.shape for column in columns}) != 1 or columns[0].values.ndim != 1:
+        raise InputError(_("A table needs at least one column, and equally many values in each."))
+    return HeaderlessFrame(columns) if unnamed else Frame(columns)
+
+
+def plain_names(count: int) -> list[str]:
+    return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]
+
+
+def array_of(values: Any, name: str) -> np.ndarray:
+    """Not copied if it is an array already. Masked values are missing."""
+    try:
+        if isinstance(values, np.ma.MaskedArray):
+            return np.ma.filled(values.astype(float), np.nan)
+        array = np.asarray(values)
+        # NumPy would turn the numbers and NaN of a mixed list into text.
+        return np.asarray(values, object) if array.dtype.kind == "U" else array
+    except (TypeError, ValueError, OverflowError):
+        raise _not_real(name) from None
+
+
+def _not_real(name: str) -> InputError:
+    return InputError(
+        _("{name} must hold only real numbers, with equally many in each row.").format(name=name)
+    )
+
+
+def column_of(cells: np.ndarray, name: str) -> Column:
+    """None, NaN, NaT and pandas's NA are missing. A date is in days since 1970, and a duration in hours."""
+    limits.ROWS.check(len(cells))
+    code = cells.dtype.kind
+    if code in "biuf":
+        column = Column(Field(name), cells.astype(float, copy=False).view())
+    elif code == "M":
+        column = Column(Field(name, "date"), _days(cells))
+    elif code == "m":
+        column = Column(Field(name, "time"), cells / np.timedelta64(1, "h"))
+    elif code in "OT":
+        column = _from_objects(cells, name)
+    else:
+        raise _not_real(name)
+    if np.isinf(column.values).any():
+        raise InputError(_("{name} holds an infinite value. Remove it, or make it NaN.").format(name=name))
+    return column
+
+
+def _days(moments: np.ndarray) -> Floats:
+    # Months and years have no fixed length, so they go through a unit that has.
+    return np.asarray((moments.astype("datetime64[us]") - np.datetime64(EPOCH)) / np.timedelta64(1, "D"))
+
+
+def _from_objects(cells: np.ndarray, name: str) -> Column:
+    try:
+        read = [_cell(cell) for cell in cells.tolist()]
+    except (TypeError, ValueError, OverflowError):
+        raise _not_real(name) from None
+    kinds = {kind for kind, value in read if kind is not None}
+    if len(kinds) > 1:
+        message = _(
+            "{name} mixes numbers, dates or text. Make its values one kind, with None where one is missing."
+        )
+        raise InputError(message.format(name=name))
+    kind = kinds.pop() if kinds else "number"
+    if kind != "text":
+        return Column(Field(name, kind), np.array([value for _kind, value in read], float))
+    try:
+        return Column(Field(name), np.array([value for _kind, value in read], float))
+    except ValueError:
+        levels = sorted({value for kind, value in read if kind is not None})
+    codes = {level: float(place) for place, level in enumerate(levels)}
+    values = np.array([codes.get(value, np.nan) for _kind, value in read])
+    return Column(Field(name, "text", tuple(levels)), values)
+
+
+def _cell(cell: Any) -> tuple[Kind | None, Any]:
+    # NA is neither equal nor unequal to itself.
+    if cell is None or not isinstance(same := cell == cell, bool | np.bool_) or not same:
+        if np.ndim(cell):
+            raise TypeError(cell)
+        return None, np.nan
+    if isinstance(cell, str):
+        return "text", cell
+    if isinstance(cell, datetime) and cell.tzinfo is not None:
+        cell = cell.astimezone(UTC).replace(tzinfo=None)
+    if isinstance(cell, date | np.datetime64):
+        return "date", float(_days(np.array(cell, "datetime64[us]")))
+    if isinstance(cell, timedelta | np.timedelta64):
+        return "time", float(np.timedelta64(cell) / np.timedelta64(1, "h"))
+    if isinstance(cell, numbers.Complex) and not isinstance(cell, numbers.Real):
+        raise TypeError(cell)
+    return "number", float(cell)
