@@ -1,6 +1,7 @@
 """The command line: one module a command, each with `add_arguments` and `run`."""
 
 import argparse
+import errno
 import io
 import os
 import re
@@ -13,6 +14,7 @@ from typing import NoReturn
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.limits import OUT_OF_MEMORY
+from gdviz.core.opening import library_failure
 
 COMMANDS = {
     "fit": N_("Run gradient descent and print the steps, the model and the verdict."),
@@ -56,7 +58,7 @@ def _with_negative_values(words: Sequence[str]) -> list[str]:
     """argparse takes the value in `--start -0.4,0` for a flag, unless it is joined on."""
     joined: list[str] = []
     for word in words:
-        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.]", word):
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.,]", word):
             joined[-1] += "=" + word
         else:
             joined.append(word)
@@ -79,8 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"gdviz: {error}", file=sys.stderr)
         return 2
     except ImportError as error:
-        message = _("A library could not be loaded. Install gdviz again. The reason: {reason}")
-        print("gdviz:", message.format(reason=error), file=sys.stderr)
+        print("gdviz:", library_failure(error), file=sys.stderr)
         return 2
     except MemoryError:
         print("gdviz:", _(OUT_OF_MEMORY), file=sys.stderr)
@@ -89,5 +90,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("gdviz:", _("Cancelled."), file=sys.stderr)
         return 130
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 0
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        _discard_output()
+        print(
+            "gdviz:",
+            _("The disk is full, so the output is cut short. Make room and try again."),
+            file=sys.stderr,
+        )
+        return 2
+
+
+def _discard_output() -> None:
+    """Or Python would try to write it again on leaving."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

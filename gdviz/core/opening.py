@@ -1,4 +1,4 @@
-"""Refusals for a file that cannot be read, the same for every kind of file."""
+"""Refusals for a file that cannot be read or a library that cannot be loaded."""
 
 import stat
 from collections.abc import Iterator
@@ -9,6 +9,21 @@ from typing import BinaryIO
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.limits import Limit
+
+
+def library_failure(error: BaseException) -> str:
+    return _("A library could not be loaded. Install gdviz again. The reason: {reason}").format(reason=error)
+
+
+@contextmanager
+def loading(library: str) -> Iterator[None]:
+    """Around a late import, so that its failure is not blamed on the file at hand."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # a broken binary raises OSError, and a clash of versions anything
+        raise InputError(library_failure(ImportError(f"{library}: {error}"))) from error
 
 
 @contextmanager

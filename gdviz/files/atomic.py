@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -34,7 +35,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        message = _("Cannot write {path}: {reason}. Nothing was changed; try another folder.")
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            message = _(
+                "Cannot write {path}: the disk is full ({reason}). "
+                "Nothing was changed; make room or use another disk."
+            )
+        else:
+            message = _("Cannot write {path}: {reason}. Nothing was changed; try another folder.")
         raise InputError(message.format(path=path, reason=error.strerror or error)) from None
     finally:
         with suppress(OSError):

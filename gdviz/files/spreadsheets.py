@@ -1,7 +1,7 @@
 """The step history and predictions, as CSV that a spreadsheet opens rightly."""
 
+import codecs
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -28,11 +28,9 @@ def as_text(text: str) -> str:
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with replacing(path) as file:
         # Without the byte-order mark, Excel misreads Hangul.
-        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-        writer = csv.writer(text)
+        writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
         writer.writerow(map(as_text, header))
         writer.writerows(rows)
-        text.detach()
 
 
 def write_history(path: Path, run: Run, progress: Progress | None = None) -> None:

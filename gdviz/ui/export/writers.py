@@ -1,5 +1,6 @@
 """A figure as a file: a picture of one step, or a video of them all."""
 
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -15,6 +16,7 @@ from PySide6.QtSvg import QSvgGenerator
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
+from gdviz.core.opening import loading
 from gdviz.files.atomic import replacing
 from gdviz.state.playback import pace_of
 from gdviz.ui.export.figure import Figure
@@ -87,7 +89,8 @@ def _rgb(picture: QImage) -> np.ndarray:
 
 
 def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
-    from PIL import Image
+    with loading("Pillow"):
+        from PIL import Image
 
     # One palette for all frames, without dithering, is many times quicker and smaller.
     samples = np.vstack([_rgb(figure.at(step).image()) for step in (0, 5, figure.scene.last_step)])
@@ -100,7 +103,8 @@ def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
 
 
 def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
-    import av
+    with loading("av"):
+        import av
 
     width, height = (side // 2 * 2 for side in figure.size)  # H.264 needs even sides
     with av.open(file, "w", format="mp4") as container:
@@ -134,4 +138,7 @@ def check_format(path: Path, size: tuple[int, int]) -> None:
 def write_figure(path: Path, figure: Figure, progress: Progress = lambda _share: None) -> None:
     check_format(path, figure.size)
     with replacing(path) as file:
-        WRITERS[path.suffix.lower()](file, figure, progress)
+        # The encoders write to memory, since they would report a full disk as a fault of their own.
+        content = io.BytesIO()
+        WRITERS[path.suffix.lower()](content, figure, progress)
+        file.write(content.getbuffer())
