@@ -17,7 +17,7 @@ from gdviz.core.i18n import _
 from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
 from gdviz.runs.execute import complete
-from gdviz.runs.predict import predict_frame
+from gdviz.runs.predict import predict_rows
 from gdviz.sources import from_table
 from gdviz.tables import Table, read_table
 
@@ -72,8 +72,11 @@ def fit_table(
 
 
 def predict_table(run: Run, table: Table | str | os.PathLike[str]) -> Floats:
-    """A prediction for each row of a table that has the run's columns. NaN where a value is missing."""
-    return predict_frame(run, _table(table).frame).values
+    """A prediction for each row of a table that has the run's columns. NaN where a value is missing.
+
+    Its cells are read as the fitted table's were, but for the options that `read_table` was given for it.
+    """
+    return predict_rows(run, table).values
 
 
 def generate(

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gdviz import lessons
-from gdviz.core.errors import Progress
+from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
@@ -75,5 +77,15 @@ def from_table(
     table: Table, name: str, x: Sequence[str | int], y: str | int | None, options: Mapping[str, Any]
 ) -> Opened:
     spec = RunSpec().changed(**options)
+    for note in table.notes:
+        if note.code == "uncalculated-column" and not _are_filled(table, x, y):
+            raise InputError(note.message)  # the default choice would pass over what may be the target
     selection = choose_columns(table.frame, x, y, two_valued_target=MODELS[spec.model].classifies)
     return Opened(Experiment(table.frame, selection, spec, name=name), table=table)
+
+
+def _are_filled(table: Table, x: Sequence[str | int], y: str | int | None) -> bool:
+    """Whether all columns were chosen by the user, and have values."""
+    if not x or y is None:
+        return False
+    return not any(np.isnan(find_column(table.frame, wanted).values).all() for wanted in (*x, y))

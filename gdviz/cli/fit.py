@@ -4,9 +4,11 @@ import json
 import math
 import os
 import shlex
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from gdviz.analysis.equation import equation
 from gdviz.analysis.findings import Fix
@@ -16,6 +18,7 @@ from gdviz.analysis.run import Run
 from gdviz.analysis.summary import score_table, settings_sentence, usual_interval
 from gdviz.analysis.ternary import ternary_search
 from gdviz.cli.progress import terminal_progress
+from gdviz.cli.reading import reading_options
 from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
@@ -26,9 +29,9 @@ from gdviz.core.spec import OPTIONS
 from gdviz.core.text import aligned, short
 from gdviz.files.experiment_file import SUFFIX, is_experiment, save
 from gdviz.files.spreadsheets import write_history, write_predictions
-from gdviz.runs.predict import Predictions, predict_frame, predict_typed
+from gdviz.runs.predict import Predictions, predict_rows, predict_typed
 from gdviz.sources import Opened
-from gdviz.tables import explain_choice, read_table
+from gdviz.tables import explain_choice
 
 _EVERY = Option("--every", N_("Print every Nth step. Default: about ten steps."), POSITIVE_COUNT)
 _MOST_COLUMNS = 8
@@ -58,7 +61,10 @@ def run(args: Namespace) -> int:
         raise InputError(_("The name after --save must end in .gdviz, so that gdviz can open it again."))
     opened = opened_from(args)
     result = run_of(opened.experiment)
-    predictions = None if args.predict is None else _predictions(result, args.predict)
+    reading = (
+        {} if opened.table else reading_options(args)
+    )  # without a table as SOURCE, they are for this one
+    predictions = None if args.predict is None else _predictions(result, args.predict, reading)
     search = ternary_search(result) if args.ternary else None
     if args.save:
         with terminal_progress(_("Writing")) as progress:
@@ -93,11 +99,14 @@ def run(args: Namespace) -> int:
     return int(result.status == "diverged")
 
 
-def _predictions(result: Run, wanted: str) -> Predictions:
+def _predictions(result: Run, wanted: str, reading: dict[str, Any]) -> Predictions:
     if not (os.path.exists(wanted) or Path(wanted).suffix[1:].isalpha()):  # noqa: PTH110 (never raises)
         return predict_typed(result, wanted)
     with terminal_progress(_("Reading")) as progress:
-        return predict_frame(result, read_table(wanted, progress=progress).frame)
+        predictions = predict_rows(result, wanted, progress, **reading)
+    for note in predictions.notes:
+        print(f"{Path(wanted).name}: {note.message}", file=sys.stderr)
+    return predictions
 
 
 def _notes(opened: Opened) -> list[str]:

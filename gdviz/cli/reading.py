@@ -20,7 +20,8 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
     columns.add_argument("--y", metavar="COLUMN", help=_("The target, by name or by position from 1."))
     reading = parser.add_argument_group(_("reading (decided from the file unless given)"))
     for option in READ_OPTIONS:
-        reading.add_argument(option.flag, metavar=option.name.split("_")[-1].upper(), help=_(option.help))
+        metavar = "MARKS" if option.name == "missing" else option.name.split("_")[-1].upper()
+        reading.add_argument(option.flag, metavar=metavar, help=_(option.help))
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:

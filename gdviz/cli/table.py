@@ -16,12 +16,13 @@ from gdviz.core.frame import KIND_NAMES, Column
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import aligned, listing, short
 from gdviz.tables import READ_OPTIONS, Table, choose_columns, explain_choice, read_table
+from gdviz.tables.options import shown_value
 
 _MOST_LEVELS = 30
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=_("A text table, or an .xlsx or .xls workbook."))
+    parser.add_argument("file", metavar="FILE", help=_("A text table, or an .xlsx, .xls or .ods workbook."))
     parser.add_argument("--json", action="store_true", help=_("Print the result as JSON."))
     add_reading_arguments(parser)
 
@@ -87,7 +88,8 @@ def _report(table: Table, selection: Selection | None, choice: list[str]) -> Ite
     yield size.format(rows=f"{table.rows:,}")
     for option in READ_OPTIONS:
         if (value := getattr(table.reading, option.name)) is not None:
-            shown = _(option.choices[value]) if value in option.choices else value or _("none")
+            typed = shown_value(value)
+            shown = _(option.choices[typed]) if typed in option.choices else typed if value else _("none")
             yield f"{_(option.label)}: {shown}"
     yield ""
     roles = (

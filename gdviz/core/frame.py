@@ -1,5 +1,6 @@
 """Typed columns: the data as the user sees and edits it."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,25 @@ EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """How a column was written in its table, so that a table to predict on is read in the same way.
+
+    None is for what the table did not settle.
+    """
+
+    decimal: str | None = None
+    date_order: str | None = None
+    guessed: bool = False  # the table allowed another decimal mark or date order too
+    unit: str | None = None  # in which the values are told, such as % or K; empty for plain numbers
+    zone: float | None = None  # of the dates, in hours ahead of UTC
+    missing: tuple[str, ...] | None = None  # the user's marks for “no value”
+    separator: str | None = None
+    encoding: str | None = None
+    position: int | None = None  # from 1, in a table without a header
+    width: int | None = None  # of that table
+
+
+@dataclass(frozen=True)
 class Field:
     """What a column's numbers mean.
 
@@ -29,6 +49,7 @@ class Field:
     name: str
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
+    spelling: Spelling = dataclasses.field(default=Spelling(), compare=False, repr=False)
 
     def show(self, value: float) -> str:
         if math.isnan(value):

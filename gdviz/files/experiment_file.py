@@ -25,9 +25,9 @@ from gdviz.tables import choose_columns
 
 SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"
-VERSION = 1
+VERSION = 2  # each version only adds entries, all of which may be left out
 
-_RECORD_KEYS = ("name", "features", "target", "runs", "columns", "lines")
+_RECORD_KEYS = ("name", "features", "target", "runs", "reading", "columns", "lines")
 _FILE_KEYS = ("format", "version", "recovery", "step")
 _STEP = Option(N_("Step"), "", COUNT, unset=N_("to the end"))
 _NOT_AN_EXPERIMENT = N_("This is not a gdviz experiment. If it is a table, give it an ending such as .csv.")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import date, time
 from typing import Any, get_args
 
@@ -16,6 +17,7 @@ from gdviz.core.options import Option, one_of
 from gdviz.files import packing
 from gdviz.files.packing import Tick
 from gdviz.files.places import at, entries, items
+from gdviz.files.reading_record import reading_record, spellings_from
 
 # As many as the largest text table can fill. Compressed numbers could otherwise unpack to any size.
 CELLS = limits.Limit(
@@ -34,7 +36,7 @@ def _check_size(rows: int, columns: int) -> None:
 
 
 def frame_record(frame: Frame, progress: Callable[[float], None]) -> dict[str, Any]:
-    """The entries `columns` and `lines`."""
+    """The entries `reading`, `columns` and `lines`."""
     _check_size(frame.rows, len(frame.columns))
     cells = frame.rows * len(frame.columns)
     large = cells + sum(len(column.field.levels) for column in frame.columns) > _READABLE_CELLS
@@ -53,7 +55,8 @@ def frame_record(frame: Frame, progress: Callable[[float], None]) -> dict[str, A
             entry["levels"] = packing.pack_texts(field.levels) if large else list(field.levels)
         entry["values"] = written(column.values, field.levels if field.kind == "text" else ())
         columns[field.name] = entry["values"] if field == Field(field.name) else entry
-    return {"columns": columns, "lines": None if frame.lines is None else written(frame.lines)}
+    lines = None if frame.lines is None else written(frame.lines)
+    return {"reading": reading_record(frame), "columns": columns, "lines": lines}
 
 
 def frame_from(record: Mapping[str, Any], progress: Callable[[float], None]) -> Frame:
@@ -62,6 +65,7 @@ def frame_from(record: Mapping[str, Any], progress: Callable[[float], None]) -> 
         if not given:
             raise InputError(_("There is no data. Give each column's name and its list of values."))
         _check_size(0, len(given))
+    spellings = spellings_from(record.get("reading", {}), list(given))
     columns: list[Column] = []
 
     def tick() -> None:
@@ -69,7 +73,8 @@ def frame_from(record: Mapping[str, Any], progress: Callable[[float], None]) -> 
 
     for name, entry in given.items():
         place = f"columns.{name[:60]}"
-        columns.append(_column(name, entry, place, len(given), tick))
+        column = _column(name, entry, place, len(given), tick)
+        columns.append(Column(replace(column.field, spelling=spellings[name]), column.values))
         _check_length(place, len(columns[-1].values), columns[0])
     if record.get("lines") is None:
         return Frame(tuple(columns))

@@ -1,19 +1,21 @@
 """Predictions for typed values or another table."""
 
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from gdviz.analysis.run import Run
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import encode
-from gdviz.core.errors import InputError
+from gdviz.core.errors import InputError, Progress
 from gdviz.core.frame import Column, Frame
 from gdviz.core.i18n import _
 from gdviz.core.text import listing, short
-from gdviz.tables import columns_like
+from gdviz.tables import Note, Table, columns_like, read_like, unknown_levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Predictions:
     inputs: tuple[Column, ...]
     values: Floats  # NaN where an input is missing; probabilities under the logistic model
     classes: list[str] | None  # the likelier class of each row
+    notes: tuple[Note, ...] = ()  # on the reading of a table
 
     def headings(self, target: str) -> list[str]:
         probability = [] if self.classes is None else [_("probability")]
@@ -49,6 +52,15 @@ def _predict(run: Run, columns: Sequence[Floats], step: int) -> Predictions:
 
 def predict_frame(run: Run, frame: Frame, step: int = -1) -> Predictions:
     return _predict(run, columns_like(frame, run.data.inputs), step)
+
+
+def predict_rows(
+    run: Run, source: Table | str | os.PathLike[str], progress: Progress | None = None, **reading: Any
+) -> Predictions:
+    """For a table, which is read as the fitted one was, but for the `reading` options."""
+    table = read_like(source, run.data, progress, **reading)
+    predictions = predict_frame(run, table.frame)
+    return replace(predictions, notes=(*table.notes, *unknown_levels(table.frame, run.data.inputs)))
 
 
 def predict_cells(run: Run, rows: Sequence[Sequence[str]], step: int = -1) -> Predictions:

@@ -1,7 +1,8 @@
 """Bytes → cells → typed columns, and which columns to fit."""
 
 from gdviz.tables.choice import choose_columns, explain_choice
-from gdviz.tables.matching import columns_like
+from gdviz.tables.inheriting import read_like
+from gdviz.tables.matching import columns_like, unknown_levels
 from gdviz.tables.notes import Doubt, Note
 from gdviz.tables.options import READ_OPTIONS, ReadOption, ReadOptions
 from gdviz.tables.read import read_table, read_text
@@ -18,6 +19,8 @@ __all__ = [
     "choose_columns",
     "columns_like",
     "explain_choice",
+    "read_like",
     "read_table",
     "read_text",
+    "unknown_levels",
 ]

@@ -7,16 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
+from gdviz.core.dataset import Dataset
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.frame import Column, Field, Frame
+from gdviz.core.frame import Column, Field, Frame, Spelling
 from gdviz.core.i18n import _
-from gdviz.core.text import exact, listing
+from gdviz.core.text import listing
 from gdviz.tables import dates
-from gdviz.tables.cells import folded, is_missing_number
-from gdviz.tables.columns import Draft, read_columns
+from gdviz.tables.cells import folded
+from gdviz.tables.columns import read_columns
+from gdviz.tables.draft import Draft
 from gdviz.tables.grid import Grid, Piece, Source
-from gdviz.tables.naming import HeaderlessFrame, completed_names, made_up_names
+from gdviz.tables.matching import fitted_columns
+from gdviz.tables.missing import Marks, blank_out_codes
+from gdviz.tables.naming import HeaderlessFrame, completed_names, labels_rows, made_up_names
 from gdviz.tables.notes import Doubt, Note
+from gdviz.tables.options import ReadOptions
 from gdviz.tables.strays import find_strays
 from gdviz.tables.table import Table
 
@@ -26,17 +31,19 @@ _SURE_DATE_NAME = re.compile(r"(?:.*[ _])?(?:date|datetime|datum)|날짜|.*일�
 _MONTH_NAME = re.compile(r"date|month|period|yyyymm|날짜|[년연]월|월별|시점|기간", re.I)
 _SERIAL_OF_1970 = 25_569
 _MOST_RESPELLED = 1_000  # levels; more are free text
-_MISSING_CODE = re.compile(r"-999+(?:\.9+)?|-99\.9+")
 
 
-def assemble(source: Source, grid: Grid, progress: Progress) -> Table:
+def assemble(
+    source: Source, grid: Grid, given: ReadOptions, like: Dataset | None, progress: Progress
+) -> Table:
     layout = grid.layout
     if not grid.rows:
         raise _no_rows()
-    header, pieces = _without_margins(
-        [*layout.names, *[""] * (layout.width - len(layout.names))], grid.columns
-    )
-    drafts = [Draft(column) for column in pieces]
+    header = [*layout.names, *[""] * (layout.width - len(layout.names))]
+    used = _without_margins(header, grid.columns)
+    header, pieces = header[used], grid.columns[used]
+    fitted = {} if like is None else fitted_columns(header, like)
+    drafts = [_draft(column, given, fitted.get(place)) for place, column in enumerate(pieces)]
     total = sum(map(len, pieces))
     steps = iter(range(1, total + 1))
     read_columns(drafts, grid.rows, source.reading, lambda: progress(next(steps) / total))
@@ -50,32 +57,37 @@ def assemble(source: Source, grid: Grid, progress: Progress) -> Table:
         raise _no_rows()
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
     kinds, first = [draft.kind for draft in drafts], drafts[0].values[rows]
-    names = completed_names(header, kinds, first) if any(header) else made_up_names(kinds, first)
+    if fitted and not any(header):
+        header = [draft.fitted.name if draft.fitted else "" for draft in drafts]
+    names = (
+        completed_names(header, labels_rows(kinds[0], first)) if any(header) else made_up_names(kinds, first)
+    )
     for draft, name in zip(drafts, names, strict=True):
         draft.name = name
 
     notes = [*layout.notes, *_row_notes(grid, lines[rows], {code: lines[f] for code, f in strays.items()})]
     lines = lines[rows]
-    notes += _cell_notes(drafts, grid, rows, lines)
+    notes += source.notes(dict(enumerate(names, used.start)), lines)
+    wanted = [draft for draft in drafts if draft.fitted or not fitted]
+    notes += _cell_notes(wanted, grid, rows, lines)
     columns, digit_dates = [], {}
-    for draft in drafts:
+    shared = _table_spelling(drafts, source.reading, given)
+    for position, draft in enumerate(drafts, 1):
         progress(1)
-        values, kind = draft.values[rows], draft.kind
-        if kind == "text":
-            column, remarks = _text_column(draft, values, lines)
-            columns.append(column)
-            notes += remarks
-            continue
-        if kind == "number":
-            notes += _blank_out_code(draft.name, values, lines)
-            if (days := _days_in_digits(draft.name, values)) is not None:
-                digit_dates[draft.name], values, kind = values, days, "date"
-        columns.append(Column(Field(draft.name, kind), values))
+        spelling = _spelling(draft, shared)
+        if not any(header):
+            spelling = replace(spelling, position=position, width=len(drafts))
+        values = draft.values[rows]
+        column, remarks = _column(draft, Field(draft.name, draft.kind, (), spelling), values, lines)
+        columns.append(column)
+        notes += remarks
+        if column.field.kind != draft.kind:
+            digit_dates[draft.name] = values
     if others := [sheet for sheet in source.sheets if sheet != source.reading.sheet]:
         details = {"sheet": str(source.reading.sheet), "others": listing(others)}
         notes.append(Note("other-sheets", len(others), (), details))
 
-    doubts = (*layout.doubts, *_column_doubts(drafts))
+    doubts = (*layout.doubts, *_column_doubts(wanted))
     reading = replace(
         source.reading,
         header_row=layout.header_line,
@@ -85,6 +97,54 @@ def assemble(source: Source, grid: Grid, progress: Progress) -> Table:
     preview = tuple(row for row in source.head if row.line < layout.start + _PREVIEW_ROWS)
     frame = (Frame if any(header) else HeaderlessFrame)(tuple(columns), lines)
     return Table(frame, reading, tuple(source.sheets), tuple(notes), doubts, preview, digit_dates)
+
+
+def _draft(pieces: list[Piece], given: ReadOptions, fitted: Column | None) -> Draft:
+    marks = fitted.field.spelling.missing if fitted and given.missing is None else given.missing
+    return Draft(pieces, Marks(marks), fitted)
+
+
+def _column(draft: Draft, field: Field, values: Floats, lines: Ints) -> tuple[Column, list[Note]]:
+    if draft.kind == "text":
+        return _text_column(draft, field, values, lines)
+    if draft.kind != "number":
+        return Column(field, values), []
+    fitted = draft.fitted.values if draft.fitted and draft.fitted.field.kind == "number" else None
+    notes = list(blank_out_codes(draft.name, values, lines, fitted)) if draft.marks.given is None else []
+    if fitted is None and (days := _days_in_digits(draft.name, values)) is not None:
+        return Column(replace(field, kind="date"), days), notes
+    return Column(field, values), notes
+
+
+def _table_spelling(drafts: Sequence[Draft], reading: ReadOptions, given: ReadOptions) -> Spelling:
+    """What holds for a column whose own cells do not tell, such as one of whole numbers."""
+    sure = [draft for draft in drafts if not draft.doubt]
+    decimal = _shared([draft.decimal for draft in sure], "." if reading.separator == "," else None)
+    return Spelling(
+        decimal=given.decimal or (decimal if reading.separator else None),
+        date_order=given.date_order or _shared([draft.date_order for draft in sure], None),
+        missing=given.missing,
+        separator=reading.separator,
+        encoding=reading.encoding,
+    )
+
+
+def _spelling(draft: Draft, shared: Spelling) -> Spelling:
+    is_number = draft.kind == "number"
+    is_date = draft.kind == "date"
+    own = draft.decimal
+    if not own and np.nansum(draft.values[:1_000] % 1):  # blocks of plain numbers have a decimal point
+        own = "."
+    if not shared.separator:  # a workbook stores numbers, not their spelling
+        own = None
+    return replace(
+        shared,
+        decimal=(own or shared.decimal) if is_number else None,
+        date_order=(draft.date_order or shared.date_order) if is_date else None,
+        guessed=draft.doubt is not None,
+        unit=draft.unit if is_number else None,
+        zone=draft.zone,
+    )
 
 
 def _column_doubts(drafts: Sequence[Draft]) -> Iterator[Doubt]:
@@ -106,8 +166,8 @@ def _shared(choices: Sequence[str | None], default: str | None) -> str | None:
     return None if len(made) > 1 else next(iter(made), default)
 
 
-def _without_margins(names: list[str], columns: list[list[Piece]]) -> tuple[list[str], list[list[Piece]]]:
-    """Drop the columns on either side that have neither a name nor a cell."""
+def _without_margins(names: list[str], columns: list[list[Piece]]) -> slice:
+    """All but the columns on either side that have neither a name nor a cell."""
 
     def is_used(index: int) -> bool:
         return bool(names[index]) or any(not isinstance(p, str) or p.strip() for p in columns[index])
@@ -115,7 +175,7 @@ def _without_margins(names: list[str], columns: list[list[Piece]]) -> tuple[list
     used = [index for index in range(len(names)) if is_used(index)]
     if not used:
         raise _no_rows()
-    return names[used[0] : used[-1] + 1], columns[used[0] : used[-1] + 1]
+    return slice(used[0], used[-1] + 1)
 
 
 def _row_notes(grid: Grid, kept: Ints, strays: dict[str, Ints]) -> Iterator[Note]:
@@ -130,14 +190,17 @@ def _row_notes(grid: Grid, kept: Ints, strays: dict[str, Ints]) -> Iterator[Note
 
 def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: Ints) -> Iterator[Note]:
     uneven = np.isin(lines, np.append(grid.odd_lines("short-rows"), grid.odd_lines("long-rows")))
-    for unit in dict.fromkeys(draft.unit for draft in drafts if draft.unit):
-        names = [draft.name for draft in drafts if draft.unit == unit]
+    as_written = [draft for draft in drafts if draft.unit and not (draft.remark or draft.inherited.unit)]
+    for unit in dict.fromkeys(draft.unit for draft in as_written):
+        names = [draft.name for draft in as_written if draft.unit == unit]
         yield Note("unit", len(names), (), {"columns": listing(names), "example": unit})
     incomplete, gapped = np.zeros(len(lines), bool), []
     for draft in drafts:
         if draft.kind == "text":
             continue
-        unreadable = draft.rows_with(lambda word: not is_missing_number(word))[rows]
+        if draft.remark:
+            yield replace(draft.remark, details={**draft.remark.details, "column": draft.name})
+        unreadable = (draft.rows_with(bool) & ~draft.rows_with(draft.marks.in_numbers))[rows]
         if unreadable.any():
             example = draft.words[draft.word_codes[rows][unreadable.argmax()]]
             yield Note.at("unreadable-cells", lines[unreadable], column=draft.name, example=example[:40])
@@ -147,21 +210,6 @@ def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: 
             gapped.append(draft.name)
     if gapped:
         yield Note.at("missing-cells", lines[incomplete], columns=listing(gapped))
-
-
-def _blank_out_code(name: str, values: Floats, lines: Ints) -> Iterator[Note]:
-    """Treat a -999 far below all other values as missing."""
-    lowest = float(np.fmin.reduce(values))
-    if not _MISSING_CODE.fullmatch(exact(lowest)):
-        return
-    others = values[values > lowest]
-    if len(others) < 3:
-        return
-    low, high = float(others.min()), float(others.max())
-    if low > lowest / 2 and low - lowest > 2 * (high - low):
-        coded = values == lowest
-        values[coded] = np.nan
-        yield Note.at("missing-code", lines[coded], column=name, example=exact(lowest))
 
 
 def _days_in_digits(name: str, values: Floats) -> Floats | None:
@@ -178,7 +226,7 @@ def _days_in_digits(name: str, values: Floats) -> Floats | None:
     return None
 
 
-def _text_column(draft: Draft, codes: Floats, lines: Ints) -> tuple[Column, list[Note]]:
+def _text_column(draft: Draft, field: Field, codes: Floats, lines: Ints) -> tuple[Column, list[Note]]:
     """The column with only the levels that remain, sorted, and one spelling for each."""
     known = ~np.isnan(codes)
     indices = codes[known].astype(np.int64)
@@ -194,7 +242,7 @@ def _text_column(draft: Draft, codes: Floats, lines: Ints) -> tuple[Column, list
     ranks = np.zeros(len(draft.levels))
     ranks[present] = np.arange(len(present))
     codes[known] = ranks[usual[indices]]
-    return Column(Field(draft.name, "text", tuple(draft.levels[index] for index in present)), codes), notes
+    return Column(replace(field, levels=tuple(draft.levels[index] for index in present)), codes), notes
 
 
 def _usual_spellings(levels: Sequence[str], counts: Ints) -> Ints:

@@ -6,7 +6,8 @@ import unicodedata
 from functools import lru_cache
 
 from gdviz.tables.dates import parse_date, parse_time
-from gdviz.tables.numbers import is_sign, parse_number
+from gdviz.tables.numbers import parse_number
+from gdviz.tables.units import is_sign, meaning
 
 EMPTY, WORD, NUMBER, DATE, TIME = "", "word", "number", "date", "time"
 
@@ -56,7 +57,8 @@ def kind_of(cell: str) -> str:
     if number := parse_number(cell):
         if is_sign(number.unit):
             return NUMBER
-        return DATE if parse_date(cell) else " " + number.unit
+        unit = meaning(number.unit)  # 900K and 1.1M are of one kind
+        return DATE if parse_date(cell) else " K" if unit.power > 0 else " " + unit.base
     if parse_date(cell):
         return DATE
     return WORD if math.isnan(parse_time(cell)) else TIME

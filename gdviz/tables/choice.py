@@ -120,9 +120,17 @@ def _is_id(name: str, known: Floats) -> bool:
         return False
     if _SURE_ID_NAME.fullmatch(words):
         return True
-    # A bare “No” may have gaps where rows were deleted; “price index” must count in ones.
-    is_bare = " " not in words or words.startswith("unnamed")
-    return bool((np.diff(known) == 1).all()) or (is_bare and len(np.unique(known)) == len(known))
+    steps = np.diff(known)
+    if (steps == 1).all():
+        return True
+    if len(np.unique(known)) < len(known):
+        return False
+    if words == "row" or words.startswith("unnamed"):  # a saved index, perhaps of a sample of the rows
+        return True
+    # A bare “No” may have gaps where rows were deleted, or be sorted anew; “price index” must count in ones.
+    mostly_counts = (steps > 0).all() and 3 * (steps == 1).sum() >= 2 * len(steps)
+    is_shuffled = len(known) >= 20 and np.ptp(known) < 1.5 * len(known)
+    return " " not in words and bool(mostly_counts or is_shuffled)
 
 
 def _is_two_valued(column: Column) -> bool:

@@ -17,7 +17,7 @@ from gdviz.core.frame import EPOCH
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
 _TIME = (
-    r"(?:(?P<before>오전|오후) ?)?(?P<hour>\d{1,3}):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?"
+    r"(?:(?P<before>오전|오후) ?)?(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?"
     r" ?(?P<after>[ap]m)?"
 )
 _CLOCK = re.compile(_TIME, re.I | re.A)

@@ -3,18 +3,21 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import BinaryIO, TextIO
 
 import numpy as np
 
 from gdviz.core import limits
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, Ints
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
+from gdviz.core.opening import loading
+from gdviz.tables import arff
 from gdviz.tables.cells import NUMBER
 from gdviz.tables.grid import Grid
+from gdviz.tables.notes import Note
 from gdviz.tables.numbers import EITHER_MARK
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.splitting import MOST_LINES_IN_CELL, delimiter, find_separator, split_lines
@@ -44,6 +47,14 @@ class Delimited:
             raise InputError(
                 _("This is a web page, XML or JSON, not a table. Save the data as CSV or .xlsx.")
             )
+        self._is_arff = arff.is_arff(lines) and options.header_row is None
+        if self._is_arff:
+            self._rewound()
+            self._separator = ","
+            self.head = arff.head(iter(self._read, ""), _HEAD_LINES)
+            self.reading = replace(self.reading, separator=",", header_row=self.head[0].line)
+            self.quotes_first_cells = False
+            return
         self._separator = options.separator or find_separator(lines[max((options.header_row or 0) - 1, 0) :])
         self.reading = replace(self.reading, separator=self._separator)
         self.head = split_lines(lines, 1, self._separator)
@@ -77,7 +88,7 @@ class Delimited:
         filled = characters = 0
         while len(lines) < _MOST_LINES_ABOVE and (line := self._read()):
             lines.append(line.removesuffix("\n"))
-            if len(lines) > header_row and line.strip() and not line.startswith(("# ", "#\n")):
+            if len(lines) > header_row and line.strip() and not line.startswith(("# ", "#\n", "% ", "%\n")):
                 filled, characters = filled + 1, characters + len(line)
                 if filled >= (_HEAD_LINES if characters < _HEAD_CHARACTERS else _FEWEST_HEAD_LINES):
                     break
@@ -89,18 +100,23 @@ class Delimited:
         self._rewound()
         for _line in range(first - 1):
             self._read()
-        plain = self._looks_plain(grid)
+        plain = not grid.keeps_text and self._looks_plain(grid)
         while text := self._next_block():
             lines = text.removesuffix("\n").split("\n")
             numbers = np.arange(first, first + len(lines), dtype=np.int32)
             if plain and (matrix := self._as_numbers(lines, grid.layout.width)) is not None:
                 grid.add_pieces(numbers, [column.copy() for column in matrix.T])
+            elif self._is_arff:
+                grid.add_rows(arff.rows(enumerate(lines, first)))
             elif columns := self._as_even_columns(text, lines, grid.layout.width):
                 grid.add_pieces(numbers, map("\n".join, columns))
             else:
                 grid.add_rows(split_lines(lines, first, self._separator))
             first += len(lines)
             progress(self._file.tell() / self._size)
+
+    def notes(self, names: Mapping[int, str], lines: Ints) -> Iterable[Note]:
+        return ()
 
     def _next_block(self) -> str:
         """Whole lines that do not end inside a quoted cell."""
@@ -168,7 +184,8 @@ def _survey(file: BinaryIO, progress: Progress) -> tuple[int, bytes]:
 
 
 def _encoding_of(sample: bytes) -> str:
-    import chardet
+    with loading("chardet"):
+        import chardet
 
     encoding = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"]
     if encoding is None:

@@ -1,7 +1,7 @@
 """The cells below the header, gathered block by block into columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from gdviz.core.arrays import Floats, Ints
 from gdviz.core.errors import Progress
 from gdviz.tables.cells import WORD, is_value, kind_of
 from gdviz.tables.layout import Layout, is_blank, is_comment
+from gdviz.tables.notes import Note
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.table import Row
 
@@ -19,8 +20,9 @@ Piece = Floats | str
 
 
 class Grid:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, keeps_text: bool = False) -> None:
         self.layout = layout
+        self.keeps_text = keeps_text  # 01 and 1.250 may not be the plain numbers that they look like
         self.columns: list[list[Piece]] = [[] for _column in range(layout.width)]
         self.rows = 0
         self._lines: list[Ints] = []
@@ -89,3 +91,7 @@ class Source(Protocol):
     quotes_first_cells: bool
 
     def fill(self, grid: Grid, progress: Progress) -> None: ...
+
+    def notes(self, names: Mapping[int, str], lines: Ints) -> Iterable[Note]:
+        """What only the source knows about these columns, by their places in a row, and these lines."""
+        ...

@@ -6,16 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+from gdviz.core.text import exact
 from gdviz.tables.cells import NUMBER, WORD, is_value, kind_of
 from gdviz.tables.numbers import parse_number
+from gdviz.tables.units import KNOWN
 
 _COMMENT_MARK = re.compile(r"^(?:#+|//|%+$)\s*(?!\s|of )")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|units?|단위|[-%‰$€£₩℃℉°㎡]|°[CF]|deg ?[CF]?|[kcmµn]?(?:m|g|s|l|Hz|Pa|W|Wh|V|A|N|J)[23²³]?"
-    r"|\w{1,4}/\w{1,4}|h|hrs?|hours?|min|sec|days?|yrs?|years|pp[mb]|hPa|lbs?|ft|in|mph|kcal|USD|EUR|KRW|pcs"
-    r"|(?:천|만|백만|억)?[원명개건]|[점세초분회]",
-    re.I,
-)
+_UNIT = re.compile(rf"[(\[].*[)\]]|units?|단위|-|[kcmµn]?A|{KNOWN.pattern}", re.I)
+# 2019.01, 201901 and 20190131. A spreadsheet makes 2019.1 of October.
+_MONTH = re.compile(r"(?:1[89]|20)\d\d(?:\.[1-9]|\.?(?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])[0-3]\d)")
 _REMARK = re.compile(
     r"absent|error|failed|closed|pending|tbd|refused|no data|결석|미응시|오류|[<>~] ?\d.*", re.I
 )
@@ -47,16 +46,24 @@ def names_in(cells: Sequence[str], width: int, separator: str | None) -> tuple[s
 
 def _numbers(cells: Sequence[str]) -> list[float]:
     parsed = [parse_number(cell) for cell in cells if kind_of(cell) == NUMBER]
-    return [n.point if n.point is not None else n.comma or 0.0 for n in parsed if n]
+    return [number.value(".") for number in parsed if number]
 
 
 def _is_year(cell: str) -> bool:
     return bool(re.fullmatch(r"(?:1[89]|20)[0-9]{2}(?:\.0)?", cell))
 
 
-def are_years(cells: Sequence[str]) -> bool:
+def _is_month(cell: str) -> bool:
+    return any(_MONTH.fullmatch(exact(number)) for number in _numbers([cell]))
+
+
+def _is_period(cell: str) -> bool:
+    return _is_year(cell) or _is_month(cell)
+
+
+def are_periods(cells: Sequence[str]) -> bool:
     numbers = [cell for cell in cells if kind_of(cell) == NUMBER]
-    return len(numbers) > 1 and all(map(_is_year, numbers))
+    return len(numbers) > 1 and all(map(_is_period, numbers))
 
 
 def are_units(cells: Sequence[str]) -> bool:
@@ -77,7 +84,7 @@ def judge_mixed_row(
     numbers = _numbers([top[i] for i in places])
     if not places:
         return False, False
-    if all(_is_year(top[i]) for i in places) or (
+    if all(_is_period(top[i]) for i in places) or (
         len(places) > 2 and all(a + 1 == b for a, b in pairwise(numbers))
     ):
         return True, True
@@ -101,7 +108,7 @@ def judge_top_row(
         return True, True
     places = [i for i, cell in enumerate(top[: len(kinds)]) if kind_of(cell) == NUMBER]
     if not data:
-        return WORD in kinds and are_years(top), True
+        return WORD in kinds and are_periods(top), True
     if not places or any(is_value(kind) and kind != NUMBER for kind in map(kind_of, top)):
         return False, True
     numbers = _numbers([top[i] for i in places])
@@ -115,12 +122,19 @@ def judge_top_row(
             like_years = all(_is_year(row[i]) for row in data for i in places)
             return not like_years, apart or like_years or len(places) > 2
         return apart, not apart or len(places) > 2
+    if all(_is_period(top[i]) for i in places) and not all(_is_year(top[i]) for i in places):
+        alike = sum(_is_month(row[i]) for row in data for i in places) / (len(data) * len(places))
+        apart = all(_is_far_from(*pair) for pair in zip(numbers, columns, strict=True))
+        is_header = alike < 0.5 and (apart or len(places) > 1)
+        return is_header, not is_header or apart or (len(places) > 2 and not alike)
     if len(numbers) > 1 and numbers[0] in (0, 1) and steps == {1} and all(top[i].isdigit() for i in places):
         # pandas writes 0,1,2 over columns without names
         if not top[0] and all(row[0] == str(n) for n, row in enumerate(data)):
             return True, True
         if len(data) > 3 and all(number % 1 for column in columns for number in column[:4]):
             return len(numbers) > 2, False
+        if len(data) > 3 and len(numbers) > 3 and kinds[0] == WORD:  # region, 1, 2, … 12
+            return len(numbers) > 5, False
     return False, True
 
 

@@ -191,7 +191,7 @@ def _first_data_row(rows: Sequence[Row], kinds: Kinds, separator: str | None) ->
             not headed
             and len(before) == 1
             and (
-                headers.are_years(rows[first].cells)
+                headers.are_periods(rows[first].cells)
                 or (kinds[0] == WORD and rows[first].cells[0] == names[0])
             )
         )
@@ -218,7 +218,7 @@ def _continues_data(rows: Sequence[Row], index: int, kinds: Kinds, separator: st
     if above is None or not _is_full(rows[above].cells, kinds) or rows[above].line < rows[index].line - 3:
         return False
     if fit:
-        return rows[above].line + index - above == rows[index].line and not headers.are_years(cells)
+        return rows[above].line + index - above == rows[index].line and not headers.are_periods(cells)
     # With one column of values, “Kim,absent” differs from a header only by the header above it.
     only_one = sum(map(is_value, kinds)) == 1 and len(cells) == len(kinds)
     return only_one and (not misfit or (above == 0 and headers.is_remark(cells, kinds)))
@@ -260,7 +260,7 @@ def _header_above(rows: Sequence[Row], kinds: Kinds, separator: str | None) -> i
             if (
                 len(names) == len(kinds)
                 and not is_prose
-                and (fit < misfit or (misfit and headers.are_years(names)))
+                and (fit < misfit or (misfit and headers.are_periods(names)))
             ):
                 return index
         elif separator == "space":

@@ -1,24 +1,63 @@
 """Finding columns by name or position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from gdviz.core.arrays import Floats
+from gdviz.core.dataset import Dataset
 from gdviz.core.errors import InputError
 from gdviz.core.frame import KIND_NAMES, Column, Field, Frame
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, listing
 from gdviz.tables.cells import folded
-from gdviz.tables.naming import HeaderlessFrame
+from gdviz.tables.naming import HeaderlessFrame, completed_names
+from gdviz.tables.notes import Note
+from gdviz.tables.numbers import parse_number
+
+
+def _place_of(names: Sequence[str], name: str) -> int | None:
+    """That of exactly that name, else of the only one that differs in case or spacing alone."""
+    if name in names:
+        return names.index(name)
+    alike = [place for place, other in enumerate(names) if folded(other) == folded(name)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _named(frame: Frame, name: str) -> Column | None:
-    """The column of exactly that name, else the only one that differs in case or spacing alone."""
-    if name in frame.names:
-        return frame.column(name)
-    alike = [column for column in frame.columns if folded(column.name) == folded(name)]
-    return alike[0] if len(alike) == 1 else None
+    place = _place_of(frame.names, name)
+    return None if place is None else frame.columns[place]
+
+
+def has_columns(frame: Frame, inputs: Sequence[Field]) -> bool:
+    return all(_named(frame, field.name) for field in inputs)
+
+
+def fitted_columns(header: Sequence[str], data: Dataset) -> dict[int, Column]:
+    """The inputs of `data` with their fitted values, by their places under another table's header."""
+    if any(header):
+        names = completed_names(header)
+        places = [_place_of(names, field.name) for field in data.inputs]
+    else:
+        places = _places_without_header(len(header), data)
+    values = {feature.name: column for feature, column in zip(data.features, data.x.T, strict=True)}
+    return {
+        place: Column(field, values.get(field.name, np.empty(0)))
+        for place, field in zip(places, data.inputs, strict=True)
+        if place is not None
+    }
+
+
+def _places_without_header(width: int, data: Dataset) -> list[int | None]:
+    """Just the inputs, in order; or the columns of the fitted table, with or without its target."""
+    if width == len(data.inputs):
+        return list(range(width))
+    target = data.target.spelling
+    positions = [field.spelling.position or 0 for field in data.inputs]
+    if not (all(positions) and target.position and target.width in (width, width + 1)):
+        return [None] * len(positions)
+    lacks_target = width != target.width
+    return [position - 1 - (lacks_target and position > target.position) for position in positions]
 
 
 def find_column(frame: Frame, wanted: str | int) -> Column:
@@ -37,7 +76,10 @@ def find_column(frame: Frame, wanted: str | int) -> Column:
 def columns_like(frame: Frame, inputs: Sequence[Field]) -> list[Floats]:
     """For each input of a model, its values in another table. Text that the model never saw is NaN."""
     by_position = isinstance(frame, HeaderlessFrame) and len(frame.columns) == len(inputs)
-    found = list(frame.columns) if by_position else [_named(frame, field.name) for field in inputs]
+    found: Sequence[Column | None]
+    found = frame.columns if by_position else [_named(frame, field.name) for field in inputs]
+    if isinstance(frame, HeaderlessFrame) and not by_position and inputs[0].spelling.position:
+        found = [None] * len(inputs)  # in a table of another width, x2 is another column
     if absent := [field.name for field, column in zip(inputs, found, strict=True) if column is None]:
         message = _(
             "The model needs {absent}, but the table has {names}. "
@@ -50,16 +92,38 @@ def columns_like(frame: Frame, inputs: Sequence[Field]) -> list[Floats]:
     return [_values_as(column, field) for column, field in zip(found, inputs, strict=True) if column]
 
 
+def unknown_levels(frame: Frame, inputs: Sequence[Field]) -> Iterator[Note]:
+    for field in inputs:
+        if field.kind == "text" and (column := _named(frame, field.name)):
+            unknown = column.values[np.isnan(_values_as(column, field)) & ~np.isnan(column.values)]
+            if len(unknown):
+                details = {"column": column.name, "example": column.field.show(unknown[0])[:40]}
+                yield Note("unknown-level", len(unknown), (), details)
+
+
 def _values_as(column: Column, field: Field) -> Floats:
     if field.kind == "text":
-        places = {folded(level): place for place, level in enumerate(field.levels)}
-        exactly = {level: place for place, level in enumerate(field.levels)}
         distinct, rows = np.unique(column.values, return_inverse=True)
         show = column.field.show if column.field.kind != "number" else exact
-        shown = [show(value) for value in distinct.tolist()]
-        return np.array([exactly.get(text, places.get(folded(text), np.nan)) for text in shown], float)[rows]
+        return _level_places([show(value) for value in distinct.tolist()], field.levels)[rows]
     if column.field.kind != field.kind and not np.isnan(column.values).all():
         found, expected = _(KIND_NAMES[column.field.kind]), _(KIND_NAMES[field.kind])
         message = _("{name} holds {found} in this table, but the model was fitted to {expected}.")
         raise InputError(message.format(name=column.name, found=found, expected=expected))
     return column.values
+
+
+def _level_places(texts: Sequence[str], levels: Sequence[str]) -> Floats:
+    """As written, else in another case, else as a number, since a spreadsheet makes 1 of 01."""
+    places = np.full(len(texts), np.nan)
+    for key in (str, folded, _as_number):
+        keys = [key(level) for level in levels]
+        known = {found: place for place, found in enumerate(keys) if keys.count(found) == 1}
+        for row in np.flatnonzero(np.isnan(places)).tolist():
+            places[row] = known.get(key(texts[row]), np.nan)
+    return places
+
+
+def _as_number(text: str) -> str:
+    number = parse_number(text) if text else None
+    return text if number is None or number.is_ambiguous else exact(number.value(".")) + number.unit

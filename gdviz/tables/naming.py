@@ -8,6 +8,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.frame import Frame, Kind
 
 _LONGEST_NAME = 200
+_FEWEST_COUNTED = 50  # in a shorter table, 1, 2, 3… is as likely hours or days as a row's number
 
 
 class HeaderlessFrame(Frame):
@@ -16,8 +17,8 @@ class HeaderlessFrame(Frame):
 
 def made_up_names(kinds: Sequence[Kind], first: Floats) -> list[str]:
     """x, y or x1, x2, y, for a table without a header. `first` holds the values of its first column."""
-    counts_rows = kinds[0] == "number" and len(first) > 1 and first[0] in (0, 1) and _rises_by_one(first)
-    start = ["row"] if len(kinds) > 2 and counts_rows else []
+    counts_rows = kinds[0] == "number" and len(first) >= _FEWEST_COUNTED and first[0] in (0, 1)
+    start = ["row"] if len(kinds) > 2 and counts_rows and _rises_by_one(first) else []
     end = ["y"] if len(kinds) > 1 and kinds[-1] == "number" else []
     count = len(kinds) - len(start) - len(end)
     return [*start, *(["x"] if count == 1 else (f"x{place + 1}" for place in range(count))), *end]
@@ -27,12 +28,12 @@ def _rises_by_one(values: Floats) -> bool:
     return bool((values[1:] == values[:-1] + 1).all())
 
 
-def completed_names(header: Sequence[str], kinds: Sequence[Kind], first: Floats) -> list[str]:
+def completed_names(header: Sequence[str], has_row_labels: bool = False) -> list[str]:
     """The header's names, with repeats numbered and x3 for an empty third cell."""
     names = [name[:_LONGEST_NAME] for name in header]
     written, taken = set(names), set()
     for index, name in enumerate(names):
-        wanted = name or ("row" if index == 0 and _labels_rows(kinds[0], first) else f"x{index + 1}")
+        wanted = name or ("row" if index == 0 and has_row_labels else f"x{index + 1}")
         unique, copy = wanted, 1
         while unique in taken or (unique in written and unique != name):
             copy += 1
@@ -42,7 +43,7 @@ def completed_names(header: Sequence[str], kinds: Sequence[Kind], first: Floats)
     return names
 
 
-def _labels_rows(kind: Kind, values: Floats) -> bool:
+def labels_rows(kind: Kind, values: Floats) -> bool:
     """Whether a column is like the row labels that R and pandas save under an empty name."""
     are_years = values.min() >= 1800 and values.max() <= 2100
     is_label = kind == "text" or (kind == "number" and not are_years and not (values % 1).any())

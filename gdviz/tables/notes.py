@@ -101,7 +101,37 @@ def _sentences(count: int) -> dict[str, str]:
             "{count} cells of {column} hold {example}, a usual code for “no value”, and count as missing: "
             "lines {lines}.",
             count,
+        )
+        + " "
+        + _("If it is a real value, set the missing marks (--missing) without it."),
+        "kept-code": _(
+            "{example} in {column} is read as a real value (lines: {lines}). "
+            "If it means “no value”, add it to the missing marks (--missing)."
         ),
+        "converted": _("The numbers of {column} are brought to one scale: “{example}” is read as {value}."),
+        "other-order": _(
+            "The dates of {column} are not in the fitted table's order: “{example}” is read as {date}."
+        ),
+        "unknown-level": _(
+            "The model was not fitted to “{example}” in {column}, so such rows get no prediction."
+        ),
+        "no-stored-value": _(
+            "The workbook has formulas in {columns} but not their results, so those cells count as missing "
+            "(lines: {lines}). Open it in a spreadsheet and save it again."
+        ),
+        "uncalculated-column": _(
+            "The workbook has formulas in {columns} but not their results, so a whole column is empty. "
+            "Open it in a spreadsheet and save it again."
+        ),
+        "hidden-rows": ngettext(
+            "{count} row is hidden in the workbook, but is read like the others: line {lines}. "
+            "Delete it there to leave it out.",
+            "{count} rows are hidden in the workbook, but are read like the others: lines {lines}. "
+            "Delete them there to leave them out.",
+            count,
+        ),
+        "hidden-columns": _("Hidden in the workbook, but read like the other columns: {columns}."),
+        "merged-cells": _("A merged cell of {columns} counts for each row that it covers (lines: {lines})."),
         "respelled": ngettext(
             "{count} cell of {column} is read in its usual spelling, “{example}” as “{usual}”: line {lines}.",
             "{count} cells of {column} are read in their usual spelling, such as “{example}” as “{usual}”: "

@@ -3,20 +3,19 @@
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from gdviz.core.arrays import Floats
+from gdviz.tables.units import CURRENCY, Scale, meaning, shifted
 
-_CURRENCY = r"(?:[A-Z]{1,2})?[$€£¥₩₹₽₺₫฿\\]|USD|EUR|GBP|KRW|JPY|CHF"  # cp949 saves ₩ as a backslash
 _NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY})? ?(?P<inner_sign>[-+]?)"
+    rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner_sign>[-+]?)"
     r"(?P<digits>[.,]?[0-9]+(?:[.,' ][0-9]+)*\.?)(?:[eE](?P<power>[-+]?[0-9]+)|D(?P<fortran>[-+][0-9]+))?"
-    r" ?(?P<unit>[%‰$€£¥₩₹₽₺₫฿]|°[CF]?|[^\W\d_]{1,8}(?:/[^\W\d_]{1,4})?|[kcm]?m[23])?"
+    r" ?(?P<unit>[%‰]|(?:[kKMB] ?)?[$€£¥₩₹₽₺₫฿]|°[CF]?|[^\W\d_]{1,8}(?:/[^\W\d_]{1,4}| 원)?|[kcm]?m[23])?"
     r"(?: ?[pe]\))?"  # Korean statistics mark provisional and estimated figures
 )
 _SPELLINGS = {
@@ -25,8 +24,7 @@ _SPELLINGS = {
 }
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _LOOKALIKES = str.maketrans("−–’", "--'")
-_MULTIPLIER = re.compile(r"[kKMB]$|[천만억조]|백만")
-_MONEY = re.compile(rf"{_CURRENCY}|원")
+_KOREAN_PARTS = re.compile(r"([0-9][0-9,]*)([조억만]) ?([0-9].*)")  # 1억 2,000만원
 EITHER_MARK = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1.234 and 1,234
 
 
@@ -40,14 +38,23 @@ class Number(NamedTuple):
     def is_ambiguous(self) -> bool:
         return self.point is not None and self.comma is not None and self.point != self.comma
 
+    def value(self, decimal: str | None) -> float:
+        """By that decimal mark, or by the only one that fits."""
+        readings = (self.comma, self.point) if decimal == "," else (self.point, self.comma)
+        return next(reading for reading in readings if reading is not None)
+
 
 def parse_number(cell: str) -> Number | None:
     if not cell.isascii():
         if unicodedata.category(cell[-1]) == "No" and cell[-2:-1] != "m":  # 10² is not 102
             return None
         cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES)
+        if len(cell) < 40 and (parts := _KOREAN_PARTS.fullmatch(cell)):
+            return _sum_of_parts(*parts.groups())
     if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
         cell = "-" + cell[1:-1]
+    elif cell.endswith("-") and cell[-2:-1].isdigit():  # as SAP and banks write it
+        cell = "-" + cell[:-1]
     match = _NUMBER.fullmatch(cell) if len(cell) < 400 else None
     if not match or (match["sign"] and match["inner_sign"]):
         return None
@@ -59,28 +66,30 @@ def parse_number(cell: str) -> Number | None:
     )
     if point is None and comma is None:
         return None
-    return Number(point, comma, match["unit"] or match["currency"] or "", digits)
+    unit, currency = (match["unit"] or "").replace(" ", ""), match["currency"] or ""
+    return Number(
+        point, comma, currency + unit if meaning(currency + unit).power else unit or currency, digits
+    )
+
+
+def _sum_of_parts(digits: str, multiplier: str, rest: str) -> Number | None:
+    """In the unit of the last part. 1억 2,000 and 1억 2천 are left alone: people leave a 만 out of those."""
+    large, small = parse_number(digits), parse_number(rest)
+    if large is None or small is None or large.point is None or small.point is None:
+        return None
+    power, last = meaning(multiplier).power, meaning(small.unit).power
+    if not last < power <= last + 4:
+        return None
+    total = shifted(large.point, power - last) + small.point
+    return Number(total, total, small.unit, "")
 
 
 def plain_value(cell: str) -> float:
     """The value of a cell that is a number by itself, whatever its column holds; else NaN."""
-    number = parse_number(cell)
+    number = parse_number(cell) if cell else None
     if number is None or number.unit or number.point is None or not math.isfinite(number.point):
         return math.nan
     return number.point
-
-
-def is_sign(unit: str) -> bool:
-    """Whether a unit cannot be mistaken for the end of a name, as in 2019년 or 1st."""
-    return unit in ("", "%") or bool(_MONEY.fullmatch(unit))
-
-
-def usual_unit(numbers: Sequence[Number]) -> str:
-    """The unit that most of a column's numbers carry, or the one currency that some do."""
-    for unit, count in Counter(number.unit for number in numbers if number.unit).most_common(1):
-        if 2 * count >= len(numbers) or _MONEY.fullmatch(unit):
-            return unit
-    return ""
 
 
 def proven_mark(numbers: Sequence[Number]) -> str | None:
@@ -97,27 +106,18 @@ def proven_mark(numbers: Sequence[Number]) -> str | None:
 @dataclass(frozen=True)
 class NumberStyle:
     decimal: str = "."
-    unit: str = ""
+    scale: Scale = field(default_factory=Scale)
     commas_group: bool = False  # then 12,34 is a slip and not a fraction
-
-    def accepts(self, number: Number) -> bool:
-        if number.unit:
-            return number.unit == self.unit
-        return not _MULTIPLIER.match(self.unit)  # 500 among 5k and 7k is on another scale
 
     def value(self, cell: str) -> float:
         number = parse_number(cell)
-        if number is None or not self.accepts(number):
+        if number is None or (number.point is None and self.decimal == "." and self.commas_group):
             return math.nan
-        if number.comma is not None and (
-            self.decimal == "," or not (number.point is not None or self.commas_group)
-        ):
-            return number.comma
-        return math.nan if number.point is None else number.point
+        return self.scale.value(number.value(self.decimal), number.unit)
 
     def values(self, cells: str) -> Floats:
         """The values of cells given one a line."""
-        if "_" in cells or not self.accepts(Number(0, 0, "", "")) or (self.decimal == "," and "." in cells):
+        if "_" in cells or not self.scale.takes_bare_numbers or (self.decimal == "," and "." in cells):
             return np.array([self.value(cell.strip()) for cell in cells.split("\n")])
         plain = (cells.replace(",", ".") if self.decimal == "," else cells).split("\n")
         try:

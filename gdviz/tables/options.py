@@ -1,8 +1,9 @@
 """The reading options. Keywords, flags and the preview's controls all come from here."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any
 
 from gdviz.core.errors import InputError
@@ -28,7 +29,7 @@ class ReadOption:
         return "--" + self.name.replace("_", "-")
 
     def checked(self, value: Any) -> Any:
-        if value is None or value == "auto":
+        if value is None or (isinstance(value, str) and value == "auto"):
             return None
         try:
             return self.clean(value)
@@ -55,6 +56,21 @@ def _separator(value: str) -> str:
 def _encoding(value: str) -> str:
     io.TextIOWrapper(io.BytesIO(), value)
     return value
+
+
+def _marks(value: Any) -> tuple[str, ...]:
+    marks = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
+    texts = []
+    for mark in marks:
+        if isinstance(mark, bool) or not isinstance(mark, str | Real):
+            raise TypeError(mark)
+        texts.append(str(mark).strip())
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def shown_value(value: Any) -> str:
+    """An option's value as it is typed."""
+    return ",".join(value) if isinstance(value, tuple) else str(value)
 
 
 READ_OPTIONS = (
@@ -109,6 +125,16 @@ READ_OPTIONS = (
         lambda value: {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"}[str(value).lower()],
         {"dmy": N_("Day, month, year"), "mdy": N_("Month, day, year"), "ymd": N_("Year, month, day")},
     ),
+    ReadOption(
+        "missing",
+        N_("Missing marks"),
+        N_(
+            "The marks that mean “no value”, with commas between them, in place of the usual NA, ?, -999 "
+            "and the like. An empty cell is always missing."
+        ),
+        _marks,
+        {"": N_("Only empty cells")},
+    ),
 )
 
 
@@ -122,6 +148,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     date_order: str | None = None
+    missing: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         for option in READ_OPTIONS:

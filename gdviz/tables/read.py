@@ -2,29 +2,60 @@
 
 import io
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from gdviz.core import limits, opening
-from gdviz.core.errors import Progress
+from gdviz.core.dataset import Dataset
+from gdviz.core.errors import InputError, Progress
+from gdviz.core.i18n import _
 from gdviz.tables.assembly import assemble
 from gdviz.tables.delimited import Delimited
 from gdviz.tables.grid import Grid, Source
 from gdviz.tables.layout import find_layout
+from gdviz.tables.missing import Marks
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.sideways import turned_upright
-from gdviz.tables.table import Table
+from gdviz.tables.table import Origin, Table
 from gdviz.tables.workbook import Workbook, is_workbook
 
 _SPLITTING_SHARE = 0.6  # of the work; turning cells into values is the rest
+_MOST_KEPT_BYTES = 4_000_000
 
 
 def read_table(path: str | os.PathLike[str], *, progress: Progress | None = None, **options: Any) -> Table:
     """Read a text table or a workbook. The options are those of `ReadOptions`."""
-    checked = ReadOptions.of(options)
+    return read_file(path, ReadOptions.of(options), None, progress)
+
+
+def read_file(
+    path: str | os.PathLike[str], options: ReadOptions, like: Dataset | None, progress: Progress | None
+) -> Table:
+    """The inputs of `like` are read as they were there."""
     with opening.reading(Path(path), limits.FILE_BYTES) as file:
-        return _read(file, checked, progress)
+        about = os.fstat(file.fileno())
+        if about.st_size <= _MOST_KEPT_BYTES:
+            content = file.read()
+            return _read(io.BytesIO(content), Origin(content, options), like, progress)
+        return _read(file, Origin(Path(path).absolute(), options, about.st_mtime_ns), like, progress)
+
+
+def read_again(table: Table, fallbacks: Mapping[str, Any], like: Dataset, progress: Progress | None) -> Table:
+    """With `fallbacks` for the options that were not given for it."""
+    if table.origin is None:
+        return table
+    content, given, changed = table.origin
+    options = replace(
+        given, **{name: value for name, value in fallbacks.items() if getattr(given, name) is None}
+    )
+    if isinstance(content, bytes):
+        return _read(io.BytesIO(content), Origin(content, options), like, progress)
+    again = read_file(content, options, like, progress)
+    if again.origin is None or again.origin.changed != changed:
+        raise InputError(_("{path} has changed since it was read. Read it again.").format(path=content))
+    return again
 
 
 def read_text(text: str, *, progress: Progress | None = None, **options: Any) -> Table:
@@ -33,11 +64,12 @@ def read_text(text: str, *, progress: Progress | None = None, **options: Any) ->
     limits.FILE_BYTES.check(len(text))
     # The byte-order mark keeps text that starts like a workbook from being opened as one.
     data = text.removeprefix("\ufeff").encode("utf-8-sig", "replace")
-    table = _read(io.BytesIO(data), reading, progress)
+    table = _read(io.BytesIO(data), Origin(data, reading), None, progress)
     return replace(table, reading=replace(table.reading, encoding=None))
 
 
-def _read(file: BinaryIO, options: ReadOptions, progress: Progress | None) -> Table:
+def _read(file: BinaryIO, origin: Origin, like: Dataset | None, progress: Progress | None) -> Table:
+    options = origin.options
     report = progress or (lambda _share: None)
     source: Source
     with file:
@@ -47,8 +79,17 @@ def _read(file: BinaryIO, options: ReadOptions, progress: Progress | None) -> Ta
             source = Workbook(file, options, report)
         else:
             source = Delimited(file, replace(options, sheet=None), report)
-        grid = Grid(find_layout(source.head, source.reading, source.quotes_first_cells))
+        inputs = like.inputs if like else ()
+        marks = Marks(options.missing or next((field.spelling.missing for field in inputs), None))
+        head = marks.as_usual(source.head, source.reading.header_row)
+        keeps_text = any(
+            field.kind == "text" or field.spelling.decimal == "," or field.spelling.unit for field in inputs
+        )
+        grid = Grid(find_layout(head, source.reading, source.quotes_first_cells), keeps_text)
         source.fill(grid, lambda share: report(_SPLITTING_SHARE * share))
-    table = assemble(source, grid, lambda share: report(_SPLITTING_SHARE + (1 - _SPLITTING_SHARE) * share))
+    table = assemble(
+        source, grid, options, like, lambda share: report(_SPLITTING_SHARE + (1 - _SPLITTING_SHARE) * share)
+    )
+    table = replace(table, origin=origin)
     report(1)
     return turned_upright(table) if options.header_row is None else table

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.core.arrays import Flags, Floats, Ints
 from gdviz.tables.cells import is_failed_sum, is_missing_number
-from gdviz.tables.columns import Draft
+from gdviz.tables.draft import Draft
 
 _TOTAL = re.compile(
     r"\W*(?:(?:grand|sub)[- ]?)?(?:totals?|totale|sum|summe|gesamt|итого|合計|合计"

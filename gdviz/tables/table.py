@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,14 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class Origin(NamedTuple):
+    """Enough to read a table again: its bytes or, if those are many, its file."""
+
+    content: bytes | Path
+    options: ReadOptions  # as given
+    changed: int = 0  # when that file was last written, in nanoseconds
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     frame: Frame
@@ -27,6 +36,7 @@ class Table:
     doubts: tuple[Doubt, ...]
     preview: tuple[Row, ...]  # the first lines as raw cells, titles and header included
     digit_dates: Mapping[str, Floats] = field(default_factory=dict)  # dates like 20240131, as numbers
+    origin: Origin | None = None
 
     @property
     def names(self) -> list[str]:

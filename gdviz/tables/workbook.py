@@ -1,25 +1,32 @@
-"""Excel workbooks as a source of cells."""
+"""Workbooks as a source of cells."""
 
-import io
+import errno
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
+
+import numpy as np
 
 from gdviz.core import limits
+from gdviz.core.arrays import Ints
 from gdviz.core.errors import Cancelled, InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
+from gdviz.tables.books import ods, xls, xlsx
+from gdviz.tables.books.book import CLOCK, PERCENT, Book, Sheet
 from gdviz.tables.cells import is_value, kind_of
 from gdviz.tables.grid import Grid
 from gdviz.tables.layout import is_blank
+from gdviz.tables.notes import Note
 from gdviz.tables.numbers import EITHER_MARK
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.table import Row
+from gdviz.tables.units import shifted
 
 _ZIP = b"PK\x03\x04"
 _SIGNATURES = (
@@ -30,20 +37,8 @@ _SIGNATURES = (
     b"\x09\x04\x06\x00",
     b"\x09\x08",
 )
-_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]+)["'][^<>]*(?<!/)>(?!</)""")
 _HEAD_ROWS, _BLOCK_CELLS = 300, 10_000
-_SPARSE_CELLS = 20_000_000
-
-
-class Sheet(NamedTuple):
-    height: int
-    rows: Callable[[], Iterator[Sequence[Any]]]  # from the sheet's first row
-
-
-class Book(NamedTuple):
-    names: list[str]
-    hidden: set[str]
-    sheet: Callable[[str], Sheet]
+_ISO_DURATION = re.compile(r"PT(\d+)H(\d+)M(\d+(?:\.\d+)?)S")  # as .ods has those of over a day
 
 
 def is_workbook(start: bytes) -> bool:
@@ -55,9 +50,8 @@ class Workbook:
 
     def __init__(self, file: BinaryIO, options: ReadOptions, progress: Progress) -> None:
         with _refusing_damage():
-            is_zip = file.read(len(_ZIP)) == _ZIP
-            file.seek(0)
-            book = _open_xlsx(file, progress) if is_zip else _open_xls(file)
+            book = _opened(file, progress)
+            self._spread: dict[int, list[int]] = {}  # for each column, the lines that a merged cell filled
             self.sheets: Sequence[str] = book.names
             best = -1
             for name in _candidates(book, options.sheet):
@@ -73,7 +67,7 @@ class Workbook:
             raise InputError(_("The table is empty."))
 
     def fill(self, grid: Grid, progress: Progress) -> None:
-        rows = islice(_rows(self._sheet), grid.layout.start - 1, None)
+        rows = self._unmerged(islice(_rows(self._sheet), grid.layout.start - 1, None))
         while True:
             with _refusing_damage():
                 block = list(islice(rows, 1 + _BLOCK_CELLS // grid.layout.width))
@@ -82,14 +76,67 @@ class Workbook:
             grid.add_rows(block)
             progress(min(block[-1].line / self._sheet.height, 1))
 
+    def _unmerged(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """The rows, with a cell that is merged over several of them in each, as the sheet shows it."""
+        starts: dict[int, list[tuple[int, int]]] = {}
+        for covered, column in self._sheet.markup.merged:
+            starts.setdefault(covered.start + 1, []).append((column, covered.stop))
+        labels: dict[int, tuple[str, int]] = {}  # for each column, the cell and the last line that it covers
+        for line, cells in rows:
+            for column, (label, last) in labels.items():
+                if line <= last and not is_blank(cells):
+                    cells[column] = label
+                    self._spread.setdefault(column, []).append(line)
+            for column, last in starts.get(line, ()):
+                if last > line and column < len(cells) and cells[column]:
+                    labels[column] = (cells[column], last)
+            yield Row(line, cells)
+
+    def notes(self, names: Mapping[int, str], lines: Ints) -> Iterator[Note]:
+        markup = self._sheet.markup
+        uncalculated = {column: [row + 1 for row in rows] for column, rows in markup.uncalculated.items()}
+        for code, found in (("no-stored-value", uncalculated), ("merged-cells", self._spread)):
+            touched = {name: np.isin(lines, found.get(column, [])) for column, name in names.items()}
+            if columns := [name for name, flags in touched.items() if flags.any()]:
+                if code == "no-stored-value" and any(touched[name].all() for name in columns):
+                    code = "uncalculated-column"
+                yield Note.at(code, lines[np.any(list(touched.values()), axis=0)], columns=listing(columns))
+        hidden = np.zeros(lines[-1], bool)
+        for rows in markup.hidden_rows:
+            hidden[rows.start : rows.stop] = True
+        if hidden[lines - 1].any():
+            yield Note.at("hidden-rows", lines[hidden[lines - 1]])
+        columns = [name for column, name in names.items() if any(column in c for c in markup.hidden_columns)]
+        if columns:
+            yield Note("hidden-columns", len(columns), (), {"columns": listing(columns)})
+
+
+def _opened(file: BinaryIO, progress: Progress) -> Book:
+    is_zip = file.read(len(_ZIP)) == _ZIP
+    file.seek(0)
+    if not is_zip:
+        return xls.open_xls(file)
+    archive = zipfile.ZipFile(file)  # closing `file` is enough
+    limits.FILE_BYTES.check(sum(part.file_size for part in archive.infolist()))
+    parts = archive.namelist()
+    if xlsx.WORKBOOK in parts:
+        return xlsx.open_xlsx(file, archive, progress)
+    if "mimetype" in parts and archive.read("mimetype").startswith(ods.MIME_TYPE):
+        return ods.open_ods(file, archive, progress)
+    if "xl/workbook.bin" in parts:
+        raise InputError(_("gdviz does not read binary .xlsb workbooks. Save the data as CSV or .xlsx."))
+    raise InputError(_("This is a zip archive or a document, not a workbook. Save the data as CSV or .xlsx."))
+
 
 @contextmanager
 def _refusing_damage() -> Iterator[None]:
     try:
         yield
-    except (InputError, Cancelled, KeyboardInterrupt, SystemExit):
+    except (InputError, Cancelled, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # the libraries raise all sorts, and a Rust panic is no Exception
+        if isinstance(error, OSError) and error.errno == errno.EIO:
+            raise
         message = _("The workbook is damaged or has a password. Open it in a spreadsheet and save it again.")
         raise InputError(message) from error
 
@@ -125,7 +172,24 @@ def _head(sheet: Sheet, header_row: int) -> list[Row]:
 
 
 def _rows(sheet: Sheet) -> Iterator[Row]:
-    return (Row(line, [_as_text(cell) for cell in cells]) for line, cells in enumerate(sheet.rows(), 1))
+    shown = sheet.markup.shown
+    special = [(kind, column, rows) for kind in shown for column, rows in shown[kind].items() if rows]
+    special += [("", column, rows) for column, rows in sheet.markup.uncalculated.items()]
+    for row, values in enumerate(sheet.rows()):
+        cells = [_as_text(value) for value in values]
+        for kind, column, rows in special:
+            if row in rows and column < len(cells):
+                cells[column] = _as_shown(values[column], kind) if kind else ""
+        yield Row(row + 1, cells)
+
+
+def _as_shown(cell: Any, kind: str) -> str:
+    if kind == PERCENT and type(cell) in (int, float):
+        return _as_text(shifted(float(cell), 2)) + "%"
+    if kind == CLOCK and isinstance(cell, date) and cell.year == 1900:  # a sum of times that passed 24:00
+        days = datetime.fromisoformat(cell.isoformat()) - datetime(1899, 12, 31)
+        return _as_text(days + timedelta(days=cell.month > 2))  # Excel counts a 29 February 1900
+    return _as_text(cell)
 
 
 def _as_text(cell: Any) -> str:
@@ -133,83 +197,9 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, float):
         text = repr(cell).removesuffix(".0")
         return text + "0" if EITHER_MARK.fullmatch(text) else text
+    if isinstance(cell, str) and cell.startswith("PT") and (parts := _ISO_DURATION.fullmatch(cell)):
+        cell = timedelta(hours=int(parts[1]), minutes=int(parts[2]), seconds=float(parts[3]))
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return str(cell).replace("\n", " ")
-
-
-def _open_xlsx(file: BinaryIO, progress: Progress) -> Book:
-    from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
-
-    _check_archive(file, progress)
-    file.seek(0)
-    book = CalamineWorkbook.from_filelike(file)
-
-    def sheet(name: str) -> Sheet:
-        loaded = book.get_sheet_by_name(name, load_merged_cells=False)
-
-        def rows() -> Iterator[Sequence[Any]]:
-            for cells in loaded.iter_rows(preserve_errors=True) if loaded.height else ():
-                yield [cell.value if isinstance(cell, CellError) else cell for cell in cells]
-
-        return Sheet(loaded.total_height + 1, rows)
-
-    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-    hidden = {about.name for about in sheets if about.visible != SheetVisibleEnum.Visible}
-    return Book([about.name for about in sheets], hidden, sheet)
-
-
-def _check_archive(file: BinaryIO, progress: Progress) -> None:
-    """Refuse what would exhaust memory. Unpacking each part also proves the size that it declares."""
-    with zipfile.ZipFile(file) as archive:
-        limits.FILE_BYTES.check(sum(part.file_size for part in archive.infolist()))
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(
-                _("This is a zip archive or a document, not a workbook. Save the data as CSV or .xlsx.")
-            )
-        for part in archive.infolist():
-            width = height = filled = 0
-            with archive.open(part) as stream:
-                rest = b""
-                while chunk := stream.read(1 << 18):
-                    chunk = rest + chunk
-                    if places := _FILLED_CELL.findall(chunk):
-                        letters, digits = zip(*places, strict=True)
-                        width = max(width, *map(_column_number, set(letters)))
-                        height = max(height, *map(int, set(digits)))
-                        filled += len(places)
-                    rest = chunk[-200:]
-                    limits.ROWS.check(height)
-                    progress(0)
-            # The library keeps the whole rectangle around the filled cells in memory.
-            if width * height > max(_SPARSE_CELLS, 10 * filled):
-                limits.COLUMNS.check(width)
-                message = _(
-                    "A sheet has a stray cell as far away as row {row}. Delete it, or save the table as CSV."
-                )
-                raise InputError(message.format(row=f"{height:,}"))
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper())))
-
-
-def _open_xls(file: BinaryIO) -> Book:
-    import xlrd
-
-    book = xlrd.open_workbook(file_contents=file.read(), logfile=io.StringIO())
-
-    def value(cell: Any) -> Any:
-        if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_958_466:
-            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
-            return moment.time() if cell.value < 1 else moment
-        if cell.ctype == xlrd.XL_CELL_ERROR:
-            return xlrd.error_text_from_code.get(cell.value, "#N/A")
-        return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
-
-    def sheet(name: str) -> Sheet:
-        loaded = book.sheet_by_name(name)
-        return Sheet(loaded.nrows, lambda: ([value(cell) for cell in row] for row in loaded.get_rows()))
-
-    return Book(book.sheet_names(), {loaded.name for loaded in book.sheets() if loaded.visibility}, sheet)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QComboBox, QGridLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.frame import KIND_NAMES
@@ -13,12 +13,14 @@ from gdviz.core.i18n import _
 from gdviz.sources import Opened, from_table
 from gdviz.state.documents import read_source
 from gdviz.tables import READ_OPTIONS, ReadOption, Table, explain_choice
+from gdviz.tables.options import shown_value
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.widgets.basics import button, column, combo, empty, explain, holding, label, offer, row, styled
 from gdviz.ui.widgets.grid import Grid
 from gdviz.ui.workspace import Workspace
 
 _SHOWN_ROWS = 100
+_MISSING = next(option for option in READ_OPTIONS if option.name == "missing")
 
 
 class ReadingDialog(Dialog):
@@ -40,6 +42,10 @@ class ReadingDialog(Dialog):
             options.addWidget(label(_(option.label), "muted"), place // 3, 2 * (place % 3))
             options.addWidget(box, place // 3, 2 * (place % 3) + 1)
             options.setColumnStretch(2 * (place % 3) + 1, 1)
+        self.marks = explain(QLineEdit(placeholderText=_("Type marks, such as -999, NA")), _(_MISSING.help))
+        self.marks.setAccessibleName(_(_MISSING.label))
+        self.marks.textEdited.connect(lambda text: self._choose("missing", text.strip() or "auto"))
+        options.addWidget(self.marks, place // 3, 2 * (place % 3) + 2, 1, 2)
         self._raw, self._read, self._remarks = (
             Grid(_("In the file"), numbered=True),
             Grid(_("As read")),
@@ -84,9 +90,12 @@ class ReadingDialog(Dialog):
             auto = _("Auto")
             if given is None and used is not None:
                 auto = _("Auto: {choice}").format(choice=choices.get(str(used), used))
-            current = "auto" if given is None else str(given)
+            current = "auto" if given is None else shown_value(given)
             offer(self.boxes[option.name], {current: current} | {"auto": auto} | choices, current)
             self.boxes[option.name].setEnabled(option.name != "sheet" or len(choices) > 1)
+        marks = self._reading.get("missing")
+        if not self.marks.hasFocus():
+            self.marks.setText("" if marks is None else shown_value(marks))
 
     def _choices(self, option: ReadOption) -> dict[str, str]:
         if option.name == "sheet":

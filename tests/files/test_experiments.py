@@ -21,6 +21,7 @@ SAMPLE = DATA / "version-1.gdviz"
 def same(one, two):
     assert (one.selection, one.specs, one.name) == (two.selection, two.specs, two.name)
     for before, after in zip(one.frame.columns, two.frame.columns, strict=True):
+        assert before.field.spelling == after.field.spelling
         assert before.field == after.field and np.array_equal(before.values, after.values, equal_nan=True)
     return True
 
@@ -42,13 +43,15 @@ def test_an_experiment_reads_back_bit_for_bit(rows, tmp_path):
         experiment = replace(experiment_of(*noisy(rows=rows)), pinned=experiment.pinned, name="표 1.csv")
     save(tmp_path / "내 실험.gdviz", experiment, None)
     assert same(load(tmp_path / "내 실험.gdviz").experiment, experiment)
-    assert json.loads((tmp_path / "내 실험.gdviz").read_bytes())["version"] == 1
+    assert json.loads((tmp_path / "내 실험.gdviz").read_bytes())["version"] == 2
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer gdviz"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer gdviz"),
+        (lambda text: text.replace('"step"', '"reading": {"x": {"decimal": 3}}, "step"'), "reading.x"),
+        (lambda text: text.replace('"step"', '"reading": {"x": {"zone": "a"}}, "step"'), "reading.x"),
         (lambda text: text[:400], "damaged or cut short"),
         (lambda text: "x,y\n1,2", "not a gdviz experiment"),
         (lambda text: text.replace('"adam"', '"eve"'), r"runs\[1\].optimizer"),

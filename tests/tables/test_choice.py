@@ -48,9 +48,31 @@ def test_defaults(text, features, target):
     assert select(table, selection).rows == table.rows
 
 
-def test_a_counter_without_a_header_is_a_feature_only_when_alone():
-    assert choose_columns(frame("1,5 / 2,4 / 3,9")) == Selection(("x",), "y")
-    assert choose_columns(frame("1,7,5 / 2,3,4 / 3,8,9")) == Selection(("x",), "y")
+@pytest.mark.parametrize(
+    ("rows", "features"), [(3, "x1 x2"), (6, "x1 x2"), (31, "x1 x2"), (50, "x"), (400, "x")]
+)
+def test_one_two_three_without_a_header_numbers_the_rows_only_in_a_long_table(rows, features):
+    table = frame(" / ".join(f"{n},{n * n % 7},{n % 5 + 2 * n}" for n in range(1, rows + 1)))
+    assert choose_columns(table) == Selection(tuple(features.split()), "y")
+    assert choose_columns(frame(" / ".join(f"{n},{n % 5}" for n in range(1, rows + 1)))).features == ("x",)
+
+
+@pytest.mark.parametrize("name", ["obs", "number", "index", "case", "No", "record"])
+@pytest.mark.parametrize(
+    ("values", "counts"),
+    [
+        ([3, 7, 12, 20], False),
+        ([4, 3, 6, 5], False),
+        ([10, 20, 30, 40], False),
+        ([1, 2, 3, 4], True),
+        ([1, 2, 3, 5, 6, 7, 9], True),
+        ([7 * n % 30 for n in range(30)], True),
+    ],
+)
+def test_a_column_named_like_a_counter_must_also_count(name, values, counts):
+    places = range(len(values))
+    table = Frame.of({"a": [n * n for n in places], "b": [n % 3 for n in places], name: values})
+    assert choose_columns(table).target == ("b" if counts else name)
 
 
 def test_a_column_full_of_a_missing_code_is_passed_over():

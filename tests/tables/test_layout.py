@@ -127,7 +127,15 @@ def test_names_and_rows(text, names, rows):
     assert (table.names, table.rows) == (names, rows)
 
 
-@pytest.mark.parametrize("text", ["1.5,oops\n2,5\n3,7\n", "0,1,2\n" + "0.5,1.5,2.25\n" * 5])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,oops\n2,5\n3,7\n",
+        "r,2019.01,2019.02\na,2100,1950\nb,1800,2200\n",
+        "r,1,2,3,4\n" + "a,5,3,8,1\n" * 4,
+        "0,1,2\n" + "0.5,1.5,2.25\n" * 5,
+    ],
+)
 def test_an_unsure_header_is_a_doubt_that_can_be_switched(text):
     table = read_text(text)
     (doubt,) = table.doubts
@@ -135,6 +143,39 @@ def test_an_unsure_header_is_a_doubt_that_can_be_switched(text):
     assert doubt.option == "header_row"
     assert abs(switched.rows - table.rows) == 1
     assert not switched.doubts
+
+
+@pytest.mark.parametrize("above", ["", "Dust by month\n\n"])
+@pytest.mark.parametrize("label", [[], ["region"]])
+@pytest.mark.parametrize(
+    "periods",
+    [
+        "2019.01 2019.02 2019.03",
+        "2019.01 2019.02",
+        "2019.11 2019.12 2020.01",
+        "2019.09 2019.1 2019.11",
+        "2020.03 2020.02 2020.01",
+        "2019.1 2019.2 2019.3 2019.4",
+        "201901 201902 201903",
+        "20190101 20190102 20190103",
+        "2019-01 2019-02",
+    ],
+)
+def test_months_are_a_header(periods, label, above):
+    names = [*label, *periods.split()]
+    rows = [
+        [city] * len(label) + [str(40 + 7 * n % 9 + len(city)) for n in range(len(periods.split()))]
+        for city in ("Seoul", "Ulsan-si", "Jeju")
+    ]
+    table = read_text(above + "\n".join(map(",".join, [names, *rows])))
+    assert (table.names, table.rows, table.doubts) == (names, 3, ())
+
+
+@pytest.mark.parametrize(
+    "text", ["2019.01,5\n2019.02,7\n", "a,2019.01,2019.03\nb,2019.02,2019.07\n", "a,2001.05\nb,1998.75\n"]
+)
+def test_months_down_a_column_are_data(text):
+    assert read_text(text).reading.header_row == 0
 
 
 def test_a_given_header_row_is_obeyed():

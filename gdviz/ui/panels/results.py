@@ -13,9 +13,8 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
 from gdviz.files.spreadsheets import write_predictions
-from gdviz.runs.predict import Predictions, predict_frame, predict_typed
+from gdviz.runs.predict import Predictions, predict_rows, predict_typed
 from gdviz.state.scene import Scene
-from gdviz.tables import read_table
 from gdviz.ui import exports
 from gdviz.ui.file_dialogs import TABLES, ask_and_write, ask_to_read
 from gdviz.ui.panels.panel import Panel, scrolling
@@ -49,6 +48,7 @@ class ResultsPanel(Panel):
             Grid(_("Predict")),
             label("", "error", wrap=True),
         )
+        self.notes = label("", "small", wrap=True)
         self.typed.setAccessibleName(_("Values to predict for"))
         explain(self.typed, _("Commas between values, semicolons between rows."))
         self.typed.textEdited.connect(self._type)
@@ -71,6 +71,7 @@ class ResultsPanel(Panel):
             self.typed,
             self._problem,
             self.predictions,
+            self.notes,
             self._about,
             None,
         )
@@ -86,7 +87,7 @@ class ResultsPanel(Panel):
 
         def chosen(path: Path) -> None:
             def work(progress: Progress) -> Callable[[], None]:
-                predictions = predict_frame(run, read_table(path, progress=progress).frame)
+                predictions = predict_rows(run, path, progress)
                 return lambda: self._take(run, predictions)
 
             self.workspace.errands["preview"].start(_("Reading"), work)
@@ -138,6 +139,8 @@ class ResultsPanel(Panel):
             problem, shown = str(error), None
         self._problem.setText(problem)
         self._shown = shown
+        self.notes.setText(" ".join(note.message for note in shown.notes) if shown else "")
+        show_if(self.notes, self.notes.text())
         for widget, wanted in ((self._problem, problem), (self.predictions, shown), (self._save, shown)):
             show_if(widget, wanted)
         if shown is not None:

@@ -1,0 +1,83 @@
+"""What a workbook of any format holds. Rows and columns are counted from 0."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, NamedTuple
+
+from gdviz.core import limits
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.opening import loading
+
+PERCENT, CLOCK = "percent", "clock"
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|AM/PM|General', re.I)
+_SPARSE_CELLS = 20_000_000
+
+
+@dataclass
+class Markup:
+    """What a sheet says about its cells besides their values."""
+
+    # For each column, the rows that are shown as a percentage, and as hours and minutes.
+    shown: dict[str, defaultdict[int, set[int]]] = field(
+        default_factory=lambda: {PERCENT: defaultdict(set), CLOCK: defaultdict(set)}
+    )
+    # For each column, the rows whose formula has no stored result.
+    uncalculated: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    hidden_rows: list[range] = field(default_factory=list)
+    hidden_columns: list[range] = field(default_factory=list)
+    merged: list[tuple[range, int]] = field(default_factory=list)  # rows, and the column
+
+
+class Sheet(NamedTuple):
+    height: int
+    rows: Callable[[], Iterator[Sequence[Any]]]  # from the cell A1
+    markup: Markup
+
+
+class Book(NamedTuple):
+    names: list[str]
+    hidden: set[str]
+    sheet: Callable[[str], Sheet]
+
+
+def shown_as(number_format: str) -> str:
+    """PERCENT for a format like 0.0%, CLOCK for one like [h]:mm, else nothing."""
+    code = _LITERAL.sub("", number_format).partition(";")[0].lower()
+    if "%" in code:
+        return PERCENT
+    return CLOCK if re.search(r"[hs]|\[m", code) and not re.search("[dy]", code) else ""
+
+
+def check_extent(width: int, height: int, filled: int) -> None:
+    """The library keeps the whole rectangle around the filled cells in memory."""
+    limits.ROWS.check(height)
+    if width * height > max(_SPARSE_CELLS, 10 * filled):
+        limits.COLUMNS.check(width)
+        message = _("A sheet has a stray cell as far away as row {row}. Delete it, or save the table as CSV.")
+        raise InputError(message.format(row=f"{height:,}"))
+
+
+def open_with_calamine(file: BinaryIO, markup: Callable[[str], Markup]) -> Book:
+    with loading("python-calamine"):
+        from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+    file.seek(0)
+    book = CalamineWorkbook.from_filelike(file)
+
+    def sheet(name: str) -> Sheet:
+        loaded = book.get_sheet_by_name(name, load_merged_cells=False)
+        width = loaded.end[1] + 1 if loaded.end else 0
+
+        def rows() -> Iterator[Sequence[Any]]:
+            for cells in loaded.iter_rows(preserve_errors=True) if loaded.height else ():
+                margin = [""] * (width - len(cells))
+                yield margin + [cell.value if isinstance(cell, CellError) else cell for cell in cells]
+
+        return Sheet(loaded.total_height + 1, rows, markup(name))
+
+    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    hidden = {about.name for about in sheets if about.visible != SheetVisibleEnum.Visible}
+    return Book([about.name for about in sheets], hidden, sheet)

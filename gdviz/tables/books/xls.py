@@ -1,0 +1,58 @@
+"""Excel's old .xls."""
+
+import io
+from datetime import timedelta
+from typing import Any, BinaryIO
+
+from gdviz.core.opening import loading
+from gdviz.tables.books.book import CLOCK, PERCENT, Book, Markup, Sheet, shown_as
+
+_LONGEST_DURATION = 10_000  # days; more are a date of which only the time is shown
+
+
+def open_xls(file: BinaryIO) -> Book:
+    with loading("xlrd"):
+        import xlrd
+
+    book = xlrd.open_workbook(file_contents=file.read(), logfile=io.StringIO(), formatting_info=True)
+    formats = {key: shown_as(found.format_str or "") for key, found in book.format_map.items()}
+    styles = [formats.get(style.format_key, "") for style in book.xf_list]
+
+    def style_of(cell: Any) -> str:
+        return styles[cell.xf_index] if cell.xf_index < len(styles) else ""
+
+    def value(cell: Any) -> Any:
+        is_number = cell.ctype in (xlrd.XL_CELL_DATE, xlrd.XL_CELL_NUMBER)
+        if is_number and style_of(cell) == CLOCK and 0 <= cell.value < _LONGEST_DURATION:
+            return timedelta(milliseconds=round(cell.value * 86_400_000))
+        if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_958_466:
+            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+            return moment.time() if cell.value < 1 else moment
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code.get(cell.value, "#N/A")
+        return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
+
+    def sheet(name: str) -> Sheet:
+        loaded = book.sheet_by_name(name)
+        markup = Markup(
+            hidden_rows=[range(n, n + 1) for n, about in loaded.rowinfo_map.items() if about.hidden],
+            hidden_columns=[range(n, n + 1) for n, about in loaded.colinfo_map.items() if about.hidden],
+            merged=[(range(top, end), left) for top, end, left, _right in loaded.merged_cells],
+        )
+        width = 0  # without the cells that hold only a format
+        for column in range(loaded.ncols):
+            cells = loaded.col_slice(column)
+            filled = [row for row, cell in enumerate(cells) if cell.value != ""]
+            markup.shown[PERCENT][column] = {row for row in filled if style_of(cells[row]) == PERCENT}
+            # The format has no mark for a formula without a result: programs store an empty text.
+            empty = {
+                row for row, cell in enumerate(cells) if cell.ctype == xlrd.XL_CELL_TEXT and not cell.value
+            }
+            if len(empty) > 1 and all(row < min(empty) for row in filled):
+                markup.uncalculated[column] = empty
+            width = column + 1 if filled else width
+        return Sheet(
+            loaded.nrows, lambda: (list(map(value, row[:width])) for row in loaded.get_rows()), markup
+        )
+
+    return Book(book.sheet_names(), {loaded.name for loaded in book.sheets() if loaded.visibility}, sheet)
