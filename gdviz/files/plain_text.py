@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from gdviz.core.limits import Limit
-from gdviz.core.opening import reading
+from gdviz.core.opening import loading, reading
 from gdviz.tables.delimited import ENCODINGS
 
 
 def read_plain_text(path: Path, limit: Limit) -> str:
-    import chardet
+    with loading("chardet"):
+        import chardet
 
     with reading(path, limit) as file:
         data = file.read()
