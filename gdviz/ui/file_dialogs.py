@@ -14,7 +14,7 @@ from gdviz.sources import Request
 from gdviz.ui import dialogs
 from gdviz.ui.workspace import Workspace
 
-TABLES = "*.csv *.tsv *.txt *.dat *.data *.xlsx *.xls"
+TABLES = "*.csv *.tsv *.txt *.dat *.data *.arff *.xlsx *.xls *.ods"
 
 
 def _dialog(
