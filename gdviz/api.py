@@ -19,7 +19,7 @@ from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
 from gdviz.core.text import listing
 from gdviz.runs.execute import complete
-from gdviz.runs.predict import predict_frame
+from gdviz.runs.predict import predict_frame, predict_rows
 from gdviz.tables import Table, choose_columns, read_table
 from gdviz.tables.in_memory import array_of, column_of, frame_of, has_columns, plain_names
 from gdviz.tables.naming import HeaderlessFrame
@@ -147,10 +147,11 @@ def fit_table(
 
 
 def predict_table(run: Run, table: TableLike) -> Floats:
-    """A prediction for each row of a table that has the run's columns. NaN where a value is missing."""
-    if has_columns(table):
-        return run.predict(table)
-    return predict_frame(run, _table(table).frame).values
+    """A prediction for each row of a table that has the run's columns. NaN where a value is missing.
+
+    Its cells are read as the fitted table's were, but for the options that `read_table` was given for it.
+    """
+    return run.predict(table) if has_columns(table) else predict_rows(run, table).values
 
 
 def generate(
