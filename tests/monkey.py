@@ -1,8 +1,9 @@
-"""A seeded random user. For the long run: python -m tests.monkey 10000 [SEED]"""
+"""A seeded random user. For the long run: python -m tests.monkey 10000 [SEED] [documents]"""
 
 import gc
 import mmap
 import random
+import shutil
 import sys
 import tempfile
 import time
@@ -14,13 +15,16 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMenu
 
-from gdviz.core.look import PANELS, VIEWS
+from gdviz.core.display import PANELS, VIEWS
+from gdviz.core.experiment import points
 from gdviz.core.samples import KINDS
 from gdviz.core.spec import OPTIONS
+from gdviz.files.experiment_file import save
 from gdviz.lessons import course
 from gdviz.sources import Request
 from gdviz.ui.export.dialog import ExportDialog
 from tests.support import EXAMPLES
+from tests.survival import Survival
 from tests.user import LEFT, PLAIN, RIGHT, User, breathe
 
 VALUES = {
@@ -65,33 +69,54 @@ KEYS = [
 KEYS += ["F6", "Shift+Left", "+", "Delete", "Ins", "Ctrl+Shift+C"]
 
 
+# How often each action comes.
+EVERYTHING = {
+    "poke": 30,
+    "key": 20,
+    "option": 14,
+    "button": 14,
+    "menu": 6,
+    "display": 6,
+    "load": 4,
+    "slide": 3,
+}
+EVERYTHING |= {"export": 1, "cancel": 1, "cell": 2, "rare": 1, "save": 1, "earlier": 1, "paste_rows": 1}
+DOCUMENTS = {"add_row": 22, "option": 6, "undo": 18, "load": 12, "lesson": 16, "save": 8, "earlier": 6}
+DOCUMENTS |= {"overwrite": 3, "paste_rows": 3, "new": 3, "cancel": 1, "restart": 2}
+
+
 class Monkey:
-    def __init__(self, user, folder, seed):
-        self.user, self.folder, self.random = user, folder, random.Random(seed)
-        self.session, self.files = user.session, list(EXAMPLES.glob("*.csv"))
+    def __init__(self, folder, seed, weights=EVERYTHING):
+        self.folder = folder
+        self.weights = weights
+        self.random = random.Random(seed)
+        self.files = list(EXAMPLES.glob("*.csv"))
+        self.survival = Survival(folder)
+        self.start(folder / "home")
+
+    def start(self, home):
+        user = self.user = User(home)
+        self.session = user.session
+        self.survival.watch(user)
+        user.wait()
         user.wait = lambda: breathe() or user  # it acts while work is under way, too
 
+    def close(self):
+        self.user.window.shut_down()
+        self.user.window.hide()
+        self.user.window.deleteLater()
+        breathe()
+
     def act(self):
-        weights = {
-            "poke": 30,
-            "key": 20,
-            "option": 14,
-            "button": 14,
-            "menu": 6,
-            "look": 6,
-            "load": 4,
-            "slide": 3,
-        }
-        weights |= {"export": 1, "cancel": 1, "cell": 2, "rare": 1}
-        name = self.random.choices(list(weights), list(weights.values()))[0]
+        name = self.random.choices(list(self.weights), list(self.weights.values()))[0]
         getattr(self, name)()
-        for _ in range(3):  # a menu's choice may make the desk anew, a moment later
+        for _ in range(3):  # a menu's choice may make the widgets anew, a moment later
             breathe()
         self.close_dialogs()
         return name
 
     def poke(self):
-        cards = [card for card in self.user.desk.cards.cards if card.isVisible()]
+        cards = [card for card in self.user.central.cards.cards if card.isVisible()]
         if not cards:
             return
         plot, rng = self.random.choice(cards[:1] + cards).plot, self.random
@@ -111,8 +136,8 @@ class Monkey:
         self.user.keys(self.random.choice(KEYS))
 
     def option(self):
-        name = self.random.choice(list(self.user.desk.sidebar.controls))
-        field = self.user.desk.sidebar.controls[name].field
+        name = self.random.choice(list(self.user.central.sidebar.controls))
+        field = self.user.central.sidebar.controls[name].field
         if name in VALUES:
             self.user.set(name, self.random.choice(VALUES[name]))
         elif not OPTIONS[name].values.choices:
@@ -139,9 +164,9 @@ class Monkey:
                 action.trigger()
                 return
 
-    def look(self):
+    def display(self):
         views = tuple(self.random.sample(list(VIEWS), self.random.choice([1, 2, 4, 4])))
-        self.session.change_look(views=views, panel=self.random.choice(["", "", "", *PANELS]))
+        self.session.change_display(views=views, panel=self.random.choice(["", "", "", *PANELS]))
 
     def load(self):
         if self.random.random() < 0.4:
@@ -157,8 +182,10 @@ class Monkey:
             self.user.workspace.documents.open(Request(self.random.choice(sources)))
 
     def slide(self):
-        desk = self.user.desk
-        slider = self.random.choice([desk.transport.timeline, desk.sidebar.controls["learning_rate"].slider])
+        central = self.user.central
+        slider = self.random.choice(
+            [central.transport.timeline, central.sidebar.controls["learning_rate"].slider]
+        )
         if slider.isVisible():
             self.user.drag_on(slider, *(QPoint(self.random.randrange(slider.width()), 10) for _ in range(2)))
 
@@ -168,12 +195,12 @@ class Monkey:
         ].trigger()
 
     def cancel(self):
-        for task in list(self.session.notices.tasks.values()):
-            task.cancel()
+        for job in list(self.session.notices.jobs.values()):
+            job.cancel()
 
     def cell(self):
-        self.session.change_look(panel=self.random.choice(["data", "check", "results"]))
-        panels, rng = self.user.desk.panels.made, self.random
+        self.session.change_display(panel=self.random.choice(["data", "check", "results"]))
+        panels, rng = self.user.central.panels.made, self.random
         if (
             "data" in panels
             and panels["data"].isVisible()
@@ -183,12 +210,70 @@ class Monkey:
             model.setData(index, rng.choice(["", "0", "3.5", "1e200", "-1e12", "a", "2024-06-01"]))
         if "check" in panels:
             panels["check"].log.setPlainText(rng.choice(TEXTS[:-1]))
-        self.session.change_look(predict=rng.choice(["", "1", "1, 2", "x"]))
+        self.session.change_display(predict=rng.choice(["", "1", "1, 2", "x"]))
 
     def rare(self):
         self.user.window.resize(self.random.choice([1000, 1366, 1900]), self.random.choice([560, 768, 1000]))
-        if self.random.random() < 0.3 or self.user.workspace.presenting:
+        if self.random.random() < 0.3 or self.user.session.state.presenting:
             self.user.workspace.actions["present"].trigger()
+
+    def add_row(self):
+        cells = {self.session.experiment.selection.features[0]: 0}
+        self.session.edit(lambda experiment: experiment.with_frame(experiment.frame.with_row(cells)))
+
+    def paste_rows(self):
+        self.session.change_display(panel="data")
+        if (panel := self.user.central.panels.made.get("data")) and panel.isVisible():
+            model = panel.grid.model()
+            panel.grid.setCurrentIndex(model.index(model.rowCount() - self.random.choice([1, 1, 2]), 0))
+            panel.grid.setFocus()
+            self.user.paste(self.random.choice(["7\t8\n9\t1\n", "3", "1,000", *TEXTS[:-1]]))
+
+    def undo(self):
+        for _ in range(self.random.choice([1, 1, 2, 4])):
+            self.user.workspace.actions[self.random.choice(["undo", "undo", "redo"])].trigger()
+
+    def new(self):
+        self.user.workspace.actions["new"].trigger()
+
+    def lesson(self):
+        if buttons := self.user.buttons(self.user.central.sidebar.lesson):
+            QTest.mouseClick(self.random.choice([buttons[0], buttons[-1], *buttons]), LEFT)
+        else:
+            self.user.workspace.documents.open_lesson(self.random.choice(list(course().values())))
+
+    def earlier(self):
+        if orphans := self.user.workspace.documents.earlier_work():
+            self.user.workspace.documents.bring_back(self.random.choice(orphans))
+
+    def save(self):
+        field = self.user.central.sidebar.controls["steps"].field
+        if field.isVisible() and self.random.random() < 0.5:
+            self.user.type_into(field, str(self.random.randrange(1, 500)))
+        self.user.workspace.actions["save"].trigger()
+        assert not (field.hasFocus() and field.isModified())
+
+    def overwrite(self):
+        """Another program writes to the open file, and Save must leave that alone until it is told not to."""
+        self.check()
+        if path := self.session.state.path:
+            save(path, points([1, 2], [0, self.random.random()]), 0)
+            theirs = path.read_bytes()
+            self.user.workspace.actions["save"].trigger()
+            User.wait(self.user)
+            assert path.read_bytes() == theirs
+            if (dialog := self.user.dialog()) and self.random.random() < 0.5:
+                QTest.mouseClick(self.user.buttons(dialog)[0], LEFT)
+
+    def restart(self):
+        """After a kill, which leaves the folder as it is, or after a quit."""
+        self.check()
+        self.user.autosaved()
+        home = self.user.home
+        if self.random.random() < 0.5:
+            home = shutil.copytree(home, self.folder / f"home{self.random.randrange(10**9)}")
+        self.close()
+        self.start(home)
 
     def close_dialogs(self):
         for menu in self.user.window.findChildren(QMenu):
@@ -208,23 +293,28 @@ class Monkey:
 
     def check(self):
         """Once it is quiet, all that is on the screen is of the current experiment."""
-        session, errand = self.session, self.user.workspace.errands["export"]
-        errand.cancel() if self.random.random() < 0.8 else None
+        session, export = self.session, self.user.workspace.session.jobs["export"]
+        export.cancel() if self.random.random() < 0.8 else None
         User.wait(self.user)
         self.user.until(
             lambda: (
-                not any(worker.busy for worker in session.workers) and (session.up_to_date or session.stopped)
+                not any(worker.busy for worker in session.workers)
+                and (session.up_to_date or session.state.stopped)
             )
         )
         self.close_dialogs()
         User.wait(self.user)
         assert not session.dragging
-        if session.up_to_date and not session.stopped and not session.runner.worker.busy:
+        if (
+            session.up_to_date
+            and not session.state.stopped
+            and not any(worker.busy for worker in session.workers)
+        ):
             breathe()
             assert session.results.finished
             for run, spec in zip(session.results.runs, session.experiment.specs, strict=True):
                 assert run is None or (run.plan.spec == spec and np.isfinite(run.trace.cost).all())
-            for card in self.user.desk.cards.cards:
+            for card in self.user.central.cards.cards:
                 assert not card.isVisible() or card.plot.shown.results is session.results
 
     def go(self, actions):
@@ -232,6 +322,9 @@ class Monkey:
             self.act()
             if self.random.random() < 0.15 or count == actions - 1:
                 self.check()
+            if self.random.random() < 0.08 or count == actions - 1:
+                self.check()
+                self.survival.check(self.user.autosaved())
 
 
 def resident_megabytes():
@@ -239,25 +332,25 @@ def resident_megabytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE // 2**20
 
 
-def main(actions, seed=0):
+def main(actions, seed=0, focus=""):
     app, errors, begun = QApplication(["gdviz"]), [], time.monotonic()
     sys.excepthook = lambda *error: (errors.append(error), sys.__excepthook__(*error))
     with tempfile.TemporaryDirectory() as folder:
-        user = User(Path(folder, "home")).wait()
-        monkey = Monkey(user, Path(folder), seed)
+        monkey = Monkey(Path(folder), int(seed), DOCUMENTS if focus == "documents" else EVERYTHING)
+        actions = int(actions)
         try:
             for tenth in range(1, 11):
                 monkey.go(actions // 10)
                 used = f"{resident_megabytes()} MB, {len(app.allWidgets())} widgets"
-                used += f", {time.monotonic() - begun:.0f} s"
+                used += f", {time.monotonic() - begun:.0f} s, {monkey.survival.checked} checks of survival"
                 print(
                     f"{tenth * actions // 10} actions, {used}, {len(errors)} errors",
                     flush=True,
                 )
         finally:
-            user.window.shut_down()
+            monkey.close()
     return bool(errors)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(*sys.argv[1:]))

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt
-from PySide6.QtGui import QKeySequence
+from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QPushButton
 from shiboken6 import isValid
@@ -31,11 +31,13 @@ class User:
         self.window.show()
         self.window.activateWindow()
         self.window.start(Request(str(source), options=options or {}))
-        self.workspace, self.session = self.window.workspace, self.window.session
+        self.home = home
+        self.workspace = self.window.workspace
+        self.session = self.window.session
 
     @property
-    def desk(self):
-        return self.window.desk
+    def central(self):
+        return self.window.central
 
     @property
     def scene(self):
@@ -71,8 +73,11 @@ class User:
     def _requests(self):
         return [worker._ticket for worker in self.session.workers]
 
+    def autosaved(self):
+        return self.until(lambda: not self.session.autosave.worker.busy).wait()
+
     def plot(self, name):
-        return next(card.plot for card in self.desk.cards.cards if card.name == name and card.isVisible())
+        return next(card.plot for card in self.central.cards.cards if card.name == name and card.isVisible())
 
     def point(self, name, x, y):
         return QPoint(*self.plot(name).mapping.pixels(x, y).round().astype(int).tolist())
@@ -106,6 +111,10 @@ class User:
             breathe()
         return self.wait()
 
+    def paste(self, text):
+        QGuiApplication.clipboard().setText(text)
+        return self.keys("Ctrl+V")
+
     def buttons(self, within=None):
         return [
             b for b in (within or self.window).findChildren(QPushButton) if b.isVisible() and b.isEnabled()
@@ -136,10 +145,9 @@ class User:
 
     def set(self, option, value):
         """Through its control in the sidebar."""
-        field = self.desk.sidebar.controls[option].field
+        field = self.central.sidebar.controls[option].field
         if not field.isVisible():
-            self.workspace.unfolded |= {"model", "descent"}
-            self.session.notify()
+            self.session.change(unfolded=frozenset({"model", "descent"}))
         if isinstance(field, QLineEdit):
             self.type_into(field, str(value))
             QTest.keyClick(field, Qt.Key.Key_Return)
@@ -165,9 +173,9 @@ class User:
         return self.wait()
 
     def panel(self, name):
-        self.session.change_look(panel=name)
+        self.session.change_display(panel=name)
         self.wait()
-        return self.desk.panels.made[name]
+        return self.central.panels.made[name]
 
 
 def cells(grid):

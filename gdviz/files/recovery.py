@@ -4,6 +4,7 @@ Each window has a slot: a folder with its work, and a lock that the system relea
 A slot that nobody holds is an orphan. Slots are made, inspected and removed only under one more lock.
 """
 
+import os
 import secrets
 import shutil
 import threading
@@ -21,6 +22,7 @@ from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.files.atomic import remove_drafts
 from gdviz.files.experiment_file import SUFFIX, load, recovery_note, save
+from gdviz.files.fingerprint import Fingerprint
 
 _WORK = f"work{SUFFIX}"
 _UNMODIFIED_KEPT = 4
@@ -31,7 +33,7 @@ _PATIENCE = 10  # seconds to wait for another window, which needs milliseconds
 class Work:
     experiment: Experiment
     step: int | None
-    path: Path | None  # the user's own file, once there is one
+    file: Fingerprint | None  # the experiment or table that it was opened from, or saved to
     modified: bool  # it holds something that is in no file of the user's
 
 
@@ -41,6 +43,7 @@ class Orphan:
     name: str
     saved_at: datetime  # in local time
     modified: bool
+    stamp: tuple[int, ...]  # changes when another window writes to the slot
 
 
 class Taken(InputError):
@@ -51,7 +54,8 @@ class _Slot:
     """A slot that is held. Raises Timeout if someone else has it."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.file = folder, folder / _WORK
+        self.folder = folder
+        self.file = folder / _WORK
         self._lock = FileLock(folder / "lock", thread_local=False)
         self._lock.acquire(blocking=False)
 
@@ -69,10 +73,11 @@ class Recovery:
 
     def write(self, work: Work, progress: Progress | None = None) -> None:
         """On an InputError, such as a full disk, the last autosave stays."""
-        name = work.path.name if work.path else work.experiment.name
+        name = work.file.path.name if work.file else work.experiment.name
         note = {
             "name": name[:255],
-            "path": work.path and str(work.path.absolute()),
+            "path": work.file and str(work.file.path),
+            "digest": work.file and work.file.digest,
             "modified": work.modified,
         }
         with self._turn:
@@ -81,6 +86,11 @@ class Recovery:
                 with self._alone():
                     self._slot = _Slot(self._folder / f"slot-{secrets.token_hex(8)}")
             save(self._slot.file, work.experiment, work.step, progress, recovery=note)
+
+    @property
+    def has_copy(self) -> bool:
+        slot = self._slot
+        return slot is not None and os.path.isfile(slot.file)  # noqa: PTH113 (never raises)
 
     def clear(self) -> None:
         """This window holds nothing worth keeping."""
@@ -95,9 +105,28 @@ class Recovery:
                 self._slot.release()
                 self._slot = None
 
-    def shelve(self) -> None:
+    def shelve(self) -> Orphan | None:
         """Leave the work so far behind as an orphan. The next write takes a fresh slot."""
-        self.close()
+        with self._turn:
+            orphan = None
+            with suppress(OSError):
+                orphan = _described(self._slot.folder) if self._slot else None
+            self.close()
+            return orphan
+
+    def resume(self, orphan: Orphan) -> bool:
+        """Write to the orphan's slot from now on, unless another window has taken or changed it."""
+        try:
+            slot = self._take(orphan)
+        except InputError:
+            return False
+        self._hold(slot)
+        return True
+
+    def _hold(self, slot: _Slot) -> None:
+        with self._turn:
+            self.close()
+            self._slot = slot
 
     def orphans(self) -> list[Orphan]:
         """The work that no live window holds, newest first. What is not worth keeping is removed."""
@@ -120,9 +149,7 @@ class Recovery:
         except BaseException:
             slot.release()
             raise
-        with self._turn:
-            self.shelve()
-            self._slot = slot
+        self._hold(slot)
         return work
 
     def discard(self, orphan: Orphan) -> None:
@@ -134,9 +161,12 @@ class Recovery:
                 slot.release()
 
     def _take(self, orphan: Orphan) -> _Slot:
-        with self._alone(), suppress(Timeout):
-            if (orphan.slot / _WORK).exists():
-                return _Slot(orphan.slot)
+        with self._alone(), suppress(Timeout, FileNotFoundError):
+            slot = _Slot(orphan.slot)
+            with suppress(OSError):
+                if _described(orphan.slot).stamp == orphan.stamp:
+                    return slot
+            slot.release()
         raise Taken(_("Another gdviz window has already brought this work back."))
 
     def _read(self, slot: _Slot, progress: Progress | None) -> Work:
@@ -150,8 +180,8 @@ class Recovery:
                 kept = slot.file
             message = _("Earlier work could not be brought back. It is kept as {path}. {reason}")
             raise InputError(message.format(path=kept, reason=error)) from None
-        _name, path, modified = _noted(saved.recovery)
-        return Work(saved.experiment, saved.step, path, modified)
+        _name, file, modified = _noted(saved.recovery)
+        return Work(saved.experiment, saved.step, file, modified)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -164,11 +194,11 @@ class Recovery:
             raise InputError(message.format(path=self._folder, reason=error.strerror or error)) from None
 
 
-def _noted(note: Any) -> tuple[str, Path | None, bool]:
-    """The name, the path and the modified mark. In doubt, work is unsaved."""
+def _noted(note: Any) -> tuple[str, Fingerprint | None, bool]:
+    """The name, the file and the modified mark. In doubt, work is unsaved."""
     note = note if isinstance(note, dict) else {}
-    path = Path(note["path"]) if isinstance(note.get("path"), str) else None
-    return str(note.get("name", "")), path, note.get("modified") is not False
+    file = Fingerprint(Path(note["path"]), note.get("digest")) if isinstance(note.get("path"), str) else None
+    return str(note.get("name", "")), file, note.get("modified") is not False
 
 
 def _inspected(folder: Path) -> Orphan | None:
@@ -176,11 +206,16 @@ def _inspected(folder: Path) -> Orphan | None:
     try:
         _Slot(folder).release()
         remove_drafts(folder, older_than=None)
-        saved_at = datetime.fromtimestamp((folder / _WORK).stat().st_mtime)
+        return _described(folder)
     except FileNotFoundError:
         shutil.rmtree(folder, ignore_errors=True)
         return None
     except OSError:  # Timeout is one
         return None
-    name, _path, modified = _noted(recovery_note(folder / _WORK))
-    return Orphan(folder, name, saved_at, modified)
+
+
+def _described(folder: Path) -> Orphan:
+    about = (folder / _WORK).stat()
+    name, _file, modified = _noted(recovery_note(folder / _WORK))
+    stamp = (about.st_mtime_ns, about.st_size, about.st_ino)
+    return Orphan(folder, name, datetime.fromtimestamp(about.st_mtime), modified, stamp)

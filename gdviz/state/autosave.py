@@ -1,13 +1,15 @@
-"""Keeps a recovery copy of each piece of work, off the window's thread."""
+"""Keeps one recovery copy for each origin, off the window's thread."""
 
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from weakref import WeakKeyDictionary, WeakSet
 
-from gdviz.core.errors import InputError
-from gdviz.files.recovery import Recovery, Work
-from gdviz.state.history import Entry
+from gdviz.core.errors import InputError, Progress
+from gdviz.files.recovery import Orphan, Recovery, Work
+from gdviz.state.app_state import AppState, Origin
 from gdviz.state.worker import Post, Ticket, Worker
 
 _PAUSE = 0.2  # seconds, so that a burst of edits is written once
@@ -15,62 +17,101 @@ _CELLS_WORTH_COPYING = 200_000  # an unchanged table beyond this is quicker to o
 
 
 class Autosave:
-    def __init__(self, recovery: Recovery, post: Post, refused: Callable[[InputError], None]) -> None:
-        self.worker, self._recovery, self._post, self._refused = (
-            Worker("autosave", post),
-            recovery,
-            post,
-            refused,
-        )
-        self._waiting: dict[object, Work] = {}  # by origin, so that opening a file drops no unsaved edit
-        self._lock, self.writing = threading.Lock(), threading.RLock()
-        self._in_slot: tuple[object, bool] = (None, False)  # whose work it is, and whether it is unsaved
-        self._noted: tuple[object, Work] | None = None
-        self.failed = False
+    def __init__(self, folder: Path, post: Post, refused: Callable[[InputError], None]) -> None:
+        self.worker = Worker("autosave", post)
+        self.recovery = Recovery(folder)
+        self._folder = folder
+        self._report = lambda error: post(partial(refused, error))
+        self._queue_lock = threading.Lock()
+        self._disk_lock = threading.Lock()
+        # Work stays here until it is on the disk. None is for work that needs no copy.
+        self._unwritten: dict[Origin, Work | None] = {}
+        self._in_slot: Origin | None = None
+        self._slot_is_modified = False
+        self._shelved: WeakKeyDictionary[Origin, Orphan] = WeakKeyDictionary()
+        self._seen: WeakSet[Origin] = WeakSet()
+        self._newest: Work | None = None
+        self._failing = False
 
-    def note(self, entry: Entry, step: int | None) -> None:
-        work = Work(entry.experiment, step, entry.origin.path, entry.modified)
-        if entry.origin.in_lesson and not work.modified:
-            return
-        with self._lock:
-            if self._noted == (entry.origin.key, work) and not self.failed:
-                return
-            self._noted = entry.origin.key, work
-            self._waiting.pop(entry.origin.key, None)
-            self._waiting[entry.origin.key] = work
-        self.worker.submit(self._after_a_pause)
+    def keep(self, state: AppState) -> None:
+        if state.baseline.data_only and not state.modified and state.origin not in self._seen:
+            return  # the slot stays with the work from before the lesson
+        self._seen.add(state.origin)
+        frame = state.experiment.frame
+        is_large = frame.rows * len(frame.columns) > _CELLS_WORTH_COPYING
+        work = Work(state.experiment, state.playback.saved_step, state.baseline.file, state.modified)
+        self._newest = work
+        needs_copy = work.modified or not (state.baseline.data_only or is_large)
+        with self._queue_lock:
+            self._unwritten.pop(state.origin, None)  # so that the newest work is written last
+            self._unwritten[state.origin] = work if needs_copy else None
+        self.worker.submit(self._flush_after_a_pause)
 
-    def adopted(self, key: object, modified: bool) -> None:
-        self._in_slot = key, modified
+    def is_kept(self, origin: Origin) -> bool:
+        with self._queue_lock:
+            return origin not in self._unwritten and origin is self._in_slot and self.recovery.has_copy
 
-    def _after_a_pause(self, _ticket: Ticket) -> None:
+    def give_up(self, origin: Origin) -> None:
+        with self._queue_lock:
+            self._unwritten.pop(origin, None)
+
+    def _flush_after_a_pause(self, _ticket: Ticket) -> None:
         time.sleep(_PAUSE)
         self.flush()
 
-    def flush(self) -> None:
-        with self.writing:
-            with self._lock:
-                waiting, self._waiting = self._waiting, {}
-            for key, work in waiting.items():
+    def flush(self) -> bool:
+        """Write now. False if there is unsaved work that could not be kept."""
+        with self._disk_lock:
+            with self._queue_lock:
+                queue = list(self._unwritten.items())
+            all_kept = True
+            for origin, work in queue:
                 try:
-                    self._write(key, work)
-                    self.failed = False
+                    self._write(origin, work)
                 except InputError as error:
-                    if not self.failed:
-                        self._post(partial(self._refused, error))
-                    self.failed = True
+                    if not self._failing:
+                        self._report(error)
+                    self._failing = True
+                    if work and work.modified:
+                        all_kept = False
+                        continue
+                with self._queue_lock:
+                    if self._unwritten.get(origin) is work:
+                        self._unwritten.pop(origin, None)
+            return all_kept
 
-    def _write(self, key: object, work: Work) -> None:
-        if self._in_slot[0] is not key and self._in_slot[1]:
-            self._recovery.shelve()
-        self._in_slot = key, work.modified
-        frame = work.experiment.frame
-        if work.modified or frame.rows * len(frame.columns) <= _CELLS_WORTH_COPYING:
-            self._recovery.write(work)
+    def _write(self, origin: Origin, work: Work | None) -> None:
+        if origin is not self._in_slot:
+            self._change_slot(origin)
+        if work is None:
+            self.recovery.clear()
         else:
-            self._recovery.clear()
+            self.recovery.write(work)
+            self._failing = False
+        self._slot_is_modified = bool(work and work.modified)
 
-    def close(self) -> None:
+    def _change_slot(self, origin: Origin) -> None:
+        """Unsaved work goes under Earlier work, and comes out of it again when undo returns to it."""
+        if not self._slot_is_modified:
+            self.recovery.clear()
+        elif self._in_slot and (left := self.recovery.shelve()):
+            self._shelved[self._in_slot] = left
+        self._in_slot = origin
+        earlier = self._shelved.pop(origin, None)
+        self._slot_is_modified = earlier is not None and self.recovery.resume(earlier)
+
+    def read(self, orphan: Orphan, origin: Origin, progress: Progress) -> Work:
+        """The orphan stays under Earlier work until a state with that origin is kept."""
+        reader = Recovery(self._folder)
+        work = reader.adopt(orphan, progress)
+        reader.close()
+        with self._disk_lock:
+            self._shelved[origin] = orphan
+        return work
+
+    def close(self, state: AppState) -> None:
         self.worker.stop()
+        if self._newest and self._newest.step != state.playback.saved_step:
+            self.keep(state)
         self.flush()
-        self._recovery.close()
+        self.recovery.close()

@@ -1,23 +1,41 @@
-"""Opening, pasting and saving, and bringing earlier work back."""
+"""Opening, pasting and saving, and bringing earlier work back. None of it drops work without asking."""
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
-from gdviz.core.i18n import _, ngettext
+from gdviz.core.i18n import N_, _, ngettext
 from gdviz.files.experiment_file import is_experiment, save
-from gdviz.files.recovery import Orphan, Recovery
-from gdviz.lessons import is_lesson
-from gdviz.sources import Opened, Request, from_table, open_source
-from gdviz.state.autosave import Autosave
-from gdviz.state.course import Course
-from gdviz.state.history import Entry, Origin
+from gdviz.files.fingerprint import Fingerprint
+from gdviz.files.recovery import Orphan
+from gdviz.lessons import Lesson, is_lesson
+from gdviz.sources import Opened, Request, from_table, is_built_in, open_source
+from gdviz.state import edits, lesson_edits
+from gdviz.state.app_state import Baseline, Document, Origin
+from gdviz.state.recovered import compared_with_its_file
 from gdviz.state.session import Session
 from gdviz.tables import Table, explain_choice, read_table, read_text
+
+_CHANGED_ON_DISK = N_(
+    "{name} has changed since this work was opened or saved, perhaps in another window or program. "
+    "Replacing it loses those changes. To keep both, save under another name."
+)
+
+
+class Prompts(Protocol):
+    """What opening and saving need of the window."""
+
+    def finish_typing(self) -> bool: ...
+
+    def ask_before_losing(self, question: str, verb: str, confirmed: Callable[[], object]) -> None: ...
+
+    def preview(self, source: Path | str, reading: Mapping[str, Any]) -> None: ...
+
+    def remember(self, path: Path) -> None: ...
 
 
 def read_source(source: Path | str, reading: Mapping[str, Any], progress: Progress) -> Table:
@@ -28,33 +46,78 @@ def read_source(source: Path | str, reading: Mapping[str, Any], progress: Progre
 
 
 class Documents:
-    def __init__(self, session: Session, course: Course, folder: Path) -> None:
-        self._session, self._course, self._recovery = session, course, Recovery(folder)
-        self._opening, self._saving = session.errand("open"), session.errand("save")
-        self.autosave = Autosave(self._recovery, session.post, session.notices.refuse)
-        self.on_file: Callable[[Path], None] = lambda path: None  # opened or saved
-        self.preview: Callable[[Path | str, Mapping[str, Any]], None] = lambda source, reading: None
-        self._touched = False
-        session.edit_listeners.append(self._note)
+    def __init__(self, session: Session, prompts: Prompts) -> None:
+        self._session = session
+        self._prompts = prompts
+        self._notices = session.notices
+        self._autosave = session.autosave
+        self._opening = session.jobs["open"]
 
-    def _note(self) -> None:
-        self._touched = True
-        self.autosave.note(self._session.history.current, self._session.playback.saved_step)
+    # Leaving the document
+
+    def switch(self, edit: edits.Edit, then: Callable[[], object] = lambda: None) -> None:
+        """Apply an edit that shows another document, once this one is safe or the user lets it go."""
+        session = self._session
+        self._prompts.finish_typing()
+        session.end_drag()
+        left = session.state
+
+        def go() -> None:
+            session.apply(edit)
+            then()
+
+        def go_anyway() -> None:
+            go()
+            place = session.state.place
+            if not (place and place.before.document.origin is left.origin):  # a lesson gives it back
+                self._autosave.give_up(left.origin)
+
+        def keep(_progress: Progress) -> Callable[[], None]:
+            self._autosave.flush()
+            return decide
+
+        def decide() -> None:
+            self._prompts.finish_typing()
+            if session.state.document is not left.document or self._is_safe():
+                self.switch(edit, then)
+            else:
+                question = _(
+                    "A recovery copy cannot be written, so your changes may be lost unless you save them "
+                    "first. Go on without saving?"
+                )
+                self._prompts.ask_before_losing(question, _("Go on without saving"), go_anyway)
+
+        if self._is_safe():
+            go()
+        else:
+            self._autosave.keep(left)
+            self._opening.start(_("Keeping your work"), keep)
+
+    def _is_safe(self) -> bool:
+        state = self._session.state
+        return not state.modified or self._autosave.is_kept(state.origin)
 
     def keep_now(self) -> bool:
-        """Write the recovery copy at once. False if there is unsaved work that could not be kept."""
-        if self._touched:
-            self._note()
-        self.autosave.flush()
-        return not (self.autosave.failed and self._session.history.current.modified)
-
-    def close(self) -> None:
-        self._saving.worker.stop(finish=True)
+        """Write the recovery copies at once. False if there is unsaved work that could not be kept."""
         self._session.end_drag()
-        if self._touched:
-            self._note()
-        self._opening.worker.stop()
-        self.autosave.close()
+        if not self._is_safe():
+            self._autosave.keep(self._session.state)
+        return self._autosave.flush()
+
+    def _show(
+        self,
+        document: Document,
+        baseline: Baseline,
+        step: int | None = 0,
+        then: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.switch(partial(edits.open_document, document=document, baseline=baseline, step=step), then)
+
+    def start_over(self, experiment: Experiment) -> None:
+        self._show(Document(experiment, Origin()), Baseline(experiment))
+
+    def open_lesson(self, lesson: Lesson, number: int = 0, instead: Experiment | None = None) -> None:
+        self.switch(partial(lesson_edits.open_step, lesson=lesson, number=number, instead=instead))
 
     # Opening
 
@@ -62,131 +125,166 @@ class Documents:
         path = Path(request.source)
 
         def work(progress: Progress) -> Callable[[], None]:
-            opened = open_source(request, progress)
-            return lambda: self.take(opened, path, request)
+            # Before the reading, so that a change in between counts as one.
+            file = None if is_built_in(request.source) else Fingerprint.of(path)
+            return partial(self._take, open_source(request, progress), request, file)
 
         def refused(error: InputError) -> None:
             self._refused(error, None if is_experiment(path) or is_lesson(path) else path)
 
         self._opening.start(_("Opening {name}").format(name=path.name), work, refused)
 
+    def _take(self, opened: Opened, request: Request, file: Fingerprint | None) -> None:
+        experiment = opened.experiment
+        overridden = bool(request.options or request.x or request.y)
+        if file:
+            self._prompts.remember(file.path)
+        if opened.lesson is not None:
+            self.open_lesson(opened.lesson, 0, experiment if overridden else None)
+        elif opened.table is not None:
+            origin = Origin(opened.table, Path(request.source), request.reading)
+            self._show_table(Document(experiment, origin), Baseline(experiment, file))
+        elif file:
+            baseline = Baseline(None if overridden else experiment, file)
+            self._show(Document(experiment, Origin()), baseline, opened.step)
+        else:
+            self.start_over(experiment)
+
     def paste(self, text: str) -> None:
         if not text.strip():
-            self._session.notices.refuse(
-                _("There is nothing to paste. Copy some cells from a spreadsheet first.")
-            )
+            self._notices.refuse(_("There is nothing to paste. Copy some cells from a spreadsheet first."))
             return
 
         def work(progress: Progress) -> Callable[[], None]:
             opened = from_table(read_text(text, progress=progress), _("pasted cells"), (), None, {})
-            return lambda: self.take(opened, text)
+            return partial(
+                self._show_table, Document(opened.experiment, Origin(opened.table, text)), Baseline()
+            )
 
         self._opening.start(_("Reading"), work, lambda error: self._refused(error, text))
 
-    def _refused(self, error: InputError, source: Path | str | None) -> None:
-        if isinstance(source, str) or (source and os.path.isfile(source)):  # noqa: PTH113 (never raises)
-            self._session.notices.refuse(error, (_("Reading options…"), lambda: self.preview(source, {})))
-        else:
-            self._session.notices.refuse(error)
-
-    def take(
-        self, opened: Opened, source: Path | str, request: Request | None = None, *, ask: bool = True
-    ) -> None:
-        """Show what was read. With `ask`, a reading that is in doubt is previewed too."""
-        experiment, table, notices = opened.experiment, opened.table, self._session.notices
-        overridden = bool(request and (request.options or request.x or request.y))
-        if isinstance(source, Path) and source.is_file():
-            self.on_file(source.absolute())
-        if opened.lesson is not None:
-            self._course.begin(opened.lesson, experiment if overridden else None)
-            return
-        self._course.forget()
-        if table is None:
-            path = source.absolute() if isinstance(source, Path) and is_experiment(source) else None
-            origin = Origin(None if path and overridden else experiment, path)
-            self._session.switch_to(Entry(experiment, origin), opened.step if path else 0)
-            return
-        is_file, reading = isinstance(source, Path), request.reading if request else {}
-        self._session.switch_to(
-            Entry(experiment, Origin(experiment if is_file else None, None, table, source, reading))
-        )
-        summary = explain_choice(experiment.frame, experiment.selection)[0]
-        if table.notes:
-            more = ngettext(
-                "There is {count} note on the reading.",
-                "There are {count} notes on the reading.",
-                len(table.notes),
-            )
-            summary += " " + (
-                table.notes[0].message if len(table.notes) == 1 else more.format(count=len(table.notes))
-            )
-        notices.say(summary, (_("Details"), lambda: self._session.change_look(panel="data")))
-        if table.doubts and ask:
-            self.preview(source, reading)
-
     def reread(self, opened: Opened, source: Path | str, reading: Mapping[str, Any]) -> None:
         """The open table in another reading keeps its runs, if the chosen columns are still there."""
-        current, fresh = self._session.history.current, opened.experiment
-        chosen = current.experiment.selection
-        if current.origin.source == source and {*chosen.features, chosen.target} <= set(fresh.frame.names):
-            opened = replace(opened, experiment=current.experiment.with_frame(fresh.frame))
-        self.take(opened, source, Request("", reading=reading), ask=False)
+        state = self._session.state
+        experiment = opened.experiment
+        chosen = state.experiment.selection
+        if state.origin.source == source and {*chosen.features, chosen.target} <= set(experiment.frame.names):
+            experiment = state.experiment.with_frame(experiment.frame)
+        document = Document(experiment, Origin(opened.table, source, reading))
 
-    def start_over(self, experiment: Experiment) -> None:
-        self._course.forget()
-        self._session.switch_to(Entry(experiment, Origin(experiment)))
+        def work(_progress: Progress) -> Callable[[], None]:
+            is_file = isinstance(source, Path)
+            baseline = Baseline(opened.experiment, Fingerprint.of(Path(source))) if is_file else Baseline()
+            return partial(self._show_table, document, baseline, ask=False)
+
+        if isinstance(source, Path):
+            self._prompts.remember(source.absolute())
+        self._opening.start(_("Reading"), work)
+
+    def _refused(self, error: InputError, source: Path | str | None) -> None:
+        if isinstance(source, str) or (source and os.path.isfile(source)):  # noqa: PTH113 (never raises)
+            self._notices.refuse(error, (_("Reading options…"), lambda: self._prompts.preview(source, {})))
+        else:
+            self._notices.refuse(error)
+
+    def _show_table(self, document: Document, baseline: Baseline, *, ask: bool = True) -> None:
+        """With `ask`, a reading that is in doubt is previewed too."""
+        origin = document.origin
+
+        def describe() -> None:
+            assert origin.table is not None and origin.source is not None
+            details = (_("Details"), lambda: self._session.change_display(panel="data"))
+            self._notices.say(_summary(document.experiment, origin.table), details)
+            if origin.table.doubts and ask:
+                self._prompts.preview(origin.source, origin.reading)
+
+        self._show(document, baseline, then=describe)
 
     # Saving
 
-    def save(self, path: Path) -> None:
-        entry, step = self._session.history.current, self._session.playback.saved_step
+    def save(self) -> None:
+        """To the document's own file, asking first if that holds something that this window has not seen."""
+        file = self._session.state.baseline.file
+        assert file is not None
+        self.save_as(file.path, expected=file)
+
+    def save_as(self, path: Path, expected: Fingerprint | None = None) -> None:
+        state = self._session.state
 
         def work(progress: Progress) -> Callable[[], None]:
-            save(path, entry.experiment, step, progress)
-            return finish
+            if expected and os.path.exists(path):  # noqa: PTH110 (never raises)
+                if not expected.digest:
+                    return partial(ask, _("{name} already exists. Replace it?"))
+                if Fingerprint.of(path) != expected:
+                    return partial(ask, _(_CHANGED_ON_DISK))
+            save(path, state.experiment, state.playback.saved_step, progress)
+            return partial(finish, Fingerprint.of(path))
 
-        def finish() -> None:
-            self._session.history.replace_origin(
-                replace(entry.origin, kept=entry.experiment, path=path, in_lesson=False)
-            )
-            self.on_file(path)
-            self._note()
-            self._session.notices.say(_("Saved as {name}.").format(name=path.name))
+        def ask(question: str) -> None:
+            self._session.apply(partial(edits.mark_overwritten, path=path))
+            if self._session.state.origin is state.origin:
+                replace = partial(self.save_as, path)
+                self._prompts.ask_before_losing(question.format(name=path.name), _("Replace"), replace)
+            else:
+                message = _("{name} was not saved, because it has changed on disk. Undo, then save again.")
+                self._notices.refuse(message.format(name=path.name))
 
-        self._saving.start_if_free(_("Saving {name}").format(name=path.name), work)
+        def finish(file: Fingerprint) -> None:
+            self._session.apply(lambda now: edits.mark_saved(now, state.origin, state.experiment, file))
+            self._prompts.remember(file.path)
+            self._notices.say(_("Saved as {name}.").format(name=path.name))
+
+        self._session.jobs["save"].start_if_free(_("Saving {name}").format(name=path.name), work)
 
     # Earlier work
 
     def earlier_work(self) -> list[Orphan]:
-        return self._recovery.orphans()
+        return [orphan for orphan in self._autosave.recovery.orphans() if orphan.modified]
 
-    def discard_earlier_work(self) -> None:
-        for orphan in self.earlier_work():
-            self._recovery.discard(orphan)
+    def discard(self, orphans: list[Orphan]) -> None:
+        for orphan in orphans:
+            self._autosave.recovery.discard(orphan)
 
     def bring_back(self, orphan: Orphan | None = None) -> None:
         """That work, or the newest."""
-        orphans = self.earlier_work()
+        orphans = self._autosave.recovery.orphans()
         if not orphans:
             return
-        chosen, key = orphan or orphans[0], object()
+        chosen = orphan or orphans[0]
         others = [other for other in orphans if other.modified and other.slot != chosen.slot]
 
         def work(progress: Progress) -> Callable[[], None]:
-            with self.autosave.writing:
-                self.autosave.flush()
-                found = self._recovery.adopt(chosen, progress)
-                self.autosave.adopted(key, found.modified)
-            origin = Origin(None if found.modified else found.experiment, found.path, key=key)
-            return lambda: finish(Entry(found.experiment, origin), found.step)
+            origin = Origin()
+            found = self._autosave.read(chosen, origin, progress)
+            baseline, outdated = compared_with_its_file(found)
+            document = Document(found.experiment, origin)
+            return partial(self._show, document, baseline, found.step, partial(describe, outdated))
 
-        def finish(entry: Entry, step: int | None) -> None:
-            self._course.forget()
-            self._session.switch_to(entry, step)
-            if others:
+        def describe(outdated: Path | None) -> None:
+            if outdated and os.path.isfile(outdated):  # noqa: PTH113 (never raises)
+                message = _("Your work is back, but {name} has changed since. This is not what it holds now.")
+                action = (_("Open the file"), lambda: self.open(Request(str(outdated))))
+                self._notices.say(message.format(name=outdated.name), action)
+            elif outdated:
+                message = _(
+                    "Your work is back, but {name} is no longer where it was. Save to keep your work."
+                )
+                self._notices.say(message.format(name=outdated.name))
+            elif others:
                 message = _("Your work is back. More unsaved work is under File ▸ Earlier work.")
-                self._session.notices.say(message, (_("Open it"), lambda: self.bring_back(others[0])))
+                self._notices.say(message, (_("Open it"), lambda: self.bring_back(others[0])))
             else:
-                self._session.notices.say(_("Your work is back, as you left it."))
+                self._notices.say(_("Your work is back, as you left it."))
 
         self._opening.start(_("Bringing your work back"), work)
+
+
+def _summary(experiment: Experiment, table: Table) -> str:
+    summary = explain_choice(experiment.frame, experiment.selection)[0]
+    count = len(table.notes)
+    if count > 1:
+        more = ngettext(
+            "There is {count} note on the reading.", "There are {count} notes on the reading.", count
+        )
+        return f"{summary} {more.format(count=count)}"
+    return " ".join([summary, *(note.message for note in table.notes)])

@@ -1,4 +1,4 @@
-"""What the window has to say: one message, and the long tasks under way."""
+"""What the window has to say: one message, and the long jobs under way."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.state.worker import Post, Ticket, Worker
 
-Action = tuple[str, Callable[[], None]]  # a button's label, and what it does
+Action = tuple[str, Callable[[], object]]  # a button's label, and what it does
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Task:
+class JobStatus:
     label: str
     share: float | None  # None until it has taken long enough to be shown
     cancel: Callable[[], None]
@@ -29,7 +29,7 @@ class Notices:
     def __init__(self, changed: Callable[[], None]) -> None:
         self._changed = changed
         self.latest: Notice | None = None
-        self.tasks: dict[object, Task] = {}
+        self.jobs: dict[object, JobStatus] = {}
 
     def say(self, text: str, action: Action | None = None) -> None:
         self.latest = Notice(text, False, action)
@@ -43,27 +43,28 @@ class Notices:
         self.latest = None
         self._changed()
 
-    def track(self, key: object, task: Task | None) -> None:
-        self.tasks.pop(key, None)
-        if task is not None:
-            self.tasks[key] = task
+    def track(self, key: object, status: JobStatus | None) -> None:
+        self.jobs.pop(key, None)
+        if status is not None:
+            self.jobs[key] = status
         self._changed()
 
 
-class Errand:
+class JobRunner:
     """One kind of long work, with progress, a way to cancel it, and its refusals shown."""
 
     def __init__(self, name: str, post: Post, notices: Notices) -> None:
-        self.worker, self._notices = Worker(name, post), notices
+        self.worker = Worker(name, post)
+        self._notices = notices
 
     @property
     def pending(self) -> bool:
-        return self in self._notices.tasks
+        return self in self._notices.jobs
 
     def start(
         self,
         label: str,
-        work: Callable[[Progress], Callable[[], None]],
+        work: Callable[[Progress], Callable[[], object]],
         refused: Callable[[InputError], None] | None = None,
     ) -> None:
         """`work` runs in the background, and returns what to do with its result on the window's thread."""
@@ -77,11 +78,11 @@ class Errand:
                 ticket.deliver(lambda: self._notices.track(self, None))
             ticket.deliver(finish)
 
-        task = Task(label, None, self.cancel)
-        self._notices.tasks[self] = task
-        self.worker.submit(job, lambda share: self._notices.track(self, replace(task, share=share)))
+        status = JobStatus(label, None, self.cancel)
+        self._notices.jobs[self] = status
+        self.worker.submit(job, lambda share: self._notices.track(self, replace(status, share=share)))
 
-    def start_if_free(self, label: str, work: Callable[[Progress], Callable[[], None]]) -> None:
+    def start_if_free(self, label: str, work: Callable[[Progress], Callable[[], object]]) -> None:
         """For writing a file, which a newer request must not cancel."""
         if self.pending:
             self._notices.refuse(_("Wait for the last file to be written, then try again."))

@@ -1,7 +1,6 @@
 """The cursor on the timeline, and the pace at which Play moves it."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,7 +39,6 @@ def _visible_change(run: Run, steps: Ints) -> Floats:
     return _shares(np.abs(np.diff(path, axis=0) / extent).max(1)) + _shares(np.abs(np.diff(costs)))
 
 
-@lru_cache(maxsize=2)
 def pace_of(runs: tuple[Run, ...], last: int) -> Pace:
     steps = telling_steps(max(last, 1))
     change = 0.3 * _shares(np.diff(np.log1p(steps))) + sum(_visible_change(run, steps) for run in runs) / len(
@@ -52,28 +50,28 @@ def pace_of(runs: tuple[Run, ...], last: int) -> Pace:
     return Pace(steps, np.cumsum([0, *first, *later]))
 
 
+@dataclass(frozen=True)
 class Playback:
-    def __init__(self) -> None:
-        self.playing, self.speed = False, 1.0
-        self._position: float | None = 0.0  # None is the end, wherever that comes to be
+    playing: bool = False
+    speed: float = 1.0
+    position: float | None = 0.0  # None is the end, wherever that comes to be
 
     @property
     def saved_step(self) -> int | None:
-        return None if self._position is None else int(self._position)
+        return None if self.position is None else int(self.position)
 
     def step(self, last: int) -> int:
-        return last if self._position is None else min(int(self._position), last)
+        return last if self.position is None else min(int(self.position), last)
 
-    def go_to(self, step: int | None) -> None:
-        self.playing, self._position = False, step
+    def at(self, step: int | None) -> "Playback":
+        return replace(self, playing=False, position=step)
 
-    def play(self, last: int, finished: bool) -> None:
-        if self._position is None or (finished and self._position >= last):
-            self._position = 0.0
-        self.playing = True
+    def started(self, last: int, finished: bool) -> "Playback":
+        at_the_end = self.position is None or (finished and self.position >= last)
+        return replace(self, playing=True, position=0.0 if at_the_end else self.position)
 
-    def advance(self, seconds: float, pace: Pace, last: int, finished: bool) -> None:
-        position = pace.step_at(pace.time_of(self._position or 0) + seconds * self.speed)
-        self._position = min(position, last)
+    def advanced(self, seconds: float, pace: Pace, last: int, finished: bool) -> "Playback":
+        position = pace.step_at(pace.time_of(self.position or 0) + seconds * self.speed)
         if finished and position >= last:
-            self.go_to(None)
+            return self.at(None)
+        return replace(self, position=min(position, last))

@@ -37,26 +37,16 @@ class _Growing:
 
 
 class Runner:
-    def __init__(self, post: Post, deliver: Callable[[Results], None], loaded: Callable[[], None]) -> None:
-        self._post, self._deliver, self._loaded = post, deliver, loaded
-        self.worker, self.loader = Worker("runs", post), Worker("loader", post)
-        self.ready = False
-        self.failure = ""  # why TensorFlow did not load
+    def __init__(self, post: Post, deliver: Callable[[Results], object]) -> None:
+        self.worker = Worker("runs", post)
+        self._post = post
+        self._deliver = deliver
+        # Only the runs of the newest request, so that an edit to one of them leaves the others alone.
         self._growing: dict[tuple[Dataset, RunSpec, Choices | None], _Growing] = {}
 
-    def load(self) -> None:
-        def job(ticket: Ticket) -> None:
-            failure = _load_tensorflow()
-            ticket.deliver(lambda: self._finish_loading(failure))
-
-        self.loader.submit(job)
-
-    def _finish_loading(self, failure: str) -> None:
-        self.ready, self.failure = not failure, failure
-        self._loaded()
-
-    def request(self, experiment: Experiment, origin: object, held: Sequence[Choices | None] = ()) -> None:
-        ready = self.ready
+    def request(
+        self, experiment: Experiment, origin: object, held: Sequence[Choices | None], ready: bool
+    ) -> None:
         self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready))
 
     def _compute(
@@ -77,6 +67,8 @@ class Runner:
             (data, spec, choice)
             for spec, choice in zip(experiment.specs, [*held, *[None] * count], strict=False)
         ]
+        # A refusal is not reused, since the language may have changed.
+        self._growing = {key: each for key, each in self._growing.items() if each.run}
         self._growing = {key: self._growing.get(key) or _begun(*key) for key in keys}
         growing = [self._growing[key] for key in keys]
         while True:
@@ -97,7 +89,7 @@ class Runner:
     def _publish(self, results: Results) -> None:
         for run in filter(None, results.runs):
             if run is results.runs[0] or run.data.rows > 1_000 or not run.problem.task.quadratic:
-                _prepare(run, judged=run is results.runs[0])
+                _prepare(run)
         self._post(lambda: self._deliver(results))
 
 
@@ -111,7 +103,7 @@ def _begun(data: Dataset, spec: RunSpec, held: Choices | None) -> _Growing:
     return _Growing(Run(plan, plan.before_descent()), rest=execute(plan, persist=held is None))
 
 
-def _prepare(run: Run, judged: bool) -> object:
+def _prepare(run: Run) -> object:
     """Work out here what the window will ask for. On a large table it would stall there."""
     problem = run.problem
     prepared: list[object] = [
@@ -122,14 +114,14 @@ def _prepare(run: Run, judged: bool) -> object:
         run.plan.limit,
         run.exact,
     ]
-    if run.finished and judged:
-        prepared.append(run.judgement)
+    if run.finished:
+        prepared.append(run.status)
     if run.finished and run.data.rows > 10_000:
         prepared += [run.scores, run.steps_to_within_a_percent]
     return prepared
 
 
-def _load_tensorflow() -> str:
+def load_tensorflow() -> str:
     """Returns why it failed, if it did."""
     # A collection among TensorFlow's half a million new objects would freeze the window.
     collecting = gc.isenabled()

@@ -8,8 +8,8 @@ from functools import cached_property
 from gdviz.analysis import ternary
 from gdviz.analysis.run import Run
 from gdviz.core.dataset import Dataset
+from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
-from gdviz.core.look import Look
 from gdviz.runs.checking import Check
 from gdviz.runs.compare import run_names
 from gdviz.runs.sweeps import Basins, RateSweep
@@ -42,22 +42,22 @@ class Results:
         """In the order of drawing: the run that the controls edit comes last, on top."""
         return [(number, run) for number, run in enumerate(self.runs) if run][::-1]
 
-    def last_step(self, look: Look) -> int:
-        searching = look.ternary and self.runs[0] and self.runs[0].trace.size == 1
-        ends = (math.ceil(run.steps / self.pace(run, look)) for _number, run in self.numbered)
+    def last_step(self, display: Display) -> int:
+        searching = display.ternary and self.runs[0] and self.runs[0].trace.size == 1
+        ends = (math.ceil(run.steps / self.pace(run, display)) for _number, run in self.numbered)
         return max([ternary.STEPS if searching else 0, *ends])
 
-    def pace(self, run: Run, look: Look) -> Fraction:
+    def pace(self, run: Run, display: Display) -> Fraction:
         """Its steps for one of the timeline's. Counted in epochs, all runs keep level with the first."""
         first = self.runs[0] or run
-        return Fraction(run.plan.steps_an_epoch, first.plan.steps_an_epoch) if look.epochs else _ONE
+        return Fraction(run.plan.steps_an_epoch, first.plan.steps_an_epoch) if display.epochs else _ONE
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
     results: Results
     step: int = 0
-    look: Look = field(default_factory=Look)
+    display: Display = field(default_factory=Display)
     sweep: RateSweep | None = None
     basins: Basins | None = None
     check: Check | None = None
@@ -83,8 +83,8 @@ class Scene:
         return self.step_of(self.run)
 
     def step_of(self, run: Run) -> int:
-        return min(int(self.step * self.results.pace(run, self.look)), run.steps)
+        return min(int(self.step * self.results.pace(run, self.display)), run.steps)
 
     @property
     def last_step(self) -> int:
-        return self.results.last_step(self.look)
+        return self.results.last_step(self.display)

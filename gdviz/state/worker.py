@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gdviz.core.errors import Cancelled
 
-Post = Callable[[Callable[[], None]], None]  # runs a function on the window's thread, in order
+Post = Callable[[Callable[[], object]], None]  # runs a function on the window's thread, in order
 
 
 class Ticket:
@@ -15,7 +15,9 @@ class Ticket:
 
     def __init__(self, post: Post, on_progress: Callable[[float], None] | None) -> None:
         self.stale = False
-        self._post, self._on_progress, self._due = post, on_progress, time.monotonic() + 0.15
+        self._post = post
+        self._on_progress = on_progress
+        self._due = time.monotonic() + 0.15
 
     def progress(self, share: float) -> None:
         if self.stale:
@@ -24,7 +26,7 @@ class Ticket:
             self._due, report = time.monotonic() + 0.1, self._on_progress
             self.deliver(lambda: report(share))
 
-    def deliver(self, action: Callable[[], None]) -> None:
+    def deliver(self, action: Callable[[], object]) -> None:
         """Run it on the window's thread, unless a newer request has come by then."""
         self._post(lambda: None if self.stale else action())
 

@@ -8,10 +8,11 @@ from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QWidget
 
+from gdviz.core.display import PANELS
 from gdviz.core.experiment import Experiment, first_points
 from gdviz.core.i18n import _
-from gdviz.core.look import PANELS
 from gdviz.sources import Request
+from gdviz.state import edits
 from gdviz.ui import dialogs, exports, file_dialogs
 from gdviz.ui.sample_dialog import SampleDialog
 from gdviz.ui.workspace import Workspace
@@ -33,6 +34,7 @@ class Command:
     text: str
     run: Callable[[], object]
     keys: tuple[str, ...] = ()
+    needs_run: bool = False
 
 
 def take_in(workspace: Workspace, held: QMimeData | None) -> None:
@@ -45,39 +47,45 @@ def take_in(workspace: Workspace, held: QMimeData | None) -> None:
 
 
 def _paste(workspace: Workspace) -> None:
-    take_in(workspace, QGuiApplication.clipboard().mimeData())
+    held = QGuiApplication.clipboard().mimeData()
+    is_cells = held is not None and not held.hasUrls() and held.text().strip()
+    if not (is_cells and workspace.paste_into_table(held.text())):
+        take_in(workspace, held)
 
 
 def _toggle_panel(workspace: Workspace, name: str) -> None:
-    workspace.session.change_look(panel="" if workspace.session.look.panel == name else name)
+    session = workspace.session
+    session.change_display(panel="" if session.state.display.panel == name else name)
 
 
 def _toggle_presenting(workspace: Workspace) -> None:
-    workspace.presenting = not workspace.presenting
+    workspace.session.change(presenting=not workspace.session.state.presenting)
     workspace.rebuild()
 
 
 def _escape(workspace: Workspace) -> None:
-    if workspace.enlarged:
-        workspace.enlarged = ""
-    elif workspace.presenting:
+    state = workspace.session.state
+    if state.enlarged in state.views:
+        workspace.session.change(enlarged="")
+    elif state.presenting:
         _toggle_presenting(workspace)
     workspace.session.notices.dismiss()
 
 
 def _enlarge_next(workspace: Workspace) -> None:
-    order = ["", *workspace.session.look.views, ""]
-    workspace.enlarged = order[order.index(workspace.enlarged) + 1] if workspace.enlarged in order else ""
-    workspace.session.notify()
+    state = workspace.session.state
+    following = state.views.index(state.enlarged) + 1 if state.enlarged in state.views else 0
+    workspace.session.change(enlarged=(*state.views, "")[following])
 
 
 def commands(workspace: Workspace, window: QWidget) -> Iterator[Command]:
-    session, documents = workspace.session, workspace.documents
+    session = workspace.session
+    documents = workspace.documents
 
     def asking(ask: Callable[[Workspace, QWidget], object]) -> Callable[[], object]:
         return partial(ask, workspace, window)
 
-    yield Command("play", _("Play or pause"), session.toggle_play)
+    yield Command("play", _("Play or pause"), partial(session.apply, edits.toggle_play))
     yield Command("back", _("One step back"), lambda: session.go_to(session.scene.step - 1))
     yield Command("forward", _("One step forward"), lambda: session.go_to(session.scene.step + 1))
     yield Command("start", _("To the start"), partial(session.go_to, 0))
@@ -88,16 +96,22 @@ def commands(workspace: Workspace, window: QWidget) -> Iterator[Command]:
     yield Command("sample", _("Sample data…"), lambda: SampleDialog(workspace, window).open(), ("Ctrl+G",))
     yield Command("save", _("Save"), asking(file_dialogs.save), ("Ctrl+S",))
     yield Command("save-as", _("Save as…"), asking(file_dialogs.ask_save), ("Ctrl+Shift+S",))
-    yield Command("undo", _("Undo"), session.undo, ("Ctrl+Z",))
-    yield Command("redo", _("Redo"), partial(session.undo, -1), ("Ctrl+Y", "Ctrl+Shift+Z"))
+    yield Command("undo", _("Undo"), partial(session.apply, edits.undo), ("Ctrl+Z",))
+    yield Command("redo", _("Redo"), partial(session.apply, edits.redo), ("Ctrl+Y", "Ctrl+Shift+Z"))
     yield Command("clear", _("Remove all points"), partial(session.edit, Experiment.cleared))
     yield Command("pin", _("Pin this run"), partial(session.edit, Experiment.with_pin), ("Ctrl+P",))
     for number, (name, title) in enumerate(PANELS.items(), 1):
         yield Command(f"panel-{name}", _(title), partial(_toggle_panel, workspace, name), (f"Ctrl+{number}",))
-    yield Command("picture", _("Picture or video…"), asking(exports.ask_picture), ("Ctrl+E",))
-    yield Command("copy", _("Copy as a picture"), partial(exports.copy_picture, workspace), ("Ctrl+Shift+C",))
-    yield Command("history", _("Step history as CSV…"), asking(exports.ask_history))
-    yield Command("script", _("Python script…"), asking(exports.ask_script))
+    yield Command("picture", _("Picture or video…"), asking(exports.ask_picture), ("Ctrl+E",), needs_run=True)
+    yield Command(
+        "copy",
+        _("Copy as a picture"),
+        partial(exports.copy_picture, workspace),
+        ("Ctrl+Shift+C",),
+        needs_run=True,
+    )
+    yield Command("history", _("Step history as CSV…"), asking(exports.ask_history), needs_run=True)
+    yield Command("script", _("Python script…"), asking(exports.ask_script), needs_run=True)
     yield Command("lesson", _("Lesson file to edit…"), asking(exports.ask_lesson))
     yield Command("enlarge", _("Enlarge the next view"), partial(_enlarge_next, workspace), ("F6",))
     yield Command("present", _("Present"), partial(_toggle_presenting, workspace), ("F5",))
@@ -121,10 +135,19 @@ def make_actions(workspace: Workspace, window: QWidget, owner: QWidget) -> dict[
         key = plain_keys.get(command.name, action.shortcut()).toString(QKeySequence.SequenceFormat.NativeText)
         action.setData(key)
         action.setToolTip(f"{command.text} ({key})" if key else command.text)
-        action.triggered.connect(partial(_run, command))
+        action.triggered.connect(partial(_run, workspace, command))
         owner.addAction(action)
     return actions
 
 
-def _run(command: Command, _checked: bool = False) -> None:
-    command.run()
+def _run(workspace: Workspace, command: Command, _checked: bool = False) -> None:
+    """A shortcut leaves the focus where it is, so what is being typed is taken in first."""
+    session = workspace.session
+    before = session.experiment
+    leaves_typing = command.name in (*LEFT_OVER_KEYS.values(), "quit")
+    if not (leaves_typing or workspace.prompts.finish_typing()):
+        return
+    if command.needs_run and session.experiment is not before:
+        session.after_runs(command.run)
+    else:
+        command.run()

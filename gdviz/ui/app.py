@@ -15,6 +15,7 @@ from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from gdviz.sources import Request
+from gdviz.state import edits
 from gdviz.ui.dialogs import Apology
 from gdviz.ui.window import Window
 
@@ -40,7 +41,7 @@ def apologise(
     def show() -> None:
         if not window.findChildren(Apology) and details != window.property("last apology"):
             window.setProperty("last apology", details)
-            window.session.playback.playing = False
+            window.session.apply(edits.pause)
             window.workspace.documents.keep_now()
             Apology(window, details).open()
 

@@ -13,9 +13,9 @@ class Bridge(QObject):
         self.is_open = True
         self._posted.connect(self._run, Qt.ConnectionType.QueuedConnection)
 
-    def post(self, action: Callable[[], None]) -> None:
+    def post(self, action: Callable[[], object]) -> None:
         self._posted.emit(action)
 
-    def _run(self, action: Callable[[], None]) -> None:
+    def _run(self, action: Callable[[], object]) -> None:
         if self.is_open:
             action()

@@ -1,14 +1,16 @@
 """The views on the screen: a card for each, and their arrangement."""
 
+import math
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QWidget
 
+from gdviz.core.display import VIEWS
 from gdviz.core.i18n import N_, _
-from gdviz.core.look import VIEWS, usable_views
-from gdviz.state.scene import Scene
+from gdviz.state.app_state import AppState
 from gdviz.ui import exports
 from gdviz.ui.plot.axes import Axes
 from gdviz.ui.plot.lettering import SMALL, text_width
@@ -17,13 +19,13 @@ from gdviz.ui.plot.widget import Plot
 from gdviz.ui.views import view_for
 from gdviz.ui.widgets.basics import (
     Shrinking,
-    Watch,
     add_item,
     button,
     column,
     empty,
     explain,
     menu_button,
+    on_change,
     row,
     styled,
 )
@@ -53,12 +55,17 @@ _ZOOMS = {Qt.Key.Key_Plus: 0.8, Qt.Key.Key_Equal: 0.8, Qt.Key.Key_Minus: 1.25}
 class Card(QFrame):
     def __init__(self, workspace: Workspace, place: int) -> None:
         super().__init__()
-        self._workspace, self._session, self._place, self.name = workspace, workspace.session, place, "fit"
-        self.plot = Plot(self._session, workspace.theme, 1.6 if workspace.presenting else 1.0)
+        self._workspace = workspace
+        self._session = workspace.session
+        self._place = place
+        self.name = "fit"
+        presenting = workspace.session.state.presenting
+        self.plot = Plot(self._session, workspace.theme, 1.6 if presenting else 1.0)
         self.plot.menu_wanted.connect(self._open_menu)
-        self._title = menu_button("", self._fill_views, "large" if workspace.presenting else "name")
-        self._note = Shrinking("muted" if workspace.presenting else "small", Qt.AlignmentFlag.AlignRight)
-        self._links, self._watch = row(gap=3), Watch()
+        self._title = menu_button("", self._fill_views, "large" if presenting else "name")
+        self._note = Shrinking("muted" if presenting else "small", Qt.AlignmentFlag.AlignRight)
+        self._links = row(gap=3)
+        self._room = 0.0  # beside the links, in pixels
         self._more = explain(menu_button("", self._fill_menu, "icon"), _("More for this view"))
         self._more.setIcon(icon("more", workspace.theme.muted))
         self._more.setAccessibleName(_("More for this view"))
@@ -72,60 +79,72 @@ class Card(QFrame):
         styled(self, "card").setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
-    def present(self, name: str, scene: Scene, others: tuple[str, ...]) -> None:
+    def present(self, name: str, state: AppState, others: tuple[str, ...]) -> None:
         """`others` are views to offer in the header."""
-        self.name, view, look = name, view_for(name, scene), scene.look
+        self.name = name
+        scene = state.scene
+        view = view_for(name, scene)
         self.plot.present(view, scene)
-        enlarged, note = bool(self._workspace.enlarged), view.note(scene)
-        shown = (name, view, scene.results.data, scene.has_run and scene.run.problem, look, others, enlarged)
-        if self._watch.changed(
-            *shown[: 2 if self._session.dragging else None], self.width(), self.plot.moved_by_user
-        ):
-            self._title.setText(_(VIEWS[name]))
-            explain(self._title, _(_ABOUT[name])).setAccessibleName(_(VIEWS[name]))
-            explain(self, "").setAccessibleName(f"{_(VIEWS[name])}. {_(_ABOUT[name])}")
-            self._enlarge.setIcon(icon("shrink" if enlarged else "enlarge", self._workspace.theme.muted))
-            self._fill_links(scene, note, others)
-        hint = "" if self._workspace.presenting else view.hint(scene)
+        self._show_title(name, state.enlarged == name)
+        note = view.note(scene)
+        if not (state.drag or state.presenting):
+            options = [
+                (option, isinstance(option, Switch) and getattr(scene.display, option.field))
+                for option in view.options(scene)
+            ]
+            room = self.width() - self._title.sizeHint().width() - 80
+            # In steps, so that a note that changes with each frame of Play leaves the links alone.
+            reserved = 24 * math.ceil(text_width(note, SMALL) / 24 + 0.5) if note else 0
+            self._show_links(options, others, self.plot.moved_by_user, room - reserved)
+        hint = "" if state.presenting else view.hint(scene)
         self._note.set_text(note or (hint if text_width(hint, SMALL) <= self._room else ""))
 
-    def _fill_links(self, scene: Scene, note: str, others: tuple[str, ...]) -> None:
+    @on_change
+    def _show_title(self, name: str, enlarged: bool) -> None:
+        self._title.setText(_(VIEWS[name]))
+        explain(self._title, _(_ABOUT[name])).setAccessibleName(_(VIEWS[name]))
+        self.setAccessibleName(f"{_(VIEWS[name])}. {_(_ABOUT[name])}")
+        self._enlarge.setIcon(icon("shrink" if enlarged else "enlarge", self._workspace.theme.muted))
+
+    @on_change
+    def _show_links(
+        self, options: list[tuple[Switch | Pick, bool]], others: tuple[str, ...], moved: bool, room: float
+    ) -> None:
         """As many as fit. The menus hold them all."""
         empty(self._links)
-        links = [button(_("reset view"), self.plot.reset_range, "option")] if self.plot.moved_by_user else []
-        for option in self.plot.view.options(scene):
+        links = [button(_("reset view"), self.plot.reset_range, "option")] if moved else []
+        for option, is_on in options:
             if isinstance(option, Pick):
                 links.append(menu_button(option.label[:26], partial(self._fill_pick, option), "option"))
             else:
                 links.append(button(option.label, partial(self._flip, option), "option"))
                 links[-1].setCheckable(True)
-                links[-1].setChecked(getattr(scene.look, option.field))
+                links[-1].setChecked(is_on)
         links += [button(_(VIEWS[name]), partial(self._switch_to, name), "link") for name in others]
-        self._room: float = self.width() - self._title.sizeHint().width() - 80
-        reserved = text_width(note, SMALL) + 24 if note else 0
         for link in links:
             width = text_width(link.text(), SMALL) + 14
-            if width <= self._room - reserved and not self._workspace.presenting:
-                self._room -= width
+            if width <= room:
+                room -= width
                 self._links.addWidget(link)
             else:
                 link.deleteLater()
+        self._room = room
 
     def _flip(self, switch: Switch) -> None:
-        self._session.change_look(**{switch.field: not getattr(self._session.look, switch.field)})
+        self._session.change_display(**{switch.field: not getattr(self._session.state.display, switch.field)})
 
     def _switch_to(self, name: str) -> None:
-        views = list(self._session.look.views)
+        views = list(self._session.state.display.views)
         place = views.index(self.name) if self.name in views else min(self._place, len(views) - 1)
         if name in views:
             views[views.index(name)] = views[place]
         views[place] = name
-        self._workspace.enlarged = self._workspace.enlarged and name
-        self._session.change_look(views=tuple(views))
+        state = self._session.state
+        enlarged = name if state.enlarged == self.name else ""
+        self._session.change(display=replace(state.display, views=tuple(views)), enlarged=enlarged)
 
     def _toggle_enlarged(self) -> None:
-        self._workspace.enlarged = "" if self._workspace.enlarged else self.name
-        self._session.notify()
+        self._session.change(enlarged="" if self._session.state.enlarged == self.name else self.name)
 
     def _fill_views(self, menu: QMenu) -> None:
         for name, title in VIEWS.items():
@@ -135,15 +154,18 @@ class Card(QFrame):
 
     def _fill_pick(self, pick: Pick, menu: QMenu) -> None:
         for text, changes in pick.choices:
-            add_item(menu, text, partial(self._session.change_look, **changes))
+            add_item(menu, text, partial(self._session.change_display, **changes))
 
     def _fill_menu(self, menu: QMenu) -> None:
-        scene, workspace = self.plot.shown, self._workspace
+        scene = self.plot.shown
+        workspace = self._workspace
         for option in self.plot.view.options(scene):
             if isinstance(option, Pick):
                 self._fill_pick(option, menu.addMenu(option.label.replace("&", "&&")))
             else:
-                add_item(menu, option.label, partial(self._flip, option), getattr(scene.look, option.field))
+                add_item(
+                    menu, option.label, partial(self._flip, option), getattr(scene.display, option.field)
+                )
         add_item(menu, _("reset view"), self.plot.reset_range)
         menu.addSeparator()
         self._fill_views(menu.addMenu(_("Show another view here")))
@@ -180,7 +202,7 @@ class Card(QFrame):
 class Cards(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._watch = workspace, Watch()
+        self._session = workspace.session
         self.cards = [Card(workspace, place) for place in range(4)]
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -193,30 +215,19 @@ class Cards(QWidget):
     def shown_views(self) -> dict[str, Axes]:
         return {card.name: card.plot.axes for card in self.cards if not card.isHidden()}
 
-    def refresh(self, scene: Scene) -> None:
-        workspace = self._workspace
-        names = usable_views(scene.look.views, scene.run.trace.size if scene.has_run else 2)
-        narrow = self.width() < 2 * _NARROWEST
-        if workspace.enlarged and workspace.enlarged not in names:
-            workspace.enlarged = ""
-        shown = [place for place, name in enumerate(names) if name == (workspace.enlarged or name)]
-        shown = shown[: 2 if narrow else 4]
-        columns = (
-            1 if narrow or len(shown) == 1 or (len(shown) == 2 and self.width() < 1.5 * self.height()) else 2
-        )
-        if self._watch.changed(shown, columns):
-            self._arrange(shown, columns)
-        wanted = ("basins",) * (scene.results.experiment.spec.model == "wave") + (
-            "map",
-            "surface",
-            "sweep",
-            "weights",
-        )
+    def refresh(self, state: AppState) -> None:
+        names = state.views
+        shown = [names.index(name) for name in state.visible_views]
+        stacked = state.narrow or len(shown) == 1 or (len(shown) == 2 and self.width() < 1.5 * self.height())
+        self._arrange(shown, 1 if stacked else 2)
+        wanted = ["map", "surface", "sweep", "weights"]
+        if state.results.experiment.spec.model == "wave":
+            wanted.insert(0, "basins")
         others = tuple(name for name in wanted if name not in names)[:3] if len(shown) == 4 else ()
         for place in shown:
-            self.cards[place].present(names[place], scene, others if place == 3 else ())
-        workspace.session.set_visible({names[place] for place in shown})
+            self.cards[place].present(names[place], state, others if place == 3 else ())
 
+    @on_change
     def _arrange(self, shown: list[int], columns: int) -> None:
         for place, card in enumerate(self.cards):
             self._grid.removeWidget(card)
@@ -227,4 +238,4 @@ class Cards(QWidget):
         self._grid.activate()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._workspace.session.post(self._workspace.session.notify)
+        self._session.post(partial(self._session.change, narrow=self.width() < 2 * _NARROWEST))

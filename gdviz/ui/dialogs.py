@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QDialog, QGridLayout, QPlainTextEdit, QPushButton, QWidget
 
 from gdviz.core.i18n import _
+from gdviz.state.notices import Action
 from gdviz.ui.widgets.basics import Part, button, column, label, row
 
 
@@ -41,10 +42,23 @@ def tell(parent: QWidget, text: str) -> None:
     dialog.open()
 
 
-def confirm(parent: QWidget | None, question: str, verb: str, confirmed: Callable[[], object]) -> None:
+def confirm(
+    parent: QWidget | None,
+    question: str,
+    verb: str,
+    confirmed: Callable[[], object],
+    safer: Action | None = None,
+) -> None:
+    """Enter never confirms. It takes the `safer` way, if there is one."""
     dialog = Dialog(parent, "gdviz")
-    dialog.arrange(_paragraph(question), accept=verb).setDefault(False)
-    dialog.accepted.connect(confirmed)
+    if safer is None:
+        dialog.arrange(_paragraph(question), accept=verb).setDefault(False)
+        dialog.accepted.connect(confirmed)
+    else:
+        risky = button(verb, dialog.reject)
+        risky.clicked.connect(lambda: confirmed())
+        dialog.arrange(_paragraph(question), accept=safer[0], extra=(risky,)).setFocus()
+        dialog.accepted.connect(safer[1])
     dialog.open()
 
 

@@ -17,7 +17,7 @@ def finished_run(workspace: Workspace) -> Run | None:
     """The run as it is shown. If there is none yet, the window says so."""
     session = workspace.session
     run = session.results.runs[0]
-    if run is not None and session.up_to_date and (session.results.finished or session.stopped):
+    if run is not None and session.up_to_date and (session.results.finished or session.state.stopped):
         return run
     session.notices.refuse(
         session.results.refusals[0] or _("Wait until the run has been computed, or stop it.")
@@ -43,7 +43,9 @@ def ask_history(workspace: Workspace, parent: QWidget) -> None:
 
 
 def ask_script(workspace: Workspace, parent: QWidget, style: str = "") -> None:
-    style = next(name for name in (style, workspace.session.look.code_style, "tensorflow") if name in STYLES)
+    style = next(
+        name for name in (style, workspace.session.state.display.code_style, "tensorflow") if name in STYLES
+    )
     if run := finished_run(workspace):
         ask_and_write(
             workspace,

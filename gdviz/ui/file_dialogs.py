@@ -49,8 +49,8 @@ def ask_to_write(
         else:
             chosen(named)
 
-    entry = workspace.session.history.current
-    stem = re.sub(r'[\\/:*?"<>|]', "-", (entry.origin.path or Path(entry.experiment.name or "descent")).stem)
+    state = workspace.session.state
+    stem = re.sub(r'[\\/:*?"<>|]', "-", (state.path or Path(state.experiment.name or "descent")).stem)
     dialog = _dialog(workspace, parent, _("Save"), with_suffix)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilter(f"*{suffix}")
@@ -63,7 +63,7 @@ def ask_and_write(
     parent: QWidget,
     ending: str,
     write: Callable[[Path, Progress], object],
-    errand: str = "write",
+    kind: str = "write",
 ) -> None:
     """`write` runs in the background. It may return a second file that it wrote."""
 
@@ -73,7 +73,7 @@ def ask_and_write(
         return lambda: workspace.session.notices.say(_("Saved as {name}.").format(name=names))
 
     def start(path: Path) -> None:
-        workspace.errands[errand].start_if_free(
+        workspace.session.jobs[kind].start_if_free(
             _("Saving {name}").format(name=path.name), partial(work, path)
         )
 
@@ -90,9 +90,11 @@ def ask_open(workspace: Workspace, parent: QWidget) -> None:
 
 
 def ask_save(workspace: Workspace, parent: QWidget) -> None:
-    ask_to_write(workspace, parent, SUFFIX, workspace.documents.save)
+    ask_to_write(workspace, parent, SUFFIX, workspace.documents.save_as)
 
 
 def save(workspace: Workspace, parent: QWidget) -> None:
-    path = workspace.session.history.current.origin.path
-    workspace.documents.save(path) if path else ask_save(workspace, parent)
+    if workspace.session.state.path:
+        workspace.documents.save()
+    else:
+        ask_save(workspace, parent)

@@ -4,8 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
+from gdviz.core.display import PANELS, VIEWS
 from gdviz.core.i18n import LANGUAGES, _
-from gdviz.core.look import PANELS, VIEWS
 from gdviz.lessons import course
 from gdviz.sources import Request
 from gdviz.ui import dialogs
@@ -28,26 +28,28 @@ def fill_file(workspace: Workspace, menu: QMenu) -> None:
         add_item(recent, path.name, partial(documents.open, Request(str(path))))
     recent.setEnabled(not recent.isEmpty())
     earlier = menu.addMenu(_("Earlier work"))
-    for orphan in (orphan for orphan in documents.earlier_work() if orphan.modified):
+    orphans = documents.earlier_work()
+    for orphan in orphans:
         text = f"{orphan.saved_at:%Y-%m-%d %H:%M}  {orphan.name or _('Untitled')}"
         add_item(earlier, text, partial(documents.bring_back, orphan))
     earlier.setEnabled(not earlier.isEmpty())
     earlier.addSeparator()
     question = _("Delete all earlier work that was never saved? This cannot be undone.")
     confirm = partial(
-        dialogs.confirm, menu.parentWidget(), question, _("Delete"), documents.discard_earlier_work
+        dialogs.confirm, menu.parentWidget(), question, _("Delete"), partial(documents.discard, orphans)
     )
     add_item(earlier, _("Delete it all…"), confirm)
     _add(workspace, menu, "", "save", "save-as", "", "quit")
 
 
 def fill_lessons(workspace: Workspace, menu: QMenu) -> None:
+    place = workspace.session.state.place
     for number, lesson in enumerate(course().values(), 1):
         add_item(
             menu,
             f"{number}. {lesson.title}",
-            partial(workspace.course.begin, lesson),
-            lesson is workspace.course.lesson,
+            partial(workspace.documents.open_lesson, lesson),
+            place is not None and place.lesson is lesson,
         )
 
 
@@ -57,9 +59,9 @@ def fill_export(workspace: Workspace, menu: QMenu) -> None:
 
 def _toggle_view(workspace: Workspace, name: str) -> None:
     """Four fit, so a fifth takes the last one's place."""
-    views = workspace.session.look.views
+    views = workspace.session.state.display.views
     others = tuple(view for view in views if view != name)
-    workspace.session.change_look(views=(others or views) if name in views else (*views[:3], name))
+    workspace.session.change_display(views=(others or views) if name in views else (*views[:3], name))
 
 
 def _prefer(workspace: Workspace, key: str, value: str) -> None:
@@ -71,7 +73,10 @@ def fill_view(workspace: Workspace, menu: QMenu) -> None:
     views = menu.addMenu(_("Views"))
     for name, title in VIEWS.items():
         add_item(
-            views, _(title), partial(_toggle_view, workspace, name), name in workspace.session.look.views
+            views,
+            _(title),
+            partial(_toggle_view, workspace, name),
+            name in workspace.session.state.display.views,
         )
     _add(workspace, menu, "enlarge", "present", "", *(f"panel-{name}" for name in PANELS), "")
     themes = {name: _(text) for name, text in THEME_NAMES.items()}

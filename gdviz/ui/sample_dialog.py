@@ -16,7 +16,8 @@ from gdviz.ui.workspace import Workspace
 class SampleDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent, _("Sample data"))
-        self._workspace, form = workspace, QFormLayout()
+        self._workspace = workspace
+        form = QFormLayout()
         self.kind = combo(_("Kind"), lambda _kind: None)
         offer(self.kind, {name: _(kind.label) for name, kind in KINDS.items()}, "line")
         self.fields = {
@@ -44,5 +45,5 @@ class SampleDialog(Dialog):
             experiment = sample.experiment()
             return lambda: documents.start_over(experiment)
 
-        self._workspace.errands["preview"].start(_("Sample data"), work)
+        self._workspace.session.jobs["open"].start(_("Sample data"), work)
         super().accept()

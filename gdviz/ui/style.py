@@ -12,7 +12,7 @@ from gdviz.ui.theme import Theme
 _ICONS = Path(__file__).parents[1] / "resources"
 _SHEET = Template("""
 * { font-size: 13px; color: $ink; }
-QMainWindow, QDialog, [role=desk] { background: $window; }
+QMainWindow, QDialog, [role=central] { background: $window; }
 QToolTip { background: $card; color: $ink; border: 1px solid $border; padding: 4px; }
 [role=top] { background: $card; border-bottom: 1px solid $border; }
 [role=side] { background: $card; border: none; border-right: 1px solid $border; }

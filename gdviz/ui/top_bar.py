@@ -7,9 +7,20 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePolicy
 
 from gdviz.core.i18n import _
-from gdviz.state.scene import Scene
+from gdviz.state.app_state import AppState
+from gdviz.state.notices import JobStatus, Notice
 from gdviz.ui import dialogs, menus
-from gdviz.ui.widgets.basics import Watch, button, explain, label, menu_button, row, show_if, styled, verbatim
+from gdviz.ui.widgets.basics import (
+    button,
+    explain,
+    label,
+    menu_button,
+    on_change,
+    row,
+    show_if,
+    styled,
+    verbatim,
+)
 from gdviz.ui.widgets.icons import icon, icon_button
 from gdviz.ui.workspace import Workspace
 
@@ -17,13 +28,15 @@ from gdviz.ui.workspace import Workspace
 class TopBar(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._notices, self._watch = workspace, workspace.session.notices, Watch()
+        self._workspace = workspace
+        self._notices = workspace.session.notices
         self.words = label(wrap=True)
         self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._progress = QProgressBar(textVisible=False)
         self._progress.setFixedWidth(100)
         self._progress.setAccessibleName(_("Progress"))
-        self.action, self._pressed = button("", lambda: self._pressed(), "link"), self._notices.dismiss
+        self._pressed: Callable[[], object] = self._notices.dismiss
+        self.action = button("", lambda: self._pressed(), "link")
         self._whole = button(_("More…"), self._show_whole, "link")
         self._dismiss = icon_button("close", workspace.theme.muted, _("Dismiss"), self._notices.dismiss)
         self._message = QFrame()
@@ -33,7 +46,8 @@ class TopBar(QFrame):
         inside.setStretch(0, 1)
         self._message.setLayout(inside)
         self._panels = {name: self._button(f"panel-{name}") for name in ("working", "code", "check")}
-        self._undo, self._redo = self._button("undo", with_icon=True), self._button("redo", with_icon=True)
+        self._undo = self._button("undo", with_icon=True)
+        self._redo = self._button("redo", with_icon=True)
         left = [self._menu(_("File"), menus.fill_file), self._button("open"), self._button("paste")]
         left += [self._menu(_("Lessons"), menus.fill_lessons), self._undo, self._redo]
         right = (*self._panels.values(), self._button("present"), self._menu(_("Export"), menus.fill_export))
@@ -71,32 +85,31 @@ class TopBar(QFrame):
     def _show_whole(self) -> None:
         dialogs.tell(self.window(), self._text)
 
-    def refresh(self, scene: Scene) -> None:
-        history = self._workspace.session.history
-        self._undo.setEnabled(history.can_undo)
-        self._redo.setEnabled(history.can_redo)
+    def refresh(self, state: AppState) -> None:
+        self._undo.setEnabled(bool(state.undo))
+        self._redo.setEnabled(bool(state.redo))
         for name, toggle in self._panels.items():
-            toggle.setChecked(scene.look.panel == name)
-        task = next((task for task in self._notices.tasks.values() if task.share is not None), None)
-        notice = None if task else self._notices.latest
-        if not self._watch.changed(task, notice, self.width()):
-            return
-        self._text = f"{task.label}…" if task else notice.text if notice else ""
-        action = (_("Cancel"), task.cancel) if task else notice.action if notice else None
+            toggle.setChecked(state.display.panel == name)
+        job = next((job for job in self._notices.jobs.values() if job.share is not None), None)
+        self._show_message(job, None if job else self._notices.latest, self._message.width())
+
+    @on_change
+    def _show_message(self, job: JobStatus | None, notice: Notice | None, width: int) -> None:
+        self._text = f"{job.label}…" if job else notice.text if notice else ""
+        action = (_("Cancel"), job.cancel) if job else notice.action if notice else None
         is_error = bool(notice and notice.is_error)
         styled(self._message, "bad" if is_error else "plain" if self._text else "")
         styled(self.words, "notice").ensurePolished()
-        self._progress.setValue(round(100 * (task.share or 0)) if task else 0)
+        self._progress.setValue(round(100 * (job.share or 0)) if job else 0)
         if action is not None:
             self.action.setText(verbatim(action[0]))
             self._pressed = action[1]
-        for widget, wanted in ((self._progress, task), (self.action, action), (self._dismiss, notice)):
+        for widget, wanted in ((self._progress, job), (self.action, action), (self._dismiss, notice)):
             show_if(widget, wanted)
         # Two lines at most. The rest is a click away.
-        room = (
-            self._message.width() - 50 - (self.action.sizeHint().width() if action else 0) - 100 * bool(task)
-        )
-        metrics, text = self.words.fontMetrics(), " ".join(self._text.split())
+        room = width - 50 - (self.action.sizeHint().width() if action else 0) - 100 * bool(job)
+        metrics = self.words.fontMetrics()
+        text = " ".join(self._text.split())
         show_if(
             self._whole,
             (too_long := metrics.horizontalAdvance(text) > 1.75 * room) and (is_error or not action),

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, QTimer
@@ -9,9 +10,9 @@ from PySide6.QtWidgets import QFrame, QMenu, QPushButton
 
 from gdviz.analysis.summary import readout
 from gdviz.core.i18n import _
+from gdviz.state.app_state import AppState
 from gdviz.state.playback import SPEEDS
-from gdviz.state.scene import Scene
-from gdviz.ui.widgets.basics import Shrinking, Watch, add_item, button, explain, menu_button, row, styled
+from gdviz.ui.widgets.basics import Shrinking, add_item, button, explain, menu_button, on_change, row, styled
 from gdviz.ui.widgets.icons import icon, icon_button
 from gdviz.ui.widgets.sliders import Slider
 from gdviz.ui.workspace import Workspace
@@ -20,13 +21,16 @@ from gdviz.ui.workspace import Workspace
 class Transport(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._session, self._watch = workspace, workspace.session, Watch()
+        self._workspace = workspace
+        self._session = workspace.session
         self.play = button("", workspace.trigger("play"), "primary")
         self.play.setFixedWidth(92)
         self.timeline = Slider(_("Step"), workspace.theme, self._scrub)
         self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows step wherever the focus is
         self._speed = explain(menu_button(_("Speed"), self._fill_speeds, "flat"), _("Speed"))
-        self.readout = Shrinking("large" if workspace.presenting else "", Qt.AlignmentFlag.AlignRight)
+        self.readout = Shrinking(
+            "large" if workspace.session.state.presenting else "", Qt.AlignmentFlag.AlignRight
+        )
         start, back, forward, end = map(self._icon_button, ("start", "back", "forward", "end"))
         layout = row(
             start,
@@ -42,10 +46,11 @@ class Transport(QFrame):
             margins=(8, 5, 14, 5),
         )
         layout.setStretchFactor(self.timeline, 1)
-        if workspace.presenting:
+        if workspace.session.state.presenting:
             layout.addWidget(button(_("Leave"), workspace.trigger("present"), "flat"))
         styled(self, "card").setLayout(layout)
-        self._timer, self._last_tick = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer), 0.0
+        self._last_tick = 0.0
+        self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
 
     def _icon_button(self, name: str) -> QPushButton:
@@ -60,12 +65,14 @@ class Transport(QFrame):
     def _fill_speeds(self, menu: QMenu) -> None:
         for speed in SPEEDS:
             add_item(
-                menu, f"{speed:g}×", partial(self._set_speed, speed), speed == self._session.playback.speed
+                menu,
+                f"{speed:g}×",
+                partial(self._set_speed, speed),
+                speed == self._session.state.playback.speed,
             )
 
     def _set_speed(self, speed: float) -> None:
-        self._session.playback.speed = speed
-        self._session.notify()
+        self._session.change(playback=replace(self._session.state.playback, speed=speed))
 
     # The timeline is logarithmic, as most of what happens in a run happens early.
 
@@ -74,23 +81,28 @@ class Transport(QFrame):
 
     def _tick(self) -> None:
         now = time.perf_counter()
-        elapsed, self._last_tick = now - self._last_tick, now
+        elapsed = now - self._last_tick
+        self._last_tick = now
         self._session.advance(min(elapsed, 0.25))
 
     def stop(self) -> None:
         self._timer.stop()
 
-    def refresh(self, scene: Scene) -> None:
-        playback, last = self._session.playback, scene.last_step
-        if self._watch.changed(playback.playing, playback.speed):
-            self.play.setText(" " + (_("Pause") if playback.playing else _("Play")))
-            self.play.setIcon(icon("pause" if playback.playing else "play", self._workspace.theme.on_accent))
-            self._speed.setText(f"{playback.speed:g}× ▾")
-            self._last_tick = time.perf_counter()
-            self._timer.start() if playback.playing else self._timer.stop()
+    @on_change
+    def _show_playing(self, playing: bool, speed: float) -> None:
+        self.play.setText(" " + (_("Pause") if playing else _("Play")))
+        self.play.setIcon(icon("pause" if playing else "play", self._workspace.theme.on_accent))
+        self._speed.setText(f"{speed:g}× ▾")
+        self._last_tick = time.perf_counter()
+        self._timer.start() if playing else self._timer.stop()
+
+    def refresh(self, state: AppState) -> None:
+        scene = state.scene
+        last = scene.last_step
+        self._show_playing(state.playback.playing, state.playback.speed)
         self.timeline.place(math.log1p(scene.step / 3) / math.log1p(last / 3) if last else 0)
         # The readout's width is fixed, so that the timeline holds still. A narrow window drops the weights.
-        widest = 720 if self._workspace.presenting else 450
+        widest = 720 if state.presenting else 450
         width = widest if self.width() > widest + 480 else int(0.65 * widest)
         parts = readout(scene.run, scene.step, last) if scene.has_run else []
         if self.readout.fontMetrics().horizontalAdvance("    ".join(parts)) > width:

@@ -1,21 +1,27 @@
-"""The window: it holds the workspace, and makes the desk anew for another language, theme or mode."""
+"""The window: it holds the workspace, and makes its widgets anew for another language, theme or mode."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QLibraryInfo, QSize, Qt, QTranslator
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QLineEdit, QMainWindow
 
 from gdviz.core.i18n import _, language, set_language
 from gdviz.sources import Request, overridden
-from gdviz.ui import dialogs
+from gdviz.state.app_state import AppState
+from gdviz.state.documents import Documents
+from gdviz.state.session import Session
+from gdviz.ui import dialogs, file_dialogs
 from gdviz.ui.actions import LEFT_OVER_KEYS, take_in
 from gdviz.ui.bridge import Bridge
-from gdviz.ui.desk import Desk
+from gdviz.ui.central import CentralWidget
+from gdviz.ui.preferences import Preferences
 from gdviz.ui.reading_dialog import ReadingDialog
 from gdviz.ui.style import palette, style_sheet
+from gdviz.ui.widgets.grid import Grid
 from gdviz.ui.workspace import Workspace
 
 _USUAL_SIZE = QSize(1500, 840)
@@ -25,12 +31,15 @@ class Window(QMainWindow):
     def __init__(self, folder: Path) -> None:
         """`folder` holds the preferences and the recovery copies."""
         super().__init__()
-        self._bridge, self._qt_words = Bridge(self), QTranslator(self)
+        self._bridge = Bridge(self)
+        self._qt_words = QTranslator(self)
         QGuiApplication.installTranslator(self._qt_words)
-        self.workspace = Workspace.open(folder, self._bridge.post, lambda: self._bridge.post(self._build))
-        self.session = self.workspace.session
-        self.workspace.documents.preview = self._preview
-        self._refreshing = self._again = self._may_lose_work = False
+        self.session = Session(self._bridge.post, folder / "recovery")
+        rebuild = partial(self._bridge.post, self._build)
+        self.workspace = Workspace(
+            self.session, Documents(self.session, self), self, Preferences(folder), rebuild
+        )
+        self._may_lose_work = False
         self._state_before_presenting = self.windowState()
         self.setAcceptDrops(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -39,77 +48,86 @@ class Window(QMainWindow):
         if self.size() != _USUAL_SIZE:  # or its title bar would push it off a small screen
             self.setWindowState(Qt.WindowState.WindowMaximized)
         self._build()
-        self.session.listeners.append(self._refresh)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def start(self, request: Request) -> None:
         """Show what was asked for, or else the last work, and load TensorFlow meanwhile."""
-        self.session.recompute()
         if request.source:
             self.workspace.documents.open(request)
         elif request.options:
             self.session.edit(lambda experiment: overridden(experiment, request))
         else:
             self.workspace.documents.bring_back()
-        self.session.runner.load()
+        self.session.scheduler.load_engine()
 
     def _follow_system(self) -> None:
         self.workspace.rebuild()
 
     def _build(self) -> None:
         workspace = self.workspace
+        presenting = self.session.state.presenting
+        self.finish_typing()
+        self.session.draw = lambda state: None
         set_language(workspace.preferences.language)
         # For Qt's own words, in its file dialog and in the menus of text fields.
         self._qt_words.load(
             f"qtbase_{language()}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
         )
         self.session.end_drag()
+        self.session.change(language=language())
         self.session.notices.latest = None  # it may be in the other language
         workspace.theme = workspace.preferences.theme
         if (old := self.takeCentralWidget()) is not None:
-            self.desk.transport.stop()
+            self.central.transport.stop()
             old.deleteLater()
         self.setPalette(palette(workspace.theme))
         self.setStyleSheet(style_sheet(workspace.theme))
-        self.desk: Desk = Desk(workspace, self)
-        self.setCentralWidget(self.desk)
-        if workspace.presenting and not self.isFullScreen():
+        self.central: CentralWidget = CentralWidget(workspace, self)
+        self.setCentralWidget(self.central)
+        if presenting and not self.isFullScreen():
             self._state_before_presenting = self.windowState()
             self.showFullScreen()
-        elif self.isFullScreen() and not workspace.presenting:
+        elif self.isFullScreen() and not presenting:
             self.setWindowState(self._state_before_presenting)
         self.setFocus()
-        self._refresh()
-        self.session.recompute()
+        self.session.draw = self._draw
+        self.session.redraw()
 
-    def _refresh(self) -> None:
-        # A part may change the session while it is refreshed.
-        self._again = True
-        if self._refreshing:
-            return
-        self._refreshing = True
-        try:
-            while self._again:
-                self._again = False
-                self.desk.refresh(self.session.scene)
-            self._show_title()
-        finally:
-            self._refreshing = False
-
-    def _show_title(self) -> None:
-        entry, lesson = self.session.history.current, self.workspace.course.lesson
-        name = (
-            str(lesson.title)
-            if lesson
-            else entry.origin.path.name
-            if entry.origin.path
-            else entry.experiment.name
-        )
+    def _draw(self, state: AppState) -> None:
+        self.central.refresh(state)
+        name = state.path.name if state.path else state.experiment.name
+        if state.place:
+            name = str(state.place.lesson.title)
         self.setWindowTitle(f"{(name or _('Untitled'))[:80].replace('[*]', '')}[*] – gdviz")
-        self.setWindowModified(entry.modified)
+        self.setWindowModified(state.modified)
 
-    def _preview(self, source: Path | str, reading: Mapping[str, Any]) -> None:
+    # What opening and saving need
+
+    def finish_typing(self) -> bool:
+        """Take in the field or cell that is being typed. False if its text was refused."""
+        field = self.focusWidget()
+        before = self.session.notices.latest
+        if isinstance(field, QLineEdit):
+            QGuiApplication.inputMethod().commit()  # a Hangul syllable that is still being composed
+            grid = next((grid for grid in self.findChildren(Grid) if grid.isAncestorOf(field)), None)
+            if grid:
+                grid.finish_editing(field)
+            else:
+                field.editingFinished.emit()
+        notice = self.session.notices.latest
+        return notice is before or not (notice and notice.is_error)
+
+    def ask_before_losing(self, question: str, verb: str, confirmed: Callable[[], object]) -> None:
+        save_as = (_("Save as…"), partial(file_dialogs.ask_save, self.workspace, self))
+        dialogs.confirm(self, question, verb, confirmed, save_as)
+
+    def preview(self, source: Path | str, reading: Mapping[str, Any]) -> None:
         ReadingDialog(self.workspace, self, source, reading).open()
+
+    def remember(self, path: Path) -> None:
+        self.workspace.preferences.remember(path)
+
+    # Events
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         name = LEFT_OVER_KEYS.get(Qt.Key(event.key()))
@@ -133,13 +151,13 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._bridge.is_open:
             return
-        self.setFocus()  # takes in what is still being typed
+        self.finish_typing()
         if not (self._may_lose_work or self.workspace.documents.keep_now()):
             question = _(
                 "A recovery copy cannot be written, so your changes will be lost unless you save them. "
                 "Quit anyway?"
             )
-            dialogs.confirm(self, question, _("Quit"), self._close_anyway)
+            self.ask_before_losing(question, _("Quit"), self._close_anyway)
             event.ignore()
             return
         self.hide()  # TensorFlow's import cannot be interrupted, and may take seconds more
@@ -148,6 +166,7 @@ class Window(QMainWindow):
 
     def shut_down(self) -> None:
         if self._bridge.is_open:
+            self.finish_typing()
             self._bridge.is_open = False
-            self.desk.transport.stop()
-            self.workspace.close()
+            self.central.transport.stop()
+            self.session.close()

@@ -25,8 +25,8 @@ def test_add_step_play_drag_undo_export(user, tmp_path):
     assert_allclose(np.c_[user.run.data.x, user.run.data.y][6:], [[3.5, 2], [5.5, 4]], atol=0.05)
     assert user.keys("Right", "Right", "Right", "Left").scene.step == 2
 
-    user.menu("Speed", "4×").keys("Space").until(lambda: not user.session.playback.playing)
-    assert user.scene.step == user.run.steps and "Converged" in user.desk.verdict.words.text()
+    user.menu("Speed", "4×").keys("Space").until(lambda: not user.session.state.playback.playing)
+    assert user.scene.step == user.run.steps and "Converged" in user.central.verdict.words.text()
     assert_allclose(parameters_of(user.run), best_line(user), rtol=1e-6)
 
     before, followed = user.session.experiment, []
@@ -66,7 +66,7 @@ def test_panning_and_zooming_add_no_point_and_a_click_on_the_line_does(user):
         False,
     )
     QApplication.sendEvent(plot.viewport(), wheel)
-    assert plot.axes.x.span < axes.x.span and not user.session.history.can_undo
+    assert plot.axes.x.span < axes.x.span and not user.session.state.undo
     assert user.wait().press("reset view").plot("fit").axes == axes
     assert user.click_at("fit", 3.5, 0).run.data.rows == 7 and user.run.plan.spec.start is None
 
@@ -98,9 +98,9 @@ def test_an_earlier_drag_does_not_speak_over_a_table_that_opens(user):
 
 
 def test_the_slider_crosses_the_limit_and_the_fix_comes_back(user):
-    slider = user.desk.sidebar.controls["learning_rate"].slider
+    slider = user.central.sidebar.controls["learning_rate"].slider
     user.drag_on(slider, QPoint(100, 10), QPoint(slider.width() - 20, 10))
-    assert user.run.status == "diverged" and "0.062562" in user.desk.verdict.words.text()
+    assert user.run.status == "diverged" and "0.062562" in user.central.verdict.words.text()
     assert user.press("Use rate 0.03").run.status == "converged"
     assert user.keys("Ctrl+Z", "Ctrl+Z").run.plan.spec.learning_rate is None
 
@@ -111,23 +111,23 @@ def test_typed_values_are_exact_and_a_bad_one_changes_nothing(user):
     assert "above 0" in user.set("learning_rate", "-3").message
     assert (
         user.session.experiment is before
-        and user.desk.sidebar.controls["learning_rate"].field.text() == "1e-6"
+        and user.central.sidebar.controls["learning_rate"].field.text() == "1e-6"
     )
 
 
 def test_a_click_on_the_loss_or_the_timeline_jumps_and_ranges_hold_still(user):
     ranges = user.workspace.shown_views()
     assert user.click_at("loss", 100, 1).scene.step == pytest.approx(100, abs=3)
-    timeline = user.desk.transport.timeline
+    timeline = user.central.transport.timeline
     QTest.mouseClick(timeline, LEFT, PLAIN, QPoint(timeline.width() - 1, 10))
     assert user.scene.step == user.run.steps and user.workspace.shown_views() == ranges
-    assert user.keys("Home").desk.transport.readout.text().startswith("step 0 /")
+    assert user.keys("Home").central.transport.readout.text().startswith("step 0 /")
 
 
 def test_starting_from_an_empty_plane(user):
     user.press("clear")
-    assert not user.scene.has_run and "Add points" in user.desk.verdict.words.text()
-    assert "single point" in user.click_at("fit", 2, 2).desk.verdict.words.text()
+    assert not user.scene.has_run and "Add points" in user.central.verdict.words.text()
+    assert "single point" in user.click_at("fit", 2, 2).central.verdict.words.text()
     assert_allclose(parameters_of(user.click_at("fit", 5, 5).run), [1, 0], atol=0.08)
 
 
@@ -140,7 +140,7 @@ def test_it_can_be_edited_while_tensorflow_loads_and_play_waits(open_window, mon
         QTest.mouseClick(user.plot("fit").viewport(), LEFT, PLAIN, user.point("fit", 3, 1))
         QTest.keyClick(user.window, Qt.Key.Key_Space)
         user.until(lambda: user.run.data.rows == 7)
-        assert "TensorFlow" in user.desk.verdict.words.text() and user.scene.last_step == 0
+        assert "TensorFlow" in user.central.verdict.words.text() and user.scene.last_step == 0
     finally:
         gate.set()
     user.until(lambda: user.scene.step > 0)
@@ -152,12 +152,12 @@ def test_it_says_why_tensorflow_did_not_load(open_window, monkeypatch):
 
     monkeypatch.setattr(runtime, "preload_libraries", fail)
     user = open_window().click_at("fit", 3, 1)
-    assert "no AVX" in user.desk.verdict.words.text() and user.run.data.rows == 7
+    assert "no AVX" in user.central.verdict.words.text() and user.run.data.rows == 7
 
 
 def test_a_long_run_shows_progress_and_can_be_stopped(open_window):
     user = open_window("sample:classes,size=100000", wait=False, steps=1_000_000)
-    user.until(lambda: user.buttons(user.desk.verdict) and user.run.data.rows > 6 and user.run.steps > 0)
-    assert "Descending" in user.desk.verdict.words.text()
+    user.until(lambda: user.buttons(user.central.verdict) and user.run.data.rows > 6 and user.run.steps > 0)
+    assert "Descending" in user.central.verdict.words.text()
     user.press("Stop")
-    assert "Stopped" in user.desk.verdict.words.text() and 0 < user.run.steps < 1_000_000
+    assert "Stopped" in user.central.verdict.words.text() and 0 < user.run.steps < 1_000_000

@@ -22,18 +22,13 @@ from tests.support import EXAMPLES, parameters_of
 from tests.user import LEFT, PLAIN, cells
 
 
-def paste(user, text):
-    QGuiApplication.clipboard().setText(text)
-    return user.keys("Ctrl+V")
-
-
 def test_a_table_opens_by_menu_or_drop_and_its_columns_can_be_changed(user):
     user.press("Open…").pick_file(EXAMPLES / "exams.csv")
     assert user.dialog() is None and "Predicting final from quiz1, quiz2, midterm" in user.message
     assert user.run.status == "converged" and user.plot("fit").axes.x.name == "actual final"
     assert user.menu("Features", "quiz2").run.problem.design.names == ["quiz1", "midterm"]
     assert user.menu("all features", "midterm").plot("fit").axes.x.name == "midterm"
-    assert user.choose(user.desk.sidebar.columns.target, "quiz1").run.data.target.name == "quiz1"
+    assert user.choose(user.central.sidebar.columns.target, "quiz1").run.data.target.name == "quiz1"
 
     held = QMimeData()
     held.setUrls([QUrl.fromLocalFile(EXAMPLES / "hours.csv")])
@@ -53,11 +48,11 @@ def test_unreadable_input_names_the_cause_and_leaves_the_data(user, tmp_path):
     before = user.click_at("fit", 3, 1).session.experiment
     (tmp_path / "page.csv").write_text("<html><table></table></html>")
     assert "web page" in user.keys("Ctrl+O").pick_file(tmp_path / "page.csv").message
-    assert paste(user, "just words").session.notices.latest.is_error and user.session.experiment is before
+    assert user.paste("just words").session.notices.latest.is_error and user.session.experiment is before
 
 
 def test_a_doubt_is_previewed_and_can_be_switched(user):
-    paste(user, "day\ty\n01/02/2024\t1\n02/02/2024\t2\n03/02/2024\t3\n")
+    user.paste("day\ty\n01/02/2024\t1\n02/02/2024\t2\n03/02/2024\t3\n")
     before = user.run.data.x[:, 0]
     user.press("Switch", user.dialog(ReadingDialog)).press("Use this reading")
     assert sorted([before[1] - before[0], user.run.data.x[1, 0] - user.run.data.x[0, 0]]) == [1, 31]
@@ -65,7 +60,7 @@ def test_a_doubt_is_previewed_and_can_be_switched(user):
 
 
 def test_another_reading_keeps_the_settings_and_the_earlier_choices(user):
-    paste(user, "day;y\n01/02/2024;1,100\n02/02/2024;2,200\n03/02/2024;3,500\n")
+    user.paste("day;y\n01/02/2024;1,100\n02/02/2024;2,200\n03/02/2024;3,500\n")
     user.choose(user.dialog().boxes["date_order"], "dmy").press("Use this reading").set("steps", 7)
     user.keys("Ctrl+3").press("Reading options…").choose(user.dialog().boxes["decimal"], ".").press(
         "Use this reading"
@@ -100,10 +95,10 @@ def test_predictions_for_typed_values_and_for_a_table(open_window, tmp_path):
 
 
 def test_column_names_are_never_markup(user):
-    paste(user, "<b>a</b>&x\t<img src=x>\n1\t2\n2\t5\n3\t6\n").keys("Ctrl+4")
+    user.paste("<b>a</b>&x\t<img src=x>\n1\t2\n2\t5\n3\t6\n").keys("Ctrl+4")
     shown = [label for label in user.window.findChildren(QLabel) if "<b>" in label.text()]
     assert shown and all(label.textFormat() == Qt.TextFormat.PlainText for label in shown)
-    assert "&lt;b&gt;" in user.desk.sidebar.columns.features.toolTip()
+    assert "&lt;b&gt;" in user.central.sidebar.columns.features.toolTip()
 
 
 def test_saving_clears_the_modified_mark_and_keeps_runs_and_step(user, open_window, tmp_path):

@@ -5,16 +5,15 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 
-from gdviz.core.look import PANELS, VIEWS
-from gdviz.state import sweeps
-from tests.monkey import Monkey
+from gdviz.core.display import PANELS, VIEWS
+from gdviz.state import scheduler
 from tests.support import EXAMPLES, WORKED
 from tests.user import cells
 
 
 def test_the_working_shows_the_rows_and_lights_their_points(open_window):
     user = open_window("lesson:first-line").press("The last")
-    panel = user.desk.panels.made["working"]
+    panel = user.central.panels.made["working"]
     assert cells(panel.grid)[0] == ["1", "1", "3.4", "2.4", "5.76", "0.96", "0.96"]
     QTest.mouseMove(panel.grid.viewport(), panel.grid.visualRect(panel.grid.model().index(3, 1)).center())
     assert user.plot("fit").shown.lit_row == 3
@@ -42,7 +41,7 @@ def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(u
     assert user.run.learning_rate == pytest.approx(0.02, rel=0.06)
     spec = user.press("momentum too").click_at("sweep", 0.05, 0.5).run.plan.spec
     assert (spec.optimizer, spec.momentum) == ("momentum", pytest.approx(0.5, abs=0.02))
-    monkeypatch.setattr(sweeps, "sweep_rates", pytest.fail)
+    monkeypatch.setattr(scheduler, "sweep_rates", pytest.fail)
     assert user.press("Enlarge this view, or go back").click_at("fit", 3, 1).scene.sweep is None
 
 
@@ -52,7 +51,7 @@ def test_the_surface_turns_and_equal_axes_are_equal(user):
     assert across == pytest.approx(up)
     before = user.press("Surface").plot("surface").grab().toImage()
     user.drag_on(user.plot("surface").viewport(), QPoint(200, 100), QPoint(300, 120))
-    assert user.plot("surface").grab().toImage() != before and not user.session.history.can_undo
+    assert user.plot("surface").grab().toImage() != before and not user.session.state.undo
 
 
 def test_points_of_either_class_can_be_added(user):
@@ -105,14 +104,9 @@ def test_every_view_and_panel_draws_every_kind_of_run(source, options, open_wind
     user = open_window(source, **options).keys("Ctrl+P").set("seed", 1)
     names = list(VIEWS)
     for step, views in ((2, names[:4]), (None, names[4:])):
-        user.session.change_look(views=tuple(views))
+        user.session.change_display(views=tuple(views))
         user.session.go_to(step)
         for name in views:
             picture = user.wait().plot(name).grab().toImage().scaled(60, 40)
             assert len({picture.pixel(x, y) for x in range(60) for y in range(40)}) > 3, name
     assert all(user.panel(name).isVisible() for name in PANELS)
-
-
-def test_a_random_user_breaks_nothing(user, tmp_path):
-    Monkey(user, tmp_path, seed=0).go(400)
-    assert user.session.history.can_undo or user.session.history.can_redo

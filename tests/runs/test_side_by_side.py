@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 import gdviz
 from gdviz.analysis.contours import contours
 from gdviz.analysis.slices import Plane, cost_along, start_through
-from gdviz.core.look import Look
+from gdviz.core.display import Display
 from gdviz.runs.compare import COMPARISONS, comparison_table, run_names
 from gdviz.runs.execute import complete
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
@@ -40,7 +40,7 @@ def test_the_heat_map_blows_up_where_theory_says():
 
 def test_a_basin_holds_the_starts_that_converge():
     x, y = gdviz.generate("wave")
-    basins = sweep_starts(gdviz.fit(x, y, model="wave"), Look(), no_progress)
+    basins = sweep_starts(gdviz.fit(x, y, model="wave"), Display(), no_progress)
     cells = np.random.default_rng(0).integers(64, size=(40, 2))
     low, size = np.array(basins.spans)[:, 0], np.ptp(basins.spans, axis=1)
     converged = [
@@ -71,7 +71,7 @@ def test_compared_runs_are_named_by_what_differs(name, names):
 @pytest.mark.parametrize("options", [{}, {"scale": "standard"}, {"cost": "huber"}, {"model": "logistic"}])
 def test_contours_join_equal_costs_and_the_slice_touches_the_run(options):
     run = gdviz.fit(*noisy(options.get("model", "linear")), **options)
-    plane = Plane.of(run, Look())
+    plane = Plane.of(run, Display())
     for line in contours(run.problem, plane, plane.spans(run, (run,))).lines:
         heights = np.sqrt(run.problem.objective.cost(plane.lift(line)) - run.exact.cost)
         assert np.ptp(heights) < 0.03 * heights.mean()

@@ -47,11 +47,13 @@ def test_an_error_in_a_job_reaches_the_window():
     "options", [{}, {"steps": 1_000_000}, {"steps": 3}, {"learning_rate": 5}, {"batch_size": 1}]
 )
 def test_play_shows_the_first_steps_and_ends_within_fifteen_seconds(options):
-    run, playback, shown = gdviz.fit(*noisy(), **options), Playback(), []
-    playback.play(run.steps, True)
+    run = gdviz.fit(*noisy(), **options)
+    pace = pace_of((run,), run.steps)
+    playback = Playback().started(run.steps, True)
+    shown = []
     while playback.playing:
         shown.append(playback.step(run.steps))
-        playback.advance(1 / 60, pace_of((run,), run.steps), run.steps, True)
+        playback = playback.advanced(1 / 60, pace, run.steps, True)
     assert len(shown) <= 15 * 60 + 1 and (np.diff(shown) >= 0).all()
     assert all(shown.count(step) >= 12 for step in range(min(run.steps, 6)))
     assert playback.step(run.steps) == run.steps

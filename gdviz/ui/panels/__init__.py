@@ -5,9 +5,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QStackedLayout
 
+from gdviz.core.display import PANELS
 from gdviz.core.i18n import _
-from gdviz.core.look import PANELS
-from gdviz.state.scene import Scene
+from gdviz.state.app_state import AppState
 from gdviz.ui.panels.check import CheckPanel
 from gdviz.ui.panels.code import CodePanel
 from gdviz.ui.panels.compare import ComparePanel
@@ -34,25 +34,33 @@ _KINDS: dict[str, Callable[[Workspace], Panel]] = {
 class Panels(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, session = workspace, workspace.session
+        self._workspace = workspace
+        session = workspace.session
         self.made: dict[str, Panel] = {}
         self._tabs = {
-            name: button(_(title), partial(session.change_look, panel=name), "tab")
+            name: button(_(title), partial(session.change_display, panel=name), "tab")
             for name, title in PANELS.items()
         }
         for tab in self._tabs.values():
             tab.setCheckable(True)
         close = icon_button(
-            "close", workspace.theme.muted, _("Close"), partial(session.change_look, panel="")
+            "close", workspace.theme.muted, _("Close"), partial(session.change_display, panel="")
         )
-        self._stack, self._no_run = QStackedLayout(), label("", "muted", wrap=True)
+        self._stack = QStackedLayout()
+        self._no_run = label("", "muted", wrap=True)
         self._stack.addWidget(self._no_run)
         styled(self, "card").setLayout(
             column(row(*self._tabs.values(), None, close, gap=0), self._stack, gap=8, margins=(10, 6, 10, 10))
         )
 
-    def refresh(self, scene: Scene) -> None:
-        name = scene.look.panel
+    def paste(self, text: str) -> bool:
+        """False unless a cell of the Data panel is waiting for it."""
+        panel = self._stack.currentWidget()
+        return isinstance(panel, DataPanel) and panel.isVisible() and panel.paste(text)
+
+    def refresh(self, state: AppState) -> None:
+        scene = state.scene
+        name = scene.display.panel
         show_if(self, name)
         if not name:
             return

@@ -13,14 +13,16 @@ from gdviz.state.scene import Scene
 from gdviz.ui import exports
 from gdviz.ui.file_dialogs import ask_to_read
 from gdviz.ui.panels.panel import Panel, code_field
-from gdviz.ui.widgets.basics import button, column, label, row, show_if, styled
+from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if, styled
 from gdviz.ui.workspace import Workspace
 
 _EXAMPLE = " 0 | 2.4520 | 0.3760 | 45.6600\n10 | 1.1036 | 0.0034 |  0.2063\n20 | 1.0128 | -0.0209 | 0.0010"
 
 
 def _start_check(workspace: Workspace) -> None:
-    session, text, experiment = workspace.session, workspace.log, workspace.session.experiment
+    session = workspace.session
+    text = session.state.log
+    experiment = session.experiment
 
     def work(progress: Progress) -> Callable[[], None]:
         check = check_log(experiment.data, experiment.spec, text, progress)
@@ -29,12 +31,14 @@ def _start_check(workspace: Workspace) -> None:
     def finish(check: Check) -> None:
         if session.experiment is experiment:
             session.edit(lambda same: replace(same, spec=check.spec))
-            session.overlay(check)
+            session.change(checked=(session.experiment, check))
             first = "loss" if len(check.costs) else "weights"
-            session.change_look(views=tuple(dict.fromkeys((first, "weights", *session.look.views)))[:4])
+            session.change_display(
+                views=tuple(dict.fromkeys((first, "weights", *session.state.display.views)))[:4]
+            )
             session.go_to(None)
 
-    workspace.errands["check"].start(_("Checking"), work)
+    workspace.session.jobs["check"].start(_("Checking"), work)
 
 
 class CheckPanel(Panel):
@@ -42,9 +46,11 @@ class CheckPanel(Panel):
         super().__init__(workspace)
         self.log = code_field(_("Your log"))
         self.log.setPlaceholderText(_("For example:") + "\n" + _EXAMPLE)
-        self.log.setPlainText(workspace.log)
+        self.log.setPlainText(workspace.session.state.log)
         self.log.textChanged.connect(self._keep)
-        self._box, self.message, self._reading = QFrame(), label(wrap=True), label("", "small", wrap=True)
+        self._box = QFrame()
+        self.message = label(wrap=True)
+        self._reading = label("", "small", wrap=True)
         self._box.setLayout(column(self.message, self._reading, margins=(10, 8, 10, 8)))
         about = _(
             "Set the data and the learning rate to those of your own code. Then paste what its loop "
@@ -61,7 +67,7 @@ class CheckPanel(Panel):
         )
 
     def _keep(self) -> None:
-        self.workspace.log = self.log.toPlainText()
+        self.session.change(log=self.log.toPlainText())
 
     def _ask_file(self) -> None:
         ask_to_read(self.workspace, self, "*.txt *.log *.csv *.out", self.load)
@@ -79,17 +85,13 @@ class CheckPanel(Panel):
             _start_check(self.workspace)
 
     def refresh(self, scene: Scene) -> None:
-        check = scene.check
-        if self.watch.changed(check):
-            show_if(self._box, check)
-            if check is not None:
-                styled(
-                    self._box,
-                    "good"
-                    if check.matches
-                    else "warn"
-                    if check.cause in ("half-gradient", "different-rate")
-                    else "bad",
-                )
-                self.message.setText(check.message)
-                self._reading.setText(check.reading)
+        self._show(scene.check)
+
+    @on_change
+    def _show(self, check: Check | None) -> None:
+        show_if(self._box, check)
+        if check is not None:
+            is_harmless = check.cause in ("half-gradient", "different-rate")
+            styled(self._box, "good" if check.matches else "warn" if is_harmless else "bad")
+            self.message.setText(check.message)
+            self._reading.setText(check.reading)

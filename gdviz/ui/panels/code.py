@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtGui import QGuiApplication, QSyntaxHighlighter, QTextDocument
 
+from gdviz.analysis.run import Run
 from gdviz.core.i18n import _
 from gdviz.files.scripts import STYLES, script_for
 from gdviz.state.scene import Scene
@@ -12,7 +13,7 @@ from gdviz.ui import exports
 from gdviz.ui.panels.panel import Panel, code_field
 from gdviz.ui.plot.canvas import colour
 from gdviz.ui.theme import Theme
-from gdviz.ui.widgets.basics import button, column, holding, label, row, show_if
+from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if
 from gdviz.ui.workspace import Workspace
 
 _TOKENS = re.compile(
@@ -35,7 +36,7 @@ class CodePanel(Panel):
         super().__init__(workspace)
         labels = {name: style.label for name, style in STYLES.items()} | {"all": _("Side by side")}
         self._tabs = {
-            name: button(text, partial(self.session.change_look, code_style=name), "tab")
+            name: button(text, partial(self.session.change_display, code_style=name), "tab")
             for name, text in labels.items()
         }
         for tab in self._tabs.values():
@@ -65,11 +66,14 @@ class CodePanel(Panel):
             self.session.notices.say(_("The script is on the clipboard."))
 
     def refresh(self, scene: Scene) -> None:
-        run, style = scene.run, scene.look.code_style
+        style = scene.display.code_style
         for name, tab in self._tabs.items():
             tab.setChecked(name == style)
-        if self.session.dragging or not self.watch.changed(run, style):
-            return
+        if not self.session.dragging:
+            self._show(scene.run, style)
+
+    @on_change
+    def _show(self, run: Run, style: str) -> None:
         for name, field in self.fields.items():
             show_if(self._columns[name], style in (name, "all"))
             show_if(self._titles[name], style == "all")

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.runs.compare import COMPARISONS, Comparison, comparison_table
-from gdviz.state.scene import Scene
+from gdviz.state.scene import Results, Scene
 from gdviz.ui.panels.panel import Panel
-from gdviz.ui.widgets.basics import button, column, label, row
+from gdviz.ui.widgets.basics import button, column, label, on_change, row
 from gdviz.ui.widgets.grid import Grid
 from gdviz.ui.workspace import Workspace
 
@@ -40,15 +40,19 @@ class ComparePanel(Panel):
         except InputError as error:
             self.session.notices.refuse(error)
             return
-        views = tuple(dict.fromkeys((self.session.look.views[0], "loss", *self.session.look.views)))[:4]
+        views = tuple(
+            dict.fromkeys((self.session.state.display.views[0], "loss", *self.session.state.display.views))
+        )[:4]
         # Beside a panel there may be room for two views only, and Loss is the one to compare in.
-        self.session.change_look(epochs=comparison.by_epoch, views=views)
+        self.session.change_display(epochs=comparison.by_epoch, views=views)
         self.session.edit(lambda experiment: experiment.with_runs(specs))
 
     def refresh(self, scene: Scene) -> None:
-        results = scene.results
-        if self.watch.changed(results):
-            table = comparison_table(results.runs)
-            self.grid.fill_with(
-                [[name, *cells] for name, cells in zip(["", *results.names], table, strict=True)], 8
-            )
+        self._show(scene.results)
+
+    @on_change
+    def _show(self, results: Results) -> None:
+        table = comparison_table(results.runs)
+        self.grid.fill_with(
+            [[name, *cells] for name, cells in zip(["", *results.names], table, strict=True)], 8
+        )

@@ -7,19 +7,25 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 
 from gdviz.core import limits
+from gdviz.core.dataset import Selection
+from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
+from gdviz.core.frame import Frame
 from gdviz.core.i18n import _
+from gdviz.state.app_state import Origin
+from gdviz.state.pasting import with_pasted
 from gdviz.state.scene import Scene
 from gdviz.tables import explain_choice
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import Watch, button, column, label, row, show_if
+from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
 from gdviz.ui.widgets.grid import Grid
 from gdviz.ui.workspace import Workspace
 
 
 def _with_typed(line: int, place: int, text: str, experiment: Experiment) -> Experiment:
     """The line below the last one makes a new row."""
-    frame, field = experiment.frame, experiment.frame.columns[place].field
+    frame = experiment.frame
+    field = frame.columns[place].field
     cells = {field.name: field.parse(text)}
     if line < frame.rows:
         unchanged = text == field.show(frame.columns[place].values[line])
@@ -33,11 +39,8 @@ class DataPanel(Panel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.grid, self._remarks, self._watch_remarks = (
-            Grid(_("Data"), numbered=True),
-            label("", "notice", wrap=True),
-            Watch(),
-        )
+        self.grid = Grid(_("Data"), numbered=True)
+        self._remarks = label("", "notice", wrap=True)
         self.grid.content.edited = lambda *typed: self.session.edit(partial(_with_typed, *typed))
         self.grid.content.row_name = lambda line: (
             str(line + 1) if line < self.session.experiment.frame.rows else "+"
@@ -58,22 +61,23 @@ class DataPanel(Panel):
         self.setLayout(column(self.grid, buttons, remarks))
 
     def _preview(self) -> None:
-        origin = self.session.history.current.origin
+        origin = self.session.state.origin
         if origin.source:
-            self.workspace.documents.preview(origin.source, origin.reading)
+            self.workspace.prompts.preview(origin.source, origin.reading)
 
     def _light(self, index: QModelIndex) -> None:
         data = self.session.results.data
         place = 0 if data is None else int(np.searchsorted(data.kept, index.row()))
         is_used = data is not None and place < data.rows and data.kept[place] == index.row()
-        self.session.post(partial(self.session.light, place if is_used else None))
+        self.session.post(partial(self.session.change, lit_row=place if is_used else None))
 
     def _insert(self) -> None:
-        rows, current = self.session.experiment.frame.rows, self.grid.currentIndex().row()
+        rows = self.session.experiment.frame.rows
+        current = self.grid.currentIndex().row()
         at = min(current + 1, rows) if current >= 0 else rows
         if rows < limits.ROWS.most:
             self.session.edit(lambda experiment: experiment.with_frame(experiment.frame.with_row({}, at)))
-            self.grid.setCurrentIndex(self.grid.content.index(at, 0))
+            self.grid.select(at, 0)
             self.grid.setFocus()
 
     def _remove(self) -> None:
@@ -87,21 +91,48 @@ class DataPanel(Panel):
                 )
             )
 
-    def refresh(self, scene: Scene) -> None:
-        entry, data = self.session.history.current, scene.results.data
-        frame, table = entry.experiment.frame, entry.origin.table
-        if self.watch.changed(frame):
-            self.grid.fill(
-                frame.names,
-                frame.rows + 1,
-                lambda line: [
-                    c.field.show(c.values[line]) if line < frame.rows else "" for c in frame.columns
-                ],
+    def paste(self, text: str) -> bool:
+        """At the selected cell. The “+” row takes it without the focus too, which Paste draws away."""
+        session = self.session
+        ranges = self.grid.selected_ranges()
+        at = ranges[0].topLeft() if ranges else self.grid.currentIndex()
+        appending = at.row() == session.experiment.frame.rows
+        if not (at.isValid() and (self.grid.hasFocus() or (appending and ranges))):
+            return False
+        try:
+            pasted = with_pasted(session.experiment, text, at.row(), at.column())
+        except InputError as error:
+            session.notices.refuse(
+                error, (_("Open as a new table"), partial(self.workspace.documents.paste, text))
             )
-        dropped = data.dropped_note() if data else ""
-        if self._watch_remarks.changed(entry.experiment.selection, table, dropped):
-            remarks = [*explain_choice(table.frame if table else frame, entry.experiment.selection), dropped]
-            if table is not None:
-                remarks += [doubt.message for doubt in table.doubts] + [note.message for note in table.notes]
-            self._remarks.setText("\n".join(filter(None, remarks)))
-            show_if(self._reading, entry.origin.source)
+            return True
+        session.edit(lambda _experiment: pasted)
+        if appending:  # so that the next paste is added too
+            self.grid.select(pasted.frame.rows, 0)
+        return True
+
+    def refresh(self, scene: Scene) -> None:
+        state = self.session.state
+        frame = state.experiment.frame
+        data = scene.results.data
+        self._show_cells(frame)
+        as_read = state.origin.table.frame if state.origin.table else frame
+        self._show_remarks(
+            state.origin, as_read, state.experiment.selection, data.dropped_note() if data else ""
+        )
+
+    @on_change
+    def _show_cells(self, frame: Frame) -> None:
+        self.grid.fill(
+            frame.names,
+            frame.rows + 1,
+            lambda line: [c.field.show(c.values[line]) if line < frame.rows else "" for c in frame.columns],
+        )
+
+    @on_change
+    def _show_remarks(self, origin: Origin, frame: Frame, selection: Selection, dropped: str) -> None:
+        remarks = [*explain_choice(frame, selection), dropped]
+        if table := origin.table:
+            remarks += [doubt.message for doubt in table.doubts] + [note.message for note in table.notes]
+        self._remarks.setText("\n".join(filter(None, remarks)))
+        show_if(self._reading, origin.source)

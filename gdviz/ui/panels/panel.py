@@ -14,7 +14,9 @@ class Panel(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.workspace, self.session, self.watch = workspace, workspace.session, Watch()
+        self.workspace = workspace
+        self.session = workspace.session
+        self.watch = Watch()
 
     def refresh(self, scene: Scene) -> None:
         raise NotImplementedError

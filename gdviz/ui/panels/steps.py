@@ -3,12 +3,13 @@
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QLineEdit
 
+from gdviz.analysis.run import Run
 from gdviz.analysis.summary import usual_interval
 from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel
-from gdviz.ui.widgets.basics import Watch, button, column, label, row
+from gdviz.ui.widgets.basics import button, column, label, on_change, row
 from gdviz.ui.widgets.grid import Grid
 from gdviz.ui.workspace import Workspace
 
@@ -18,11 +19,12 @@ _MOST_ROWS = 1_000_000
 class StepsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.every, self.grid, self._watch_line = QLineEdit(maxLength=8), Grid(_("Steps")), Watch()
+        self.every = QLineEdit(maxLength=8)
+        self.grid = Grid(_("Steps"))
         self._interval = 1
         self.every.setAccessibleName(_("Steps between lines"))
         self.every.setFixedWidth(80)
-        self.every.textEdited.connect(self.session.notify)
+        self.every.textEdited.connect(self.session.redraw)
         self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectRows)
         self.grid.clicked.connect(self._jump)
         self.grid.activated.connect(self._jump)
@@ -36,12 +38,22 @@ class StepsPanel(Panel):
         self.session.go_to(index.row() * self._interval)
 
     def refresh(self, scene: Scene) -> None:
-        run, typed = scene.run, self.every.text().strip()
+        run = scene.run
+        typed = self.every.text().strip()
         usual = usual_interval(run.steps, 100)
         self._interval = interval = max(
             int(typed) if typed.isdecimal() and int(typed) else usual, run.steps // _MOST_ROWS
         )
+        self.every.setPlaceholderText(str(usual))
+        self._show_steps(run, interval)
+        self._select(-(-run.steps // interval) if scene.now == run.steps else scene.now // interval, interval)
 
+    @on_change
+    def _select(self, line: int, _interval: int) -> None:
+        self.grid.selectRow(line)
+
+    @on_change
+    def _show_steps(self, run: Run, interval: int) -> None:
         def cells(line: int) -> list[str]:
             step = min(line * interval, run.steps)
             values = run.problem.scaling.to_data(run.trace.parameters[step]).tolist()
@@ -51,11 +63,5 @@ class StepsPanel(Panel):
                 run.problem.cost_text(run.trace.cost[step], 6),
             ]
 
-        if self.watch.changed(run, interval):
-            self.every.setPlaceholderText(str(usual))
-            self.grid.fill(
-                [_("step"), *run.problem.design.symbols, _("cost")], -(-run.steps // interval) + 1, cells
-            )
-        line = -(-run.steps // interval) if scene.now == run.steps else scene.now // interval
-        if self._watch_line.changed(line, interval):
-            self.grid.selectRow(line)
+        headings = [_("step"), *run.problem.design.symbols, _("cost")]
+        self.grid.fill(headings, -(-run.steps // interval) + 1, cells)

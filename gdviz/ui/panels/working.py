@@ -6,12 +6,13 @@ from functools import lru_cache, partial
 from PySide6.QtCore import QEvent, QModelIndex, QObject
 from PySide6.QtGui import QGuiApplication
 
+from gdviz.analysis.run import Run
 from gdviz.analysis.working import Working
 from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import button, column, label, row
+from gdviz.ui.widgets.basics import button, column, label, on_change, row
 from gdviz.ui.widgets.grid import Grid
 from gdviz.ui.widgets.typeset import Formulas
 from gdviz.ui.workspace import Workspace
@@ -23,11 +24,9 @@ class WorkingPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.working: Working | None = None
-        self._caption, self.grid, self.formulas = (
-            label("", "muted", wrap=True),
-            Grid(_("Working")),
-            Formulas(workspace.theme, 13),
-        )
+        self._caption = label("", "muted", wrap=True)
+        self.grid = Grid(_("Working"))
+        self.formulas = Formulas(workspace.theme, 13)
         self.grid.setMouseTracking(True)
         self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectRows)
         self.grid.entered.connect(self._light)
@@ -47,17 +46,19 @@ class WorkingPanel(Panel):
 
     def _light(self, index: QModelIndex) -> None:
         if self.working is not None and 0 <= index.row() < self.working.rows:
-            self.session.light(int(self.working.dataset_rows(index.row(), 1)[0]))
+            self.session.change(lit_row=int(self.working.dataset_rows(index.row(), 1)[0]))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
-            self.session.light(None)
+            self.session.change(lit_row=None)
         return False
 
     def refresh(self, scene: Scene) -> None:
-        if not self.watch.changed(scene.run, scene.now, scene.look.weight):
-            return
-        working = self.working = Working.around(scene.run, scene.now, scene.look.weight)
+        self._show(scene.run, scene.now, scene.display.weight)
+
+    @on_change
+    def _show(self, run: Run, step: int, weight: int) -> None:
+        working = self.working = Working.around(run, step, weight)
         block = lru_cache(maxsize=4)(lambda number: working.table(number * _BLOCK, _BLOCK).tolist())
         self._caption.setText(working.caption)
         self.grid.fill(

@@ -18,7 +18,7 @@ GRAB_RADIUS = 10
 
 @dataclass(frozen=True)
 class Switch:
-    """A field of `Look` that is on or off."""
+    """A field of `Display` that is on or off."""
 
     label: str
     field: str
@@ -26,7 +26,7 @@ class Switch:
 
 @dataclass(frozen=True)
 class Pick:
-    """A choice among changes to `Look`."""
+    """A choice among changes to `Display`."""
 
     label: str  # of the current one
     choices: Sequence[tuple[str, Mapping[str, Any]]]
@@ -42,7 +42,7 @@ class View:
         """What is the same at every step. The screen keeps it while `backdrop_key` stays equal."""
 
     def backdrop_key(self, scene: Scene) -> Hashable:
-        return scene.results, scene.look, scene.check
+        return scene.results, scene.display, scene.check
 
     def foreground(self, canvas: Canvas, scene: Scene) -> None:
         """What moves, and all labels."""

@@ -67,7 +67,7 @@ class Plot(pg.GraphicsView):
         same_view, self.view, self.shown = view is self.view, view, scene
         if not same_view:
             self._label_choices = {}
-        about = (view, scene.results, scene.look, scene.sweep, scene.basins, scene.check)
+        about = (view, scene.results, scene.display, scene.sweep, scene.basins, scene.check)
         dragging = self._session.dragging
         if not (dragging and same_view) and self._watch_range.changed(*about):
             self._wanted = view.axes(scene)
@@ -88,7 +88,7 @@ class Plot(pg.GraphicsView):
 
     def reset_range(self) -> None:
         self._axes, self.moved_by_user = self._wanted, False
-        self._session.notify()
+        self._session.redraw()
 
     def _prepare_box(self) -> None:
         geometry = self.mapping
@@ -107,7 +107,7 @@ class Plot(pg.GraphicsView):
         (x, y), axes = self._box.viewRange(), self._axes
         if axes.drawn and usable(axes.x, *x) and usable(axes.y, *y):
             self._axes, self.moved_by_user = replace(axes, x=axes.x.between(*x), y=axes.y.between(*y)), True
-            self._session.notify()
+            self._session.redraw()
 
     def nudge(self, across: float, up: float, scale: float = 1.0) -> None:
         """Pan by shares of the range, and zoom, for the keyboard."""

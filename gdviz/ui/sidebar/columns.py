@@ -5,15 +5,14 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from gdviz.core import limits
-from gdviz.core.dataset import Selection
+from gdviz.core.dataset import Dataset, Selection
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing
-from gdviz.state.scene import Scene
+from gdviz.state.app_state import AppState
 from gdviz.ui.plot.lettering import NORMAL, elided
 from gdviz.ui.sidebar.controls import FIELD_WIDTH
 from gdviz.ui.widgets.basics import (
-    Watch,
     add_item,
     button,
     column,
@@ -22,6 +21,7 @@ from gdviz.ui.widgets.basics import (
     label,
     menu_button,
     offer,
+    on_change,
     row,
     show_if,
     verbatim,
@@ -44,7 +44,7 @@ def _with_features(names: set[str], experiment: Experiment) -> Experiment:
 class Columns(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._watch = workspace.session, Watch()
+        self._session = workspace.session
         self._count = button("", workspace.trigger("panel-data"), "link", _("Show the table"))
         self.features = menu_button(_("Features"), self._fill_features, "field")
         self.features.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
@@ -67,21 +67,25 @@ class Columns(QWidget):
             )
         )
 
-    def refresh(self, scene: Scene) -> None:
-        experiment, data = self._session.experiment, scene.results.data
-        rows, selection = experiment.frame.rows, experiment.selection
-        dropped = 0 if data is None else len(data.dropped)
-        if not self._watch.changed(rows, selection, dropped, self._session.history.current.origin.key):
-            return
+    def refresh(self, state: AppState) -> None:
+        frame = state.experiment.frame
+        selection = state.experiment.selection
+        usable = [c.name for c in frame.columns if len(c.field.levels) <= 2 or c.name == selection.target]
+        self._show_columns(frame.rows, selection, usable)
+        self._show_dropped(state.results.data)
+
+    @on_change
+    def _show_columns(self, rows: int, selection: Selection, usable: list[str]) -> None:
         self._count.setText(ngettext("{count} row", "{count} rows", rows).format(count=f"{rows:,}"))
         names = listing(selection.features, 12)
         explain(self.features, names).setText(
             "\N{EN SPACE}" + verbatim(elided(names, NORMAL, FIELD_WIDTH - 34))
         )
-        usable = [
-            c.name for c in experiment.frame.columns if len(c.field.levels) <= 2 or c.name == selection.target
-        ]
         offer(self.target, {name: name for name in usable}, selection.target)
+
+    @on_change
+    def _show_dropped(self, data: Dataset | None) -> None:
+        dropped = 0 if data is None else len(data.dropped)
         show_if(self._dropped, dropped)
         words = ngettext("{count} row left out", "{count} rows left out", dropped)
         explain(self._dropped, data.dropped_note() if data else "").setText(

@@ -14,7 +14,6 @@ from gdviz.core.text import exact, listing, rounded, short
 from gdviz.runs.sweeps import rate_range
 from gdviz.ui.widgets.basics import (
     Shrinking,
-    Watch,
     button,
     column,
     combo,
@@ -33,11 +32,16 @@ FIELD_WIDTH = 146
 class Control(QWidget):
     def __init__(self, workspace: Workspace, name: str) -> None:
         super().__init__()
-        self.name, self._option, self._session = name, OPTIONS[name], workspace.session
+        self.name = name
+        self._option = OPTIONS[name]
+        self._session = workspace.session
         self._label = explain(label(_(self._option.label), "muted"), _(self._option.help))
 
     def _set(self, value: object) -> None:
         self._session.set_options(**{self.name: value})
+        # A refused or unchanged value gives no new state, but the control has already moved.
+        scene = self._session.scene
+        self.show_spec(self._session.experiment.spec, scene.run.plan if scene.has_run else None)
 
     def _place(self, field: QWidget) -> None:
         field.setFixedWidth(FIELD_WIDTH)
@@ -92,7 +96,6 @@ class Typed(Control):
         if self.field.isModified():
             self.field.setModified(False)
             self._set(self.field.text())
-            self._show_text(self._session.experiment.spec)
 
     def _show_text(self, spec: RunSpec) -> None:
         text = self._option.show(getattr(spec, self.name))
@@ -114,7 +117,8 @@ class Typed(Control):
 
 class Rate(Typed):
     def __init__(self, workspace: Workspace, name: str) -> None:
-        self._theme, self._watch = workspace.theme, Watch()
+        self._theme = workspace.theme
+        self._span_of: object = None
         super().__init__(workspace, name)
 
     def _arrange(self) -> None:
@@ -141,7 +145,9 @@ class Rate(Typed):
             return
         limit = plan.limit
         self.field.setPlaceholderText(exact(plan.rate))
-        if self._watch.changed(plan.problem, plan.spec.optimizer, limit):
+        about = (plan.problem, plan.spec.optimizer, limit)
+        if about != self._span_of:  # a new rate must not move the scale that it was picked on
+            self._span_of = about
             self._span = rate_range(plan)
         self.slider.show_rate(
             spec.learning_rate or plan.rate,

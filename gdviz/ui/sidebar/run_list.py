@@ -11,18 +11,18 @@ from gdviz.analysis.status import STATUSES
 from gdviz.core import limits
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
-from gdviz.state.scene import Scene
+from gdviz.state.scene import Results
 from gdviz.ui.plot.canvas import pen
 from gdviz.ui.theme import DASHES
 from gdviz.ui.widgets.basics import (
     Shrinking,
-    Watch,
     add_item,
     button,
     column,
     explain,
     label,
     menu_button,
+    on_change,
     row,
     show_if,
 )
@@ -50,11 +50,11 @@ def _ending(run: Run | None) -> str:
 class _Line(QWidget):
     def __init__(self, workspace: Workspace, number: int) -> None:
         super().__init__()
-        self._session, self._number, self._colour = workspace.session, number, workspace.theme.runs[number]
-        self.name, self.ending = (
-            Shrinking(),
-            explain(label("", "small"), _("The cost at the end of this run.")),
-        )
+        self._session = workspace.session
+        self._number = number
+        self._colour = workspace.theme.runs[number]
+        self.name = Shrinking()
+        self.ending = explain(label("", "small"), _("The cost at the end of this run."))
         self.setLayout(row(self.name, self.ending, gap=4, margins=(32, 0, 0, 0)))
         self.setFixedHeight(22)
         if number:
@@ -80,7 +80,6 @@ class _Line(QWidget):
 class RunList(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._watch = Watch()
         self._lines = [_Line(workspace, number) for number in range(limits.RUNS.most)]
         pin = button(
             _("Pin this run"),
@@ -93,12 +92,11 @@ class RunList(QWidget):
         self.setLayout(column(header, 3, *self._lines, gap=0))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-    def refresh(self, scene: Scene) -> None:
-        results = scene.results
-        if self._watch.changed(results):
-            for number, line in enumerate(self._lines):
-                show_if(line, number < len(results.runs))
-                if number < len(results.runs):
-                    line.name.set_text(results.names[number])
-                    line.ending.setText(_ending(results.runs[number]))
-                    explain(line, results.refusals[number])
+    @on_change
+    def refresh(self, results: Results) -> None:
+        for number, line in enumerate(self._lines):
+            show_if(line, number < len(results.runs))
+            if number < len(results.runs):
+                line.name.set_text(results.names[number])
+                line.ending.setText(_ending(results.runs[number]))
+                explain(line, results.refusals[number])

@@ -7,16 +7,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gdviz.analysis import formulas
+from gdviz.analysis.plan import Plan
 from gdviz.core.i18n import _
 from gdviz.core.optimizers import OPTIMIZERS
 from gdviz.core.schedules import SCHEDULES
 from gdviz.core.spec import RunSpec
-from gdviz.state.scene import Scene
+from gdviz.state.app_state import AppState
 from gdviz.ui.sidebar.columns import Columns
 from gdviz.ui.sidebar.controls import control_for
 from gdviz.ui.sidebar.lesson import LessonCard
 from gdviz.ui.sidebar.run_list import RunList
-from gdviz.ui.widgets.basics import Watch, button, column, holding, label, row, show_if, styled
+from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if, styled
 from gdviz.ui.widgets.typeset import Formulas
 from gdviz.ui.workspace import Workspace
 
@@ -35,14 +36,29 @@ _MATTERS: dict[str, Callable[[RunSpec], object]] = {
 }
 
 
+def _visible(spec: RunSpec, asked: tuple[str, ...] | None, unfolded: frozenset[str]) -> set[str]:
+    """A setting that is not at its default is never hidden by a fold."""
+    if asked is None:
+        default = RunSpec()
+        names = {"data", "formulas", "runs", *_MODEL, *_DESCENT}
+        for fold, folded in _FOLDED.items():
+            names |= {n for n in folded if fold in unfolded or getattr(spec, n) != getattr(default, n)}
+    else:
+        names = set(asked)
+    return {name for name in names if name not in _MATTERS or _MATTERS[name](spec)}
+
+
 class Sidebar(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._watch, self._watch_layout = workspace, Watch(), Watch()
+        self._session = workspace.session
         names = (*_MODEL, *_DESCENT, *_FOLDED["model"], *_FOLDED["descent"])
         self.controls = {name: control_for(workspace, name) for name in names}
-        self.lesson, self.columns, self._runs = LessonCard(workspace), Columns(workspace), RunList(workspace)
-        self._formulas, self._rule = Formulas(workspace.theme), Formulas(workspace.theme, 12)
+        self.lesson = LessonCard(workspace)
+        self.columns = Columns(workspace)
+        self._runs = RunList(workspace)
+        self._formulas = Formulas(workspace.theme)
+        self._rule = Formulas(workspace.theme, 12)
         self._folds = {name: button("", partial(self._toggle, name), "link") for name in _FOLDED}
 
         def group(title: str, *parts: QWidget | str) -> QWidget:
@@ -69,48 +85,37 @@ class Sidebar(QScrollArea):
         styled(self, "side").setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def _toggle(self, fold: str) -> None:
-        self._workspace.unfolded ^= {fold}
-        self._workspace.session.notify()
+        self._session.change(unfolded=self._session.state.unfolded ^ {fold})
 
-    def refresh(self, scene: Scene) -> None:
-        workspace = self._workspace
-        spec, plan = workspace.session.experiment.spec, scene.run.plan if scene.has_run else None
-        in_lesson = workspace.course.lesson is not None
-        self.lesson.refresh()
-        self.columns.refresh(scene)
-        self._runs.refresh(scene)
-        visible = self._visible(spec, scene.look.controls)
-        if self._watch_layout.changed(visible, in_lesson, set(workspace.unfolded)):
-            self._lay_out(visible, in_lesson, folding=scene.look.controls is None)
-        if self._watch.changed(spec, plan, visible, workspace.session.notices.latest):
-            for name in visible & self.controls.keys():
-                self.controls[name].show_spec(spec, plan)
-            features = len(scene.results.data.features) if scene.results.data else 1
-            self._formulas.set_formulas([formulas.hypothesis(spec, features), formulas.cost_formula(spec)])
-            decay = SCHEDULES[plan.schedule].formula if plan else ""
-            self._rule.set_formulas([*formulas.rule(spec.optimizer), *[decay] * bool(decay)])
+    def refresh(self, state: AppState) -> None:
+        spec = state.experiment.spec
+        results = state.results
+        run = results.runs[0]
+        self.lesson.refresh(state)
+        self.columns.refresh(state)
+        self._runs.refresh(results)
+        visible = _visible(spec, state.display.controls, state.unfolded)
+        self._lay_out(visible, state.place is not None, state.display.controls is None, state.unfolded)
+        self._show_spec(
+            spec, run.plan if run else None, visible, len(results.data.features) if results.data else 1
+        )
 
-    def _visible(self, spec: RunSpec, asked: tuple[str, ...] | None) -> set[str]:
-        """A setting that is not at its default is never hidden by a fold."""
-        if asked is None:
-            default, names = RunSpec(), {"data", "formulas", "runs", *_MODEL, *_DESCENT}
-            for fold, folded in _FOLDED.items():
-                names |= {
-                    n
-                    for n in folded
-                    if fold in self._workspace.unfolded or getattr(spec, n) != getattr(default, n)
-                }
-        else:
-            names = set(asked)
-        return {name for name in names if name not in _MATTERS or _MATTERS[name](spec)}
+    @on_change
+    def _show_spec(self, spec: RunSpec, plan: Plan | None, visible: set[str], features: int) -> None:
+        for name in visible & self.controls.keys():
+            self.controls[name].show_spec(spec, plan)
+        self._formulas.set_formulas([formulas.hypothesis(spec, features), formulas.cost_formula(spec)])
+        decay = SCHEDULES[plan.schedule].formula if plan else ""
+        self._rule.set_formulas([*formulas.rule(spec.optimizer), *filter(None, [decay])])
 
-    def _lay_out(self, visible: set[str], in_lesson: bool, folding: bool) -> None:
+    @on_change
+    def _lay_out(self, visible: set[str], in_lesson: bool, folding: bool, unfolded: frozenset[str]) -> None:
         self.setFixedWidth(_LESSON_WIDTH if in_lesson else _WIDTH)
         for name, control in self.controls.items():
             show_if(control, name in visible)
         titles = {"model": _("Model, degree, penalty"), "descent": _("Batches, test split, schedule")}
         for fold, link in self._folds.items():
-            link.setText(_("Less") + " ▴" if fold in self._workspace.unfolded else titles[fold] + " ▸")
+            link.setText(_("Less") + " ▴" if fold in unfolded else titles[fold] + " ▸")
             show_if(self._fold_rows[fold], folding)
         for widget, wanted in (
             (self.lesson, in_lesson),

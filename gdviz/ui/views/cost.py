@@ -20,11 +20,11 @@ _TRAIL = 12
 
 
 def _parameter(scene: Scene) -> int:
-    return scene.look.weight % scene.run.trace.size
+    return scene.display.weight % scene.run.trace.size
 
 
 def _searches(scene: Scene) -> bool:
-    return scene.look.ternary and scene.run.trace.size == 1
+    return scene.display.ternary and scene.run.trace.size == 1
 
 
 def _point(geometry: Geometry, scene: Scene) -> Pixel:

@@ -13,7 +13,7 @@ _CURVE, _BOUNDARY, _PREDICTIONS = CurveView(), BoundaryView(), PredictionsView()
 def choose(scene: Scene) -> View:
     data = scene.results.data
     assert data is not None
-    if len(data.features) == 1 or (scene.look.feature is not None and scene.has_run):
+    if len(data.features) == 1 or (scene.display.feature is not None and scene.has_run):
         return _CURVE
     classifies = MODELS[scene.results.experiment.spec.model].classifies
     if classifies and len(data.features) == len(data.inputs) == 2 and (scene.has_run or not data.rows):

@@ -55,7 +55,7 @@ class BoundaryView(PointsView):
         data = data_of(scene)
         pairs = [
             *zip(data.inputs, place, strict=True),
-            (data.target, classes_in(scene)[scene.look.adding % 2]),
+            (data.target, classes_in(scene)[scene.display.adding % 2]),
         ]
         return {field.name: cell_value(scene, field, value) for field, value in pairs[: 2 + adding]}
 
@@ -69,7 +69,7 @@ class BoundaryView(PointsView):
             (_("click adds {name}").format(name=_class_name(scene, which)), {"adding": which})
             for which in (0, 1)
         ]
-        return [Pick(choices[scene.look.adding % 2][0], choices), *feature_pick(scene)]
+        return [Pick(choices[scene.display.adding % 2][0], choices), *feature_pick(scene)]
 
     def hint(self, scene: Scene) -> str:
         return ""

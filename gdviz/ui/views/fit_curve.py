@@ -37,7 +37,7 @@ _EARLIER = (0.3, 0.2, 0.12, 0.07)  # how strongly the lines of earlier steps sho
 
 
 def _feature(scene: Scene) -> int:
-    return (scene.look.feature or 0) % len(data_of(scene).features)
+    return (scene.display.feature or 0) % len(data_of(scene).features)
 
 
 def _classifies(scene: Scene) -> bool:
@@ -152,7 +152,7 @@ class CurveView(PointsView):
         rows = run.problem.design.train.index
         points = canvas.pixels(x[rows], y[rows])
         feet = canvas.pixels(x[rows], run.problem.predict(run.data.x[rows], run.trace.parameters[scene.now]))
-        if scene.look.squares and not _classifies(scene):
+        if scene.display.squares and not _classifies(scene):
             for point, foot in zip(points, feet, strict=True):
                 side = abs(foot[1] - point[1]) * (1 if point[0] < canvas.area.center().x() else -1)
                 canvas.box(point, foot + np.array([side, 0]), canvas.theme.accent, 0.13)

@@ -22,7 +22,7 @@ class MapView(FlatPlaneView):
             Axis.over(name, *span, 0.04)
             for name, span in zip(plane.names, plane.spans(scene.run, scene.runs), strict=True)
         )
-        return Axes(x, y, equal=scene.look.equal_axes)
+        return Axes(x, y, equal=scene.display.equal_axes)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         return [*super().options(scene), Switch(_("equal axes"), "equal_axes")]

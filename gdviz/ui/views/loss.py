@@ -48,7 +48,7 @@ class LossView(StepsView):
         low, high = ranges[:, 0].min(), ranges[:, 1].max()
         if scene.check is not None and len(scene.check.costs):
             high = max(high, min(scene.check.costs.max(), 100 * high))
-        if scene.look.log_cost:
+        if scene.display.log_cost:
             return Axes(step_axis(scene), Axis.over(_("cost"), low, high, 0.07, "log"))
         return Axes(step_axis(scene), Axis.over(_("cost"), 0, high, 0.05))
 

@@ -21,14 +21,14 @@ _BINS = 220
 
 def per_unit(scene: Scene, run: Run) -> int:
     """Steps in one unit of the axis."""
-    return run.plan.steps_an_epoch if scene.look.epochs else 1
+    return run.plan.steps_an_epoch if scene.display.epochs else 1
 
 
 def step_axis(scene: Scene) -> Axis:
     last = max(run.steps / per_unit(scene, run) for run in scene.runs)
-    name = _("epoch") if scene.look.epochs else _("step")
+    name = _("epoch") if scene.display.epochs else _("step")
     axis = Axis.over(
-        name, 0, max(last, 1e-9) if last else 1, scale="steps" if scene.look.log_steps else "linear"
+        name, 0, max(last, 1e-9) if last else 1, scale="steps" if scene.display.log_steps else "linear"
     )
     return replace(axis, whole=last >= 1)
 
@@ -79,7 +79,7 @@ def step_under(geometry: Geometry, scene: Scene, pixel: Pixel) -> int:
 
 class StepsView(View):
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        batched = scene.look.epochs or any(run.plan.batch_size for run in scene.runs)
+        batched = scene.display.epochs or any(run.plan.batch_size for run in scene.runs)
         return [Switch(_("log steps"), "log_steps"), *[Switch(_("epochs"), "epochs")] * batched]
 
     def hint(self, scene: Scene) -> str:

@@ -30,7 +30,7 @@ def places(scene: Scene, plane: Plane, run: Run, last: int) -> Floats | None:
 
 class PlaneView(View):
     def plane(self, scene: Scene) -> Plane:
-        return Plane.of(scene.run, scene.look)
+        return Plane.of(scene.run, scene.display)
 
     def note(self, scene: Scene) -> str:
         if scene.run.trace.size == 2:
@@ -38,10 +38,10 @@ class PlaneView(View):
         return _("others held at their best") if scene.run.best is not None else _("others as at the end")
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        symbols, look = scene.run.problem.design.symbols, scene.look
+        symbols, display = scene.run.problem.design.symbols, scene.display
         if len(symbols) == 2:
             return ()
-        first, second = plane_parameters(look, len(symbols))
+        first, second = plane_parameters(display, len(symbols))
         principal = _("steepest and flattest")
 
         def choices(pairs: Sequence[tuple[int, int]]) -> list[tuple[str, dict[str, object]]]:
@@ -58,7 +58,7 @@ class PlaneView(View):
             if len(symbols) <= 6
             else [*((p, second) for p in places), *((first, p) for p in places)]
         )
-        label = principal if look.principal else f"{symbols[first]}, {symbols[second]}"
+        label = principal if display.principal else f"{symbols[first]}, {symbols[second]}"
         return [Pick(label, [(principal, {"principal": True}), *choices(list(dict.fromkeys(pairs)))])]
 
 

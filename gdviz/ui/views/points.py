@@ -58,7 +58,11 @@ def feature_pick(scene: Scene) -> Sequence[Pick]:
         (name, {"feature": place})
         for name, place in zip([overview, *names], [None, *range(len(names))], strict=True)
     ]
-    return [Pick(overview if scene.look.feature is None else names[scene.look.feature % len(names)], choices)]
+    return [
+        Pick(
+            overview if scene.display.feature is None else names[scene.display.feature % len(names)], choices
+        )
+    ]
 
 
 def draw_points(canvas: Canvas, scene: Scene, x: Floats, y: Floats, rows: Ints, colour: str) -> None:
@@ -132,7 +136,7 @@ class PointsView(View):
         return data_of(scene).rows <= MOST_DOTS
 
     def backdrop_key(self, scene: Scene) -> Hashable:
-        return scene.results.data, scene.run.problem.design if scene.has_run else None, scene.look.feature
+        return scene.results.data, scene.run.problem.design if scene.has_run else None, scene.display.feature
 
     def hint(self, scene: Scene) -> str:
         return _("click to add · drag to move · right-click to remove") if self.is_editable(scene) else ""

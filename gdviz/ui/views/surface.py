@@ -7,8 +7,8 @@ import numpy as np
 
 from gdviz.analysis.slices import Plane
 from gdviz.core.arrays import Floats
+from gdviz.core.display import Display
 from gdviz.core.i18n import _
-from gdviz.core.look import Look
 from gdviz.core.text import short
 from gdviz.state.scene import Results, Scene
 from gdviz.state.session import Session
@@ -43,17 +43,17 @@ class _Box:
 
 @lru_cache(maxsize=2)
 def _box(results: Results, parameters: tuple[int, int], principal: bool) -> _Box:
-    scene = Scene(results, look=Look(plane=parameters, principal=principal))
-    plane = Plane.of(scene.run, scene.look)
+    scene = Scene(results, display=Display(plane=parameters, principal=principal))
+    plane = Plane.of(scene.run, scene.display)
     axes = [Axis.over("", *span) for span in plane.spans(scene.run, scene.runs)]
     box = _Box(scene, plane, np.array([[axis.low, axis.high] for axis in axes]), 1.0)
     top = scene.run.problem.sketch.sample(400).cost(plane.lift(box.grid)).max()
     return _Box(scene, plane, box.spans, float(np.clip(np.nan_to_num(top), 1e-300, 1e300)))
 
 
-def _seen(canvas: Canvas, look: Look, points: Floats) -> Floats:
+def _seen(canvas: Canvas, display: Display, points: Floats) -> Floats:
     """Pixels across and down, and the distance from the eye."""
-    turn, tilt = np.radians([look.turn, look.tilt])
+    turn, tilt = np.radians([display.turn, display.tilt])
     x, y, z = np.moveaxis(points, -1, 0)
     across, away = x * np.cos(turn) - y * np.sin(turn), x * np.sin(turn) + y * np.cos(turn)
     up = (z - _HEIGHT / 2) * np.cos(tilt) + away * np.sin(tilt)
@@ -71,12 +71,12 @@ class SurfaceView(PlaneView):
         return _("drag to turn")
 
     def backdrop(self, canvas: Canvas, scene: Scene) -> None:
-        look, theme = scene.look, canvas.theme
-        box = _box(scene.results, look.plane, look.principal)
+        display, theme = scene.display, canvas.theme
+        box = _box(scene.results, display.plane, display.principal)
         floor = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [-1, -1, 0]], float)
-        canvas.shape(_seen(canvas, look, floor)[:, :2], theme.window, rim=theme.border)
+        canvas.shape(_seen(canvas, display, floor)[:, :2], theme.window, rim=theme.border)
         points = box.raised(box.grid)
-        seen = _seen(canvas, look, points)
+        seen = _seen(canvas, display, points)
         corners = [(slice(a, _CELLS + a), slice(b, _CELLS + b)) for a, b in ((0, 0), (0, 1), (1, 1), (1, 0))]
         tiles = np.stack([seen[corner] for corner in corners], 2).reshape(-1, 4, 3)
         heights = np.mean([points[corner][..., 2] for corner in corners], 0).ravel() / _HEIGHT
@@ -88,20 +88,20 @@ class SurfaceView(PlaneView):
             )
         for number, run in scene.results.numbered:
             if (path := places(scene, box.plane, run, run.steps)) is not None:
-                canvas.run_line(_seen(canvas, look, box.raised(path))[:, :2], number, 1.3, 0.4)
+                canvas.run_line(_seen(canvas, display, box.raised(path))[:, :2], number, 1.3, 0.4)
 
     def foreground(self, canvas: Canvas, scene: Scene) -> None:
-        look, theme, main = scene.look, canvas.theme, scene.run
-        box = _box(scene.results, look.plane, look.principal)
+        display, theme, main = scene.display, canvas.theme, scene.run
+        box = _box(scene.results, display.plane, display.principal)
         if main.best is not None:
-            canvas.star(_seen(canvas, look, box.raised(box.plane.project(main.best)))[:2])
+            canvas.star(_seen(canvas, display, box.raised(box.plane.project(main.best)))[:2])
         for number, run in scene.results.numbered:
             if (path := places(scene, box.plane, run, scene.step_of(run))) is not None:
-                pixels = _seen(canvas, look, box.raised(path))[:, :2]
+                pixels = _seen(canvas, display, box.raised(path))[:, :2]
                 canvas.run_line(pixels, number, 2.4)
                 canvas.run_dot(pixels[-1], number)
         for axis, (name, (low, high)) in enumerate(zip(box.plane.names, box.spans, strict=True)):
-            edges = _seen(canvas, look, np.array([[*np.roll([0, side], axis), 0] for side in (-1.0, 1.0)]))
+            edges = _seen(canvas, display, np.array([[*np.roll([0, side], axis), 0] for side in (-1.0, 1.0)]))
             near = edges[edges[:, 2].argmin(), :2]
             words = f"{name}\n{short(low, 3)} … {short(high, 3)}"
             canvas.letters.label(
@@ -114,9 +114,9 @@ class SurfaceView(PlaneView):
     def grab(self, geometry: Geometry, scene: Scene, pixel: Pixel) -> Drag | None:
         def drag(session: Session, to: Pixel) -> None:
             across, down = 0.5 * (to - pixel)
-            session.change_look(
-                turn=float((scene.look.turn + across) % 360),
-                tilt=float(np.clip(scene.look.tilt + down, 4, 86)),
+            session.change_display(
+                turn=float((scene.display.turn + across) % 360),
+                tilt=float(np.clip(scene.display.tilt + down, 4, 86)),
             )
 
         return drag

@@ -21,7 +21,7 @@ _MOST = 8  # parameters at a time
 
 def _shown(scene: Scene) -> range:
     size = scene.run.trace.size
-    first = scene.look.weight % size // _MOST * _MOST
+    first = scene.display.weight % size // _MOST * _MOST
     return range(first, min(first + _MOST, size))
 
 

@@ -2,8 +2,8 @@
 
 import html
 from collections.abc import Callable
-from functools import partial
-from typing import TypeVar
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 
 Part = QWidget | QLayout | int | None  # an int is a gap, and None takes up the spare room
 _Widget = TypeVar("_Widget", bound=QWidget)
+_Method = TypeVar("_Method", bound=Callable[..., None])
 
 
 def styled(widget: _Widget, role: str) -> _Widget:
@@ -143,8 +144,21 @@ def show_if(widget: QWidget, wanted: object) -> None:
         widget.setVisible(bool(wanted))
 
 
+def on_change(show: _Method) -> _Method:
+    """For a method that shows only its arguments: it runs when they differ from the last ones."""
+
+    @wraps(show)
+    def compared(widget: QWidget, *values: Any) -> None:
+        last = vars(widget).setdefault("_last_shown", {})
+        if last.get(show) != values:
+            last[show] = values
+            show(widget, *values)
+
+    return cast(_Method, compared)
+
+
 class Watch:
-    """Tells whether the things that a widget shows have changed since it last asked."""
+    """Tells whether some values have changed since it was last asked. Prefer `on_change`."""
 
     def __init__(self) -> None:
         self._last: tuple[object, ...] | None = None

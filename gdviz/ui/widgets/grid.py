@@ -4,9 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionRange, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelectionModel,
+    QItemSelectionRange,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+)
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView, QWidget
 
 from gdviz.files.spreadsheets import as_text
 
@@ -80,14 +87,15 @@ class Grid(QTableView):
 
     def fill(self, headings: Sequence[str], rows: int, cells: Callable[[int], Sequence[str]]) -> None:
         model = self.content
-        other_columns, current = headings != model.headings, self.currentIndex()
+        other_columns = headings != model.headings
+        current = self.currentIndex()
         place = current.row(), current.column()
         if other_columns or rows != model.rows:
             model.beginResetModel()
             model.headings, model.rows, model.cells = headings, rows, lru_cache(maxsize=128)(cells)
             model.endResetModel()
             if not other_columns and rows and place[0] >= 0:
-                self.setCurrentIndex(model.index(min(place[0], rows - 1), place[1]))
+                self.select(min(place[0], rows - 1), place[1])
         else:
             model.cells = lru_cache(maxsize=128)(cells)
             self.viewport().update()
@@ -125,6 +133,18 @@ class Grid(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._spread()
+
+    def select(self, row: int, column: int) -> None:
+        """`setCurrentIndex` would toggle the cell while Ctrl is down, as it is for Ctrl+V and Ctrl+Z."""
+        flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
+        if self.selectionBehavior() == self.SelectionBehavior.SelectRows:
+            flags |= QItemSelectionModel.SelectionFlag.Rows
+        self.selectionModel().setCurrentIndex(self.content.index(row, column), flags)
+
+    def finish_editing(self, editor: QWidget) -> None:
+        if self.state() == self.State.EditingState:
+            self.commitData(editor)
+            self.closeEditor(editor, QAbstractItemDelegate.EndEditHint.NoHint)
 
     def selected_ranges(self) -> list[QItemSelectionRange]:
         selection = self.selectionModel().selection()

@@ -28,7 +28,7 @@ BLOCKS = ("data", "formulas", "runs")
 
 
 @dataclass(frozen=True)
-class Look:
+class Display:
     views: tuple[str, ...] = ("fit", "cost", "loss", "map")
     panel: str = ""  # the open one
     controls: tuple[str, ...] | None = None  # the options and blocks in the sidebar; None for all

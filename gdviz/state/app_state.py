@@ -1,0 +1,201 @@
+"""All that one window holds, as one frozen value, and what follows from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from gdviz.analysis.run import Run
+from gdviz.analysis.verdict import Verdict
+from gdviz.core.display import Display, usable_views
+from gdviz.core.experiment import Experiment, first_points
+from gdviz.files.experiment_file import is_experiment
+from gdviz.files.fingerprint import Fingerprint
+from gdviz.lessons import Lesson, Step
+from gdviz.runs.auto import Choices
+from gdviz.runs.checking import Check
+from gdviz.state.playback import Playback
+from gdviz.state.scene import Results, Scene
+from gdviz.tables import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """One opening of a file, a sample or a lesson's step. Every edit of it shares this object."""
+
+    table: Table | None = None
+    source: Path | str | None = None  # the table's file, or the pasted text
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the options that the user gave for it
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What can be had again of an origin, from a file or from gdviz itself."""
+
+    experiment: Experiment | None = None
+    file: Fingerprint | None = None  # as it was when it was opened or saved
+    data_only: bool = False  # trying settings is what a lesson is for, so they are no changes
+
+
+@dataclass(frozen=True)
+class LessonPlace:
+    lesson: Lesson
+    number: int
+    phase: Literal["ask", "try", "explain"]
+    before: "Snapshot"  # the work to go back to
+    guess: int | None = None
+
+    @property
+    def step(self) -> Step:
+        return self.lesson.steps[self.number]
+
+
+@dataclass(frozen=True)
+class Document:
+    experiment: Experiment
+    origin: Origin
+    place: LessonPlace | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A document as it was left, to come back to."""
+
+    document: Document
+    display: Display
+    step: int | None
+
+
+@dataclass(frozen=True)
+class Dragging:
+    before: Document
+    held: tuple[Choices | None, ...]  # auto's choices for each run, which hold still
+
+
+@dataclass(frozen=True, eq=False)
+class AppState:
+    document: Document
+    baselines: Mapping[Origin, Baseline]  # beside undo and redo, since going back does not unsave a file
+    results: Results
+    undo: tuple[Snapshot, ...] = ()  # in both, the nearest is last
+    redo: tuple[Snapshot, ...] = ()
+    drag: Dragging | None = None
+    released: Choices | None = None  # what the last drag held, until the next edit
+
+    # What is shown
+    display: Display = field(default_factory=Display)
+    playback: Playback = field(default_factory=Playback)
+    language: str = ""
+    presenting: bool = False
+    enlarged: str = ""  # the view that has all the room
+    narrow: bool = False  # there is room for two views only
+    unfolded: frozenset[str] = frozenset()  # parts of the sidebar
+    lit_row: int | None = None
+    log: str = ""  # in the Check panel
+
+    # What the workers have delivered, each with what it is of
+    engine_ready: bool = False
+    engine_failure: str = ""  # why TensorFlow did not load
+    stopped: bool = False  # the user stopped the computing of these runs
+    judged: tuple[Run, str, Verdict] | None = None  # the string is the language
+    sweeps: Mapping[str, tuple[object, Any]] = field(default_factory=dict)
+    checked: tuple[Experiment, Check] | None = None
+
+    @classmethod
+    def first(cls) -> "AppState":
+        experiment = first_points()
+        origin = Origin()
+        return cls(Document(experiment, origin), {origin: Baseline(experiment)}, Results(experiment))
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.document.experiment
+
+    @property
+    def origin(self) -> Origin:
+        return self.document.origin
+
+    @property
+    def place(self) -> LessonPlace | None:
+        return self.document.place
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.document, self.display, self.playback.saved_step)
+
+    @property
+    def baseline(self) -> Baseline:
+        return self.baselines[self.origin]
+
+    @property
+    def path(self) -> Path | None:
+        """Where Save writes."""
+        file = self.baseline.file
+        return file.path if file and is_experiment(file.path) else None
+
+    @property
+    def modified(self) -> bool:
+        kept = self.baseline.experiment
+        if kept is not None and self.baseline.data_only:
+            return self.experiment.frame is not kept.frame
+        return self.experiment != kept
+
+    @property
+    def up_to_date(self) -> bool:
+        return self.results.experiment == self.experiment
+
+    @property
+    def held(self) -> tuple[Choices | None, ...]:
+        return self.drag.held if self.drag and self.drag.before is not self.document else ()
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Of the first run. None until a worker has judged it."""
+        is_current = self.judged and self.judged[:2] == (self.results.runs[0], self.language)
+        return self.judged[2] if self.judged and is_current else None
+
+    @cached_property
+    def views(self) -> tuple[str, ...]:
+        run = self.results.runs[0]
+        return usable_views(self.display.views, run.trace.size if run else 2)
+
+    @property
+    def visible_views(self) -> tuple[str, ...]:
+        return (self.enlarged,) if self.enlarged in self.views else self.views[: 2 if self.narrow else 4]
+
+    @cached_property
+    def wanted_sweeps(self) -> dict[str, object]:
+        """What each visible sweep depends on. A hidden view asks for nothing."""
+        run = self.results.runs[0]
+        if run is None or not self.engine_ready:
+            return {}
+        possible = ("sweep", "basins") if run.trace.size > 1 else ("sweep",)
+        return {name: _sweep_key(name, run, self.display) for name in possible if name in self.visible_views}
+
+    def _sweep(self, name: str) -> Any:
+        """During a drag the last one stays, or the view would be empty throughout."""
+        key, sweep = self.sweeps.get(name, (None, None))
+        wanted = self.wanted_sweeps.get(name)
+        return sweep if wanted and (self.drag or key == wanted) else None
+
+    @cached_property
+    def scene(self) -> Scene:
+        step = self.playback.step(self.results.last_step(self.display))
+        check = self.checked[1] if self.checked and self.checked[0] == self.results.experiment else None
+        return Scene(
+            self.results, step, self.display, self._sweep("sweep"), self._sweep("basins"), check, self.lit_row
+        )
+
+
+def _sweep_key(name: str, run: Run, display: Display) -> object:
+    """Leaves out what the sweep varies, so that adopting one of its settings does not start it again."""
+    plan = run.plan
+    spec = replace(plan.spec, learning_rate=None, kept_scale="none")
+    if name == "basins":
+        spec = replace(spec, start=None)
+        return plan.problem, spec, plan.schedule, plan.rate, display.plane, display.principal
+    if display.heat_map:
+        optimizer = spec.optimizer if plan.optimizer.uses_momentum else "momentum"
+        spec = replace(spec, momentum=0.0, optimizer=optimizer)
+    return plan.problem, spec, plan.schedule, display.heat_map

@@ -1,0 +1,67 @@
+"""Pasting cells into the open table, as a spreadsheet does."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from gdviz.core import limits
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import Experiment
+from gdviz.core.i18n import _
+from gdviz.core.text import listing
+
+_GROUPED_NUMBER = re.compile(r"-?\d{1,3}(,\d{3})+(\.\d+)?")
+
+
+def with_pasted(experiment: Experiment, text: str, top: int, left: int) -> Experiment:
+    """From that cell on. Lines past the last row become new rows."""
+    frame = experiment.frame
+    lines = _split(text, len(frame.columns)) if top == frame.rows else _cells(text, "\t")
+    width = max(map(len, lines))
+    if width == len(frame.columns):  # whole rows, whichever of their cells was clicked
+        left = 0
+    columns = frame.columns[left : left + width]
+    if len(columns) < width:
+        message = _("The pasted cells are {count} columns wide, but from here on the table has only {names}.")
+        raise InputError(message.format(count=width, names=listing(frame.names[left:])))
+    heading = [cell.strip() for cell in lines[0]]
+    if len(set(heading)) == width and set(heading) <= set(frame.names):
+        columns = tuple(map(frame.column, heading))
+        del lines[0]
+    if not lines:
+        return experiment
+    rows = max(frame.rows, top + len(lines))
+    limits.ROWS.check(rows)
+    values = {each: np.r_[each.values, np.full(rows - frame.rows, np.nan)] for each in frame.columns}
+    for row, line in enumerate(lines, top):
+        for column, cell in zip(columns, line, strict=False):
+            values[column][row] = column.field.parse(cell)
+    pasted = tuple(replace(column, values=cells) for column, cells in values.items())
+    return experiment.with_frame(
+        replace(frame, columns=pasted, lines=frame.lines if rows == frame.rows else None)
+    )
+
+
+def _split(text: str, width: int) -> list[list[str]]:
+    """Spreadsheets put tabs between cells. Another separator counts only if it gives whole rows."""
+    for separator in "" if "\t" in text else ";, ":
+        lines = _cells(text, separator)
+        if all(len(line) == width > 1 for line in lines if any(line)):
+            if all(map(_GROUPED_NUMBER.fullmatch, text.split())):
+                message = _(
+                    "“{text}” could be one number or a row. Copy it from a spreadsheet, or type it in."
+                )
+                raise InputError(message.format(text=text.split()[0]))
+            return lines
+    return _cells(text, "\t")
+
+
+def _cells(text: str, separator: str) -> list[list[str]]:
+    stream = io.StringIO(text.rstrip("\r\n"), newline="")
+    try:
+        return [line or [""] for line in csv.reader(stream, delimiter=separator, skipinitialspace=True)]
+    except csv.Error:
+        raise InputError(_("The pasted text is not cells. Copy some cells from a spreadsheet.")) from None

@@ -1,0 +1,102 @@
+"""The one place that starts work: it compares what a state needs with what was last asked for."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from gdviz.analysis.run import Run
+from gdviz.core.errors import Progress
+from gdviz.core.i18n import _
+from gdviz.runs.sweeps import sweep_rates, sweep_starts
+from gdviz.state.app_state import AppState
+from gdviz.state.autosave import Autosave
+from gdviz.state.edits import Edit
+from gdviz.state.notices import JobRunner, Notices
+from gdviz.state.runner import Runner, load_tensorflow
+from gdviz.state.worker import Post, Ticket, Worker
+
+_REST = 0.1  # seconds for which a drag must rest before its run is judged
+
+
+class Scheduler:
+    def __init__(
+        self, post: Post, apply: Callable[[Edit], object], notices: Notices, autosave: Autosave
+    ) -> None:
+        self._apply = apply
+        self._autosave = autosave
+        self._runner = Runner(post, lambda results: apply(partial(replace, results=results)))
+        self._loader = Worker("loader", post)
+        self._judge = Worker("verdict", post)
+        self._sweepers = {name: JobRunner(name, post, notices) for name in ("sweep", "basins")}
+        self._asked: dict[str, object] = {}
+        self.workers = [self._runner.worker, self._loader, self._judge]
+        self.workers += [sweeper.worker for sweeper in self._sweepers.values()]
+
+    def load_engine(self) -> None:
+        def job(ticket: Ticket) -> None:
+            failure = load_tensorflow()
+            loaded = partial(replace, engine_ready=not failure, engine_failure=failure)
+            ticket.deliver(lambda: self._apply(loaded))
+
+        self._loader.submit(job)
+
+    def follow(self, state: AppState) -> None:
+        self._follow_runs(state)
+        self._follow_verdict(state)
+        for name in self._sweepers:
+            self._follow_sweep(name, state)
+        # The first points are not worth a copy, which would pass for the newest work at the next start.
+        is_worth_keeping = (state.undo or state.redo or state.path) and not state.drag
+        if is_worth_keeping and self._is_new("autosave", (state.experiment, state.origin, state.baseline)):
+            self._autosave.keep(state)
+
+    def _is_new(self, kind: str, wanted: object) -> bool:
+        asked = self._asked.get(kind)
+        self._asked[kind] = wanted
+        return asked != wanted
+
+    def _follow_runs(self, state: AppState) -> None:
+        request = (state.experiment, state.origin, state.held, state.engine_ready)
+        if self._is_new("runs", (request, state.stopped, state.language)):
+            if state.stopped:
+                self._runner.worker.cancel()
+            else:
+                self._runner.request(*request)
+
+    def _follow_verdict(self, state: AppState) -> None:
+        run = state.results.runs[0]
+        wanted = run if run and run.finished and state.engine_ready else None
+        if self._is_new("verdict", (wanted, state.language)):
+            if wanted is None:
+                self._judge.cancel()
+            else:
+                self._judge.submit(partial(self._judge_run, wanted, state.language, bool(state.drag)))
+
+    def _judge_run(self, run: Run, language: str, dragging: bool, ticket: Ticket) -> None:
+        """A verdict may take trial runs, which must not compete with the pictures of a drag."""
+        if dragging:
+            time.sleep(_REST)
+        if not ticket.stale:
+            judged = partial(replace, judged=(run, language, run.judgement))
+            ticket.deliver(lambda: self._apply(judged))
+
+    def _follow_sweep(self, name: str, state: AppState) -> None:
+        sweeper = self._sweepers[name]
+        key = state.wanted_sweeps.get(name)
+        if key and state.drag and sweeper.pending:  # each sweep of a drag may finish, or none ever would
+            return
+        if self._is_new(name, key):
+            if key is None:
+                sweeper.cancel()
+            else:
+                sweeper.start(_("Running the sweep"), partial(self._sweep, name, key, state))
+
+    def _sweep(self, name: str, key: object, state: AppState, progress: Progress) -> Callable[[], object]:
+        run = state.scene.run
+        sweep = (
+            sweep_rates(run, state.display.heat_map, progress)
+            if name == "sweep"
+            else sweep_starts(run, state.display, progress)
+        )
+        return lambda: self._apply(lambda now: replace(now, sweeps={**now.sweeps, name: (key, sweep)}))
