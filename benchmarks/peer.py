@@ -73,7 +73,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         user = User(Path(folder), "sample:line,size=5").wait()
         four = np.median(frame_times(user))
-        user.session.change_look(views=("map",))
+        user.session.change_display(views=("map",))
         one = np.median(frame_times(user.wait()))
         user.window.close()
     result = f"{1e3 * one:.1f} ms for the map alone, {1e3 * four:.1f} ms for four views"

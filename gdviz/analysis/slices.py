@@ -8,8 +8,8 @@ import numpy as np
 from gdviz.analysis.problem import Problem
 from gdviz.analysis.run import Run
 from gdviz.core.arrays import Floats, Ints, spread
+from gdviz.core.display import Display
 from gdviz.core.i18n import _
-from gdviz.core.look import Look
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.text import rounded
 
@@ -129,16 +129,16 @@ class Plane:
     names: tuple[str, str]
 
     @classmethod
-    def of(cls, run: Run, look: Look) -> "Plane":
+    def of(cls, run: Run, display: Display) -> "Plane":
         problem, size = run.problem, run.trace.size
-        if look.principal and len(problem.axes) > 1:
+        if display.principal and len(problem.axes) > 1:
             basis = problem.axes[[0, -1]]
             basis = basis * np.sign(basis[[0, 1], np.abs(basis).argmax(1)])[:, None]  # a steady sign
             scaled = "" if run.scale == "none" else f" ({_(COORDINATES[run.scale])})"
             return cls(
                 anchor(run), basis, (_("steepest direction") + scaled, _("flattest direction") + scaled)
             )
-        first, second = plane_parameters(look, size)
+        first, second = plane_parameters(display, size)
         names = axis_name(problem, first), axis_name(problem, second)
         return cls(anchor(run), np.eye(size)[[first, second]], names)
 
@@ -163,8 +163,8 @@ class Plane:
         return spans[0], spans[1]
 
 
-def plane_parameters(look: Look, size: int) -> tuple[int, int]:
-    first, second = (place % size for place in look.plane)
+def plane_parameters(display: Display, size: int) -> tuple[int, int]:
+    first, second = (place % size for place in display.plane)
     return (first, second) if first != second else (0, size - 1)
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.qt import check_qt
 from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
+from gdviz.core.display import VIEWS, Display, usable_views
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
-from gdviz.core.look import VIEWS, Look, usable_views
 from gdviz.core.options import COUNT, Option
 
 _STEP = Option("--step", N_("The step to show. Default: the last, or where a saved experiment stood."), COUNT)
@@ -49,11 +49,11 @@ def run(args: Namespace) -> int:
     check_outputs([args.source], [args.output])
     opened = opened_from(args)
     runs = [run_of(opened.experiment, spec) for spec in opened.experiment.specs]
-    look = replace(Look(), heat_map=args.heat_map, ternary=args.ternary)
-    names = usable_views(look.views, runs[0].trace.size) if args.view == "all" else (args.view,)
+    display = replace(Display(), heat_map=args.heat_map, ternary=args.ternary)
+    names = usable_views(display.views, runs[0].trace.size) if args.view == "all" else (args.view,)
     start_qt()
     with terminal_progress(_("Drawing")) as progress:
-        scene = finished_scene(opened.experiment, runs, look, names, progress)
+        scene = finished_scene(opened.experiment, runs, display, names, progress)
         if step is not None and step > scene.last_step:
             raise InputError(
                 _("The run ends at step {last}, so it has no step {step}.").format(

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import language
-from gdviz.core.look import Look
 from gdviz.lessons.goals import Goal
 
 
@@ -27,7 +27,7 @@ class Step:
     """Ask for a prediction, let the student try, then explain."""
 
     experiment: Experiment
-    look: Look
+    display: Display
     cursor: int | None  # None is the end of the run
     ask: Text
     choices: tuple[Text, ...]
@@ -43,5 +43,5 @@ class Lesson:
     name: str
     title: Text
     experiment: Experiment
-    look: Look
+    display: Display
     steps: tuple[Step, ...]

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.dataset import Selection, select
+from gdviz.core.display import BLOCKS, PANELS, VIEWS, Display
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import LANGUAGES, N_, _
 from gdviz.core.limits import RUNS, Limit
-from gdviz.core.look import BLOCKS, PANELS, VIEWS, Look
 from gdviz.core.options import COUNT, POSITIVE_COUNT, SWITCH, Option, Values, number_where, one_of
 from gdviz.core.samples import SAMPLE_OPTIONS, Sample
 from gdviz.core.spec import OPTIONS
@@ -53,7 +53,7 @@ def parse(source: str, name: str) -> Lesson:
     with at("experiment"):
         experiment = _experiment(document.get("experiment", {}), name)
     with at("look"):
-        look = _look(Look(), document.get("look", {}))
+        display = _display(Display(), document.get("look", {}))
     with at("steps"):
         records = items(document.get("steps", []))
         _STEPS.check(len(records))
@@ -62,8 +62,8 @@ def parse(source: str, name: str) -> Lesson:
     steps = []
     for number, record in enumerate(records, 1):
         with at(_("step {number}").format(number=number)):
-            steps.append(_step(entries(record, _STEP_KEYS), experiment, look))
-    return Lesson(name, title, experiment, look, tuple(steps))
+            steps.append(_step(entries(record, _STEP_KEYS), experiment, display))
+    return Lesson(name, title, experiment, display, tuple(steps))
 
 
 def _read(values: Values, value: Any) -> Any:
@@ -93,15 +93,15 @@ def _names(value: Any, known: Mapping[str, Any] | tuple[str, ...]) -> tuple[str,
     return names
 
 
-def _look(base: Look, record: Any) -> Look:
+def _display(base: Display, record: Any) -> Display:
     changes = {}
-    for key, value in entries(record, [field.name for field in fields(Look)]).items():
+    for key, value in entries(record, [field.name for field in fields(Display)]).items():
         with at(key):
-            changes[key] = _look_value(key, value)
+            changes[key] = _display_value(key, value)
     return replace(base, **changes)
 
 
-def _look_value(key: str, value: Any) -> Any:
+def _display_value(key: str, value: Any) -> Any:
     if key == "views":
         if not 1 <= len(views := _names(value, VIEWS)) <= 4:
             raise InputError(_("Name one to four views."))
@@ -118,7 +118,7 @@ def _look_value(key: str, value: Any) -> Any:
         return _read(number_where(lambda angle: abs(angle) <= 360, N_("an angle in degrees")), value)
     if key == "predict":
         return text(value)
-    return _read(SWITCH if isinstance(getattr(Look(), key), bool) else COUNT, value)
+    return _read(SWITCH if isinstance(getattr(Display(), key), bool) else COUNT, value)
 
 
 def _with_features(experiment: Experiment, names: Any) -> Experiment:
@@ -129,7 +129,7 @@ def _with_features(experiment: Experiment, names: Any) -> Experiment:
     return experiment
 
 
-def _step(record: Mapping[str, Any], experiment: Experiment, look: Look) -> Step:
+def _step(record: Mapping[str, Any], experiment: Experiment, display: Display) -> Step:
     if "experiment" in record:
         with at("experiment"):
             experiment = _experiment(record["experiment"], experiment.name)
@@ -144,7 +144,7 @@ def _step(record: Mapping[str, Any], experiment: Experiment, look: Look) -> Step
                 experiment, pinned=tuple(experiment.spec.changed(**entries(run)) for run in record["pinned"])
             )
     with at("look"):
-        look = _look(look, record.get("look", {}))
+        display = _display(display, record.get("look", {}))
     with at("at"):
         cursor = None if record.get("at") == "end" else _read(COUNT, record.get("at", 0))
     texts = {}
@@ -170,7 +170,7 @@ def _step(record: Mapping[str, Any], experiment: Experiment, look: Look) -> Step
         solution = _with_features(experiment, options.pop("features", None)).with_options(**options)
     return Step(
         experiment,
-        look,
+        display,
         cursor,
         texts["ask"],
         choices,

@@ -9,8 +9,8 @@ from gdviz.analysis.run import Run
 from gdviz.analysis.slices import Plane, Span, anchor
 from gdviz.analysis.stability import Limit, stable_limit
 from gdviz.core.arrays import Floats, Ints
+from gdviz.core.display import Display
 from gdviz.core.errors import Progress
-from gdviz.core.look import Look
 from gdviz.runs.auto import make_plan
 
 _USUAL_STEPS = 500
@@ -88,9 +88,9 @@ def rate_range(plan: Plan) -> Span:
     return edge / 1_000, edge * (8 if plan.limit is None or plan.limit.sharp else 40)
 
 
-def sweep_starts(run: Run, look: Look, progress: Progress) -> Basins:
+def sweep_starts(run: Run, display: Display, progress: Progress) -> Basins:
     plan, count = _affordable(run.plan, 4096, 64)
-    plane, side = Plane.of(run, look), round(count**0.5)
+    plane, side = Plane.of(run, display), round(count**0.5)
     spans = plane.spans(run, ())
     centres = (np.arange(side) + 0.5) / side
     grid = np.meshgrid(*(low + (high - low) * centres for low, high in spans))

@@ -28,7 +28,7 @@ class ReadingDialog(Dialog):
         self._name = source.name if isinstance(source, Path) else _("pasted cells")
         super().__init__(parent, _("Reading {name}").format(name=self._name))
         self._workspace, self._source, self._reading = workspace, source, dict(reading)
-        self._errand = workspace.errands["preview"]
+        self._jobs = workspace.session.jobs["preview"]
         self._table: Table | None = None
         self.opened: Opened | None = None
         self.boxes: dict[str, QComboBox] = {}
@@ -56,7 +56,7 @@ class ReadingDialog(Dialog):
         self._accept = self.arrange(options, sides, remarks, accept=_("Use this reading"))
         self.resize(900, 580)
         self.finished.connect(self._finish)
-        origin = workspace.session.history.current.origin
+        origin = workspace.session.state.origin
         if origin.table is not None and origin.source == source:
             self._show(origin.table, is_open=True)
         else:
@@ -74,7 +74,7 @@ class ReadingDialog(Dialog):
 
         self._accept.setEnabled(False)
         self._offer_options()
-        self._errand.start(_("Reading"), work, self._refuse)
+        self._jobs.start(_("Reading"), work, self._refuse)
 
     def _offer_options(self) -> None:
         table = self._table
@@ -142,6 +142,6 @@ class ReadingDialog(Dialog):
             self.opened = None
 
     def _finish(self, accepted: int) -> None:
-        self._errand.cancel()
+        self._jobs.cancel()
         if accepted and self.opened is not None:
             self._workspace.documents.reread(self.opened, self._source, self._reading)

@@ -47,8 +47,8 @@ def facts(step):
     for experiment in filter(None, (step.experiment, step.solution)):
         for spec in experiment.specs:
             yield from facts_of(complete(experiment.data, spec))
-    if step.look.predict:
-        typed = [float(value) for value in step.look.predict.split(",")]
+    if step.display.predict:
+        typed = [float(value) for value in step.display.predict.split(",")]
         yield from (*typed, *run_of(step.experiment).predict([typed]))
 
 

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image, ImageFilter
 
 from gdviz.core.dataset import Selection
+from gdviz.core.display import VIEWS, Display
 from gdviz.core.errors import Cancelled
 from gdviz.core.frame import Frame
-from gdviz.core.look import VIEWS, Look
 from gdviz.ui.export.figure import Figure
 from gdviz.ui.export.headless import finished_scene
 from gdviz.ui.export.writers import write_figure
@@ -29,8 +29,8 @@ RENDERERS = {
 def figure(qapp):
     frame = Frame.of({NAME: [1, 2, 3, 4], "y": [3, 5.5, 6.5, 9]})
     experiment = replace(experiment_of(steps=12), frame=frame, selection=Selection((NAME,), "y"))
-    scene = finished_scene(experiment, [run_of(experiment)], Look(), list(VIEWS), lambda _share: None)
-    return Figure(scene, Look().views, (960, 540)).at(3)
+    scene = finished_scene(experiment, [run_of(experiment)], Display(), list(VIEWS), lambda _share: None)
+    return Figure(scene, Display().views, (960, 540)).at(3)
 
 
 def blurred(picture):

@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication, QPixmap
 from PySide6.QtWidgets import QFormLayout, QLabel, QLineEdit, QWidget
 
+from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
-from gdviz.core.look import VIEWS
 from gdviz.core.options import COUNT, Option
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.export.figure import Figure, parse_size

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from gdviz.analysis.summary import readout
+from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.core.look import VIEWS
 from gdviz.state.scene import Scene
 from gdviz.ui.plot.axes import Axes
 from gdviz.ui.plot.canvas import Canvas, colour, pen

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from PySide6.QtGui import QGuiApplication
 
 from gdviz.analysis.run import Run
+from gdviz.core.display import Display
 from gdviz.core.errors import Progress
 from gdviz.core.experiment import Experiment
-from gdviz.core.look import Look
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
 from gdviz.state.scene import Results, Scene
 
@@ -23,10 +23,10 @@ def start_qt() -> None:
 
 
 def finished_scene(
-    experiment: Experiment, runs: Sequence[Run], look: Look, names: Sequence[str], progress: Progress
+    experiment: Experiment, runs: Sequence[Run], display: Display, names: Sequence[str], progress: Progress
 ) -> Scene:
     """At the last step, with the sweeps that these views need."""
     results, run = Results(experiment, experiment.data, tuple(runs), ("",) * len(runs)), runs[0]
-    sweep = sweep_rates(run, look.heat_map, progress) if "sweep" in names else None
-    basins = sweep_starts(run, look, progress) if "basins" in names and run.trace.size > 1 else None
-    return Scene(results, results.last_step(look), look, sweep, basins)
+    sweep = sweep_rates(run, display.heat_map, progress) if "sweep" in names else None
+    basins = sweep_starts(run, display, progress) if "basins" in names and run.trace.size > 1 else None
+    return Scene(results, results.last_step(display), display, sweep, basins)

@@ -78,7 +78,7 @@ class ResultsPanel(Panel):
 
     def _type(self, text: str) -> None:
         self._from_table = None
-        self.session.change_look(predict=text)
+        self.session.change_display(predict=text)
 
     def _ask_table(self) -> None:
         if not (run := exports.finished_run(self.workspace)):
@@ -89,13 +89,13 @@ class ResultsPanel(Panel):
                 predictions = predict_frame(run, read_table(path, progress=progress).frame)
                 return lambda: self._take(run, predictions)
 
-            self.workspace.errands["preview"].start(_("Reading"), work)
+            self.workspace.session.jobs["preview"].start(_("Reading"), work)
 
         ask_to_read(self.workspace, self, TABLES, chosen)
 
     def _take(self, run: object, predictions: Predictions) -> None:
         self._from_table = run, predictions
-        self.session.change_look(predict="")
+        self.session.change_display(predict="")
 
     def _ask_save(self) -> None:
         if (shown := self._shown) is not None:
@@ -111,7 +111,7 @@ class ResultsPanel(Panel):
 
     def refresh(self, scene: Scene) -> None:
         run = scene.run
-        if not self.watch.changed(run, scene.look.predict, self._from_table):
+        if not self.watch.changed(run, scene.display.predict, self._from_table):
             return
         self._title.setText(_("At the end of the run, step {step}").format(step=f"{run.steps:,}"))
         self._equation.setText(equation(run.problem, run.trace.parameters[-1], 5, most=6))
@@ -123,8 +123,8 @@ class ResultsPanel(Panel):
         )
         self._about.setText(f"{settings_sentence(run.plan)} {method if run.exact else ''}")
         self.typed.setPlaceholderText(listing(field.name for field in run.data.inputs))
-        if self.typed.text() != scene.look.predict:
-            self.typed.setText(scene.look.predict)
+        if self.typed.text() != scene.display.predict:
+            self.typed.setText(scene.display.predict)
         self._predict(scene)
 
     def _predict(self, scene: Scene) -> None:
@@ -133,7 +133,9 @@ class ResultsPanel(Panel):
             self._from_table[1] if self._from_table and self._from_table[0] is scene.run else None,
         )
         try:
-            shown = predict_typed(scene.run, scene.look.predict) if scene.look.predict.strip() else shown
+            shown = (
+                predict_typed(scene.run, scene.display.predict) if scene.display.predict.strip() else shown
+            )
         except InputError as error:
             problem, shown = str(error), None
         self._problem.setText(problem)
