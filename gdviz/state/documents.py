@@ -221,6 +221,7 @@ class Documents:
             return partial(finish, Fingerprint.of(path))
 
         def ask(question: str) -> None:
+            self._notices.dismiss()  # it may still say “Saved”
             self._session.apply(partial(edits.mark_overwritten, path=path))
             if self._session.state.origin is state.origin:
                 replace = partial(self.save_as, path)

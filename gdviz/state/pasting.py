@@ -20,6 +20,8 @@ def with_pasted(experiment: Experiment, text: str, top: int, left: int) -> Exper
     """From that cell on. Lines past the last row become new rows."""
     frame = experiment.frame
     lines = _split(text, len(frame.columns)) if top == frame.rows else _cells(text, "\t")
+    while len(lines) > 1 and not any(lines[-1]):  # a selection may reach past the last row
+        del lines[-1]
     width = max(map(len, lines))
     if width == len(frame.columns):  # whole rows, whichever of their cells was clicked
         left = 0

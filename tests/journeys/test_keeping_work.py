@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
@@ -55,9 +55,10 @@ def test_save_asks_before_replacing_what_a_second_window_saved(open_window, path
 
 
 def test_replace_replaces_and_the_next_save_does_not_ask(open_window, path):
-    user = open_window(path)
+    user = open_window(path).keys("Ctrl+S")
     path.write_text("another program's")
     assert user.keys("Ctrl+S").window.isWindowModified()  # what it shows is in no file now
+    assert "Saved" not in user.message
     assert not user.press("Replace").window.isWindowModified()
     assert user.set("steps", 5).keys("Ctrl+S").dialog() is None
     assert load(path).experiment.spec.steps == 5
@@ -330,7 +331,8 @@ def select(user, row, column):
 
 
 @pytest.mark.parametrize(
-    "text", ["7\t8\n9\t10.5\n", "7\t8\r\n9\t10.5\r\n", "y\tx\n8\t7\n10.5\t9", "7, 8\n9, 10.5", "7 8\n9 10.5"]
+    "text",
+    ["7\t8\n9\t10.5\n", "7\t8\r\n9\t10.5\r\n\t\r\n", "y\tx\n8\t7\n10.5\t9", "7, 8\n9, 10.5", "7 8\n9 10.5"],
 )
 def test_pasting_on_the_plus_row_appends(text, user):
     grid = select(user, 6, 1)
@@ -338,6 +340,17 @@ def test_pasting_on_the_plus_row_appends(text, user):
     assert cells(user.paste(text) and grid) == [*before[:6], ["7", "8"], ["9", "10.5"], ["", ""]]
     assert user.press("Paste").run.data.rows == 10
     assert cells(user.keys("Ctrl+Z", "Ctrl+Z") and grid) == before
+
+
+@pytest.mark.parametrize("way", ["keys", "click below"])
+def test_pasting_past_the_last_row_spares_the_cell_that_was_selected_before(way, user):
+    grid = select(user, 1, 0)
+    before = cells(grid)
+    if way == "keys":
+        user.keys("Ctrl+End")
+    else:
+        QTest.mouseClick(grid.viewport(), LEFT, PLAIN, grid.viewport().rect().bottomLeft() + QPoint(20, -5))
+    assert cells(user.paste("7\t8") and grid) == [*before[:6], ["7", "8"], ["", ""]]
 
 
 def test_pasting_on_a_cell_writes_from_there_on(user):

@@ -91,16 +91,27 @@ class DataPanel(Panel):
                 )
             )
 
-    def paste(self, text: str) -> bool:
-        """At the selected cell. The “+” row takes it without the focus too, which Paste draws away."""
-        session = self.session
+    def _paste_target(self) -> tuple[int, int] | None:
+        """The “+” row counts without the focus too, which the Paste button draws away."""
+        current = self.grid.currentIndex()
         ranges = self.grid.selected_ranges()
-        at = ranges[0].topLeft() if ranges else self.grid.currentIndex()
-        appending = at.row() == session.experiment.frame.rows
-        if not (at.isValid() and (self.grid.hasFocus() or (appending and ranges))):
+        plus_row = self.session.experiment.frame.rows
+        if not (self.grid.hasFocus() or (ranges and current.row() == plus_row)):
+            return None
+        if not ranges:  # after a click below the rows
+            return plus_row, 0
+        # Ctrl+End moves the cursor out of the selection.
+        corner = next((part.topLeft() for part in ranges if part.contains(current)), current)
+        return (corner.row(), corner.column()) if corner.isValid() else None
+
+    def paste(self, text: str) -> bool:
+        session = self.session
+        target = self._paste_target()
+        if target is None:
             return False
+        appending = target[0] == session.experiment.frame.rows
         try:
-            pasted = with_pasted(session.experiment, text, at.row(), at.column())
+            pasted = with_pasted(session.experiment, text, *target)
         except InputError as error:
             session.notices.refuse(
                 error, (_("Open as a new table"), partial(self.workspace.documents.paste, text))
