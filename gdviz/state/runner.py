@@ -18,7 +18,8 @@ from gdviz.runs.execute import complete, execute
 from gdviz.state.scene import Results
 from gdviz.state.worker import Post, Ticket, Worker
 
-_FIRST_PICTURE, _LATER_PICTURES = 0.012, 0.12  # seconds
+_FIRST_PICTURE = 0.012  # seconds
+_LATER_PICTURES = 0.12  # seconds
 
 
 @dataclass
@@ -33,7 +34,8 @@ class _Growing:
         try:
             self.run = next(self.rest)
         except MemoryError:
-            self.run, self.refusal = None, _(OUT_OF_MEMORY)
+            self.run = None
+            self.refusal = _(OUT_OF_MEMORY)
 
 
 class Runner:
@@ -57,7 +59,8 @@ class Runner:
         held: Sequence[Choices | None],
         ready: bool,
     ) -> None:
-        due, count = time.perf_counter() + _FIRST_PICTURE, len(experiment.specs)
+        due = time.perf_counter() + _FIRST_PICTURE
+        count = len(experiment.specs)
         try:
             data = experiment.data
         except InputError as error:
@@ -75,7 +78,8 @@ class Runner:
             # One round is always finished and shown, so that a continuous drag keeps getting pictures.
             for each in growing if ready else ():
                 each.grow()
-            runs, refusals = tuple(each.run for each in growing), tuple(each.refusal for each in growing)
+            runs = tuple(each.run for each in growing)
+            refusals = tuple(each.refusal for each in growing)
             results = Results(experiment, data, runs, refusals, origin)
             done = results.finished or not ready
             if done or time.perf_counter() > due:

@@ -23,7 +23,8 @@ class Ticket:
         if self.stale:
             raise Cancelled
         if self._on_progress is not None and time.monotonic() > self._due:
-            self._due, report = time.monotonic() + 0.1, self._on_progress
+            self._due = time.monotonic() + 0.1
+            report = self._on_progress
             self.deliver(lambda: report(share))
 
     def deliver(self, action: Callable[[], object]) -> None:
@@ -36,7 +37,8 @@ Job = Callable[[Ticket], None]
 
 class Worker:
     def __init__(self, name: str, post: Post) -> None:
-        self._post, self._changed = post, threading.Condition()
+        self._post = post
+        self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._serve, name=f"gdviz {name}")
         self._ticket: Ticket | None = None
         self._waiting: Job | None = None
@@ -52,7 +54,8 @@ class Worker:
             if self._stopped:
                 return
             self.cancel()
-            self._ticket, self._waiting = Ticket(self._post, on_progress), job
+            self._ticket = Ticket(self._post, on_progress)
+            self._waiting = job
             if self._thread.ident is None:
                 self._thread.start()
             self._changed.notify()
@@ -80,7 +83,10 @@ class Worker:
                 self._changed.wait_for(lambda: self._waiting or self._stopped)
                 if self._waiting is None or self._ticket is None:
                     return
-                job, ticket, self._waiting, self._working = self._waiting, self._ticket, None, True
+                job = self._waiting
+                ticket = self._ticket
+                self._waiting = None
+                self._working = True
             try:
                 with suppress(Cancelled):
                     job(ticket)

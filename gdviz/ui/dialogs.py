@@ -88,7 +88,8 @@ def show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:
         (_("In the data: edit a cell"), "F2"),
         (_("In the data: add or remove a row"), "Insert, Delete"),
     ]
-    grid, half = QGridLayout(), (len(keys) + 1) // 2
+    grid = QGridLayout()
+    half = (len(keys) + 1) // 2
     grid.setHorizontalSpacing(16)
     grid.setColumnMinimumWidth(2, 20)
     for place, (text, key) in enumerate(keys):

@@ -123,7 +123,8 @@ def style_sheet(theme: Theme) -> str:
 
 def palette(theme: Theme) -> QPalette:
     """For what the style sheet does not reach, such as Qt's own file dialog."""
-    made, role = QPalette(QColor(theme.card), QColor(theme.window)), QPalette.ColorRole
+    made = QPalette(QColor(theme.card), QColor(theme.window))
+    role = QPalette.ColorRole
     shades = {role.Base: theme.card, role.Highlight: theme.accent, role.HighlightedText: theme.on_accent}
     shades |= {role.PlaceholderText: theme.muted, role.Text: theme.ink, role.WindowText: theme.ink}
     for part, name in shades.items():

@@ -21,7 +21,8 @@ from gdviz.ui.widgets.basics import button, column, holding, label, on_change, r
 from gdviz.ui.widgets.typeset import Formulas
 from gdviz.ui.workspace import Workspace
 
-_WIDTH, _LESSON_WIDTH = 268, 330
+_WIDTH = 268
+_LESSON_WIDTH = 330
 _MODEL = ("cost", "delta", "bias")
 _DESCENT = ("learning_rate", "start", "steps", "optimizer", "momentum", "scale")
 _FOLDED = {

@@ -164,7 +164,8 @@ class Watch:
         self._last: tuple[object, ...] | None = None
 
     def changed(self, *things: object) -> bool:
-        last, self._last = self._last, things
+        last = self._last
+        self._last = things
         return last != things
 
 
@@ -173,7 +174,8 @@ class Shrinking(QWidget):
 
     def __init__(self, role: str = "", align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
         super().__init__()
-        self._text, self._align = "", align | Qt.AlignmentFlag.AlignVCenter
+        self._text = ""
+        self._align = align | Qt.AlignmentFlag.AlignVCenter
         styled(self, role).setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
     def text(self) -> str:

@@ -21,11 +21,9 @@ Index = QModelIndex | QPersistentModelIndex
 ROW_HEIGHT = 22
 _MOST_COPIED = 100_000  # cells
 _NO_PARENT = QModelIndex()
-_DISPLAY, _EDIT, _ALIGNMENT = (
-    Qt.ItemDataRole.DisplayRole,
-    Qt.ItemDataRole.EditRole,
-    Qt.ItemDataRole.TextAlignmentRole,
-)
+_DISPLAY = Qt.ItemDataRole.DisplayRole
+_EDIT = Qt.ItemDataRole.EditRole
+_ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole
 _LEFT, _RIGHT = (
     side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
 )
@@ -35,7 +33,8 @@ class _Model(QAbstractTableModel):
     def __init__(self, grid: "Grid") -> None:
         super().__init__(grid)
         self.headings: Sequence[str] = ()
-        self.rows, self.names_first = 0, False
+        self.rows = 0
+        self.names_first = False
         self.cells: Callable[[int], Sequence[str]] = lambda row: ()
         self.row_name: Callable[[int], str] = lambda row: str(row + 1)
         self.edited: Callable[[int, int, str], bool] | None = None
@@ -92,7 +91,9 @@ class Grid(QTableView):
         place = current.row(), current.column()
         if other_columns or rows != model.rows:
             model.beginResetModel()
-            model.headings, model.rows, model.cells = headings, rows, lru_cache(maxsize=128)(cells)
+            model.headings = headings
+            model.rows = rows
+            model.cells = lru_cache(maxsize=128)(cells)
             model.endResetModel()
             if not other_columns and rows and place[0] >= 0:
                 self.select(min(place[0], rows - 1), place[1])
@@ -115,7 +116,8 @@ class Grid(QTableView):
 
     def _measure(self, afresh: bool) -> None:
         """Columns only grow, so that they hold still while the numbers change."""
-        model, advance = self.content, self.fontMetrics().horizontalAdvance
+        model = self.content
+        advance = self.fontMetrics().horizontalAdvance
         if len(model.headings) > 30 and not afresh:
             return
         lines = [model.headings, *(model.cells(row) for row in range(min(model.rows, 8)))]

@@ -18,7 +18,9 @@ class Slider(QSlider):
 
     def __init__(self, name: str, theme: Theme, moved: Callable[[float], None]) -> None:
         super().__init__(Qt.Orientation.Horizontal)
-        self.theme, self._moved, self.share = theme, moved, 0.0
+        self.theme = theme
+        self._moved = moved
+        self.share = 0.0
         self.setAccessibleName(name)
         self.setRange(0, 1_000)
         self.setSingleStep(20)
@@ -79,7 +81,8 @@ class RateSlider(Slider):
 
     def __init__(self, name: str, theme: Theme, moved: Callable[[float], None]) -> None:
         super().__init__(name, theme, lambda share: moved(self._low * (self._high / self._low) ** share))
-        self._low, self._high = 1e-4, 1.0
+        self._low = 1e-4
+        self._high = 1.0
         self._limit: float | None = None
         self._sharp = False
 
@@ -88,8 +91,10 @@ class RateSlider(Slider):
 
     def show_rate(self, rate: float, span: tuple[float, float], limit: float | None, sharp: bool) -> None:
         if not self.isSliderDown():  # the scale holds still under the hand
-            self._low, self._high = max(span[0], 1e-300), min(max(span[1], 1e-299), 1e300)
-        self._limit, self._sharp = limit, sharp
+            self._low = max(span[0], 1e-300)
+            self._high = min(max(span[1], 1e-299), 1e300)
+        self._limit = limit
+        self._sharp = sharp
         self.place(self._share_of(rate))
         self.update()
 

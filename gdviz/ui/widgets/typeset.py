@@ -14,7 +14,9 @@ from gdviz.ui.plot.canvas import colour, pen
 from gdviz.ui.plot.lettering import font_of
 from gdviz.ui.theme import Theme
 
-_INDENT, _LINE_GAP, _FORMULA_GAP = 18, 3, 8
+_INDENT = 18
+_LINE_GAP = 3
+_FORMULA_GAP = 8
 
 
 @dataclass
@@ -30,7 +32,8 @@ class _Box:
     def put(self, other: "_Box", x: float, y: float = 0.0) -> "_Box":
         self.texts += [(x + left, y + base, *rest) for left, base, *rest in other.texts]  # type: ignore[misc]
         self.strokes += [[(x + px, y + py) for px, py in stroke] for stroke in other.strokes]
-        self.above, self.below = max(self.above, other.above - y), max(self.below, other.below + y)
+        self.above = max(self.above, other.above - y)
+        self.below = max(self.below, other.below + y)
         self.width = max(self.width, x + other.width)
         return self
 
@@ -51,13 +54,15 @@ def _row(nodes: Sequence[Node], size: int) -> _Box:
 def _node(node: Node, size: int) -> _Box:
     if node.kind == "frac":
         top, bottom = (_row(part, max(9, round(0.86 * size))) for part in node.parts)
-        width, bar = max(top.width, bottom.width) + 6, -0.3 * size
+        width = max(top.width, bottom.width) + 6
+        bar = -0.3 * size
         box = _Box(width, strokes=[[(1.5, bar), (width - 1.5, bar)]])
         box.put(top, (width - top.width) / 2, bar - 1 - top.below)
         return box.put(bottom, (width - bottom.width) / 2, bar + 2 + bottom.above)
     if node.kind == "sqrt":
         inner = _row(node.parts[0], size)
-        top_edge, end = -inner.above - 1.5, inner.width + 10
+        top_edge = -inner.above - 1.5
+        end = inner.width + 10
         sign = [(1, -0.25 * size), (3, -0.35 * size), (5, inner.below - 1), (8, top_edge), (end, top_edge)]
         return _Box(end + 1, 1 - top_edge, strokes=[sign]).put(inner, 9)
     if node.parts:
@@ -102,7 +107,8 @@ class Formulas(QWidget):
 
     def __init__(self, theme: Theme, size: int = 14) -> None:
         super().__init__()
-        self._theme, self._size = theme, size
+        self._theme = theme
+        self._size = size
         self._sources: Sequence[str] = ()
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
