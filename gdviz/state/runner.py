@@ -18,7 +18,8 @@ from gdviz.runs.execute import complete, execute
 from gdviz.state.scene import Results
 from gdviz.state.worker import Post, Ticket, Worker
 
-_FIRST_PICTURE, _LATER_PICTURES = 0.012, 0.12  # seconds
+_FIRST_PICTURE = 0.012  # seconds
+_LATER_PICTURES = 0.12  # seconds
 
 
 @dataclass
@@ -33,30 +34,21 @@ class _Growing:
         try:
             self.run = next(self.rest)
         except MemoryError:
-            self.run, self.refusal = None, _(OUT_OF_MEMORY)
+            self.run = None
+            self.refusal = _(OUT_OF_MEMORY)
 
 
 class Runner:
-    def __init__(self, post: Post, deliver: Callable[[Results], None], loaded: Callable[[], None]) -> None:
-        self._post, self._deliver, self._loaded = post, deliver, loaded
-        self.worker, self.loader = Worker("runs", post), Worker("loader", post)
-        self.ready = False
-        self.failure = ""  # why TensorFlow did not load
+    def __init__(self, post: Post, deliver: Callable[[Results], object]) -> None:
+        self.worker = Worker("runs", post)
+        self._post = post
+        self._deliver = deliver
+        # Only the runs of the newest request, so that an edit to one of them leaves the others alone.
         self._growing: dict[tuple[Dataset, RunSpec, Choices | None], _Growing] = {}
 
-    def load(self) -> None:
-        def job(ticket: Ticket) -> None:
-            failure = _load_tensorflow()
-            ticket.deliver(lambda: self._finish_loading(failure))
-
-        self.loader.submit(job)
-
-    def _finish_loading(self, failure: str) -> None:
-        self.ready, self.failure = not failure, failure
-        self._loaded()
-
-    def request(self, experiment: Experiment, origin: object, held: Sequence[Choices | None] = ()) -> None:
-        ready = self.ready
+    def request(
+        self, experiment: Experiment, origin: object, held: Sequence[Choices | None], ready: bool
+    ) -> None:
         self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready))
 
     def _compute(
@@ -67,7 +59,8 @@ class Runner:
         held: Sequence[Choices | None],
         ready: bool,
     ) -> None:
-        due, count = time.perf_counter() + _FIRST_PICTURE, len(experiment.specs)
+        due = time.perf_counter() + _FIRST_PICTURE
+        count = len(experiment.specs)
         try:
             data = experiment.data
         except InputError as error:
@@ -77,13 +70,16 @@ class Runner:
             (data, spec, choice)
             for spec, choice in zip(experiment.specs, [*held, *[None] * count], strict=False)
         ]
+        # A refusal is not reused, since the language may have changed.
+        self._growing = {key: each for key, each in self._growing.items() if each.run}
         self._growing = {key: self._growing.get(key) or _begun(*key) for key in keys}
         growing = [self._growing[key] for key in keys]
         while True:
             # One round is always finished and shown, so that a continuous drag keeps getting pictures.
             for each in growing if ready else ():
                 each.grow()
-            runs, refusals = tuple(each.run for each in growing), tuple(each.refusal for each in growing)
+            runs = tuple(each.run for each in growing)
+            refusals = tuple(each.refusal for each in growing)
             results = Results(experiment, data, runs, refusals, origin)
             done = results.finished or not ready
             if done or time.perf_counter() > due:
@@ -97,7 +93,7 @@ class Runner:
     def _publish(self, results: Results) -> None:
         for run in filter(None, results.runs):
             if run is results.runs[0] or run.data.rows > 1_000 or not run.problem.task.quadratic:
-                _prepare(run, judged=run is results.runs[0])
+                _prepare(run)
         self._post(lambda: self._deliver(results))
 
 
@@ -111,7 +107,7 @@ def _begun(data: Dataset, spec: RunSpec, held: Choices | None) -> _Growing:
     return _Growing(Run(plan, plan.before_descent()), rest=execute(plan, persist=held is None))
 
 
-def _prepare(run: Run, judged: bool) -> object:
+def _prepare(run: Run) -> object:
     """Work out here what the window will ask for. On a large table it would stall there."""
     problem = run.problem
     prepared: list[object] = [
@@ -122,14 +118,14 @@ def _prepare(run: Run, judged: bool) -> object:
         run.plan.limit,
         run.exact,
     ]
-    if run.finished and judged:
-        prepared.append(run.judgement)
+    if run.finished:
+        prepared.append(run.status)
     if run.finished and run.data.rows > 10_000:
         prepared += [run.scores, run.steps_to_within_a_percent]
     return prepared
 
 
-def _load_tensorflow() -> str:
+def load_tensorflow() -> str:
     """Returns why it failed, if it did."""
     # A collection among TensorFlow's half a million new objects would freeze the window.
     collecting = gc.isenabled()

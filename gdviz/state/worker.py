@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gdviz.core.errors import Cancelled
 
-Post = Callable[[Callable[[], None]], None]  # runs a function on the window's thread, in order
+Post = Callable[[Callable[[], object]], None]  # runs a function on the window's thread, in order
 
 
 class Ticket:
@@ -15,16 +15,19 @@ class Ticket:
 
     def __init__(self, post: Post, on_progress: Callable[[float], None] | None) -> None:
         self.stale = False
-        self._post, self._on_progress, self._due = post, on_progress, time.monotonic() + 0.15
+        self._post = post
+        self._on_progress = on_progress
+        self._due = time.monotonic() + 0.15
 
     def progress(self, share: float) -> None:
         if self.stale:
             raise Cancelled
         if self._on_progress is not None and time.monotonic() > self._due:
-            self._due, report = time.monotonic() + 0.1, self._on_progress
+            self._due = time.monotonic() + 0.1
+            report = self._on_progress
             self.deliver(lambda: report(share))
 
-    def deliver(self, action: Callable[[], None]) -> None:
+    def deliver(self, action: Callable[[], object]) -> None:
         """Run it on the window's thread, unless a newer request has come by then."""
         self._post(lambda: None if self.stale else action())
 
@@ -34,7 +37,8 @@ Job = Callable[[Ticket], None]
 
 class Worker:
     def __init__(self, name: str, post: Post) -> None:
-        self._post, self._changed = post, threading.Condition()
+        self._post = post
+        self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._serve, name=f"gdviz {name}")
         self._ticket: Ticket | None = None
         self._waiting: Job | None = None
@@ -50,7 +54,8 @@ class Worker:
             if self._stopped:
                 return
             self.cancel()
-            self._ticket, self._waiting = Ticket(self._post, on_progress), job
+            self._ticket = Ticket(self._post, on_progress)
+            self._waiting = job
             if self._thread.ident is None:
                 self._thread.start()
             self._changed.notify()
@@ -78,7 +83,10 @@ class Worker:
                 self._changed.wait_for(lambda: self._waiting or self._stopped)
                 if self._waiting is None or self._ticket is None:
                     return
-                job, ticket, self._waiting, self._working = self._waiting, self._ticket, None, True
+                job = self._waiting
+                ticket = self._ticket
+                self._waiting = None
+                self._working = True
             try:
                 with suppress(Cancelled):
                     job(ticket)

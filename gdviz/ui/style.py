@@ -12,7 +12,7 @@ from gdviz.ui.theme import Theme
 _ICONS = Path(__file__).parents[1] / "resources"
 _SHEET = Template("""
 * { font-size: 13px; color: $ink; }
-QMainWindow, QDialog, [role=desk] { background: $window; }
+QMainWindow, QDialog, [role=central] { background: $window; }
 QToolTip { background: $card; color: $ink; border: 1px solid $border; padding: 4px; }
 [role=top] { background: $card; border-bottom: 1px solid $border; }
 [role=side] { background: $card; border: none; border-right: 1px solid $border; }
@@ -123,7 +123,8 @@ def style_sheet(theme: Theme) -> str:
 
 def palette(theme: Theme) -> QPalette:
     """For what the style sheet does not reach, such as Qt's own file dialog."""
-    made, role = QPalette(QColor(theme.card), QColor(theme.window)), QPalette.ColorRole
+    made = QPalette(QColor(theme.card), QColor(theme.window))
+    role = QPalette.ColorRole
     shades = {role.Base: theme.card, role.Highlight: theme.accent, role.HighlightedText: theme.on_accent}
     shades |= {role.PlaceholderText: theme.muted, role.Text: theme.ink, role.WindowText: theme.ink}
     for part, name in shades.items():

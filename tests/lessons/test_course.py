@@ -50,9 +50,9 @@ def facts(step):
     for experiment in filter(None, (step.experiment, step.solution)):
         for spec in experiment.specs:
             yield from facts_of(complete(experiment.data, spec))
-    if step.look.predict:
-        typed = [float(value) for value in step.look.predict.split(",")]
-        yield from (*typed, *predict_typed(run_of(step.experiment), step.look.predict).values)
+    if step.display.predict:
+        typed = [float(value) for value in step.display.predict.split(",")]
+        yield from (*typed, *predict_typed(run_of(step.experiment), step.display.predict).values)
 
 
 @pytest.mark.parametrize(("name", "number"), STEPS)

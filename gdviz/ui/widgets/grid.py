@@ -4,9 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionRange, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelectionModel,
+    QItemSelectionRange,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+)
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView, QWidget
 
 from gdviz.files.spreadsheets import as_text
 
@@ -14,11 +21,9 @@ Index = QModelIndex | QPersistentModelIndex
 ROW_HEIGHT = 22
 _MOST_COPIED = 100_000  # cells
 _NO_PARENT = QModelIndex()
-_DISPLAY, _EDIT, _ALIGNMENT = (
-    Qt.ItemDataRole.DisplayRole,
-    Qt.ItemDataRole.EditRole,
-    Qt.ItemDataRole.TextAlignmentRole,
-)
+_DISPLAY = Qt.ItemDataRole.DisplayRole
+_EDIT = Qt.ItemDataRole.EditRole
+_ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole
 _LEFT, _RIGHT = (
     side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
 )
@@ -28,7 +33,8 @@ class _Model(QAbstractTableModel):
     def __init__(self, grid: "Grid") -> None:
         super().__init__(grid)
         self.headings: Sequence[str] = ()
-        self.rows, self.names_first = 0, False
+        self.rows = 0
+        self.names_first = False
         self.cells: Callable[[int], Sequence[str]] = lambda row: ()
         self.row_name: Callable[[int], str] = lambda row: str(row + 1)
         self.edited: Callable[[int, int, str], bool] | None = None
@@ -80,14 +86,17 @@ class Grid(QTableView):
 
     def fill(self, headings: Sequence[str], rows: int, cells: Callable[[int], Sequence[str]]) -> None:
         model = self.content
-        other_columns, current = headings != model.headings, self.currentIndex()
+        other_columns = headings != model.headings
+        current = self.currentIndex()
         place = current.row(), current.column()
         if other_columns or rows != model.rows:
             model.beginResetModel()
-            model.headings, model.rows, model.cells = headings, rows, lru_cache(maxsize=128)(cells)
+            model.headings = headings
+            model.rows = rows
+            model.cells = lru_cache(maxsize=128)(cells)
             model.endResetModel()
             if not other_columns and rows and place[0] >= 0:
-                self.setCurrentIndex(model.index(min(place[0], rows - 1), place[1]))
+                self.select(min(place[0], rows - 1), place[1])
         else:
             model.cells = lru_cache(maxsize=128)(cells)
             self.viewport().update()
@@ -107,7 +116,8 @@ class Grid(QTableView):
 
     def _measure(self, afresh: bool) -> None:
         """Columns only grow, so that they hold still while the numbers change."""
-        model, advance = self.content, self.fontMetrics().horizontalAdvance
+        model = self.content
+        advance = self.fontMetrics().horizontalAdvance
         if len(model.headings) > 30 and not afresh:
             return
         lines = [model.headings, *(model.cells(row) for row in range(min(model.rows, 8)))]
@@ -125,6 +135,18 @@ class Grid(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._spread()
+
+    def select(self, row: int, column: int) -> None:
+        """`setCurrentIndex` would toggle the cell while Ctrl is down, as it is for Ctrl+V and Ctrl+Z."""
+        flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
+        if self.selectionBehavior() == self.SelectionBehavior.SelectRows:
+            flags |= QItemSelectionModel.SelectionFlag.Rows
+        self.selectionModel().setCurrentIndex(self.content.index(row, column), flags)
+
+    def finish_editing(self, editor: QWidget) -> None:
+        if self.state() == self.State.EditingState:
+            self.commitData(editor)
+            self.closeEditor(editor, QAbstractItemDelegate.EndEditHint.NoHint)
 
     def selected_ranges(self) -> list[QItemSelectionRange]:
         selection = self.selectionModel().selection()
