@@ -72,7 +72,7 @@ def test_a_change_that_comes_while_drawing_waits_for_its_end(user):
 @pytest.fixture
 def judges(monkeypatch):
     """The thread of each verdict. While the gate is shut, none is reached."""
-    judge = run_module.judge
+    judge = run_module.with_fixes
     threads = []
     gate = threading.Event()
     gate.set()
@@ -82,7 +82,7 @@ def judges(monkeypatch):
         gate.wait(60)
         return judge(*arguments)
 
-    monkeypatch.setattr(run_module, "judge", watched)
+    monkeypatch.setattr(run_module, "with_fixes", watched)
     yield threads, gate
     gate.set()
 
