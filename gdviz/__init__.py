@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gdviz.analysis.ternary import ternary_search as ternary_search
-    from gdviz.api import Run as Run
-    from gdviz.api import fit as fit
-    from gdviz.api import fit_table as fit_table
-    from gdviz.api import generate as generate
-    from gdviz.api import predict_table as predict_table
+    from gdviz.api.fitting import fit as fit
+    from gdviz.api.fitting import fit_table as fit_table
+    from gdviz.api.fitting import generate as generate
+    from gdviz.api.fitting import predict_table as predict_table
+    from gdviz.api.fitting import ternary_search as ternary_search
+    from gdviz.api.result import Run as Run
     from gdviz.core.errors import InputError as InputError
     from gdviz.tables import Table as Table
     from gdviz.tables import read_table as read_table
 
-_HOMES = dict.fromkeys(("Run", "fit", "fit_table", "generate", "predict_table"), "api")
-_HOMES |= {"ternary_search": "analysis.ternary", "InputError": "core.errors"}
+_HOMES = dict.fromkeys(("fit", "fit_table", "generate", "predict_table", "ternary_search"), "api.fitting")
+_HOMES |= {"Run": "api.result", "InputError": "core.errors"}
 _HOMES |= {"Table": "tables", "read_table": "tables"}
 __all__ = sorted(_HOMES)
 

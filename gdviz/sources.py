@@ -61,7 +61,8 @@ def open_source(request: Request, progress: Progress | None = None) -> Opened:
 def overridden(experiment: Experiment, request: Request) -> Experiment:
     """The experiment with the request's columns, and with its options in the first run."""
     if request.x or request.y is not None:
-        frame, held = experiment.frame, experiment.selection
+        frame = experiment.frame
+        held = experiment.selection
         features = [find_column(frame, wanted).name for wanted in request.x]
         target = None if request.y is None else find_column(frame, request.y).name
         if target is None and held.target not in features:

@@ -15,6 +15,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
+# For the tests. On Linux, a version without +cpu is a CUDA build of several gigabytes. It is no extra of the
+# project, because uv resolves every extra, and PyPI does not have this one.
+_TORCH = "torch==2.13.0+cpu" if sys.platform == "linux" else "torch==2.13.0"
+_TORCH_CPU_BUILDS = "https://download.pytorch.org/whl/cpu/torch/"
 _FONTS = {"": "fonts-dejavu-core", ":lang=ko": "fonts-nanum"}
 _TEST_PROGRAMS = {"rsvg-convert": "librsvg2-bin", "pdftoppm": "poppler-utils"}
 
@@ -23,7 +27,7 @@ def program(environment: Path, name: str) -> Path:
     return environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name
 
 
-def install(environment: Path, *requirements: str) -> None:
+def install(environment: Path, *requirements: str, links: str = "") -> None:
     """Does nothing if the same was installed from the same pins before."""
     wanted = CONSTRAINTS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + repr(requirements).encode()
     stamp = environment / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
@@ -40,8 +44,18 @@ def install(environment: Path, *requirements: str) -> None:
         "--quiet",
         "--disable-pip-version-check",
     ]
+    pip += ["--find-links", links] if links else []
     subprocess.run([*pip, "--constraint", str(CONSTRAINTS), *requirements], check=True, stdout=sys.stderr)
     stamp.touch()
+
+
+def install_for_developing(environment: Path) -> None:
+    """PyPI has no CPU build of PyTorch for Linux. Unless pip's own sources have one, PyTorch's site does."""
+    project = ("--editable", f"{ROOT}[dev]", _TORCH)
+    try:
+        install(environment, *project)
+    except subprocess.CalledProcessError:
+        install(environment, *project, links=_TORCH_CPU_BUILDS)
 
 
 def _lacks_font(pattern: str) -> bool:
@@ -79,11 +93,15 @@ def install_system_packages(*, testing: bool) -> None:
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (this script may be started by any Python)
         sys.exit("gdviz needs Python 3.11 or newer.")
-    job, environment = "".join(arguments[:1]), ROOT / ".venv"
+    job = "".join(arguments[:1])
+    environment = ROOT / ".venv"
     developing = job in ("test", "lint")
     install_system_packages(testing=job == "test")
     try:
-        install(environment, "--editable", f"{ROOT}[dev]" if developing else str(ROOT))
+        if developing:
+            install_for_developing(environment)
+        else:
+            install(environment, str(ROOT))
     except subprocess.CalledProcessError:
         sys.exit("The installation failed; the reason is above. On Debian or Ubuntu, it needs python3-venv.")
     if not developing:

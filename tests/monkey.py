@@ -13,7 +13,7 @@ import numpy as np
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMenu
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QMenu
 
 from gdviz.core.display import PANELS, VIEWS
 from gdviz.core.experiment import points
@@ -122,7 +122,7 @@ class Monkey:
         plot, rng = self.random.choice(cards[:1] + cards).plot, self.random
         spots = [QPoint(rng.randrange(plot.width()), rng.randrange(plot.height())) for _ in range(40)]
         grabs = (
-            s for s in spots if plot.view.grab(plot.mapping, plot.shown, np.array([s.x(), s.y()], float))
+            s for s in spots if plot.view.grab(plot.shown, plot.mapping, np.array([s.x(), s.y()], float))
         )
         start = next(grabs, spots[0]) if rng.random() < 0.7 else spots[0]
         if rng.random() < 0.5:
@@ -140,6 +140,8 @@ class Monkey:
         field = self.user.central.sidebar.controls[name].field
         if name in VALUES:
             self.user.set(name, self.random.choice(VALUES[name]))
+        elif isinstance(field, QLineEdit):
+            self.user.set(name, self.random.choice(["", "0", "0.5", "1e-3", "2", "-1", "x"]))
         elif not OPTIONS[name].values.choices:
             field.click()
         elif field.count():

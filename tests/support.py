@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from gdviz.api.result import Run
 from gdviz.core.dataset import Selection
 from gdviz.core.experiment import Experiment
-from gdviz.core.frame import Frame
+from gdviz.core.frame import DataFrame
 from gdviz.core.spec import RunSpec
 from gdviz.runs.execute import complete
 
@@ -21,12 +22,16 @@ X, Y = [1, 2, 3, 4], [3, 5, 7, 9]
 def experiment_of(x=X, y=Y, **options):
     x = np.reshape(np.array(x, float), (len(y), -1))
     names = ["x"] if x.shape[1] == 1 else [f"x{place + 1}" for place in range(x.shape[1])]
-    frame = Frame.of(dict(zip(names, x.T, strict=True)) | {"y": y})
+    frame = DataFrame.of(dict(zip(names, x.T, strict=True)) | {"y": y})
     return Experiment(frame, Selection(tuple(names), "y"), RunSpec().changed(**options))
 
 
 def run_of(experiment):
     return complete(experiment.data, experiment.spec)
+
+
+def public_run_of(experiment):
+    return Run(run_of(experiment))
 
 
 def noisy(model="linear", rows=23, features=2, seed=0):
@@ -39,4 +44,11 @@ def noisy(model="linear", rows=23, features=2, seed=0):
 
 
 def parameters_of(run):
-    return np.append(run.weights, run.bias)
+    """The weights and the bias, of a public run or an inner one."""
+    public = run if isinstance(run, Run) else Run(run)
+    return np.append(public.weights, public.bias)
+
+
+def inner(run):
+    """What is behind a public run: its plan, trace and landscape."""
+    return run._run

@@ -1,12 +1,16 @@
+import gc
+import os
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.preprocessing import MinMaxScaler
 
 import gdviz
-from tests.support import EXAMPLES, X, Y, parameters_of
+from tests.support import EXAMPLES, ROOT, X, Y, inner, noisy, parameters_of
 
 
 def test_importing_and_reading_load_neither_qt_nor_tensorflow():
@@ -20,7 +24,7 @@ def test_importing_and_reading_load_neither_qt_nor_tensorflow():
 def test_shapes_and_missing_values():
     run = gdviz.fit(np.reshape(X, (4, 1)), [[3], [None], [7], [9]], steps=7)
     assert (run.history.weights.shape, run.history.bias.shape, run.history.cost.shape) == ((8, 1), (8,), (8,))
-    assert run.data.dropped.tolist() == [2] and run.test_rmse is None
+    assert inner(run).data.dropped.tolist() == [2] and run.test_rmse is None
     assert_allclose(parameters_of(gdviz.fit(X, [3, np.nan, 7, 9])), [2, 1], rtol=1e-6)
 
 
@@ -82,3 +86,56 @@ def test_ternary_search_finds_a_parabolas_bottom_and_loses_a_waves():
 def test_generated_data_is_seeded(kind):
     first, again, other = (np.c_[gdviz.generate(kind, size=15, seed=seed)] for seed in (1, 1, 2))
     assert len(first) == 15 and np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_a_run_shows_only_its_documented_names():
+    manual = (ROOT / "docs" / "command-line.md").read_text("utf-8")
+    names = [name for name in dir(gdviz.fit(X, Y)) if not name.startswith("_")]
+    assert not [name for name in names if f"`{name}`" not in manual and f"run.{name}" not in manual]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"degree": 2}, {"model": "logistic", "test_fraction": 0.2}, {"batch_size": 64}]
+)
+def test_a_dropped_run_keeps_no_memory(options):
+    x, y = noisy(options.get("model", "linear"), rows=100_000)
+    gc.disable()  # nothing may wait for a collection
+    tracemalloc.start()
+    try:
+        for _fit in range(3):
+            before = tracemalloc.get_traced_memory()[0]
+            run = gdviz.fit(x + 9, y, steps=5, **options)
+            assert run.verdict and run.scores and run.history
+            del run
+        assert tracemalloc.get_traced_memory()[0] - before < x.nbytes / 20
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+def test_a_forked_child_gets_an_error_and_does_not_hang():
+    code = """
+import gdviz, os
+gdviz.fit([1, 2], [1, 2])
+if not os.fork():
+    try:
+        gdviz.fit([[1, 2], [2, 1]], [1, 2], optimizer="adam")
+    except gdviz.InputError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert (
+        "spawn"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120).stdout
+    )
+
+
+def test_min_max_scaling_is_scikit_learns():
+    x, y = noisy()
+    run = gdviz.fit(x, y, scale="minmax", learning_rate=0.1, steps=20)
+    by_hand = gdviz.fit(MinMaxScaler().fit_transform(x), y, learning_rate=0.1, steps=20)
+    assert_allclose(run.scaled.weights, by_hand.weights)
+    assert_allclose(run.predict(x), by_hand.predict(MinMaxScaler().fit_transform(x)))
+    assert run.names == ["W₁", "W₂", "b"] and np.array_equal(run.parameters, run.history.parameters[-1])

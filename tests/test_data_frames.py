@@ -31,7 +31,7 @@ def test_columns_are_taken_by_name_wherever_a_table_goes():
 
 def test_names_are_kept():
     run = gdviz.fit(pd.DataFrame({"hours": [1, 2, 3], "fee": [5, 5, 5]}), pd.Series([2, 4, 6], name="fee"))
-    assert "fee is the same in every row" in run.verdict
+    assert "fee is the same in every training row" in run.verdict
 
 
 def test_a_run_on_arrays_takes_a_data_frame_by_position():
@@ -109,3 +109,21 @@ def test_a_copy_of_a_run_is_the_same_run(copied, options):
         run.exact.cost,
     )
     assert np.array_equal(twin.predict(x), run.predict(x))
+
+
+def test_categories_are_labels_even_if_they_are_numbers_or_intervals():
+    for labels in (pd.Categorical([1, 2, 3] * 4), pd.cut([1, 5, 9] * 4, 3)):
+        table = pd.DataFrame({"group": labels})
+        assert_allclose(gdviz.fit(table, [1, 9, 2] * 4).predict(table[:3]), [1, 9, 2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_true_and_false_mean_the_same_in_a_file(tmp_path, name):
+    frame = pd.DataFrame({"area": HOMES.area, "lift": HOMES.town == "b"})
+    frame["price"] = 2 * frame.area + 5 * frame.lift
+    path = tmp_path / name
+    (frame.to_csv if name == "a.csv" else frame.to_excel)(path, index=False)
+    for fitted in (frame, path):
+        run = gdviz.fit_table(fitted, x=["area", "lift"], y="price")
+        assert_allclose(run.predict(frame), frame.price, rtol=1e-3)
+        assert_allclose(gdviz.predict_table(run, path), frame.price, rtol=1e-3)

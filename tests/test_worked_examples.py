@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.analysis.working import Working
-from tests.support import DATA, WORKED
+from gdviz.explain.working import working_for
+from tests.support import DATA, WORKED, inner
 
 THREE = np.loadtxt(DATA / "three-features.csv", delimiter=",", skiprows=1)
 HELD_OUT = {"test_fraction": 0.2, "split": "last"}
@@ -29,7 +29,7 @@ def test_the_history_matches_eager_float32_tensorflow(name):
 
 def test_the_first_lines_working():
     run = fitted("first-line")
-    working = Working.around(run, 0, 0)
+    working = working_for(inner(run).landscape, inner(run), 0, 0)
     _x, _y, predictions, errors, squares, by_weight, by_bias = working.table(0, 9).T
     assert_allclose([predictions, errors], [[3.4, 6.3, 9.2, 12.1, 15], [2.4, 4.3, 6.2, 8.1, 10]])
     assert_allclose(squares, [5.76, 18.49, 38.44, 65.61, 100])
@@ -51,7 +51,9 @@ def test_exam_scores_look_flat_but_are_unfinished():
     run = fitted("exam-scores")
     assert (run.status, run.causes) == ("unfinished", ["unscaled-features"])
     assert_allclose(
-        [run.exact.cost, run.stable_below, run.problem.condition], [0.10433, 4.544e-5, 6.86e6], rtol=1e-3
+        [run.exact.cost, run.stable_below, inner(run).landscape.curvature.condition],
+        [0.10433, 4.544e-5, 6.86e6],
+        rtol=1e-3,
     )
 
 

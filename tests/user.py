@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QPushButton
 from shiboken6 import isValid
 
+from gdviz.api.result import Run
 from gdviz.sources import Request
 from gdviz.ui.window import Window
 
@@ -48,6 +49,11 @@ class User:
         return self.scene.run
 
     @property
+    def result(self):
+        """The run as Python's users would see it."""
+        return Run(self.scene.run)
+
+    @property
     def message(self):
         return self.session.notices.latest.text if self.session.notices.latest else ""
 
@@ -80,7 +86,7 @@ class User:
         return next(card.plot for card in self.central.cards.cards if card.name == name and card.isVisible())
 
     def point(self, name, x, y):
-        return QPoint(*self.plot(name).mapping.pixels(x, y).round().astype(int).tolist())
+        return QPoint(*self.plot(name).mapping.pixels(np.array([x, y], float)).round().astype(int).tolist())
 
     def click_at(self, name, x, y, button=LEFT):
         QTest.mouseClick(self.plot(name).viewport(), button, PLAIN, self.point(name, x, y))

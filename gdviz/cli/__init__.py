@@ -71,7 +71,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # a console may lack a letter of a column's name
     try:
         name = words.pop(0) if words and words[0] in COMMANDS else "window"
-        command, parser = import_module(f"gdviz.cli.{name}"), _parser_for(name)
+        command = import_module(f"gdviz.cli.{name}")
+        parser = _parser_for(name)
         command.add_arguments(parser)
         status: int = command.run(parser.parse_args(_with_negative_values(words)))
         if sys.stdout is not None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.source import add_source_arguments, opened_from
 from gdviz.core.i18n import _
-from gdviz.runs.checking import check_log, read_log
+from gdviz.loops import check_log, read_log
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,7 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    text, experiment = read_log(Path(args.log)), opened_from(args).experiment
+    text = read_log(Path(args.log))
+    experiment = opened_from(args).experiment
     with terminal_progress(_("Checking")) as progress:
         check = check_log(experiment.data, experiment.spec, text, progress)
     if args.json:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
 from gdviz.core.i18n import _
-from gdviz.files.scripts import STYLES, save_data, save_script, script_for
+from gdviz.explain.scripts import STYLES, save_data, save_script, script_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:

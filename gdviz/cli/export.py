@@ -12,6 +12,7 @@ from gdviz.core.display import VIEWS, Display, usable_views
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, Option
+from gdviz.explain.verdict import diagnose
 
 _STEP = Option("--step", N_("The step to show. Default: the last, or where a saved experiment stood."), COUNT)
 
@@ -63,5 +64,5 @@ def run(args: Namespace) -> int:
         step = next(choice for choice in (step, opened.step, scene.last_step) if choice is not None)
         write_figure(path, Figure(scene, names, size, THEMES[args.theme]).at(step), progress)
     if runs[0].status == "diverged":
-        print(runs[0].verdict, file=sys.stderr)
+        print(diagnose(runs[0]).text, file=sys.stderr)
     return int(runs[0].status == "diverged")

@@ -10,13 +10,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from gdviz.analysis.equation import equation, parameter_texts
-from gdviz.analysis.findings import Fix
-from gdviz.analysis.optimum import METHODS
-from gdviz.analysis.report import report
-from gdviz.analysis.run import Run
-from gdviz.analysis.summary import score_table, settings_sentence, usual_interval
-from gdviz.analysis.ternary import ternary_search
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.reading import reading_options
 from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
@@ -27,9 +20,16 @@ from gdviz.core.options import POSITIVE_COUNT, Option
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import OPTIONS
 from gdviz.core.text import aligned, short
+from gdviz.explain.findings import Fix
+from gdviz.explain.report import report
+from gdviz.explain.summary import score_table, settings_sentence, usual_interval
+from gdviz.explain.verdict import Verdict, judge
 from gdviz.files.experiment_file import SUFFIX, is_experiment, save
 from gdviz.files.spreadsheets import write_history, write_predictions
+from gdviz.landscapes.base import METHODS
 from gdviz.runs.predict import Predictions, predict_rows, predict_typed
+from gdviz.runs.run import Run
+from gdviz.runs.ternary import ternary_search
 from gdviz.sources import Opened
 from gdviz.tables import explain_choice
 
@@ -64,6 +64,7 @@ def run(args: Namespace) -> int:
     reading = (
         {} if opened.table else reading_options(args)
     )  # without a table as SOURCE, they are for this one
+    verdict = judge(result)
     predictions = None if args.predict is None else _predictions(result, args.predict, reading)
     search = ternary_search(result) if args.ternary else None
     if args.save:
@@ -86,9 +87,9 @@ def run(args: Namespace) -> int:
             extras["ternary"] = {
                 key: getattr(search, key) for key in ("weight", "cost", "found", "evaluations")
             }
-        print(json.dumps(report(result) | extras, indent=2, allow_nan=False))
+        print(json.dumps(report(result, verdict) | extras, indent=2, allow_nan=False))
     else:
-        print("\n".join(_story(opened, result, every, predictions)))
+        print("\n".join(_story(opened, result, verdict, every, predictions)))
         if search:
             print(
                 search.sentence,
@@ -114,22 +115,24 @@ def _notes(opened: Opened) -> list[str]:
     return notes + [note for note in [opened.experiment.data.dropped_note()] if note]
 
 
-def _story(opened: Opened, result: Run, every: int | None, predictions: Predictions | None) -> Iterator[str]:
+def _story(
+    opened: Opened, result: Run, verdict: Verdict, every: int | None, predictions: Predictions | None
+) -> Iterator[str]:
     yield from explain_choice(opened.experiment.frame, opened.experiment.selection)
     yield from _notes(opened)
     yield settings_sentence(result.plan)
     yield ""
     yield from aligned(list(_step_rows(result, every)), right=True)
     yield ""
-    yield equation(result.problem, result.trace.parameters[-1], digits=6)
-    if result.scale != "none":
-        values = _assignments(result.problem.design.symbols, result.trace.parameters[-1].tolist())
+    yield result.predictor.equation(result.end, digits=6)
+    if result.landscape.scale != "none":
+        values = _assignments(result.landscape.names, result.trace.parameters[-1].tolist())
         yield _("On the {scaled} features: {values}").format(
-            scaled=_(COORDINATES[result.scale]), values=values
+            scaled=_(COORDINATES[result.landscape.scale]), values=values
         )
-    if result.best is not None:
-        method = _(METHODS[result.problem.task.solution.method])
-        best = equation(result.problem, result.best, digits=6)
+    if result.best is not None and result.landscape.optimum is not None:
+        method = _(METHODS[result.landscape.optimum.method])
+        best = result.predictor.equation(result.best, digits=6)
         yield _("Best fit, by {method}: {equation}").format(method=method, equation=best)
     yield ""
     yield from aligned(score_table(result), right=True)
@@ -138,8 +141,8 @@ def _story(opened: Opened, result: Run, every: int | None, predictions: Predicti
         rows = map(predictions.cells, range(len(predictions.values)))
         yield from aligned([predictions.headings(result.data.target.name), *rows], right=True)
     yield ""
-    yield result.verdict
-    for fix in result.judgement.fixes:
+    yield verdict.text
+    for fix in verdict.fixes:
         yield f"  {fix.label}: {_as_flags(fix, opened.experiment)}"
 
 
@@ -161,12 +164,12 @@ def _assignments(symbols: Sequence[str], values: Sequence[float]) -> str:
 
 
 def _step_rows(result: Run, every: int | None) -> Iterator[list[str]]:
-    symbols = result.problem.design.symbols
+    symbols = result.landscape.names
     shown = list(range(len(symbols)))
     if len(shown) > _MOST_COLUMNS:
         shown = [*shown[: _MOST_COLUMNS - 1], shown[-1]]
     every = every or usual_interval(result.steps, 12)
     yield [_("step"), *(symbols[index] for index in shown), _("cost")]
     for step in [*range(0, result.steps, every), result.steps]:
-        texts = parameter_texts(result.problem, result.trace.parameters[step])
+        texts = result.landscape.texts(result.trace.parameters[step])
         yield [str(step), *(texts[index] for index in shown), short(result.trace.cost[step], 6)]

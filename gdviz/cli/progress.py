@@ -12,14 +12,16 @@ from gdviz.core.i18n import _
 @contextmanager
 def terminal_progress(label: str) -> Iterator[Progress]:
     """Shows on standard error once the work has taken a moment, and only if that is a terminal."""
-    due, width = time.monotonic() + 0.5, 0
+    due = time.monotonic() + 0.5
+    width = 0
 
     def show(share: float) -> None:
         nonlocal due, width
         if time.monotonic() >= due and sys.stderr.isatty():
             line = _("{task} {share} (Ctrl-C cancels)").format(task=label, share=f"{share:4.0%}")
             print("\r" + line, end="", file=sys.stderr, flush=True)
-            due, width = time.monotonic() + 0.1, len(line.encode())
+            due = time.monotonic() + 0.1
+            width = len(line.encode())
 
     try:
         yield show

@@ -4,7 +4,6 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
-from gdviz.analysis.run import Run
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.reading import add_reading_arguments, doubt_with_flag, reading_options
 from gdviz.core.errors import InputError
@@ -13,6 +12,7 @@ from gdviz.core.i18n import _
 from gdviz.core.options import SWITCH
 from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.runs.execute import complete
+from gdviz.runs.run import Run
 from gdviz.sources import Opened, Request, open_source
 
 

@@ -37,7 +37,8 @@ def run(args: Namespace) -> int:
     except InputError as error:
         if args.x or args.y:
             raise
-        selection, choice = None, [str(error)]  # a table with nothing to fit is still worth describing
+        selection = None
+        choice = [str(error)]  # a table with nothing to fit is still worth describing
     if args.json:
         print(json.dumps(_as_json(table, selection, choice), indent=2, allow_nan=False))
     else:
@@ -73,7 +74,8 @@ def _as_json(table: Table, selection: Selection | None, choice: list[str]) -> di
 
 
 def _summary(position: int, column: Column) -> dict[str, Any]:
-    field, known = column.field, column.values[~np.isnan(column.values)]
+    field = column.field
+    known = column.values[~np.isnan(column.values)]
     summary = {"position": position, "name": field.name, "kind": field.kind, "count": len(known)}
     summary["missing"] = len(column.values) - len(known)
     if field.kind == "text":
@@ -98,7 +100,8 @@ def _report(table: Table, selection: Selection | None, choice: list[str]) -> Ite
     rows = [["#", _("Name"), _("Holds"), _("Missing"), _("Use"), _("Values")]]
     for position, column in enumerate(table.frame.columns, 1):
         about = _summary(position, column)
-        use, missing = roles.get(column.name, ""), f"{about['missing']:,}"
+        use = roles.get(column.name, "")
+        missing = f"{about['missing']:,}"
         rows.append(
             [
                 str(position),

@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
+EPS = float(np.finfo(float).eps)
+
 _Array = TypeVar("_Array", bound=np.ndarray)
 
 
@@ -16,6 +18,15 @@ def read_only(array: _Array) -> _Array:
     """Lock an array that the caller owns."""
     array.flags.writeable = False
     return array
+
+
+def padded(values: Floats, least: int, *, zeros: bool = False) -> Floats:
+    """Filled up to one of a few lengths, so that adding a row seldom changes a shape."""
+    grain = max(least, 1 << max(len(values).bit_length() - 3, 0))
+    filled = np.empty((-(-len(values) // grain) * grain, *values.shape[1:]))
+    filled[: len(values)] = values
+    filled[len(values) :] = 0 if zeros else values[0]  # a real row, at which the cost is defined
+    return filled
 
 
 def spread(count: int, most: int) -> Ints:

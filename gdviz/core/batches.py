@@ -1,7 +1,6 @@
 """Which rows are held out, and which rows each step sees."""
 
 import threading
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from gdviz.core.arrays import Flags, Ints, read_only
 _BLOCK_ROWS = 32_768
 
 
-@lru_cache(maxsize=8)
 def held_out(rows: int, fraction: float, split: str, seed: int) -> Flags:
     """True for each test row. A split always leaves a row on each side, if there are two."""
     test = np.zeros(rows, bool)
@@ -29,7 +27,9 @@ class Batches:
     """
 
     def __init__(self, rows: int, size: int, shuffle: bool, seed: int) -> None:
-        self.rows, self.size, self.shuffle = rows, size, shuffle
+        self.rows = rows
+        self.size = size
+        self.shuffle = shuffle
         self.per_epoch = -(-rows // size)
         self._epochs_a_block = max(1, _BLOCK_ROWS // rows)
         self._generator = np.random.default_rng(seed)
@@ -44,7 +44,8 @@ class Batches:
         while count > 0:
             block, offset = divmod(first, steps_a_block)
             parts.append(self._block(block if self.shuffle else 0)[offset : offset + count])
-            first, count = first + len(parts[-1]), count - len(parts[-1])
+            first = first + len(parts[-1])
+            count = count - len(parts[-1])
         return np.concatenate(parts)
 
     def at(self, step: int) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from gdviz.core import limits
 from gdviz.core.arrays import Floats, Ints, read_only
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column, Field, Frame
+from gdviz.core.frame import Column, DataFrame, Field
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing
 
@@ -54,6 +54,8 @@ class Dataset:
 
     def without(self, names: Sequence[str]) -> "Dataset":
         inputs = tuple(field for field in self.inputs if field.name not in names)
+        if not inputs:
+            raise InputError(_("Choose at least one feature."))
         return replace(self, x=self.x[:, [name not in names for name in self.sources]], inputs=inputs)
 
     def sample(self, most: int) -> "Dataset":
@@ -93,7 +95,7 @@ def encode(inputs: Sequence[Field], columns: Sequence[Floats]) -> Floats:
     return np.array(features, float).T
 
 
-def select(frame: Frame, selection: Selection) -> Dataset:
+def select(frame: DataFrame, selection: Selection) -> Dataset:
     """The chosen columns of a frame, without the rows that lack one of them."""
     if not selection.features:
         raise InputError(_("Choose at least one feature."))
@@ -107,7 +109,8 @@ def select(frame: Frame, selection: Selection) -> Dataset:
     complete = np.ones(frame.rows, bool)
     for line in values:
         complete &= ~np.isnan(line)
-    kept, dropped = np.flatnonzero(complete), np.flatnonzero(~complete)
+    kept = np.flatnonzero(complete)
+    dropped = np.flatnonzero(~complete)
     values = np.compress(complete, values, axis=1) if len(dropped) else values
     *inputs, target = (_usable(Column(c.field, line)) for c, line in zip(columns, values, strict=True))
     if len(target.field.levels) > 2:
@@ -132,7 +135,8 @@ def _stacked(columns: Sequence[Floats]) -> Floats:
 
 def _usable(column: Column) -> Column:
     """The column with only the levels that occur in it, or a refusal."""
-    field, values = column.field, column.values
+    field = column.field
+    values = column.values
     if field.kind != "text":
         if len(values) and max(values.max(), -values.min()) > limits.MAGNITUDE:
             message = _("{name} holds a value beyond ±1e100, too large to square. Use larger units.")

@@ -2,23 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from gdviz.core import limits
+from gdviz.core.caching import shared
 from gdviz.core.dataset import Dataset, Selection, select
-from gdviz.core.frame import Frame
+from gdviz.core.frame import DataFrame
 from gdviz.core.spec import RunSpec
 
-# Cached here and not on the experiment, so that the undo list holds no copies of the data.
-_select = lru_cache(maxsize=4)(select)
+# Not kept on the experiment, so that the undo list holds no copies of the data.
+_select = shared(select)
 
 
 @dataclass(frozen=True)
 class Experiment:
-    frame: Frame
+    frame: DataFrame
     selection: Selection
     spec: RunSpec = field(default_factory=RunSpec)  # the run that the controls edit
     pinned: tuple[RunSpec, ...] = ()  # runs to compare it with, each named by what differs
@@ -47,7 +47,7 @@ class Experiment:
     def cleared(self) -> "Experiment":
         return self.with_frame(self.frame.without_rows(np.arange(self.frame.rows)))
 
-    def with_frame(self, frame: Frame) -> "Experiment":
+    def with_frame(self, frame: DataFrame) -> "Experiment":
         return replace(self, frame=frame)
 
     def with_cells(self, row: int, cells: Mapping[str, float]) -> "Experiment":
@@ -64,7 +64,7 @@ class Experiment:
 
 
 def points(x: Sequence[float], y: Sequence[float]) -> Experiment:
-    return Experiment(Frame.of({"x": x, "y": y}), Selection(("x",), "y"))
+    return Experiment(DataFrame.of({"x": x, "y": y}), Selection(("x",), "y"))
 
 
 def first_points() -> Experiment:

@@ -31,6 +31,7 @@ class Spelling:
     date_order: str | None = None
     guessed: bool = False  # the table allowed another decimal mark or date order too
     unit: str | None = None  # in which the values are told, such as % or K; empty for plain numbers
+    # For times, `unit` is what the 52 of 52:10 counts: h or min, or empty if no time had seconds.
     zone: float | None = None  # of the dates, in hours ahead of UTC
     missing: tuple[str, ...] | None = None  # the user's marks for “no value”
     separator: str | None = None
@@ -61,7 +62,8 @@ class Field:
             return moment.isoformat(" ").removesuffix(" 00:00:00")
         if self.kind == "time" and value >= 0:
             minutes, seconds = divmod(round(value * 3_600), 60)
-            return f"{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
+            clock = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+            return clock if self.spelling.unit == "min" else clock.removesuffix(":00")
         return exact(value)
 
     def parse(self, text: str) -> float:
@@ -70,14 +72,17 @@ class Field:
         try:
             return self._value_of(text) if text else math.nan
         except ValueError:
-            expected = {
-                "number": _("a number such as 2.5"),
-                "date": _("a date such as 2024-03-31"),
-                "time": _("a time such as 14:30"),
-                "text": _("one of {choices}").format(choices=listing(self.levels)),
-            }[self.kind]
-            message = _("“{text}” does not fit {name}, which takes {expected}.")
-            raise InputError(message.format(text=text, name=self.name, expected=expected)) from None
+            raise self.misfit(text) from None
+
+    def misfit(self, text: str) -> InputError:
+        expected = {
+            "number": _("a number such as 2.5"),
+            "date": _("a date such as 2024-03-31"),
+            "time": _("a time such as 14:30"),
+            "text": _("one of {choices}").format(choices=listing(self.levels)),
+        }[self.kind]
+        message = _("“{text}” does not fit {name}, which takes {expected}.")
+        return InputError(message.format(text=text, name=self.name, expected=expected))
 
     def _value_of(self, text: str) -> float:
         if self.kind == "text":
@@ -85,7 +90,8 @@ class Field:
         if self.kind == "date":
             return (datetime.fromisoformat(text).replace(tzinfo=None) - EPOCH) / timedelta(days=1)
         if self.kind == "time":
-            return sum(to_number(part) / 60**place for place, part in enumerate(text.split(":", 2)))
+            first = int(self.spelling.unit == "min" and text.count(":") == 1)
+            return sum(to_number(part) / 60**place for place, part in enumerate(text.split(":", 2), first))
         return to_number(text)
 
 
@@ -103,14 +109,14 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class DataFrame:
     """Columns of one length, each with a name of its own."""
 
     columns: tuple[Column, ...]
     lines: Ints | None = None  # each row's line in its file, until rows are added or removed
 
     @classmethod
-    def of(cls, columns: Mapping[str, ArrayLike]) -> "Frame":
+    def of(cls, columns: Mapping[str, ArrayLike]) -> "DataFrame":
         return cls(tuple(Column(Field(name), np.array(cells, float)) for name, cells in columns.items()))
 
     @property
@@ -128,7 +134,7 @@ class Frame:
         message = _("There is no column named “{name}”. The columns are {names}.")
         raise InputError(message.format(name=name, names=listing(self.names, 20)))
 
-    def with_cells(self, row: int, cells: Mapping[str, float]) -> "Frame":
+    def with_cells(self, row: int, cells: Mapping[str, float]) -> "DataFrame":
         def changed(column: Column) -> Column:
             values = column.values.copy()
             values[row] = cells[column.name]
@@ -136,12 +142,12 @@ class Frame:
 
         return replace(self, columns=tuple(changed(c) if c.name in cells else c for c in self.columns))
 
-    def with_row(self, cells: Mapping[str, float], at: int | None = None) -> "Frame":
+    def with_row(self, cells: Mapping[str, float], at: int | None = None) -> "DataFrame":
         """Insert a row, at the end by default. Cells that are not given are missing."""
         at = self.rows if at is None else at
-        return Frame(
+        return DataFrame(
             tuple(Column(c.field, np.insert(c.values, at, cells.get(c.name, np.nan))) for c in self.columns)
         )
 
-    def without_rows(self, rows: Sequence[int] | Ints) -> "Frame":
-        return Frame(tuple(Column(c.field, np.delete(c.values, rows)) for c in self.columns))
+    def without_rows(self, rows: Sequence[int] | Ints) -> "DataFrame":
+        return DataFrame(tuple(Column(c.field, np.delete(c.values, rows)) for c in self.columns))

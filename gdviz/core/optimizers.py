@@ -1,143 +1,185 @@
-"""Optimizers, with Keras 3's rules and constants."""
+"""Optimizers: each is a rule in a few lines, as Keras 3 has it and as PyTorch has it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gdviz.core.i18n import N_
-from gdviz.core.ops import Array, Ops
+from gdviz.formulas.evaluation import NUMPY, Backend, evaluate
+from gdviz.formulas.functions import Array
+from gdviz.formulas.parsing import parse
+from gdviz.formulas.tree import Formula, names_in
 
-EPSILON = 1e-7
-ADAGRAD_START = 0.1
-RMSPROP_RHO = 0.9
-ADAM_BETAS = (0.9, 0.999)
-
-
-class Knobs(NamedTuple):
-    rate: Array
-    momentum: Array
-    count: Array  # 1 for the first update
+CONVENTIONS = {"keras": N_("Keras"), "torch": N_("PyTorch")}
 
 
-Update = tuple[Array, Sequence[Array]]  # what is added to the parameters, and the new state
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Assignments that update a parameter p from its gradient g, the `rate` and t, which is 1 at first."""
+
+    text: tuple[str, ...]
+    call: str = ""  # how its own library makes it, if it can, from variables with the constants' names
+    constants: Mapping[str, float] = field(default_factory=dict)  # each is an option; these are the defaults
+
+    @cached_property
+    def assignments(self) -> list[tuple[str, Formula]]:
+        return [
+            (target.strip(), parse(formula)) for target, formula in (line.split("=") for line in self.text)
+        ]
+
+    @cached_property
+    def state(self) -> list[str]:
+        """What is carried from step to step: the names that are read before they are assigned."""
+        targets = [target for target, _formula in self.assignments]
+        carried = (
+            name
+            for line, (_target, formula) in enumerate(self.assignments)
+            for name in names_in(formula)
+            if name != "p" and name in targets[line:] and name not in targets[:line]
+        )
+        return list(dict.fromkeys(carried))
+
+    @cached_property
+    def names(self) -> set[str]:
+        """All that it reads."""
+        return {name for _target, formula in self.assignments for name in names_in(formula)}
+
+    def first_state(self, constants: Mapping[str, float]) -> dict[str, float]:
+        return {name: constants.get("accumulator", 0.0) if name == "s" else 0.0 for name in self.state}
+
+    def apply(self, values: Mapping[str, Array], backend: Backend = NUMPY) -> dict[str, Array]:
+        """All the values after one update."""
+        after = dict(values)
+        for target, formula in self.assignments:
+            after[target] = evaluate(formula, after, backend)
+        return after
+
+    def with_weight_decay(self, call: str, default: float) -> "Rule":
+        text = ("p = p - rate * weight_decay * p", *self.text)
+        call = f"{call}({self.call.partition('(')[2][:-1]}, weight_decay=weight_decay)"
+        return Rule(text, call, {**self.constants, "weight_decay": default})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Optimizer:
+    """Only the label and the rules are needed. Without the rest, an auto rate comes from trial runs."""
+
     label: str
-    update: Callable[[Ops, Array, Sequence[Array], Knobs], Update]
-    # (target, formula) lines. [p] is the parameter, [g] its gradient, [v] a slot and [v'] its new value.
-    rule: tuple[tuple[str, str], ...]
-    keras: str  # how a script makes it, with {} for the rate
-    slots: Mapping[str, float] = field(default_factory=dict)  # the state's names and first values
-    # Given the momentum, rate × curvature must stay below this. None where theory gives no limit.
-    stability: Callable[[float], float] | None = None
-    uses_momentum: bool = False
-    settles: bool = True  # at a constant rate
+    keras: Rule
+    torch: Rule
+    stability: str = ""  # rate × curvature must stay below this formula of the constants
+    settles: bool = False  # at a constant rate
     # An adaptive optimizer moves about `rate` a step. Its auto rate is this share of the way to go...
     stride: float = 0.0
-    # ...but on tiny gradients it acts as plain descent, with the rate divided by this.
-    floor: float = 1.0
+    # ...but on tiny gradients it acts as plain descent, with the rate divided by this formula.
+    damping: str = "1"
+
+    def rule(self, convention: str) -> Rule:
+        return self.torch if convention == "torch" else self.keras
 
 
-def _gd(xp: Ops, gradient: Array, state: Sequence[Array], knobs: Knobs) -> Update:
-    """Step against the gradient."""
-    return -knobs.rate * gradient, ()
+_PLAIN = Rule(("p = p - rate * g",), "SGD(rate)")
+GD = Optimizer(N_("Plain descent"), _PLAIN, _PLAIN, stability="2", settles=True)
 
+_BETA = {"momentum": 0.9}
+_KERAS_VELOCITY = "v = momentum * v - rate * g"
+_TORCH_VELOCITY = "v = momentum * v + g"
+MOMENTUM = Optimizer(
+    N_("Momentum"),
+    Rule((_KERAS_VELOCITY, "p = p + v"), "SGD(rate, momentum=momentum)", _BETA),
+    Rule((_TORCH_VELOCITY, "p = p - rate * v"), "SGD(rate, momentum=momentum)", _BETA),
+    stability="2 * (1 + momentum)",
+    settles=True,
+)
 
-def _momentum(xp: Ops, gradient: Array, state: Sequence[Array], knobs: Knobs) -> Update:
-    """Keep a share of the last step."""
-    velocity = knobs.momentum * state[0] - knobs.rate * gradient
-    return velocity, (velocity,)
+_LOOKING_AHEAD = "SGD(rate, momentum=momentum, nesterov=momentum > 0)"
+NESTEROV = Optimizer(
+    N_("Nesterov"),
+    Rule((_KERAS_VELOCITY, "p = p + momentum * v - rate * g"), _LOOKING_AHEAD, _BETA),
+    Rule((_TORCH_VELOCITY, "p = p - rate * (g + momentum * v)"), _LOOKING_AHEAD, _BETA),
+    stability="2 * (1 + momentum) / (1 + 2 * momentum)",
+    settles=True,
+)
 
+_KERAS_DIVIDED = "p = p - rate * (g / sqrt(s + epsilon))"
+_TORCH_DIVIDED = "p = p - rate * (g / (sqrt(s) + epsilon))"
+ADAGRAD = Optimizer(
+    N_("Adagrad"),
+    Rule(
+        ("s = s + g^2", _KERAS_DIVIDED),
+        "Adagrad(rate, initial_accumulator_value=accumulator, epsilon=epsilon)",
+        {"accumulator": 0.1, "epsilon": 1e-7},
+    ),
+    Rule(
+        ("s = s + g^2", _TORCH_DIVIDED),
+        "Adagrad(rate, initial_accumulator_value=accumulator, eps=epsilon)",
+        {"accumulator": 0.0, "epsilon": 1e-10},
+    ),
+    settles=True,
+    stride=0.4,
+    damping="sqrt(accumulator)",
+)
 
-def _nesterov(xp: Ops, gradient: Array, state: Sequence[Array], knobs: Knobs) -> Update:
-    """Momentum that looks one step ahead."""
-    velocity = knobs.momentum * state[0] - knobs.rate * gradient
-    return knobs.momentum * velocity - knobs.rate * gradient, (velocity,)
+_MEAN_SQUARE = "s = rho * s + (1 - rho) * g^2"
+RMSPROP = Optimizer(
+    N_("RMSprop"),
+    Rule(
+        (_MEAN_SQUARE, _KERAS_DIVIDED),
+        "RMSprop(rate, rho=rho, epsilon=epsilon)",
+        {"rho": 0.9, "epsilon": 1e-7},
+    ),
+    Rule(
+        (_MEAN_SQUARE, _TORCH_DIVIDED),
+        "RMSprop(rate, alpha=rho, eps=epsilon)",
+        {"rho": 0.99, "epsilon": 1e-8},
+    ),
+    stride=0.03,
+    damping="sqrt(epsilon)",
+)
 
+_BY_PAST_STEPS = (
+    _MEAN_SQUARE,
+    "d = sqrt(u + epsilon) / sqrt(s + epsilon) * g",
+    "u = rho * u + (1 - rho) * d^2",
+    "p = p - rate * d",
+)
+ADADELTA = Optimizer(
+    N_("Adadelta"),
+    Rule(_BY_PAST_STEPS, "Adadelta(rate, rho=rho, epsilon=epsilon)", {"rho": 0.95, "epsilon": 1e-7}),
+    Rule(_BY_PAST_STEPS, "Adadelta(rate, rho=rho, eps=epsilon)", {"rho": 0.9, "epsilon": 1e-6}),
+)
 
-def _adagrad(xp: Ops, gradient: Array, state: Sequence[Array], knobs: Knobs) -> Update:
-    """Divide by the root of all squared gradients so far."""
-    squares = state[0] + gradient * gradient
-    return -knobs.rate * gradient / xp.sqrt(squares + EPSILON), (squares,)
+_MOMENTS = ("v = beta1 * v + (1 - beta1) * g", "s = beta2 * s + (1 - beta2) * g^2")
+ADAM = Optimizer(
+    N_("Adam"),
+    Rule(
+        (*_MOMENTS, "p = p - rate * (sqrt(1 - beta2^t) / (1 - beta1^t)) * (v / (sqrt(s) + epsilon))"),
+        "Adam(rate, beta_1=beta1, beta_2=beta2, epsilon=epsilon)",
+        {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-7},
+    ),
+    Rule(
+        (*_MOMENTS, "p = p - rate / (1 - beta1^t) * (v / (sqrt(s / (1 - beta2^t)) + epsilon))"),
+        "Adam(rate, betas=(beta1, beta2), eps=epsilon)",
+        {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8},
+    ),
+    stride=0.05,
+    damping="epsilon",
+)
 
-
-def _rmsprop(xp: Ops, gradient: Array, state: Sequence[Array], knobs: Knobs) -> Update:
-    """Divide by the root of the recent mean squared gradient."""
-    squares = RMSPROP_RHO * state[0] + (1 - RMSPROP_RHO) * gradient * gradient
-    return -knobs.rate * gradient / xp.sqrt(squares + EPSILON), (squares,)
-
-
-def _adam(xp: Ops, gradient: Array, state: Sequence[Array], knobs: Knobs) -> Update:
-    """RMSprop on the recent mean gradient, corrected for both means starting at zero."""
-    first, second = ADAM_BETAS
-    mean = first * state[0] + (1 - first) * gradient
-    squares = second * state[1] + (1 - second) * gradient * gradient
-    rate = knobs.rate * xp.sqrt(1 - second**knobs.count) / (1 - first**knobs.count)
-    return -rate * mean / (xp.sqrt(squares) + EPSILON), (mean, squares)
-
-
-_VELOCITY = ("v", r"[momentum] \cdot [v] - [rate] \cdot [g]")
-_DIVIDED = ("p", r"[p] - [rate] \cdot \frac{[g]}{\sqrt{[s'] + 10^{-7}}}")
+ADAMW = replace(
+    ADAM,
+    label=N_("AdamW"),
+    keras=ADAM.keras.with_weight_decay("AdamW", 0.004),
+    torch=ADAM.torch.with_weight_decay("AdamW", 0.01),
+)
 
 OPTIMIZERS = {
-    "gd": Optimizer(
-        N_("Plain descent"), _gd, (("p", r"[p] - [rate] \cdot [g]"),), "SGD({})", stability=lambda beta: 2.0
-    ),
-    "momentum": Optimizer(
-        N_("Momentum"),
-        _momentum,
-        (_VELOCITY, ("p", "[p] + [v']")),
-        "SGD({}, momentum=momentum)",
-        {"v": 0.0},
-        stability=lambda beta: 2 * (1 + beta),
-        uses_momentum=True,
-    ),
-    "nesterov": Optimizer(
-        N_("Nesterov"),
-        _nesterov,
-        (_VELOCITY, ("p", r"[p] + [momentum] \cdot [v'] - [rate] \cdot [g]")),
-        "SGD({}, momentum=momentum, nesterov=True)",
-        {"v": 0.0},
-        stability=lambda beta: 2 * (1 + beta) / (1 + 2 * beta),
-        uses_momentum=True,
-    ),
-    "adagrad": Optimizer(
-        N_("Adagrad"),
-        _adagrad,
-        (("s", "[s] + [g]^2"), _DIVIDED),
-        "Adagrad({})",
-        {"s": ADAGRAD_START},
-        stride=0.4,
-        floor=ADAGRAD_START**0.5,
-    ),
-    "rmsprop": Optimizer(
-        N_("RMSprop"),
-        _rmsprop,
-        (("s", r"0.9 \cdot [s] + 0.1 \cdot [g]^2"), _DIVIDED),
-        "RMSprop({})",
-        {"s": 0.0},
-        settles=False,
-        stride=0.03,
-        floor=EPSILON**0.5,
-    ),
-    "adam": Optimizer(
-        N_("Adam"),
-        _adam,
-        (
-            ("v", r"0.9 \cdot [v] + 0.1 \cdot [g]"),
-            ("s", r"0.999 \cdot [s] + 0.001 \cdot [g]^2"),
-            (
-                "p",
-                r"[p] - [rate] \cdot \frac{\sqrt{1 - 0.999^{[t]}}}{1 - 0.9^{[t]}}"
-                r" \cdot \frac{[v']}{\sqrt{[s']} + 10^{-7}}",
-            ),
-        ),
-        "Adam({})",
-        {"v": 0.0, "s": 0.0},
-        settles=False,
-        stride=0.05,
-        floor=EPSILON,
-    ),
+    "gd": GD,
+    "momentum": MOMENTUM,
+    "nesterov": NESTEROV,
+    "adagrad": ADAGRAD,
+    "rmsprop": RMSPROP,
+    "adadelta": ADADELTA,
+    "adam": ADAM,
+    "adamw": ADAMW,
 }

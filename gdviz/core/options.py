@@ -30,6 +30,9 @@ class Option:
     unset: str = ""  # what None stands for; empty where None is no value
     aliases: tuple[str, ...] = ()
     internal: bool = False  # saved, but without a flag or a control
+    group: str = "descent"  # of the sidebar, where controls stand in the order of their declarations
+    folded: bool = False  # out of sight, while it is at its default
+    matters: Callable[[Any], object] | None = None  # whether it does anything under these settings
 
     def read(self, value: Any) -> Any:
         unset_words = ("", "auto", self.unset, _(self.unset))

@@ -12,7 +12,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
-from gdviz.core.frame import Frame
+from gdviz.core.frame import DataFrame
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, POSITIVE_COUNT, Option, number_where, one_of
 from gdviz.core.spec import RunSpec
@@ -109,6 +109,6 @@ class Sample:
     def experiment(self) -> Experiment:
         kind = KINDS[self.kind]
         columns = kind.draw(np.random.default_rng(self.seed), self.size, self.noise)
-        frame = Frame.of({name: values.round(3) for name, values in columns.items()})
+        frame = DataFrame.of({name: values.round(3) for name, values in columns.items()})
         selection = Selection(tuple(frame.names[:-1]), "y")
         return Experiment(frame, selection, RunSpec(**kind.options), name=f"sample:{self.kind}")

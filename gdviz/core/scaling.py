@@ -8,8 +8,18 @@ import numpy as np
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import N_
 
-SCALINGS = {"none": N_("None"), "standard": N_("Standardize"), "whiten": N_("Whiten")}
-COORDINATES = {"none": "", "standard": N_("standardized"), "whiten": N_("whitened")}
+SCALINGS = {
+    "none": N_("None"),
+    "standard": N_("Standardize"),
+    "minmax": N_("Min–max"),
+    "whiten": N_("Whiten"),
+}
+COORDINATES = {
+    "none": "",
+    "standard": N_("standardized"),
+    "minmax": N_("min–max scaled"),
+    "whiten": N_("whitened"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,5 +64,6 @@ class Scaling:
         if not self.bias:
             return weights
         matrix = np.eye(len(weights) + 1)
-        matrix[:-1, :-1], matrix[-1, :-1] = weights, bias_from_weights
+        matrix[:-1, :-1] = weights
+        matrix[-1, :-1] = bias_from_weights
         return matrix

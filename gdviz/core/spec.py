@@ -8,8 +8,8 @@ from gdviz.core import limits
 from gdviz.core.costs import COSTS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
-from gdviz.core.models import MODELS
-from gdviz.core.optimizers import OPTIMIZERS
+from gdviz.core.models import MODELS, costs_for
+from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS, Rule
 from gdviz.core.options import (
     COUNT,
     FRACTION,
@@ -32,6 +32,11 @@ def _option(default: Any, label: str, help: str, values: Values, **more: Any) ->
     return field(default=default, metadata={"option": Option(label, help, values, **more)})
 
 
+def _constant(label: str, help: str, values: Values) -> Any:
+    """One of the optimizers' constants, by default that of the convention."""
+    return _option(None, label, help, values, unset=N_("auto"))
+
+
 def _labels(table: Mapping[str, Any]) -> dict[str, str]:
     return {name: entry.label for name, entry in table.items()}
 
@@ -46,20 +51,6 @@ class RunSpec:
         unset=N_("auto"),
         aliases=("--lr",),
     )
-    steps: int | None = _option(
-        None,
-        N_("Steps"),
-        N_("How many updates to make. Without it, the run goes on until it converges."),
-        COUNT,
-        unset=N_("to the end"),
-    )
-    epochs: int | None = _option(
-        None,
-        N_("Epochs"),
-        N_("How many passes to make over the training rows, in place of a number of steps."),
-        COUNT,
-        unset=N_("to the end"),
-    )
     start: tuple[float, ...] | str | None = _option(
         None,
         N_("Start"),
@@ -67,14 +58,20 @@ class RunSpec:
         START,
         unset=N_("zeros"),
     )
-    bias: bool = _option(
-        True, N_("Fit a bias b"), N_("The bias lets the line move up and down, off the origin."), SWITCH
+    steps: int | None = _option(
+        None,
+        N_("Steps"),
+        N_("How many updates to make. Without it, the run goes on until it converges."),
+        COUNT,
+        unset=N_("to the end"),
     )
     model: str = _option(
         "linear",
         N_("Model"),
         N_("The hypothesis H(x): a line, a probability of one of two classes, or a wave."),
         one_of(_labels(MODELS)),
+        group="model",
+        folded=True,
     )
     cost: str = _option(
         "",
@@ -82,23 +79,68 @@ class RunSpec:
         N_("The one number that says how badly the model fits. Descent makes it smaller."),
         one_of(_labels(COSTS)),
         unset=N_("auto"),
+        group="model",
     )
     delta: float = _option(
         1.0,
         N_("Huber δ"),
         N_("Errors up to this size are squared; larger ones count by their size."),
         POSITIVE,
+        group="model",
+        matters=lambda spec: COSTS[spec.cost].uses_delta,
+    )
+    bias: bool = _option(
+        True,
+        N_("Fit a bias b"),
+        N_("The bias lets the line move up and down, off the origin."),
+        SWITCH,
+        group="model",
     )
     degree: int = _option(
         1,
         N_("Degree"),
         N_("Adds each feature's powers up to this one, so the line can bend."),
         POSITIVE_COUNT,
+        group="model",
+        folded=True,
     )
     l2: float = _option(
         0.0,
         N_("L2 penalty λ"),
         N_("Adds λ times the sum of the squared weights to the cost, which keeps them small."),
+        NOT_NEGATIVE,
+        group="model",
+        folded=True,
+    )
+    optimizer: str = _option(
+        "gd", N_("Optimizer"), N_("The rule that turns a gradient into a step."), one_of(_labels(OPTIMIZERS))
+    )
+    convention: str = _option(
+        "keras",
+        N_("Convention"),
+        N_("Whose rule and constants the optimizer follows. The two libraries differ in small ways."),
+        one_of(CONVENTIONS),
+        matters=lambda spec: OPTIMIZERS[spec.optimizer].keras is not OPTIMIZERS[spec.optimizer].torch,
+    )
+    momentum: float = _option(
+        0.9, N_("Momentum β"), N_("The share of the last step that carries into the next."), FRACTION
+    )
+    beta1: float | None = _constant(N_("β₁"), N_("How slowly the mean of the gradients forgets."), FRACTION)
+    beta2: float | None = _constant(
+        N_("β₂"), N_("How slowly the mean of the squared gradients forgets."), FRACTION
+    )
+    rho: float | None = _constant(
+        N_("ρ"), N_("How slowly the mean of the squared gradients forgets."), FRACTION
+    )
+    epsilon: float | None = _constant(
+        N_("ε"), N_("A tiny number that keeps a step from dividing by zero."), POSITIVE
+    )
+    accumulator: float | None = _constant(
+        N_("First s"), N_("Where the sum of the squared gradients starts."), NOT_NEGATIVE
+    )
+    weight_decay: float | None = _constant(
+        N_("Weight decay"),
+        N_("Each step also shrinks every parameter, by this share of the rate."),
         NOT_NEGATIVE,
     )
     scale: str = _option(
@@ -107,42 +149,58 @@ class RunSpec:
         N_("Puts the features on one scale before descent. Results stay in the data's units."),
         one_of(_AUTO | SCALINGS),
     )
-    optimizer: str = _option(
-        "gd", N_("Optimizer"), N_("The rule that turns a gradient into a step."), one_of(_labels(OPTIMIZERS))
-    )
-    momentum: float = _option(
-        0.9, N_("Momentum β"), N_("The share of the last step that carries into the next."), FRACTION
-    )
-    schedule: str = _option(
-        "auto",
-        N_("Schedule"),
-        N_("How the learning rate shrinks during the run, so that a jittery descent can settle."),
-        one_of(_AUTO | _labels(SCHEDULES)),
-    )
     batch_size: int | None = _option(
         None,
         N_("Batch size"),
         N_("How many rows each step looks at. Fewer rows make cheaper but noisier steps."),
         POSITIVE_COUNT,
         unset=N_("all rows"),
+        folded=True,
+    )
+    epochs: int | None = _option(
+        None,
+        N_("Epochs"),
+        N_("How many passes to make over the training rows, in place of a number of steps."),
+        COUNT,
+        unset=N_("to the end"),
+        folded=True,
     )
     shuffle: bool = _option(
-        True, N_("Shuffle each epoch"), N_("Deals the rows into new batches on each pass."), SWITCH
+        True,
+        N_("Shuffle each epoch"),
+        N_("Deals the rows into new batches on each pass."),
+        SWITCH,
+        folded=True,
+        matters=lambda spec: spec.batch_size,
     )
     test_fraction: float = _option(
         0.0,
         N_("Test fraction"),
         N_("The share of rows kept out of training, to see how the model does on new data."),
         FRACTION,
+        folded=True,
     )
     split: str = _option(
         "random",
         N_("Test rows"),
         N_("Which rows are kept out for the test."),
         one_of({"random": N_("Random"), "last": N_("The last")}),
+        folded=True,
+        matters=lambda spec: spec.test_fraction,
+    )
+    schedule: str = _option(
+        "auto",
+        N_("Schedule"),
+        N_("How the learning rate shrinks during the run, so that a jittery descent can settle."),
+        one_of(_AUTO | _labels(SCHEDULES)),
+        folded=True,
     )
     seed: int = _option(
-        0, N_("Seed"), N_("Fixes the random start, split and batches, so that a run can be repeated."), COUNT
+        0,
+        N_("Seed"),
+        N_("Fixes the random start, split and batches, so that a run can be repeated."),
+        COUNT,
+        folded=True,
     )
     # A given rate turns auto scaling off, unless it was set in the window while this scaling was shown.
     kept_scale: str = _option("none", N_("Scaling"), "", one_of(SCALINGS), internal=True)
@@ -150,15 +208,31 @@ class RunSpec:
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():
             object.__setattr__(self, name, option.read(getattr(self, name)))
-        model = MODELS[self.model]
         if self.cost is None:
-            object.__setattr__(self, "cost", model.costs[0])
-        if self.cost not in model.costs:
-            raise InputError(_(model.refusal))
+            object.__setattr__(self, "cost", costs_for(self.model)[0])
+        if self.cost not in costs_for(self.model):
+            raise InputError(_(MODELS[self.model].refusal))
         if self.steps is not None and self.epochs is not None:
             raise InputError(_("Give a number of steps or of epochs, not both."))
         limits.STEPS.check(self.steps or self.epochs or 0)
         limits.FEATURES.check(self.degree)
+
+    @property
+    def rule(self) -> Rule:
+        return OPTIMIZERS[self.optimizer].rule(self.convention)
+
+    @property
+    def constants(self) -> dict[str, float]:
+        """Those of the rule, as given or by default."""
+        given = {name: getattr(self, name) for name in self.rule.constants}
+        return {name: self.rule.constants[name] if value is None else value for name, value in given.items()}
+
+    def uses(self, name: str) -> bool:
+        """Whether this option does anything under the other settings."""
+        if any(name in (*each.keras.constants, *each.torch.constants) for each in OPTIMIZERS.values()):
+            return name in self.rule.constants
+        matters = OPTIONS[name].matters
+        return matters is None or bool(matters(self))
 
     def changed(self, /, **changes: Any) -> "RunSpec":
         """A copy with these options. Those that they make meaningless go back to their defaults."""
@@ -172,7 +246,7 @@ class RunSpec:
             implied |= {"steps": None, "epochs": None}
         if "learning_rate" in given or "scale" in given:
             implied["kept_scale"] = "none"
-        if self.cost not in MODELS[given.get("model", self.model)].costs:
+        if self.cost not in costs_for(given.get("model", self.model)):
             implied["cost"] = None
         if isinstance(self.start, tuple):
             if given.get("degree", self.degree) != self.degree:

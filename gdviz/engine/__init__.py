@@ -1,1 +1,1 @@
-"""The compiled descent. Importing any module here but `runtime` loads TensorFlow."""
+"""The compiled descent. Importing any module here but `plan` and `runtime` loads TensorFlow."""

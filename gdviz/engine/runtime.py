@@ -8,9 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+
 # XLA makes one native function of a loop only if its body touches fewer bytes than this. Past its
 # default of 1 KB each operation is dispatched alone, and batches of ten run about ten times slower.
 _WHOLE_LOOP_FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=262144"
+_loaded_in: int | None = None  # the process's number
 
 
 def _configure() -> None:
@@ -29,7 +33,20 @@ def tensorflow() -> Any:
     except Exception as error:  # a wrong version of any of its libraries may raise anything
         raise ImportError(f"TensorFlow: {type(error).__name__}: {error}") from error
 
+    global _loaded_in
+    _loaded_in = os.getpid()
     return tensorflow
+
+
+def check_not_forked() -> None:
+    """TensorFlow's threads do not survive a fork, and a child that waits for them hangs."""
+    if _loaded_in not in (None, os.getpid()):
+        raise InputError(
+            _(
+                "This process was forked after TensorFlow had started, and TensorFlow cannot run in it. "
+                'Start worker processes with multiprocessing.get_context("spawn").'
+            )
+        )
 
 
 def preload_libraries() -> None:

@@ -6,45 +6,43 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.analysis.plan import Plan
 from gdviz.core.arrays import Floats
-from gdviz.core.ops import Array
-from gdviz.core.optimizers import Knobs
-from gdviz.engine import graph
-from gdviz.engine.graph import Data, Form, tf
+from gdviz.engine.graph import Graph, Inputs, Update, batch_rows, compiled, inputs_for, tf
+from gdviz.engine.plan import Plan
+from gdviz.formulas.functions import Array
 
 MOST_STEPS = 2_048
 
 
 @cache
-def _loop(form: Form) -> Callable[..., Any]:
+def _loop(graph: Graph) -> Callable[..., Any]:
     def runs(
-        data: Data, carried: Array, rates: Array, momenta: Array, shares: Array, batches: Array, steps: Array
+        inputs: Inputs, carried: Array, rates: Array, shares: Array, batches: Array, steps: Array
     ) -> tuple[Array, Array]:
-        def body(index: Array, parameters: Array, state: list[Array]) -> tuple:
-            knobs = Knobs(rates * shares[index], momenta, tf.cast(index + 1, tf.float64))
-            step = graph.step(form, data, parameters, state, knobs, batches[index])
-            return index + 1, step.parameters, step.state
+        def body(index: Array, now: Update) -> tuple:
+            _cost, gradient = graph.gradient(inputs, now.parameters, batches[index])
+            count = tf.cast(index + 1, tf.float64)
+            return index + 1, graph.update(inputs, now, gradient, rates * shares[index], count)
 
         parameters, *state = tf.unstack(carried)
-        _index, parameters, state = tf.while_loop(
-            lambda index, *_rest: index < steps, body, (0, parameters, state)
-        )
-        return parameters, graph.cost(form, data, parameters)
+        _index, last = tf.while_loop(lambda index, _now: index < steps, body, (0, Update(parameters, state)))
+        return last.parameters, graph.cost(inputs, last.parameters)
 
-    return graph.compiled(runs)
+    return compiled(runs)
 
 
 def sweep(plan: Plan, starts: Floats, rates: Floats, momenta: Floats) -> tuple[Floats, Floats]:
     """The last parameters and cost of the plan, from each start (a line) with each rate and momentum."""
     state = np.repeat(plan.first_state[:, :, None], len(rates), 2)
-    parameters, costs = _loop(Form.of(plan))(
-        graph.data_for(plan, plan.problem.objective),
+    constants = [
+        momenta if name == "momentum" else 0 * rates + value for name, value in plan.spec.constants.items()
+    ]
+    parameters, costs = _loop(Graph.of(plan))(
+        inputs_for(plan, np.array(constants)),
         np.concatenate([starts.T[None], state]),
         rates,
-        momenta,
         plan.shares(0, MOST_STEPS),
-        graph.batch_rows(plan, 0, plan.steps, MOST_STEPS),
+        batch_rows(plan, 0, plan.steps, MOST_STEPS),
         np.array(plan.steps, np.int32),
     )
     return parameters.numpy().T, costs.numpy()

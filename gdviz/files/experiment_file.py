@@ -11,7 +11,7 @@ from gdviz.core import limits
 from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
-from gdviz.core.frame import Frame
+from gdviz.core.frame import DataFrame
 from gdviz.core.i18n import N_, _
 from gdviz.core.models import MODELS
 from gdviz.core.opening import reading
@@ -57,7 +57,8 @@ def _half(progress: Progress | None, start: float) -> Progress:
 
 def to_record(experiment: Experiment, progress: Progress | None = None) -> dict[str, Any]:
     """Every setting is written out, so that a later change of a default changes no saved run."""
-    frame, selection = experiment.frame, experiment.selection
+    frame = experiment.frame
+    selection = experiment.selection
     return {
         "name": experiment.name,
         "features": [frame.column(name).name for name in selection.features],
@@ -95,7 +96,7 @@ def _spec(run: Any, place: str) -> RunSpec:
         return RunSpec(**settings)
 
 
-def _selection(record: Mapping[str, Any], frame: Frame, spec: RunSpec) -> Selection:
+def _selection(record: Mapping[str, Any], frame: DataFrame, spec: RunSpec) -> Selection:
     with at("features"):
         features = tuple(frame.column(text(name)).name for name in items(record.get("features", [])))
     with at("target"):

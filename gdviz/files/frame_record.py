@@ -11,7 +11,7 @@ import numpy as np
 from gdviz.core import limits
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column, Field, Frame, Kind
+from gdviz.core.frame import Column, DataFrame, Field, Kind
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import Option, one_of
 from gdviz.files import packing
@@ -35,7 +35,7 @@ def _check_size(rows: int, columns: int) -> None:
     CELLS.check(rows * columns)
 
 
-def frame_record(frame: Frame, progress: Callable[[float], None]) -> dict[str, Any]:
+def frame_record(frame: DataFrame, progress: Callable[[float], None]) -> dict[str, Any]:
     """The entries `reading`, `columns` and `lines`."""
     _check_size(frame.rows, len(frame.columns))
     cells = frame.rows * len(frame.columns)
@@ -59,7 +59,7 @@ def frame_record(frame: Frame, progress: Callable[[float], None]) -> dict[str, A
     return {"reading": reading_record(frame), "columns": columns, "lines": lines}
 
 
-def frame_from(record: Mapping[str, Any], progress: Callable[[float], None]) -> Frame:
+def frame_from(record: Mapping[str, Any], progress: Callable[[float], None]) -> DataFrame:
     with at("columns"):
         given = entries(record.get("columns", {}))
         if not given:
@@ -77,12 +77,12 @@ def frame_from(record: Mapping[str, Any], progress: Callable[[float], None]) -> 
         columns.append(Column(replace(column.field, spelling=spellings[name]), column.values))
         _check_length(place, len(columns[-1].values), columns[0])
     if record.get("lines") is None:
-        return Frame(tuple(columns))
+        return DataFrame(tuple(columns))
     lines = _column("lines", record["lines"], "lines", len(given), tick).values
     _check_length("lines", len(lines), columns[0])
     if not _whole_below(lines, 2**53).all():
         raise InputError("lines: " + _("Line numbers must be whole numbers from 0 up."))
-    return Frame(tuple(columns), lines.astype(np.int64))
+    return DataFrame(tuple(columns), lines.astype(np.int64))
 
 
 def _check_length(place: str, count: int, first: Column) -> None:

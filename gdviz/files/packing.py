@@ -12,7 +12,8 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.files.places import entries, items, text
 
-NUMBERS, TEXTS = "packed", "part"  # the only key of a part
+NUMBERS = "packed"
+TEXTS = "part"  # the only key of a part
 _NUMBERS_A_PART = 65_536
 _TEXTS_A_PART = 4_096
 
@@ -34,7 +35,8 @@ def pack_numbers(values: Floats | Ints, compress: bool, tick: Tick) -> list[dict
 
 
 def unpack_numbers(parts: Sequence[Any], check_count: Callable[[int], None], tick: Tick) -> Floats:
-    blocks, count = [], 0
+    blocks = []
+    count = 0
     for part in parts:
         tick()
         inflater = zlib.decompressobj()

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Frame, Spelling
+from gdviz.core.frame import DataFrame, Spelling
 from gdviz.core.i18n import _
 from gdviz.core.options import POSITIVE_COUNT, SWITCH, Option
 from gdviz.files.places import at, entries, text
@@ -29,7 +29,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def reading_record(frame: Frame) -> dict[str, dict[str, Any]]:
+def reading_record(frame: DataFrame) -> dict[str, dict[str, Any]]:
     """Only what is settled, for the columns that have any of it."""
     record = {}
     for column in frame.columns:

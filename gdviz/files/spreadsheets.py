@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gdviz.analysis.run import Run
 from gdviz.core.arrays import Floats
 from gdviz.core.errors import Progress
 from gdviz.core.frame import Column, Field
 from gdviz.files.atomic import replacing
+from gdviz.runs.run import Run
 
 _BLOCK = 2_000
 _NUMBER = re.compile(r"-\d+\.?\d*(?:e-?\d+)?")
@@ -35,23 +35,35 @@ def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) 
 
 def write_history(path: Path, run: Run, progress: Progress | None = None) -> None:
     """One line a step, in the data's units."""
-    names, history, test = run.problem.design.names, run.history, run.problem.test_objective
-    batch_cost = run.trace.batch_cost
+    landscape = run.landscape
+    trace = run.trace
+    weights = [label for label in landscape.labels if label]
+    header = (
+        list(landscape.names)
+        if len(weights) < 2
+        else [f"W[{label}]" for label in weights] + ["b"] * landscape.has_bias
+    )
+    lacks_bias = bool(weights) and not landscape.has_bias  # its column is there all the same
 
     def rows() -> Iterator[Sequence[object]]:
         for first in range(0, run.steps + 1, _BLOCK):
             if progress is not None:
                 progress(first / (run.steps + 1))
             block = slice(first, first + _BLOCK)
-            columns = [history.weights[block], history.bias[block], history.cost[block]]
-            columns += [] if batch_cost is None else [batch_cost[block]]
-            columns += [] if test is None else [test.cost(run.trace.parameters[block])]
-            for step, line in enumerate(np.column_stack(columns).tolist(), first):
+            columns = [
+                landscape.to_data(trace.parameters[block]),
+                0 * trace.cost[block] if lacks_bias else None,
+                trace.cost[block],
+                None if trace.batch_cost is None else trace.batch_cost[block],
+                landscape.test_cost(trace.parameters[block]),
+            ]
+            for step, line in enumerate(
+                np.column_stack([c for c in columns if c is not None]).tolist(), first
+            ):
                 yield (step, *line)
 
-    weights = ["W"] if len(names) == 1 else [f"W[{name}]" for name in names]
-    extras = ["batch_cost"] * (batch_cost is not None) + ["test_cost"] * (test is not None)
-    _write(path, ["step", *weights, "b", "cost", *extras], rows())
+    extras = ["batch_cost"] * (trace.batch_cost is not None) + ["test_cost"] * run.is_tested
+    _write(path, ["step", *header, *["b"] * lacks_bias, "cost", *extras], rows())
 
 
 def write_numbers(path: Path, names: Sequence[str], columns: Sequence[Floats]) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gdviz.analysis.run import Run
-from gdviz.analysis.status import STATUSES
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, FRACTION, POSITIVE, Option, one_of
 from gdviz.core.spec import OPTIONS
+from gdviz.runs.run import Run
+from gdviz.runs.status import STATUSES
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from gdviz.core.limits import RUNS, Limit
 from gdviz.core.options import COUNT, POSITIVE_COUNT, SWITCH, Option, Values, number_where, one_of
 from gdviz.core.samples import SAMPLE_OPTIONS, Sample
 from gdviz.core.spec import OPTIONS
+from gdviz.explain.scripts import STYLES
 from gdviz.files.experiment_file import from_record
 from gdviz.files.places import at, entries, items, text
 from gdviz.files.plain_text import read_plain_text
-from gdviz.files.scripts import STYLES
 from gdviz.lessons.goals import CONDITIONS, Goal
 from gdviz.lessons.lesson import Lesson, Step, Text
 

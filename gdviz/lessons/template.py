@@ -24,7 +24,8 @@ def _toml(value: Any) -> str:
 
 
 def _column(column: Column) -> str:
-    field, values = column.field, column.values.tolist()
+    field = column.field
+    values = column.values.tolist()
     if field.kind == "number":
         return _toml(values)
     cells = [field.show(value) or math.nan for value in values]

@@ -1,24 +1,26 @@
 """Runs side by side: ready-made comparisons, names for the runs, and a table of how they did."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from gdviz.analysis.plan import Plan
-from gdviz.analysis.run import Run
-from gdviz.analysis.stability import batch_curvature
-from gdviz.analysis.status import STATUSES
 from gdviz.core.i18n import N_, _
 from gdviz.core.optimizers import OPTIMIZERS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.core.text import rounded, short
+from gdviz.engine.plan import Plan
+from gdviz.runs.auto import auto_rate
+from gdviz.runs.run import Run
+from gdviz.runs.status import STATUSES
 
 
 def at_rate(plan: Plan, rate: float | None, **more: Any) -> RunSpec:
     """The plan's settings with another rate, in the scaling that it shows."""
-    return plan.spec.changed(learning_rate=rate, kept_scale="none" if rate is None else plan.scale, **more)
+    return plan.spec.changed(
+        learning_rate=rate, kept_scale="none" if rate is None else plan.landscape.scale, **more
+    )
 
 
 def _rates(plan: Plan) -> list[RunSpec]:
@@ -33,8 +35,8 @@ def _scalings(plan: Plan) -> list[RunSpec]:
 
 def _batches(plan: Plan) -> list[RunSpec]:
     """The same rate and passes over the data, so that only the batches differ."""
-    rows = plan.problem.design.rows
-    rate = plan.spec.learning_rate or rounded(min(plan.rate, 0.5 / batch_curvature(plan.problem, 1)), 1)
+    rows = plan.landscape.rows
+    rate = plan.spec.learning_rate or rounded(min(plan.rate, auto_rate(replace(plan, batch_size=1)) / 2), 1)
     epochs = plan.spec.epochs or max(1, min(50, 200_000 // rows))
     sizes = (plan.batch_size if (plan.batch_size or 0) > 1 else max(2, min(32, rows // 3)), None, 1)
     return [at_rate(plan, rate, batch_size=size, epochs=epochs) for size in sizes]
@@ -42,7 +44,7 @@ def _batches(plan: Plan) -> list[RunSpec]:
 
 def _optimizers(plan: Plan) -> list[RunSpec]:
     # Left on auto, each optimizer could choose a scaling of its own.
-    scale = plan.spec.scale if plan.spec.l2 else plan.scale
+    scale = plan.spec.scale if plan.spec.l2 else plan.landscape.scale
     names = sorted(OPTIMIZERS, key=lambda name: name != plan.spec.optimizer)
     return [plan.spec.changed(optimizer=name, learning_rate=None, scale=scale) for name in names]
 
@@ -86,12 +88,13 @@ def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[st
 
 
 def _describe(name: str, spec: RunSpec, plan: Plan | None) -> str:
-    option, value = OPTIONS[name], getattr(spec, name)
+    option = OPTIONS[name]
+    value = getattr(spec, name)
     if name == "learning_rate":
         rate = plan.rate if plan else value
         return _("rate {rate}").format(rate=short(rate) if rate else _("auto"))
     if name == "scale" and plan:
-        return _(COORDINATES[plan.scale]) or _("raw")
+        return _(COORDINATES[plan.landscape.scale]) or _("raw")
     if name in ("steps", "epochs"):
         if spec.epochs is not None:
             return _("{count} epochs").format(count=f"{spec.epochs:,}")
@@ -105,7 +108,7 @@ def _describe(name: str, spec: RunSpec, plan: Plan | None) -> str:
 
 def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
     """A heading line, then one line a run."""
-    tested = any(run and run.problem.design.test for run in runs)
+    tested = any(run and run.is_tested for run in runs)
     table = [[_("final cost"), *[_("test RMSE")] * tested, _("steps to 1%"), _("status")]]
     for run in runs:
         if run is None or not run.finished:
@@ -115,7 +118,7 @@ def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
         error = ["–" if run.test_rmse is None else short(run.test_rmse, 5)] * tested
         table.append(
             [
-                run.problem.cost_text(run.cost, 5),
+                run.landscape.cost_text(run.cost, 5),
                 *error,
                 "–" if near is None else f"{near:,}",
                 _(STATUSES[run.status]),

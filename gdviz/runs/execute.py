@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from gdviz.analysis.plan import Plan
-from gdviz.analysis.run import Run
 from gdviz.core.dataset import Dataset
 from gdviz.core.errors import Progress
 from gdviz.core.spec import RunSpec
+from gdviz.engine.plan import Plan
+from gdviz.landscapes import landscape_for
 from gdviz.runs.auto import make_plan, second_try
-from gdviz.runs.trials import EngineTrials
+from gdviz.runs.recording import traces
+from gdviz.runs.run import Run
 
 
 def execute(plan: Plan, *, persist: bool = True) -> Iterator[Run]:
@@ -16,10 +17,8 @@ def execute(plan: Plan, *, persist: bool = True) -> Iterator[Run]:
 
     With `persist`, an auto schedule that ends short of the optimum starts over and decays more slowly.
     """
-    from gdviz.engine.descent import descend
-
-    for trace in descend(plan):
-        run = Run(plan, trace, EngineTrials())
+    for trace in traces(plan):
+        run = Run(plan, trace)
         longer = second_try(run) if persist and run.finished else None
         if longer is not None:
             yield from execute(longer)
@@ -27,8 +26,12 @@ def execute(plan: Plan, *, persist: bool = True) -> Iterator[Run]:
             yield run
 
 
-def complete(data: Dataset, spec: RunSpec, progress: Progress | None = None) -> Run:
-    for run in execute(make_plan(data, spec)):
+def finish(plan: Plan, progress: Progress | None = None) -> Run:
+    for run in execute(plan):
         if progress is not None:
             progress(run.progress)
     return run
+
+
+def complete(data: Dataset, spec: RunSpec, progress: Progress | None = None) -> Run:
+    return finish(make_plan(landscape_for(data, spec), spec), progress)

@@ -1,21 +1,22 @@
 """Predictions for typed values or another table."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gdviz.analysis.run import Run
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import encode
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.frame import Column, Frame
+from gdviz.core.frame import Column, DataFrame, Field
 from gdviz.core.i18n import _
 from gdviz.core.text import listing, short
+from gdviz.runs.run import Run
 from gdviz.tables import Note, Table, columns_like, read_like, unknown_levels
+from gdviz.tables.matching import fitted_inputs
+from gdviz.tables.typed import split_typed, typed_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +41,17 @@ class Predictions:
 
 
 def _predict(run: Run, columns: Sequence[Floats], step: int) -> Predictions:
-    fields, classes = run.data.inputs, run.problem.design.classes
-    values = run.problem.predict(encode(fields, columns), run.trace.parameters[step])
+    fields = run.data.inputs
+    names = run.predictor.examples.class_names
+    values = run.predictor.predict(encode(fields, columns), run.trace.parameters[step])
     values[np.isinf(values)] = np.nan
     labels = None
-    if classes is not None:
-        names = [run.data.target.show(value) for value in classes]
+    if names is not None:
         labels = ["" if np.isnan(value) else names[value >= 0.5] for value in values.tolist()]
     return Predictions(tuple(map(Column, fields, columns)), values, labels)
 
 
-def predict_frame(run: Run, frame: Frame, step: int = -1) -> Predictions:
+def predict_frame(run: Run, frame: DataFrame, step: int = -1) -> Predictions:
     return _predict(run, columns_like(frame, run.data.inputs), step)
 
 
@@ -63,19 +64,19 @@ def predict_rows(
     return replace(predictions, notes=(*table.notes, *unknown_levels(table.frame, run.data.inputs)))
 
 
-def predict_cells(run: Run, rows: Sequence[Sequence[str]], step: int = -1) -> Predictions:
-    fields = run.data.inputs
-    for cells in rows:
-        if len(cells) != len(fields):
-            message = _("Each row needs one value for each of {names}: that is {needed}, not {given}.")
-            names = listing(field.name for field in fields)
-            raise InputError(message.format(names=names, needed=len(fields), given=len(cells)))
-    columns = [np.array([field.parse(cells[place]) for cells in rows]) for place, field in enumerate(fields)]
-    return _predict(run, columns, step)
+def check_width(fields: Sequence[Field], given: int) -> None:
+    if given != len(fields):
+        message = _("Each row needs one value for each of {names}: that is {needed}, not {given}.")
+        names = listing(field.name for field in fields)
+        raise InputError(message.format(names=names, needed=len(fields), given=given))
 
 
 def predict_typed(run: Run, text: str, step: int = -1) -> Predictions:
     """Values apart by commas and rows by semicolons. With one input, every value is a row."""
-    if len(run.data.inputs) == 1:
-        return predict_cells(run, [[cell] for cell in re.split("[,;]", text)], step)
-    return predict_cells(run, [row.split(",") for row in text.strip("; ").split(";")], step)
+    inputs = fitted_inputs(run.data)
+    rows = [split_typed(row, inputs) for row in text.strip("; ").split(";")]
+    if len(inputs) == 1:
+        rows = [[cell] for cells in rows for cell in cells]
+    for cells in rows:
+        check_width(run.data.inputs, len(cells))
+    return _predict(run, list(map(typed_values, zip(*rows, strict=True), inputs)), step)

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.analysis.plan import Plan
-from gdviz.analysis.run import Run
-from gdviz.analysis.slices import Plane, Span, anchor
-from gdviz.analysis.stability import Limit, stable_limit
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.display import Display
 from gdviz.core.errors import Progress
+from gdviz.engine.plan import Plan
+from gdviz.landscapes.curvature import StableLimit
+from gdviz.runs.auto import auto_rate
 from gdviz.runs.compare import at_rate
-from gdviz.runs.trials import EngineTrials
+from gdviz.runs.run import Run
+from gdviz.runs.slices import Plane, Span, anchor
 
 _USUAL_STEPS = 500
 _WORK = 1.5e9  # rows × parameters × steps × runs of a whole sweep: a few seconds
@@ -26,7 +26,7 @@ class RateSweep:
     rates: Floats
     momenta: Floats  # one, or many for a heat map
     costs: Floats  # (momenta, rates); inf where the run overflowed
-    limits: list[Limit | None]  # for each momentum
+    limits: list[StableLimit | None]  # for each momentum
     best: float
 
 
@@ -67,7 +67,7 @@ def _ends(
 def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
     # Each run stands for a typed rate, which keeps the textbook's batches.
     plan = replace(run.plan, spec=at_rate(run.plan, run.plan.rate))
-    if heat_map and not plan.optimizer.uses_momentum:
+    if heat_map and "momentum" not in plan.spec.constants:
         plan = replace(plan, spec=plan.spec.changed(optimizer="momentum"))
     plan, count = _affordable(plan, *((4096, 64) if heat_map else (256, 16)))
     across = round(count**0.5) if heat_map else count
@@ -75,20 +75,24 @@ def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
     rates = np.geomspace(*rate_range(plan), across)
     grid = [values.ravel() for values in np.meshgrid(rates, momenta)]
     _parameters, costs = _ends(plan, np.tile(plan.start, (count, 1)), grid[0], grid[1], progress)
-    limits = [stable_limit(plan.problem, plan.spec.optimizer, beta, plan.batch_size) for beta in momenta]
-    best = run.exact.cost if run.exact else 0.0
+    limits = [
+        plan.landscape.stable_limit(plan.optimizer, plan.spec.constants | {"momentum": beta}, plan.batch_size)
+        for beta in momenta
+    ]
+    best = run.best_cost or 0.0
     return RateSweep(plan, rates, momenta, costs.reshape(-1, across), limits, best)
 
 
 def rate_range(plan: Plan) -> Span:
     """From far too slow to well past too fast. It does not depend on the rate that is set."""
-    edge = 10 * EngineTrials().auto_rate(plan) if plan.limit is None else plan.limit.rate
+    edge = 10 * auto_rate(plan) if plan.limit is None else plan.limit.rate
     return edge / 1_000, edge * (8 if plan.limit is None or plan.limit.sharp else 40)
 
 
 def sweep_starts(run: Run, display: Display, progress: Progress) -> Basins:
     plan, count = _affordable(run.plan, 4096, 64)
-    plane, side = Plane.of(run, display), round(count**0.5)
+    plane = Plane.of(run, display)
+    side = round(count**0.5)
     spans = plane.spans(run, ())
     centres = (np.arange(side) + 0.5) / side
     grid = np.meshgrid(*(low + (high - low) * centres for low, high in spans))
@@ -99,13 +103,11 @@ def sweep_starts(run: Run, display: Display, progress: Progress) -> Basins:
 
 def _valleys(run: Run, ends: Floats, costs: Floats) -> Ints:
     """Ends that draw the same curve are one valley, however far apart their parameters are."""
-    problem = run.problem
-    x = problem.sketch.sample(48).x
     with np.errstate(over="ignore", invalid="ignore"):
-        curves = problem.task.model.predict(np.vstack([anchor(run), ends]) @ x.T)
+        curves = run.landscape.fingerprints(np.vstack([anchor(run), ends]))
         near = 0.15 * (np.linalg.norm(curves[0]) or 1.0)
         valleys = np.where(np.linalg.norm(curves[1:] - curves[0], axis=1) <= near, 0, -1)
-        for number in range(1, _MOST_VALLEYS if not problem.task.model.convex else 0):
+        for number in range(1, 0 if run.landscape.convex else _MOST_VALLEYS):
             left = np.flatnonzero((valleys < 0) & np.isfinite(costs))
             if not len(left):
                 break

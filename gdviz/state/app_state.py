@@ -6,15 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from gdviz.analysis.run import Run
-from gdviz.analysis.verdict import Verdict
 from gdviz.core.display import Display, usable_views
 from gdviz.core.experiment import Experiment, first_points
+from gdviz.explain.verdict import Verdict
 from gdviz.files.experiment_file import is_experiment
 from gdviz.files.fingerprint import Fingerprint
 from gdviz.lessons import Lesson, Step
+from gdviz.loops import Check
 from gdviz.runs.auto import Choices
-from gdviz.runs.checking import Check
+from gdviz.runs.run import Run
 from gdviz.state.playback import Playback
 from gdviz.state.scene import Results, Scene
 from gdviz.tables import Table
@@ -194,8 +194,8 @@ def _sweep_key(name: str, run: Run, display: Display) -> object:
     spec = replace(plan.spec, learning_rate=None, kept_scale="none")
     if name == "basins":
         spec = replace(spec, start=None)
-        return plan.problem, spec, plan.schedule, plan.rate, display.plane, display.principal
+        return plan.landscape, spec, plan.schedule, plan.rate, display.plane, display.principal
     if display.heat_map:
-        optimizer = spec.optimizer if plan.optimizer.uses_momentum else "momentum"
+        optimizer = spec.optimizer if "momentum" in spec.constants else "momentum"
         spec = replace(spec, momentum=0.0, optimizer=optimizer)
-    return plan.problem, spec, plan.schedule, display.heat_map
+    return plan.landscape, spec, plan.schedule, display.heat_map

@@ -30,7 +30,7 @@ def edit_experiment(state: AppState, change: Callable[[Experiment], Experiment])
 def set_options(state: AppState, options: Mapping[str, Any]) -> AppState:
     run = state.results.runs[0]
     if options.get("learning_rate") is not None and run and state.experiment.spec.scale == "auto":
-        options = {"kept_scale": run.scale, **options}  # a new rate keeps the scaling that is shown
+        options = {"kept_scale": run.landscape.scale, **options}  # a new rate keeps the scaling that is shown
     if "start" in options:
         state = replace(state, playback=state.playback.at(0))
     return edit_experiment(state, lambda experiment: experiment.with_options(**options))
@@ -54,6 +54,10 @@ def _pushed(state: AppState, document: Document) -> AppState:
 def _bytes(documents: list[Document]) -> int:
     columns = {column for document in documents for column in document.experiment.frame.columns}
     return sum(column.values.nbytes for column in columns)
+
+
+def change_display(state: AppState, /, **fields: Any) -> AppState:
+    return replace(state, display=replace(state.display, **fields))
 
 
 # Other documents

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gdviz.analysis.run import Run
 from gdviz.core.dataset import Dataset
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment, first_points
@@ -13,8 +12,10 @@ from gdviz.core.i18n import _
 from gdviz.core.limits import OUT_OF_MEMORY
 from gdviz.core.spec import RunSpec
 from gdviz.engine import runtime
+from gdviz.landscapes import landscape_for
 from gdviz.runs.auto import Choices, make_plan
 from gdviz.runs.execute import complete, execute
+from gdviz.runs.run import Run
 from gdviz.state.scene import Results
 from gdviz.state.worker import Post, Ticket, Worker
 
@@ -92,14 +93,14 @@ class Runner:
 
     def _publish(self, results: Results) -> None:
         for run in filter(None, results.runs):
-            if run is results.runs[0] or run.data.rows > 1_000 or not run.problem.task.quadratic:
+            if run is results.runs[0] or run.landscape.rows > 1_000 or run.landscape.work > 100:
                 _prepare(run)
         self._post(lambda: self._deliver(results))
 
 
 def _begun(data: Dataset, spec: RunSpec, held: Choices | None) -> _Growing:
     try:
-        plan = make_plan(data, spec, held)
+        plan = make_plan(landscape_for(data, spec), spec, held)
     except InputError as error:
         return _Growing(refusal=str(error))
     except MemoryError:
@@ -109,18 +110,19 @@ def _begun(data: Dataset, spec: RunSpec, held: Choices | None) -> _Growing:
 
 def _prepare(run: Run) -> object:
     """Work out here what the window will ask for. On a large table it would stall there."""
-    problem = run.problem
+    landscape = run.landscape
     prepared: list[object] = [
-        problem.sketch,
-        problem.test_objective,
-        problem.negligible_cost,
-        problem.units,
+        landscape.sketch(),
+        landscape.sketch(400),
+        landscape.test_cost(run.plan.start, most_rows=1),
+        landscape.negligible_cost,
+        landscape.units,
         run.plan.limit,
-        run.exact,
+        run.best_cost,
     ]
     if run.finished:
         prepared.append(run.status)
-    if run.finished and run.data.rows > 10_000:
+    if run.finished and run.landscape.rows > 10_000:
         prepared += [run.scores, run.steps_to_within_a_percent]
     return prepared
 

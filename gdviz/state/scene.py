@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
-from gdviz.analysis import ternary
-from gdviz.analysis.run import Run
 from gdviz.core.dataset import Dataset
 from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
-from gdviz.runs.checking import Check
+from gdviz.loops import Check
+from gdviz.runs import ternary
 from gdviz.runs.compare import run_names
+from gdviz.runs.run import Run
 from gdviz.runs.sweeps import Basins, RateSweep
 
 _ONE = Fraction(1)
@@ -41,6 +41,11 @@ class Results:
     def numbered(self) -> list[tuple[int, Run]]:
         """In the order of drawing: the run that the controls edit comes last, on top."""
         return [(number, run) for number, run in enumerate(self.runs) if run][::-1]
+
+    @cached_property
+    def search(self) -> ternary.Search:
+        assert self.runs[0] is not None
+        return ternary.ternary_search(self.runs[0])
 
     def last_step(self, display: Display) -> int:
         searching = display.ternary and self.runs[0] and self.runs[0].trace.size == 1

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from gdviz.analysis.run import Run
 from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
+from gdviz.explain.verdict import judge
+from gdviz.runs.run import Run
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
 from gdviz.state.app_state import AppState
 from gdviz.state.autosave import Autosave
@@ -78,7 +79,7 @@ class Scheduler:
         if dragging:
             time.sleep(_REST)
         if not ticket.stale:
-            judged = partial(replace, judged=(run, language, run.judgement))
+            judged = partial(replace, judged=(run, language, judge(run)))
             ticket.deliver(lambda: self._apply(judged))
 
     def _follow_sweep(self, name: str, state: AppState) -> None:

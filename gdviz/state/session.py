@@ -144,7 +144,7 @@ class Session:
         self.apply(partial(replace, **fields))
 
     def change_display(self, /, **fields: Any) -> None:
-        self.apply(lambda state: replace(state, display=replace(state.display, **fields)))
+        self.apply(partial(edits.change_display, **fields))
 
     def begin_drag(self) -> None:
         self.apply(edits.begin_drag)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.dataset import Dataset
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.frame import Column, Field, Frame, Spelling
+from gdviz.core.frame import Column, DataFrame, Field, Spelling
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
 from gdviz.tables import dates
@@ -41,7 +42,8 @@ def assemble(
         raise _no_rows()
     header = [*layout.names, *[""] * (layout.width - len(layout.names))]
     used = _without_margins(header, grid.columns)
-    header, pieces = header[used], grid.columns[used]
+    header = header[used]
+    pieces = grid.columns[used]
     fitted = {} if like is None else fitted_columns(header, like)
     drafts = [_draft(column, given, fitted.get(place)) for place, column in enumerate(pieces)]
     total = sum(map(len, pieces))
@@ -50,13 +52,12 @@ def assemble(
 
     lines = grid.lines()
     strays = find_strays(drafts, header, lines)
-    kept = np.ones(grid.rows, bool)
-    for flags in strays.values():
-        kept &= ~flags
+    kept = ~reduce(np.logical_or, strays.values(), np.zeros(grid.rows, bool))
     if not kept.any():
         raise _no_rows()
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
-    kinds, first = [draft.kind for draft in drafts], drafts[0].values[rows]
+    kinds = [draft.kind for draft in drafts]
+    first = drafts[0].values[rows]
     if fitted and not any(header):
         header = [draft.fitted.name if draft.fitted else "" for draft in drafts]
     names = (
@@ -70,7 +71,8 @@ def assemble(
     notes += source.notes(dict(enumerate(names, used.start)), lines)
     wanted = [draft for draft in drafts if draft.fitted or not fitted]
     notes += _cell_notes(wanted, grid, rows, lines)
-    columns, digit_dates = [], {}
+    columns = []
+    digit_dates = {}
     shared = _table_spelling(drafts, source.reading, given)
     for position, draft in enumerate(drafts, 1):
         progress(1)
@@ -78,7 +80,7 @@ def assemble(
         if not any(header):
             spelling = replace(spelling, position=position, width=len(drafts))
         values = draft.values[rows]
-        column, remarks = _column(draft, Field(draft.name, draft.kind, (), spelling), values, lines)
+        column, remarks = finished_column(draft, spelling, values, lines)
         columns.append(column)
         notes += remarks
         if column.field.kind != draft.kind:
@@ -95,7 +97,7 @@ def assemble(
         date_order=source.reading.date_order or _shared([draft.date_order for draft in drafts], None),
     )
     preview = tuple(row for row in source.head if row.line < layout.start + _PREVIEW_ROWS)
-    frame = (Frame if any(header) else HeaderlessFrame)(tuple(columns), lines)
+    frame = (DataFrame if any(header) else HeaderlessFrame)(tuple(columns), lines)
     return Table(frame, reading, tuple(source.sheets), tuple(notes), doubts, preview, digit_dates)
 
 
@@ -104,7 +106,10 @@ def _draft(pieces: list[Piece], given: ReadOptions, fitted: Column | None) -> Dr
     return Draft(pieces, Marks(marks), fitted)
 
 
-def _column(draft: Draft, field: Field, values: Floats, lines: Ints) -> tuple[Column, list[Note]]:
+def finished_column(
+    draft: Draft, spelling: Spelling, values: Floats, lines: Ints
+) -> tuple[Column, list[Note]]:
+    field = Field(draft.name, draft.kind, (), spelling)
     if draft.kind == "text":
         return _text_column(draft, field, values, lines)
     if draft.kind != "number":
@@ -142,7 +147,7 @@ def _spelling(draft: Draft, shared: Spelling) -> Spelling:
         decimal=(own or shared.decimal) if is_number else None,
         date_order=(draft.date_order or shared.date_order) if is_date else None,
         guessed=draft.doubt is not None,
-        unit=draft.unit if is_number else None,
+        unit=draft.unit if is_number else draft.clock,
         zone=draft.zone,
     )
 
@@ -168,11 +173,11 @@ def _shared(choices: Sequence[str | None], default: str | None) -> str | None:
 
 def _without_margins(names: list[str], columns: list[list[Piece]]) -> slice:
     """All but the columns on either side that have neither a name nor a cell."""
-
-    def is_used(index: int) -> bool:
-        return bool(names[index]) or any(not isinstance(p, str) or p.strip() for p in columns[index])
-
-    used = [index for index in range(len(names)) if is_used(index)]
+    used = [
+        index
+        for index, (name, pieces) in enumerate(zip(names, columns, strict=True))
+        if name or any(not isinstance(piece, str) or piece.strip() for piece in pieces)
+    ]
     if not used:
         raise _no_rows()
     return slice(used[0], used[-1] + 1)
@@ -194,12 +199,13 @@ def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: 
     for unit in dict.fromkeys(draft.unit for draft in as_written):
         names = [draft.name for draft in as_written if draft.unit == unit]
         yield Note("unit", len(names), (), {"columns": listing(names), "example": unit})
-    incomplete, gapped = np.zeros(len(lines), bool), []
+    incomplete = np.zeros(len(lines), bool)
+    gapped = []
     for draft in drafts:
         if draft.kind == "text":
             continue
         if draft.remark:
-            yield replace(draft.remark, details={**draft.remark.details, "column": draft.name})
+            yield draft.named_remark()
         unreadable = (draft.rows_with(bool) & ~draft.rows_with(draft.marks.in_numbers))[rows]
         if unreadable.any():
             example = draft.words[draft.word_codes[rows][unreadable.argmax()]]
@@ -214,7 +220,8 @@ def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: 
 
 def _days_in_digits(name: str, values: Floats) -> Floats | None:
     """Dates written as 20240131, 2024.01 or a spreadsheet's day count, in a column named like dates."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    low = np.fmin.reduce(values)
+    high = np.fmax.reduce(values)
     if _DATE_NAME.search(name) and low > 1e7:
         return dates.from_digits(values)
     if _MONTH_NAME.search(name) and 1_800 < low <= high < 220_100:  # 202401 or 2024.01

@@ -3,13 +3,21 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
-from gdviz.tables.dates import parse_date, parse_time
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.tables.dates import first_year, parse_date, parse_time
 from gdviz.tables.numbers import parse_number
 from gdviz.tables.units import is_sign, meaning
 
-EMPTY, WORD, NUMBER, DATE, TIME = "", "word", "number", "date", "time"
+EMPTY = ""
+WORD = "word"
+NUMBER = "number"
+DATE = "date"
+TIME = "time"
 
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "\\n", "?"])
 _MISSING |= {"-", "--", "---", "–", "—", ".", "..", "...", "…", "결측", "결측치"}
@@ -59,9 +67,20 @@ def kind_of(cell: str) -> str:
             return NUMBER
         unit = meaning(number.unit)  # 900K and 1.1M are of one kind
         return DATE if parse_date(cell) else " K" if unit.power > 0 else " " + unit.base
-    if parse_date(cell):
+    if parse_date(cell) or first_year(cell):
         return DATE
     return WORD if math.isnan(parse_time(cell)) else TIME
+
+
+def without_missing(values: Floats) -> Floats:
+    """Not copied if there are none."""
+    missing = np.isnan(values)
+    return values[~missing] if missing.any() else values
+
+
+def per_level(codes: Floats, results: Sequence[object], missing: object) -> np.ndarray:
+    """For each row of a column of text, the result for its level."""
+    return np.array([*results, missing])[np.nan_to_num(codes, nan=-1).astype(np.int64)]
 
 
 def is_value(kind: str) -> bool:

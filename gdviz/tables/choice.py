@@ -9,9 +9,10 @@ from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column, Frame
+from gdviz.core.frame import Column, DataFrame
 from gdviz.core.i18n import N_, _
 from gdviz.core.text import exact, listing
+from gdviz.tables.cells import without_missing
 from gdviz.tables.matching import find_column
 from gdviz.tables.naming import HeaderlessFrame
 
@@ -51,7 +52,11 @@ _REASONS = {
 
 
 def choose_columns(
-    frame: Frame, x: Sequence[str | int] = (), y: str | int | None = None, *, two_valued_target: bool = False
+    frame: DataFrame,
+    x: Sequence[str | int] = (),
+    y: str | int | None = None,
+    *,
+    two_valued_target: bool = False,
 ) -> Selection:
     """The columns asked for, by name or by position from 1, with defaults for the rest."""
     features = list(dict.fromkeys(find_column(frame, wanted).name for wanted in x))
@@ -68,14 +73,12 @@ def choose_columns(
     return Selection(tuple(features), target)
 
 
-def explain_choice(frame: Frame, selection: Selection) -> list[str]:
+def explain_choice(frame: DataFrame, selection: Selection) -> list[str]:
     """A sentence that states the choice, then one for each reason why columns are not used."""
     stated = _("Predicting {target} from {features}.")
     sentences = [stated.format(target=selection.target, features=listing(selection.features, 12))]
-    unused = [
-        column for column in frame.columns if column.name not in (*selection.features, selection.target)
-    ]
-    flaws = {column.name: _flaw(column) or "other" for column in unused}
+    used = (*selection.features, selection.target)
+    flaws = {column.name: _flaw(column) or "other" for column in frame.columns if column.name not in used}
     for reason, sentence in _REASONS.items():
         if names := [name for name, flaw in flaws.items() if flaw == reason]:
             sentences.append(_(sentence).format(names=listing(names)))
@@ -86,14 +89,13 @@ def _words(name: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.\-]", " ", name).lower().split())
 
 
-def _known(column: Column) -> Floats:
-    missing = np.isnan(column.values)
-    return column.values[~missing] if missing.any() else column.values
+def _has_values(column: Column) -> bool:
+    return not np.isnan(column.values).all()
 
 
 def _flaw(column: Column) -> str:
     """Why a column is no feature by default, as a key of `_REASONS`; empty if it is one."""
-    known = _known(column)
+    known = without_missing(column.values)
     if not len(known) or 2 * len(known) < len(column.values):
         return "empty"
     lowest = known.min()
@@ -134,7 +136,7 @@ def _is_id(name: str, known: Floats) -> bool:
 
 
 def _is_two_valued(column: Column) -> bool:
-    known = _known(column)
+    known = without_missing(column.values)
     if column.field.kind not in ("number", "text") or not len(known) or known.min() == known.max():
         return False
     return bool(((known == known.min()) | (known == known.max())).all())
@@ -143,7 +145,7 @@ def _is_two_valued(column: Column) -> bool:
 def _default_target(
     free: Sequence[Column], flaws: dict[str, str], has_features: bool, has_header: bool, two_valued: bool
 ) -> Column:
-    numeric = [column for column in free if column.field.kind == "number" and len(_known(column))]
+    numeric = [column for column in free if column.field.kind == "number" and _has_values(column)]
     binary = [c for c in free if flaws[c.name] != "empty" and _is_two_valued(c)] if two_valued else []
     for pattern in _TARGET_NAMES if has_header else ():
         if named := [column for column in binary or numeric if pattern.fullmatch(_words(column.name))]:
@@ -169,7 +171,7 @@ def _default_target(
 
 
 def _refuse_if_empty(columns: Sequence[Column]) -> None:
-    if empty := [column.name for column in columns if not len(_known(column))]:
+    if empty := [column.name for column in columns if not _has_values(column)]:
         message = _("There are no values in {names}, so too few columns are left for a fit. Fill them in.")
         raise InputError(message.format(names=listing(empty)))
 
@@ -179,7 +181,7 @@ def _default_features(free: Sequence[Column], flaws: dict[str, str], target: str
         return sound[: limits.FEATURES.most]
     for last_resort in ("date", "coded", "id", "constant", "empty", "category"):
         for column in free:
-            is_usable = last_resort == "category" or (column.field.kind != "text" and len(_known(column)))
+            is_usable = last_resort == "category" or (column.field.kind != "text" and _has_values(column))
             if flaws[column.name] == last_resort and is_usable:
                 return [column.name]
     _refuse_if_empty(free)

@@ -16,7 +16,7 @@ from gdviz.tables.missing import Marks
 from gdviz.tables.notes import Note
 from gdviz.tables.numbers import NumberStyle, parse_number, proven_mark
 from gdviz.tables.options import ReadOptions
-from gdviz.tables.styles import date_style, number_style
+from gdviz.tables.styles import date_style, number_style, time_style
 
 _SAMPLE_CELLS = 100_000  # over all columns
 _MOST_SAMPLED = 2_000  # of one column
@@ -33,34 +33,29 @@ def read_columns(drafts: Sequence[Draft], rows: int, options: ReadOptions, step:
         elif draft.kind == "date":
             _read_values(draft, rows, date_style(draft, options.date_order, day_first).values, step)
         elif draft.kind == "time":
-            _read_values(draft, rows, _times, step)
+            _read_values(draft, rows, time_style(draft), step)
         else:
             _read_numbers(draft, rows, number_style(draft, options, drafts), step)
 
 
 def _read_numbers(draft: Draft, rows: int, style: NumberStyle, step: Callable[[], None]) -> None:
     if not style.scale.takes_bare_numbers:  # a block of bare numbers may need converting too
-        draft.pieces = [
-            p if isinstance(p, str) else "\n".join(map(_plainly, p.tolist())) for p in draft.pieces
-        ]
+        draft.pieces = [piece if isinstance(piece, str) else _plainly(piece) for piece in draft.pieces]
     _read_values(draft, rows, style.values, step)
     if marks := draft.marks.numbers:
         draft.values[np.isin(draft.values, marks)] = np.nan
     for cell in draft.sample if any(number.unit != draft.unit for number in draft.numbers) else ():
-        number, value = parse_number(cell), style.value(cell)
+        number = parse_number(cell)
+        value = style.value(cell)
         if number and math.isfinite(value) and value != number.value(style.decimal):
             shown = f"{exact(value)} ({draft.unit})" if draft.unit else exact(value)
             draft.remark = Note("converted", 1, (), {"example": cell, "value": shown})
             break
 
 
-def _plainly(value: float) -> str:
-    """With an exponent, so that its point cannot be taken for a mark of thousands."""
-    return f"{value:.17e}"
-
-
-def _times(cells: str) -> Floats:
-    return np.array([dates.parse_time(cell.strip()) for cell in cells.split("\n")])
+def _plainly(values: Floats) -> str:
+    """With exponents, so that no point can be taken for a mark of thousands."""
+    return "\n".join(f"{value:.17e}" for value in values.tolist())
 
 
 def _classify(draft: Draft, most: int, rows: int) -> None:
@@ -72,6 +67,7 @@ def _classify(draft: Draft, most: int, rows: int) -> None:
         picked = range(len(cells)) if rows <= most else spread(len(cells), most // len(chosen))
         tidied = (tidy(cells[index]) for index in picked)
         draft.sample += [c for c in tidied if not (is_missing(c) or is_failed_sum(c) or draft.marks.has(c))]
+    _shorten_school_years(draft)
     present = [cell for cell in draft.sample if not is_missing_number(cell)]
     parsed = {cell: number for cell in present if kind_of(cell) != DATE and (number := parse_number(cell))}
     numbers = [parsed[cell] for cell in present if cell in parsed]
@@ -81,7 +77,7 @@ def _classify(draft: Draft, most: int, rows: int) -> None:
     kinds = [kind_of(cell) for cell in present]
     counts: dict[Kind, int] = {
         "number": len(draft.numbers),
-        "date": kinds.count(DATE),
+        "date": kinds.count(DATE) - sum(not dates.parse_date(c) for c in present if dates.first_year(c)),
         "time": kinds.count(TIME),
     }
     draft.kind = max(counts, key=counts.__getitem__)
@@ -96,15 +92,33 @@ def _classify(draft: Draft, most: int, rows: int) -> None:
         # Many different numbers beside one or two words, such as “absent”, are still numbers.
         different = len({cell for cell, kind in zip(present, kinds, strict=True) if kind == NUMBER})
         draft.kind = "number" if different > 2 * (len(set(present)) - different) else "text"
-    elif (
-        len({cell for cell in present if cell not in parsed}) > max(10, len(present) / 8)
-        and draft.kind == "number"
-    ):
+    elif draft.kind == "number" and len(set(present) - parsed.keys()) > max(10, len(present) / 8):
         draft.kind = "text"  # codes such as ticket numbers, of which only some are all digits
     if draft.kind == "number":
         draft.proven = proven_mark(draft.numbers)
     else:
         draft.unit = ""
+
+
+def _shorten_school_years(draft: Draft) -> None:
+    """2005-06 is June among other months, but the year 2005 beside 2006-07."""
+    spans = [cell for cell in draft.sample if dates.first_year(cell)]
+    wanted = draft.fitted.field.kind if draft.fitted else None
+    if not spans or wanted not in (None, "number"):
+        return
+    months = {cell for cell in draft.sample if dates.parse_date(cell)}
+    is_one_month = len(months) == 1 and months == set(spans)
+    if not wanted and (is_one_month or months - set(spans) or 2 * len(spans) <= len(draft.sample)):
+        return
+
+    def shortened(cell: str) -> str:
+        return dates.first_year(tidy(cell)) or cell
+
+    draft.sample = list(map(shortened, draft.sample))
+    draft.pieces = [
+        "\n".join(map(shortened, p.split("\n"))) if isinstance(p, str) else p for p in draft.pieces
+    ]
+    draft.remark = Note("first-year", 1, (), {"example": spans[0], "value": shortened(spans[0])})
 
 
 def _consumed(draft: Draft, step: Callable[[], None]) -> Iterator[Piece]:
@@ -124,8 +138,10 @@ def _without_marks(cells: str, marks: Marks) -> str:
 
 
 def _read_values(draft: Draft, rows: int, convert: Callable[[str], Floats], step: Callable[[], None]) -> None:
-    draft.values, draft.word_codes = np.empty(rows), np.zeros(rows, np.int32)
-    words, start = {"": 0}, 0
+    draft.values = np.empty(rows)
+    draft.word_codes = np.zeros(rows, np.int32)
+    words = {"": 0}
+    start = 0
     for piece in _consumed(draft, step):
         values = piece
         if isinstance(values, str):
@@ -134,13 +150,12 @@ def _read_values(draft: Draft, rows: int, convert: Callable[[str], Floats], step
             failed = np.flatnonzero(~np.isfinite(values)).tolist()
             cells = text.split("\n") if failed else []
             for row in failed:
-                values[row] = np.nan
-                if cell := tidy(cells[row]):
-                    if cell != cells[row].strip():
-                        values[row] = convert(cell)[0]
-                    if not math.isfinite(values[row]):
-                        values[row] = np.nan
-                        draft.word_codes[start + row] = words.setdefault(cell, len(words))
+                cell = tidy(cells[row])
+                if cell and cell != cells[row].strip():
+                    values[row] = convert(cell)[0]
+                if not math.isfinite(values[row]):
+                    values[row] = np.nan
+                    draft.word_codes[start + row] = words.setdefault(cell, len(words))
         draft.values[start : start + len(values)] = values
         start += len(values)
     draft.words = list(words)
@@ -156,4 +171,5 @@ def _read_text(draft: Draft, step: Callable[[], None]) -> None:
             level = tidy(cell)
             codes[cell] = math.nan if draft.marks.in_text(level) else levels.setdefault(level, len(levels))
         blocks.append(np.array([codes[cell] for cell in cells], float))
-    draft.values, draft.levels = np.concatenate(blocks), list(levels)
+    draft.values = np.concatenate(blocks)
+    draft.levels = list(levels)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gdviz.core.arrays import Floats
 from gdviz.core.frame import EPOCH
@@ -25,7 +26,9 @@ _CLOCK_AT_END = re.compile(
     rf"(?:t|,? +){_TIME} ?(?:z|utc|gmt|kst)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d)?)?$", re.I | re.A
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +| ?\([^\d()]{1,3}\)$| .요일$")
-_DAY, _YEAR, _NAME = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<y>\d{4}|\d\d)", r"(?P<name>[a-z]{3,9})\.?"
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
+_YEAR = r"(?P<y>\d{4}|\d\d)"
+_NAME = r"(?P<name>[a-z]{3,9})\.?"
 _ORDERLESS = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?", re.A)
 _ORDERED = [
     re.compile(pattern, re.A)
@@ -45,6 +48,7 @@ _ORDERED = [
 ]
 _ISO_LINES = re.compile(r"(?:(?:[1-9]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)?\n)*+", re.A)
 _COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)")
+_TWO_YEARS = re.compile(r"((?:1[89]|20)\d\d) ?[-/–~] ?(\d\d|\d{4})", re.A)
 _ORDERS = ("mdy", "dmy", "ymd")
 
 
@@ -59,8 +63,20 @@ def parse_time(cell: str) -> float:
     return _hours(match) if match else math.nan
 
 
+def first_year(cell: str) -> str:
+    """2005 for a school year or season such as 2005-06 or 2005/2006; else nothing."""
+    match = _TWO_YEARS.fullmatch(cell)
+    return match[1] if match and str(int(match[1]) + 1).endswith(match[2]) else ""
+
+
+def is_short_time(cell: str) -> bool:
+    """Whether it is like 14:40, which may be hours and minutes or minutes and seconds."""
+    return cell.count(":") == 1 and cell.replace(":", "").isdigit()
+
+
 def _hours(match: re.Match[str]) -> float:
-    hour, half = int(match["hour"]), (match["before"] or match["after"] or "").lower()
+    hour = int(match["hour"])
+    half = (match["before"] or match["after"] or "").lower()
     if half:
         hour = hour % 12 + 12 * (half in ("pm", "오후"))
     return hour + int(match["minute"]) / 60 + float((match["second"] or "0").replace(",", ".")) / 3600
@@ -69,11 +85,13 @@ def _hours(match: re.Match[str]) -> float:
 def parse_date(cell: str) -> Moment | None:
     if not 5 <= len(cell) <= 60:
         return None
-    hours, zone = 0.0, None
+    hours = 0.0
+    zone = None
     if cell[8:9] == "T":
         cell = _COMPACT.sub(r"\1-\2-\3T\4:\5:\6", cell)
     if ":" in cell and (clock := _CLOCK_AT_END.search(cell)):
-        cell, hours = cell[: clock.start()], _hours(clock)
+        cell = cell[: clock.start()]
+        hours = _hours(clock)
         if clock["zone"]:
             zone = int(clock["zone"]) + int(clock["zone"][0] + (clock["zone_minutes"] or "0")) / 60
     days = _days_by_order(cell)
@@ -126,6 +144,11 @@ def likely_orders(cells: Sequence[str], day_first: bool) -> list[str]:
     return [orders[0], *(order for order in orders[1:] if readings[order] != readings[orders[0]])]
 
 
+def days_of(moments: ArrayLike) -> Floats:
+    # Months and years have no fixed length, so they go through a unit that has.
+    return np.asarray((np.asarray(moments, "datetime64[us]") - np.datetime64(EPOCH)) / np.timedelta64(1, "D"))
+
+
 def from_digits(numbers: Floats) -> Floats | None:
     """The days for a column of numbers like 20240131, if all of them are dates."""
     distinct, places = np.unique(numbers, return_inverse=True)
@@ -152,6 +175,5 @@ class DateStyle:
         """The values of cells given one a line."""
         if _ISO_LINES.fullmatch(cells + "\n"):
             with suppress(ValueError):
-                moments = np.array(cells.split("\n"), "datetime64[us]")
-                return (moments - np.datetime64(EPOCH)) / np.timedelta64(1, "D")
+                return days_of(cells.split("\n"))
         return np.array([self.value(cell.strip()) for cell in cells.split("\n")])

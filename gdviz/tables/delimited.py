@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -27,7 +27,9 @@ _PLAIN_LINES = re.compile(rb"(?<![^\r\n])[ -~\t\r\n]*(?:[\r\n]|\Z)")
 _SAMPLE_BYTES = 1 << 14
 _BLOCK = 1 << 17  # characters: a few milliseconds of work, so that the window stays smooth
 _LONGEST_LINE = 1_000_000
-_HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 300, 100_000, 20
+_HEAD_LINES = 300
+_HEAD_CHARACTERS = 100_000
+_FEWEST_HEAD_LINES = 20
 _MOST_LINES_ABOVE = 100_000
 _MARKUP = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|table|meta|head)\b|\{\s*\"|\[\s*[{\[]|\{\\rtf)", re.I)
 _ODD_LINE = re.compile(r"\n[^\w\"]*(?:\n|$)|\n[ \t\"]*[#%/`]")
@@ -35,9 +37,11 @@ _ODD_LINE = re.compile(r"\n[^\w\"]*(?:\n|$)|\n[ \t\"]*[#%/`]")
 
 class Delimited:
     sheets: Sequence[str] = ()
+    quotes_first_cells = False
 
     def __init__(self, file: BinaryIO, options: ReadOptions, progress: Progress) -> None:
-        self._file, self._size = file, file.seek(0, io.SEEK_END)
+        self._file = file
+        self._size = file.seek(0, io.SEEK_END)
         self._filled_lines, sample = _survey(file, progress)
         encoding = options.encoding or _encoding_of(sample)
         self._text = io.TextIOWrapper(file, encoding)
@@ -49,22 +53,20 @@ class Delimited:
             )
         self._is_arff = arff.is_arff(lines) and options.header_row is None
         if self._is_arff:
-            self._rewound()
+            self._rewind()
             self._separator = ","
             self.head = arff.head(iter(self._read, ""), _HEAD_LINES)
             self.reading = replace(self.reading, separator=",", header_row=self.head[0].line)
-            self.quotes_first_cells = False
             return
         self._separator = options.separator or find_separator(lines[max((options.header_row or 0) - 1, 0) :])
         self.reading = replace(self.reading, separator=self._separator)
         self.head = split_lines(lines, 1, self._separator)
         self.quotes_first_cells = all(line.startswith('"') for line in lines if line)
 
-    def _rewound(self) -> TextIO:
+    def _rewind(self) -> None:
         self._text.seek(0)
         if self._read(1) != "\ufeff":
             self._text.seek(0)
-        return self._text
 
     def _read(self, count: int | None = None) -> str:
         """That many characters, or the rest of the line."""
@@ -83,13 +85,14 @@ class Delimited:
         return text
 
     def _first_lines(self, header_row: int) -> list[str]:
-        self._rewound()
+        self._rewind()
         lines: list[str] = []
         filled = characters = 0
         while len(lines) < _MOST_LINES_ABOVE and (line := self._read()):
             lines.append(line.removesuffix("\n"))
             if len(lines) > header_row and line.strip() and not line.startswith(("# ", "#\n", "% ", "%\n")):
-                filled, characters = filled + 1, characters + len(line)
+                filled = filled + 1
+                characters = characters + len(line)
                 if filled >= (_HEAD_LINES if characters < _HEAD_CHARACTERS else _FEWEST_HEAD_LINES):
                     break
         return lines
@@ -97,7 +100,7 @@ class Delimited:
     def fill(self, grid: Grid, progress: Progress) -> None:
         first = grid.layout.start
         limits.ROWS.check(self._filled_lines - first + 1)
-        self._rewound()
+        self._rewind()
         for _line in range(first - 1):
             self._read()
         plain = not grid.keeps_text and self._looks_plain(grid)
@@ -151,7 +154,8 @@ class Delimited:
 
     def _as_even_columns(self, text: str, lines: list[str], width: int) -> Sequence[Sequence[str]]:
         """The columns of a block in which every line is a full row; else nothing."""
-        mark, text = delimiter(self._separator), text.removesuffix("\n")
+        mark = delimiter(self._separator)
+        text = text.removesuffix("\n")
         if mark is None or _ODD_LINE.search("\n" + text):
             return ()
         if '"' not in text:
@@ -170,7 +174,9 @@ class Delimited:
 def _survey(file: BinaryIO, progress: Progress) -> tuple[int, bytes]:
     """How many lines are not empty, and the first with foreign letters, which rows of digits would drown."""
     file.seek(0)
-    sample, filled, ends = b"", 0, 0
+    sample = b""
+    filled = 0
+    ends = 0
     while chunk := file.read(_BLOCK) + file.readline(_BLOCK):
         if len(sample) < _SAMPLE_BYTES and (b"\0" in chunk or not chunk.isascii()):
             sample += _PLAIN_LINES.sub(b"", chunk)

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gdviz.core.arrays import Flags, Floats
 from gdviz.core.frame import Column, Kind, Spelling
+from gdviz.tables.cells import per_level
 from gdviz.tables.grid import Piece
 from gdviz.tables.missing import Marks
 from gdviz.tables.notes import Doubt, Note
-from gdviz.tables.numbers import Number
+from gdviz.tables.numbers import ParsedNumber
 
 
 @dataclass
@@ -22,11 +23,12 @@ class Draft:
     name: str = ""  # given last, as a made-up name depends on the values
     kind: Kind = "number"
     sample: list[str] = field(default_factory=list)  # cells from all over the column, none of them missing
-    numbers: list[Number] = field(default_factory=list)
+    numbers: list[ParsedNumber] = field(default_factory=list)
     unit: str = ""
     proven: str | None = None  # the decimal mark, if the column's own cells settle it
     decimal: str | None = None
     date_order: str | None = None
+    clock: str | None = None  # the unit of times, as in `Spelling`
     zone: float | None = None
     doubt: Doubt | None = None
     remark: Note | None = None  # it lacks the column's name
@@ -40,11 +42,14 @@ class Draft:
     def inherited(self) -> Spelling:
         return Spelling() if self.fitted is None else self.fitted.field.spelling
 
+    def named_remark(self) -> Note:
+        assert self.remark
+        return replace(self.remark, details={**self.remark.details, "column": self.name})
+
     def rows_with(self, test: Callable[[str], object]) -> Flags:
         """The rows whose text, or whose cell without a value, passes a test."""
         if self.kind == "text":
-            passes = np.array([*(bool(test(level)) for level in self.levels), False])
-            return passes[np.nan_to_num(self.values, nan=-1).astype(np.int64)]
+            return per_level(self.values, [bool(test(level)) for level in self.levels], False)
         if len(self.words) < 2:
             return np.zeros(len(self.values), bool)
         return np.array([False, *(bool(test(word)) for word in self.words[1:])])[self.word_codes]
@@ -52,4 +57,4 @@ class Draft:
     def word_at(self, row: int) -> str:
         if self.kind == "text":
             return "" if math.isnan(self.values[row]) else self.levels[int(self.values[row])]
-        return self.words[self.word_codes[row]] if len(self.words) > 1 else ""
+        return self.words[self.word_codes[row]]

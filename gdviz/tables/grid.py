@@ -37,9 +37,11 @@ class Grid:
 
     def add_rows(self, rows: Iterable[Row]) -> None:
         """Add rows of any shape, and keep the lines of those that are not plain rows of data."""
-        lines, even = [], []
+        lines = []
+        even = []
         odd: defaultdict[str, list[int]] = defaultdict(list)
-        width, kinds = self.layout.width, self.layout.kinds
+        width = self.layout.width
+        kinds = self.layout.kinds
         for line, cells in rows:
             if len(cells) != width or not cells[0][:1].isalnum():
                 if is_blank(cells) or is_comment(cells, kinds):
@@ -59,7 +61,8 @@ class Grid:
 
     def _evened(self, cells: list[str]) -> tuple[str, list[str]]:
         """What is odd about a row, and the row at the table's width."""
-        width, kinds = self.layout.width, self.layout.kinds
+        width = self.layout.width
+        kinds = self.layout.kinds
         if len(cells) <= width:
             is_short = any(kinds[len(cells) :])
             return "short-rows" if is_short else "", cells + [""] * (width - len(cells))
@@ -68,9 +71,8 @@ class Grid:
         words = [kind_of(cell) == WORD for cell, kind in zip(cells, kinds, strict=False) if is_value(kind)]
         if words and all(words) and WORD not in kinds:
             return "text-lines", cells
-        is_remark = cells[width].lstrip().startswith("#") or not any(
-            is_value(kind_of(c)) for c in cells[width:]
-        )
+        has_values = any(is_value(kind_of(cell)) for cell in cells[width:])
+        is_remark = cells[width].lstrip().startswith("#") or not has_values
         if is_remark and not any(words):
             return "extra-cells", cells[:width]
         return "long-rows", [""] * width  # any of its cells may have slipped into the wrong column

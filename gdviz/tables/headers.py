@@ -18,9 +18,10 @@ _MONTH = re.compile(r"(?:1[89]|20)\d\d(?:\.[1-9]|\.?(?:0[1-9]|1[0-2])|(?:0[1-9]|
 _REMARK = re.compile(
     r"absent|error|failed|closed|pending|tbd|refused|no data|결석|미응시|오류|[<>~] ?\d.*", re.I
 )
+Cells = Sequence[str]
 
 
-def trimmed(cells: Sequence[str]) -> Sequence[str]:
+def trimmed(cells: Cells) -> Sequence[str]:
     """Without the empty cells at the end."""
     end = len(cells)
     while end and not cells[end - 1].strip():
@@ -28,7 +29,7 @@ def trimmed(cells: Sequence[str]) -> Sequence[str]:
     return cells[:end]
 
 
-def names_in(cells: Sequence[str], width: int, separator: str | None) -> tuple[str, ...]:
+def names_in(cells: Cells, width: int, separator: str | None) -> tuple[str, ...]:
     """The names in a header row, without a comment mark or a label such as “Data:” before them."""
     names = list(cells)
     if bare := _COMMENT_MARK.sub("", names[0]):
@@ -44,7 +45,7 @@ def names_in(cells: Sequence[str], width: int, separator: str | None) -> tuple[s
     return tuple(name.replace("\n", " ") for name in names[: max(width, len(trimmed(names)))])
 
 
-def _numbers(cells: Sequence[str]) -> list[float]:
+def _numbers(cells: Cells) -> list[float]:
     parsed = [parse_number(cell) for cell in cells if kind_of(cell) == NUMBER]
     return [number.value(".") for number in parsed if number]
 
@@ -61,32 +62,29 @@ def _is_period(cell: str) -> bool:
     return _is_year(cell) or _is_month(cell)
 
 
-def are_periods(cells: Sequence[str]) -> bool:
+def are_periods(cells: Cells) -> bool:
     numbers = [cell for cell in cells if kind_of(cell) == NUMBER]
     return len(numbers) > 1 and all(map(_is_period, numbers))
 
 
-def are_units(cells: Sequence[str]) -> bool:
+def are_units(cells: Cells) -> bool:
     filled = [cell for cell in cells if cell]
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in filled) > len(filled)
 
 
-def is_remark(cells: Sequence[str], kinds: Sequence[str]) -> bool:
+def is_remark(cells: Cells, kinds: Sequence[str]) -> bool:
     """Whether a row says why it has no value."""
     return any(_REMARK.fullmatch(cell) for cell, kind in zip(cells, kinds, strict=False) if is_value(kind))
 
 
-def judge_mixed_row(
-    top: Sequence[str], data: Sequence[Sequence[str]], kinds: Sequence[str]
-) -> tuple[bool, bool]:
+def judge_mixed_row(top: Cells, data: Sequence[Cells], kinds: Sequence[str]) -> tuple[bool, bool]:
     """Whether a first row of both words and numbers is a header, and whether that is sure."""
     places = [i for i, cell in enumerate(top) if kind_of(cell) == NUMBER == kinds[i]]
     numbers = _numbers([top[i] for i in places])
     if not places:
         return False, False
-    if all(_is_period(top[i]) for i in places) or (
-        len(places) > 2 and all(a + 1 == b for a, b in pairwise(numbers))
-    ):
+    counts_up = len(places) > 2 and all(a + 1 == b for a, b in pairwise(numbers))
+    if counts_up or all(_is_period(top[i]) for i in places):
         return True, True
     is_scale = len(numbers) > 1 and places[0] > 0 and numbers == sorted(set(numbers))  # dose, 0.5, 1, 2
     columns = (_numbers([row[i] for row in data if i < len(row)]) for i in places)
@@ -95,14 +93,13 @@ def judge_mixed_row(
 
 
 def _is_far_from(number: float, column: Sequence[float]) -> bool:
-    low, high = min(column, default=math.inf), max(column, default=math.inf)
+    low = min(column, default=math.inf)
+    high = max(column, default=math.inf)
     margin = 2 * (high - low) + abs(high) / 2
     return not low - margin <= number <= high + margin
 
 
-def judge_top_row(
-    top: Sequence[str], data: Sequence[Sequence[str]], kinds: Sequence[str]
-) -> tuple[bool, bool]:
+def judge_top_row(top: Cells, data: Sequence[Cells], kinds: Sequence[str]) -> tuple[bool, bool]:
     """Whether a first row that looks like the rest is a header, and whether that is sure."""
     if not any(map(is_value, kinds)):
         return True, True
@@ -141,14 +138,17 @@ def judge_top_row(
 def _stands_apart(year: float, column: Sequence[float]) -> bool:
     if not column:
         return True
-    low, high = min(column), max(column)
+    low = min(column)
+    high = max(column)
     margin = max(high - low, 100)
     return not low - margin <= year <= high + margin or year < low / 3 or all(n % 1 for n in column)
 
 
 def joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
     """Complete the empty and repeated names of a header from the group names above them."""
-    counts, names, group = Counter(lower), [], ""
+    counts = Counter(lower)
+    names = []
+    group = ""
     for above, name in zip(upper, lower, strict=True):
         group = above or group
         names.append(

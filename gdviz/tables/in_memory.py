@@ -8,11 +8,18 @@ from typing import Any
 import numpy as np
 
 from gdviz.core import limits
-from gdviz.core.arrays import Floats
 from gdviz.core.errors import InputError
-from gdviz.core.frame import EPOCH, Column, Field, Frame, Kind
+from gdviz.core.frame import Column, DataFrame, Field, Kind
 from gdviz.core.i18n import _
-from gdviz.tables.naming import HeaderlessFrame
+from gdviz.tables.dates import days_of
+from gdviz.tables.naming import HeaderlessFrame, plain_names
+
+
+class _Label(str):
+    """Text that does not count as a number, whatever it looks like."""
+
+    def __float__(self) -> float:
+        raise ValueError(self)
 
 
 def has_columns(table: object) -> bool:
@@ -20,7 +27,7 @@ def has_columns(table: object) -> bool:
     return isinstance(table, Mapping) or hasattr(table, "columns")
 
 
-def frame_of(table: Any) -> Frame:
+def frame_of(table: Any) -> DataFrame:
     labels = list(table if isinstance(table, Mapping) else getattr(table, "column_names", table.columns))
     limits.COLUMNS.check(len(labels))
     names = [str(label) for label in labels]
@@ -36,16 +43,14 @@ def frame_of(table: Any) -> Frame:
     )
     if len({column.values.shape for column in columns}) != 1 or columns[0].values.ndim != 1:
         raise InputError(_("A table needs at least one column, and equally many values in each."))
-    return HeaderlessFrame(columns) if unnamed else Frame(columns)
-
-
-def plain_names(count: int) -> list[str]:
-    return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]
+    return HeaderlessFrame(columns) if unnamed else DataFrame(columns)
 
 
 def array_of(values: Any, name: str) -> np.ndarray:
     """Not copied if it is an array already. Masked values are missing."""
     try:
+        if str(getattr(values, "dtype", "")) == "category":  # labels, even if they are numbers
+            return np.array([cell if _is_missing(cell) else _Label(cell) for cell in values], object)
         if isinstance(values, np.ma.MaskedArray):
             return np.ma.filled(values.astype(float), np.nan)
         array = np.asarray(values)
@@ -68,7 +73,7 @@ def column_of(cells: np.ndarray, name: str) -> Column:
     if code in "biuf":
         column = Column(Field(name), cells.astype(float, copy=False).view())
     elif code == "M":
-        column = Column(Field(name, "date"), _days(cells))
+        column = Column(Field(name, "date"), days_of(cells))
     elif code == "m":
         column = Column(Field(name, "time"), cells / np.timedelta64(1, "h"))
     elif code in "OT":
@@ -78,11 +83,6 @@ def column_of(cells: np.ndarray, name: str) -> Column:
     if np.isinf(column.values).any():
         raise InputError(_("{name} holds an infinite value. Remove it, or make it NaN.").format(name=name))
     return column
-
-
-def _days(moments: np.ndarray) -> Floats:
-    # Months and years have no fixed length, so they go through a unit that has.
-    return np.asarray((moments.astype("datetime64[us]") - np.datetime64(EPOCH)) / np.timedelta64(1, "D"))
 
 
 def _from_objects(cells: np.ndarray, name: str) -> Column:
@@ -100,17 +100,22 @@ def _from_objects(cells: np.ndarray, name: str) -> Column:
     if kind != "text":
         return Column(Field(name, kind), np.array([value for _kind, value in read], float))
     try:
-        return Column(Field(name), np.array([value for _kind, value in read], float))
+        return Column(Field(name), np.array([float(value) for _kind, value in read]))
     except ValueError:
-        levels = sorted({value for kind, value in read if kind is not None})
+        levels = sorted({str(value) for kind, value in read if kind is not None})
     codes = {level: float(place) for place, level in enumerate(levels)}
     values = np.array([codes.get(value, np.nan) for _kind, value in read])
     return Column(Field(name, "text", tuple(levels)), values)
 
 
-def _cell(cell: Any) -> tuple[Kind | None, Any]:
+def _is_missing(cell: Any) -> bool:
     # NA is neither equal nor unequal to itself.
-    if cell is None or not isinstance(same := cell == cell, bool | np.bool_) or not same:
+    return cell is None or not isinstance(same := cell == cell, bool | np.bool_) or not same
+
+
+def _cell(cell: Any) -> tuple[Kind | None, Any]:
+    cell = getattr(cell, "start_time", cell)  # of a period
+    if _is_missing(cell):
         if np.ndim(cell):
             raise TypeError(cell)
         return None, np.nan
@@ -119,7 +124,7 @@ def _cell(cell: Any) -> tuple[Kind | None, Any]:
     if isinstance(cell, datetime) and cell.tzinfo is not None:
         cell = cell.astimezone(UTC).replace(tzinfo=None)
     if isinstance(cell, date | np.datetime64):
-        return "date", float(_days(np.array(cell, "datetime64[us]")))
+        return "date", float(days_of(np.array(cell, "datetime64[us]")))
     if isinstance(cell, timedelta | np.timedelta64):
         return "time", float(np.timedelta64(cell) / np.timedelta64(1, "h"))
     if isinstance(cell, numbers.Complex) and not isinstance(cell, numbers.Real):

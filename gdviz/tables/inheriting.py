@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from gdviz.core.frame import Field
 from gdviz.core.i18n import _
 from gdviz.tables.cells import folded
 from gdviz.tables.matching import has_columns, unknown_levels
+from gdviz.tables.notes import Doubt
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.read import read_again, read_file
 from gdviz.tables.table import Table
@@ -26,19 +28,27 @@ def read_like(
 ) -> Table:
     """The table, with the inputs of `data` read as they were there. Options that were given for it win."""
 
+    given = source.origin.options if isinstance(source, Table) and source.origin else ReadOptions.of(options)
+
+    def not_given(changes: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in changes.items() if getattr(given, name) is None}
+
     def read(**changes: Any) -> Table:
-        if isinstance(source, Table):
-            return read_again(source, changes, data, progress)
-        return read_file(source, ReadOptions.of(changes | options), data, progress)
+        reading = replace(given, **not_given(changes))
+        if not isinstance(source, Table):
+            return read_file(source, reading, data, progress)
+        return read_again(source.origin, reading, data, progress) if source.origin else source
 
     table = _first_reading(read, data)
-    given = table.origin.options if table.origin else ReadOptions()
-    changes = {name: value for name, value in _layout(table, data).items() if getattr(given, name) is None}
+    changes = not_given(_layout(table, data))
     if changes:
         table = read(**{"encoding": table.reading.encoding, "separator": table.reading.separator} | changes)
     if changes.get("separator") and not given.decimal:
         _refuse_if_two_columns(table, data.inputs[0])
-    _refuse_if_unsure(table)
+    for note in table.notes:
+        if note.code == "narrow-header":
+            raise InputError(note.message)
+    refuse_doubts(table.doubts)
     return table
 
 
@@ -70,19 +80,15 @@ def _layout(table: Table, data: Dataset) -> dict[str, Any]:
     reading = table.reading
     joint = {",": ",", "space": " ", "aligned": " "}.get(reading.separator or "")
     is_split = joint is not None and any(any(row.cells[1:]) for row in table.preview)
+    is_sideways = any(doubt.code == "sideways" for doubt in table.doubts)
     for line, cells in reversed(table.preview):
         is_alone = is_split and {folded((joint or "").join(cells))} == names
         if is_alone and line >= (reading.header_row or 0):
             return {"header_row": line, "separator": "tab"}
-        if not reading.header_row and names <= set(map(folded, cells)) and not _is_sideways(table):
+        if not reading.header_row and names <= set(map(folded, cells)) and not is_sideways:
             return {"header_row": line}
-    if (
-        is_split
-        and joint == ","
-        and len(names) == 1
-        and not reading.header_row
-        and _is_one_column(table, data)
-    ):
+    may_be_numbers = is_split and joint == "," and len(names) == 1 and not reading.header_row
+    if may_be_numbers and _is_one_column(table, data):
         return {"separator": "tab"}
     return {}
 
@@ -96,10 +102,6 @@ def _is_one_column(table: Table, data: Dataset) -> bool:
     return bool(is_large) and all(map(_THOUSANDS.fullmatch, lines))
 
 
-def _is_sideways(table: Table) -> bool:
-    return any(doubt.code == "sideways" for doubt in table.doubts)
-
-
 def _refuse_if_two_columns(table: Table, field: Field) -> None:
     if table.frame.columns[0].field.spelling.decimal == "," != field.spelling.decimal:
         message = _(
@@ -109,15 +111,13 @@ def _refuse_if_two_columns(table: Table, field: Field) -> None:
         raise InputError(message.format(name=field.name))
 
 
-def _refuse_if_unsure(table: Table) -> None:
+def refuse_doubts(doubts: Iterable[Doubt], column: str = "") -> None:
     """A prediction is believed, so a guess that could change it is not made."""
-    for note in table.notes:
-        if note.code == "narrow-header":
-            raise InputError(note.message)
-    for doubt in table.doubts:
+    for doubt in doubts:
         if doubt.option in ("decimal", "date_order"):
+            named = replace(doubt, details={"column": column, **doubt.details})
             message = _(
                 "{doubt} The fitted table does not settle it. Write dates as 2024-03-31 and numbers "
                 "as 1234.5, or set the date order or the decimal mark in the reading options."
             )
-            raise InputError(message.format(doubt=doubt.message))
+            raise InputError(message.format(doubt=named.message))

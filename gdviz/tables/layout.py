@@ -1,7 +1,7 @@
 """Where the header and the data are, judged from the first rows."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -50,7 +50,8 @@ def is_comment(cells: Sequence[str], kinds: Kinds = ()) -> bool:
 
 
 def find_layout(head: Sequence[Row], options: ReadOptions, quotes_first_cells: bool) -> Layout:
-    header_row, separator = options.header_row, options.separator
+    header_row = options.header_row
+    separator = options.separator
     rows = [Row(line, [tidy(cell) for cell in cells]) for line, cells in head if not is_blank(cells)]
     if not rows:
         raise InputError(_("The table is empty."))
@@ -67,9 +68,8 @@ def find_layout(head: Sequence[Row], options: ReadOptions, quotes_first_cells: b
     else:
         layout = _detected(rows, kinds, separator, may_have_header=header_row is None)
     labels = [row.cells[0] for row in rows if row.line >= layout.start and len(row.cells) == len(kinds)]
-    layout = _with_aligned_names(
-        layout, labels, quotes_first_cells or separator in ("space", "aligned", "tab")
-    )
+    may_label_rows = quotes_first_cells or separator in ("space", "aligned", "tab")
+    layout = _with_aligned_names(layout, labels, may_label_rows)
     if separator == "," and not layout.names and _may_be_one_column(rows):
         layout = replace(layout, doubts=(*layout.doubts, Doubt("one-column", "separator", ",", ";")))
     limits.COLUMNS.check(max(len(headers.trimmed(layout.names)), len(headers.trimmed(layout.kinds))))
@@ -81,16 +81,10 @@ def find_layout(head: Sequence[Row], options: ReadOptions, quotes_first_cells: b
 
 def _may_be_one_column(rows: Sequence[Row]) -> bool:
     """Whether a lone name stands right above lines such as 1,5 or 1,200."""
-    if (
-        len(rows) < 2
-        or len(rows[0].cells) > 1
-        or rows[1].line > rows[0].line + 1
-        or is_comment(rows[0].cells)
-    ):
+    if len(rows) < 2 or rows[1].line > rows[0].line + 1 or is_comment(rows[0].cells):
         return False
-    return kind_of(rows[0].cells[0]) == WORD and all(
-        _SPLIT_NUMBER.fullmatch(",".join(row.cells)) for row in rows[1:]
-    )
+    is_lone_name = list(map(kind_of, rows[0].cells)) == [WORD]
+    return is_lone_name and all(_SPLIT_NUMBER.fullmatch(",".join(row.cells)) for row in rows[1:])
 
 
 def _typical_kinds(rows: Sequence[Row]) -> Kinds:
@@ -99,13 +93,12 @@ def _typical_kinds(rows: Sequence[Row]) -> Kinds:
 
     def weight(shape: Kinds) -> float:
         values = sum(map(is_value, shape))
-        return shapes[shape] * (
-            min(values, 2) * values / (values + shape.count(WORD) or 1) + 1e-6 * len(shape)
-        )
+        purity = values / (values + shape.count(WORD) or 1)
+        return shapes[shape] * (min(values, 2) * purity + 1e-6 * len(shape))
 
-    weights: dict[int, float] = {}
+    weights: defaultdict[int, float] = defaultdict(float)
     for shape in shapes:
-        weights[len(shape)] = weights.get(len(shape), 0) + weight(shape)
+        weights[len(shape)] += weight(shape)
     width = max(weights, key=weights.__getitem__)
     votes: list[Counter[str]] = [Counter() for _column in range(width)]
     for shape in shapes:
@@ -133,7 +126,8 @@ def _under_given_header(rows: Sequence[Row], line: int, kinds: Kinds, separator:
 
 def _detected(rows: Sequence[Row], kinds: Kinds, separator: str | None, may_have_header: bool) -> Layout:
     first = _first_data_row(rows, kinds, separator)
-    top, data = rows[first], [row.cells for row in rows[first + 1 :] if len(row.cells) == len(kinds)]
+    top = rows[first]
+    data = [row.cells for row in rows[first + 1 :] if len(row.cells) == len(kinds)]
     above = _header_above(rows[:first], kinds, separator)
     if not may_have_header:
         is_row = above is not None and not is_comment(rows[above].cells)
@@ -141,28 +135,34 @@ def _detected(rows: Sequence[Row], kinds: Kinds, separator: str | None, may_have
     adjacent = above is not None and (rows[above].line == top.line - 1 or first - above > 1)
     is_header, is_sure = headers.judge_top_row(top.cells, data, kinds)
     if is_header and (above is None or (is_sure and not (adjacent and _is_full(rows[above].cells, kinds)))):
-        doubts = () if is_sure else (Doubt("header", "header_row", top.line, 0, {"line": str(top.line)}),)
         start = rows[first + 1].line if first + 1 < len(rows) else top.line + 1
-        return Layout(kinds, start, top.line, tuple(top.cells), doubts=doubts)
+        return _as_header(top, kinds, start, is_sure)
     if above is None:
-        doubts = () if is_sure else (Doubt("no-header", "header_row", 0, top.line, {"line": str(top.line)}),)
-        return Layout(kinds, top.line, doubts=doubts)
+        return _as_data(top.line, kinds, is_sure)
     line, cells = rows[above]
     fit, misfit = _agreement(cells, kinds)
     if fit >= misfit > 0 and above == first - 1 and len(cells) == len(kinds) and not is_comment(cells):
         is_header, is_sure = headers.judge_mixed_row(cells, [top.cells, *data], kinds)
         if not is_header:
-            return Layout(
-                kinds, line, doubts=(Doubt("no-header", "header_row", 0, line, {"line": str(line)}),)
-            )
+            return _as_data(line, kinds, is_sure=False)
         if not is_sure:
-            doubt = Doubt("header", "header_row", line, 0, {"line": str(line)})
-            return Layout(kinds, top.line, line, tuple(cells), doubts=(doubt,))
+            return _as_header(rows[above], kinds, top.line, is_sure=False)
     return _under_header(rows, above, Layout(kinds, top.line), separator)
 
 
+def _as_header(row: Row, kinds: Kinds, start: int, is_sure: bool) -> Layout:
+    doubt = Doubt("header", "header_row", row.line, 0, {"line": str(row.line)})
+    return Layout(kinds, start, row.line, tuple(row.cells), doubts=() if is_sure else (doubt,))
+
+
+def _as_data(line: int, kinds: Kinds, is_sure: bool) -> Layout:
+    doubt = Doubt("no-header", "header_row", 0, line, {"line": str(line)})
+    return Layout(kinds, line, doubts=() if is_sure else (doubt,))
+
+
 def _first_data_row(rows: Sequence[Row], kinds: Kinds, separator: str | None) -> int:
-    width, values = len(kinds), sum(map(is_value, kinds))
+    width = len(kinds)
+    values = sum(map(is_value, kinds))
     scores = [(0, 0) if is_comment(row.cells, kinds) else _agreement(row.cells, kinds) for row in rows]
     sound = [
         i for i, (fit, misfit) in enumerate(scores) if fit and not misfit and len(rows[i].cells) == width
@@ -187,14 +187,9 @@ def _first_data_row(rows: Sequence[Row], kinds: Kinds, separator: str | None) ->
         is_short = (after_gap and len(before) <= 12) or (not headed and len(before) <= 3)
         is_preamble = not headed and after_gap and 2 * len(before) < len(sound)
         # Statistics offices put a row of years or months over the names, and repeat the corner cell.
-        are_periods = (
-            not headed
-            and len(before) == 1
-            and (
-                headers.are_periods(rows[first].cells)
-                or (kinds[0] == WORD and rows[first].cells[0] == names[0])
-            )
-        )
+        repeats_corner = kinds[0] == WORD and rows[first].cells[0] == names[0]
+        is_upper_header = repeats_corner or headers.are_periods(rows[first].cells)
+        are_periods = not headed and len(before) == 1 and is_upper_header
         if (are_details and (values > 1 or is_short)) or is_preamble or are_periods:
             first = sound[len(before)]
         break
@@ -246,22 +241,16 @@ def _header_above(rows: Sequence[Row], kinds: Kinds, separator: str | None) -> i
         cells = rows[index].cells
         names = headers.names_in(cells, len(kinds), separator)
         filled = [place for place, name in enumerate(names) if name]
-        if (
-            set(names) <= {"", "-"}
-            or all(_RULE.fullmatch(names[place]) for place in filled)
-            or cells[0].startswith("```")
-        ):
+        is_rule = set(names) <= {"", "-"} or all(_RULE.fullmatch(names[place]) for place in filled)
+        if is_rule or cells[0].startswith("```"):
             continue
         if len(used) > 1 and len(filled) == 1 and filled[0] <= used[0]:
             continue
         fit, misfit = _agreement(names, kinds)
         if is_comment(cells):
             is_prose = any(name.count(" ") > 4 for name in names)
-            if (
-                len(names) == len(kinds)
-                and not is_prose
-                and (fit < misfit or (misfit and headers.are_periods(names)))
-            ):
+            are_names = fit < misfit or (misfit and headers.are_periods(names))
+            if len(names) == len(kinds) and are_names and not is_prose:
                 return index
         elif separator == "space":
             if len(kinds) - 1 <= len(names) <= len(kinds):
@@ -273,14 +262,16 @@ def _header_above(rows: Sequence[Row], kinds: Kinds, separator: str | None) -> i
 
 def _under_header(rows: Sequence[Row], index: int, layout: Layout, separator: str | None) -> Layout:
     """Take a row as the header, or the one above it if it holds units or a part of the names."""
-    line, kinds = rows[index].line, layout.kinds
+    line = rows[index].line
+    kinds = layout.kinds
     names = headers.names_in(rows[index].cells, len(kinds), separator)
     upper = headers.names_in(rows[index - 1].cells, len(kinds), separator) if index else ()
     doubts: tuple[Doubt, ...] = ()
     if upper and rows[index - 1].line == line - 1 and sum(map(bool, upper)) > 1:
         is_full = _is_full(upper, kinds)
         if is_full and headers.are_units(names):
-            line, names = line - 1, upper
+            line = line - 1
+            names = upper
         elif len(upper) == len(names) and not is_comment(rows[index - 1].cells):
             if is_full and len(set(upper)) == len(upper) > 2 and not _agreement(upper, kinds)[0]:
                 doubts = (Doubt("two-headers", "header_row", line, line - 1, {"line": str(line)}),)
@@ -292,12 +283,12 @@ def _under_header(rows: Sequence[Row], index: int, layout: Layout, separator: st
 
 def _with_aligned_names(layout: Layout, labels: Sequence[str], may_label_rows: bool) -> Layout:
     """Point out a narrow header. R and pandas leave out the name of the first column, that of row labels."""
-    names, width = layout.names, len(headers.trimmed(layout.kinds))
+    names = layout.names
+    width = len(headers.trimmed(layout.kinds))
     if not names or len(names) >= width:
         return layout
-    counts = list(labels[:2]) in (["0", "1"], ["1", "2"]) and all(
-        n.isdigit() or is_missing(n) for n in labels
-    )
+    are_digits = all(label.isdigit() or is_missing(label) for label in labels)
+    counts = are_digits and list(labels[:2]) in (["0", "1"], ["1", "2"])
     are_labels = (counts or layout.kinds[0] == WORD) and len(set(labels)) == len(labels)
     if len(names) == width - 1 and are_labels and may_label_rows:
         return replace(layout, names=("", *names), notes=(Note.at("row-labels", [layout.header_line]),))

@@ -7,13 +7,15 @@ import numpy as np
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Dataset
 from gdviz.core.errors import InputError
-from gdviz.core.frame import KIND_NAMES, Column, Field, Frame
+from gdviz.core.frame import KIND_NAMES, Column, DataFrame, Field
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, listing
-from gdviz.tables.cells import folded
+from gdviz.tables.cells import folded, per_level
 from gdviz.tables.naming import HeaderlessFrame, completed_names
 from gdviz.tables.notes import Note
 from gdviz.tables.numbers import parse_number
+
+_TRUTHS = {"false": 0.0, "true": 1.0}  # text in a file, but numbers in a DataFrame
 
 
 def _place_of(names: Sequence[str], name: str) -> int | None:
@@ -24,12 +26,12 @@ def _place_of(names: Sequence[str], name: str) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _named(frame: Frame, name: str) -> Column | None:
+def _named(frame: DataFrame, name: str) -> Column | None:
     place = _place_of(frame.names, name)
     return None if place is None else frame.columns[place]
 
 
-def has_columns(frame: Frame, inputs: Sequence[Field]) -> bool:
+def has_columns(frame: DataFrame, inputs: Sequence[Field]) -> bool:
     return all(_named(frame, field.name) for field in inputs)
 
 
@@ -40,12 +42,14 @@ def fitted_columns(header: Sequence[str], data: Dataset) -> dict[int, Column]:
         places = [_place_of(names, field.name) for field in data.inputs]
     else:
         places = _places_without_header(len(header), data)
+    pairs = zip(places, fitted_inputs(data), strict=True)
+    return {place: column for place, column in pairs if place is not None}
+
+
+def fitted_inputs(data: Dataset) -> list[Column]:
+    """Each input with its fitted values. Text has none."""
     values = {feature.name: column for feature, column in zip(data.features, data.x.T, strict=True)}
-    return {
-        place: Column(field, values.get(field.name, np.empty(0)))
-        for place, field in zip(places, data.inputs, strict=True)
-        if place is not None
-    }
+    return [Column(field, values.get(field.name, np.empty(0))) for field in data.inputs]
 
 
 def _places_without_header(width: int, data: Dataset) -> list[int | None]:
@@ -60,7 +64,7 @@ def _places_without_header(width: int, data: Dataset) -> list[int | None]:
     return [position - 1 - (lacks_target and position > target.position) for position in positions]
 
 
-def find_column(frame: Frame, wanted: str | int) -> Column:
+def find_column(frame: DataFrame, wanted: str | int) -> Column:
     """A column by name, or by position from 1."""
     if isinstance(wanted, str):
         if column := _named(frame, wanted):
@@ -73,7 +77,7 @@ def find_column(frame: Frame, wanted: str | int) -> Column:
     return frame.columns[int(wanted) - 1]
 
 
-def columns_like(frame: Frame, inputs: Sequence[Field]) -> list[Floats]:
+def columns_like(frame: DataFrame, inputs: Sequence[Field]) -> list[Floats]:
     """For each input of a model, its values in another table. Text that the model never saw is NaN."""
     by_position = isinstance(frame, HeaderlessFrame) and len(frame.columns) == len(inputs)
     found: Sequence[Column | None]
@@ -89,25 +93,29 @@ def columns_like(frame: Frame, inputs: Sequence[Field]) -> list[Floats]:
         raise InputError(
             message.format(absent=listing(absent), names=listing(frame.names, 20), inputs=wanted)
         )
-    return [_values_as(column, field) for column, field in zip(found, inputs, strict=True) if column]
+    return [values_as(column, field) for column, field in zip(found, inputs, strict=True) if column]
 
 
-def unknown_levels(frame: Frame, inputs: Sequence[Field]) -> Iterator[Note]:
+def unknown_levels(frame: DataFrame, inputs: Sequence[Field]) -> Iterator[Note]:
     for field in inputs:
         if field.kind == "text" and (column := _named(frame, field.name)):
-            unknown = column.values[np.isnan(_values_as(column, field)) & ~np.isnan(column.values)]
+            unknown = column.values[np.isnan(values_as(column, field)) & ~np.isnan(column.values)]
             if len(unknown):
                 details = {"column": column.name, "example": column.field.show(unknown[0])[:40]}
                 yield Note("unknown-level", len(unknown), (), details)
 
 
-def _values_as(column: Column, field: Field) -> Floats:
+def values_as(column: Column, field: Field) -> Floats:
     if field.kind == "text":
         distinct, rows = np.unique(column.values, return_inverse=True)
         show = column.field.show if column.field.kind != "number" else exact
         return _level_places([show(value) for value in distinct.tolist()], field.levels)[rows]
+    truths = [_TRUTHS.get(folded(level)) for level in column.field.levels]
+    if field.kind == "number" and truths and None not in truths:
+        return per_level(column.values, truths, np.nan)
     if column.field.kind != field.kind and not np.isnan(column.values).all():
-        found, expected = _(KIND_NAMES[column.field.kind]), _(KIND_NAMES[field.kind])
+        found = _(KIND_NAMES[column.field.kind])
+        expected = _(KIND_NAMES[field.kind])
         message = _("{name} holds {found} in this table, but the model was fitted to {expected}.")
         raise InputError(message.format(name=column.name, found=found, expected=expected))
     return column.values
@@ -125,5 +133,7 @@ def _level_places(texts: Sequence[str], levels: Sequence[str]) -> Floats:
 
 
 def _as_number(text: str) -> str:
+    if folded(text) in _TRUTHS:
+        return exact(_TRUTHS[folded(text)])
     number = parse_number(text) if text else None
     return text if number is None or number.is_ambiguous else exact(number.value(".")) + number.unit

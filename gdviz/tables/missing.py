@@ -61,10 +61,12 @@ def blank_out_codes(name: str, values: Floats, lines: Ints, fitted: Floats | Non
     others = values[~coded & ~np.isnan(values)] if fitted is None else fitted
     if not coded.any() or len(others) < 3:
         return
-    low, high = float(others.min()), float(others.max())
+    low = float(others.min())
+    high = float(others.max())
     # Where other values are negative too, as profits are, a large loss is no surprise.
     is_far = (values < 2 * low) & (low - values > (2 if low >= 0 else 10) * (high - low))
-    blanked, kept = coded & is_far, coded & ~is_far & (low >= 0)
+    blanked = coded & is_far
+    kept = coded & ~is_far & (low >= 0)
     for code, rows in (("missing-code", blanked), ("kept-code", kept)):
         if rows.any():
             yield Note.at(code, lines[rows], column=name, example=exact(values[rows.argmax()]))

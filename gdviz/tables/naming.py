@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdviz.core.arrays import Floats
-from gdviz.core.frame import Frame, Kind
+from gdviz.core.frame import DataFrame, Kind
 
 _LONGEST_NAME = 200
 _FEWEST_COUNTED = 50  # in a shorter table, 1, 2, 3… is as likely hours or days as a row's number
 
 
-class HeaderlessFrame(Frame):
+class HeaderlessFrame(DataFrame):
     """A frame whose names are all made up, so they say nothing about what its columns hold."""
 
 
@@ -20,8 +20,11 @@ def made_up_names(kinds: Sequence[Kind], first: Floats) -> list[str]:
     counts_rows = kinds[0] == "number" and len(first) >= _FEWEST_COUNTED and first[0] in (0, 1)
     start = ["row"] if len(kinds) > 2 and counts_rows and _rises_by_one(first) else []
     end = ["y"] if len(kinds) > 1 and kinds[-1] == "number" else []
-    count = len(kinds) - len(start) - len(end)
-    return [*start, *(["x"] if count == 1 else (f"x{place + 1}" for place in range(count))), *end]
+    return [*start, *plain_names(len(kinds) - len(start) - len(end)), *end]
+
+
+def plain_names(count: int) -> list[str]:
+    return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]
 
 
 def _rises_by_one(values: Floats) -> bool:
@@ -31,10 +34,12 @@ def _rises_by_one(values: Floats) -> bool:
 def completed_names(header: Sequence[str], has_row_labels: bool = False) -> list[str]:
     """The header's names, with repeats numbered and x3 for an empty third cell."""
     names = [name[:_LONGEST_NAME] for name in header]
-    written, taken = set(names), set()
+    written = set(names)
+    taken = set()
     for index, name in enumerate(names):
         wanted = name or ("row" if index == 0 and has_row_labels else f"x{index + 1}")
-        unique, copy = wanted, 1
+        unique = wanted
+        copy = 1
         while unique in taken or (unique in written and unique != name):
             copy += 1
             unique = f"{wanted} ({copy})"

@@ -109,6 +109,12 @@ def _sentences(count: int) -> dict[str, str]:
             "If it means “no value”, add it to the missing marks (--missing)."
         ),
         "converted": _("The numbers of {column} are brought to one scale: “{example}” is read as {value}."),
+        "minutes": _("Times such as “{example}” in {column} are read as minutes and seconds."),
+        "hours-or-minutes": _(
+            "“{example}” in {column} may be hours and minutes, or minutes and seconds, so such times "
+            "count as missing. Write them with all three parts, as in 0:14:40."
+        ),
+        "first-year": _("Years such as “{example}” in {column} are read as the first of the two: {value}."),
         "other-order": _(
             "The dates of {column} are not in the fitted table's order: “{example}” is read as {date}."
         ),

@@ -28,7 +28,7 @@ _KOREAN_PARTS = re.compile(r"([0-9][0-9,]*)([조억만]) ?([0-9].*)")  # 1억 2,
 EITHER_MARK = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1.234 and 1,234
 
 
-class Number(NamedTuple):
+class ParsedNumber(NamedTuple):
     point: float | None  # the value if the decimal mark is a point
     comma: float | None
     unit: str
@@ -44,7 +44,7 @@ class Number(NamedTuple):
         return next(reading for reading in readings if reading is not None)
 
 
-def parse_number(cell: str) -> Number | None:
+def parse_number(cell: str) -> ParsedNumber | None:
     if not cell.isascii():
         if unicodedata.category(cell[-1]) == "No" and cell[-2:-1] != "m":  # 10² is not 102
             return None
@@ -58,7 +58,8 @@ def parse_number(cell: str) -> Number | None:
     match = _NUMBER.fullmatch(cell) if len(cell) < 400 else None
     if not match or (match["sign"] and match["inner_sign"]):
         return None
-    digits, power = match["digits"], match["power"] or match["fortran"] or "0"
+    digits = match["digits"]
+    power = match["power"] or match["fortran"] or "0"
     sign = match["sign"] or match["inner_sign"]
     point, comma = (
         float(f"{sign}{digits.translate(_TO_PLAIN[mark])}e{power}") if spelling.fullmatch(digits) else None
@@ -66,22 +67,25 @@ def parse_number(cell: str) -> Number | None:
     )
     if point is None and comma is None:
         return None
-    unit, currency = (match["unit"] or "").replace(" ", ""), match["currency"] or ""
-    return Number(
+    unit = (match["unit"] or "").replace(" ", "")
+    currency = match["currency"] or ""
+    return ParsedNumber(
         point, comma, currency + unit if meaning(currency + unit).power else unit or currency, digits
     )
 
 
-def _sum_of_parts(digits: str, multiplier: str, rest: str) -> Number | None:
+def _sum_of_parts(digits: str, multiplier: str, rest: str) -> ParsedNumber | None:
     """In the unit of the last part. 1억 2,000 and 1억 2천 are left alone: people leave a 만 out of those."""
-    large, small = parse_number(digits), parse_number(rest)
+    large = parse_number(digits)
+    small = parse_number(rest)
     if large is None or small is None or large.point is None or small.point is None:
         return None
-    power, last = meaning(multiplier).power, meaning(small.unit).power
+    power = meaning(multiplier).power
+    last = meaning(small.unit).power
     if not last < power <= last + 4:
         return None
     total = shifted(large.point, power - last) + small.point
-    return Number(total, total, small.unit, "")
+    return ParsedNumber(total, total, small.unit, "")
 
 
 def plain_value(cell: str) -> float:
@@ -92,7 +96,7 @@ def plain_value(cell: str) -> float:
     return number.point
 
 
-def proven_mark(numbers: Sequence[Number]) -> str | None:
+def proven_mark(numbers: Sequence[ParsedNumber]) -> str | None:
     """The decimal mark that a column's own cells prove, as 1,5 and 1,234.5 do and 1,234 does not."""
     points = sum(number.comma is None for number in numbers)
     commas = sum(number.point is None for number in numbers)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -46,9 +46,8 @@ def _row_number(value: Any) -> int:
 
 def _separator(value: str) -> str:
     value = _SEPARATOR_NAMES.get(str(value).lower(), str(value).lower())
-    if value not in ("tab", "space", "aligned") and (
-        len(value) != 1 or value.isalnum() or value in '"\r\n\0'
-    ):
+    is_mark = len(value) == 1 and not value.isalnum() and value not in '"\r\n\0'
+    if not is_mark and value not in ("tab", "space", "aligned"):
         raise ValueError(value)
     return value
 
@@ -60,12 +59,10 @@ def _encoding(value: str) -> str:
 
 def _marks(value: Any) -> tuple[str, ...]:
     marks = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
-    texts = []
-    for mark in marks:
-        if isinstance(mark, bool) or not isinstance(mark, str | Real):
-            raise TypeError(mark)
-        texts.append(str(mark).strip())
-    return tuple(dict.fromkeys(filter(None, texts)))
+    marks = list(marks)
+    if any(isinstance(mark, bool) or not isinstance(mark, str | Real) for mark in marks):
+        raise TypeError(value)
+    return tuple(dict.fromkeys(filter(None, (str(mark).strip() for mark in marks))))
 
 
 def shown_value(value: Any) -> str:
@@ -156,7 +153,7 @@ class ReadOptions:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "ReadOptions":
-        names = [declared.name for declared in fields(cls)]
+        names = [option.name for option in READ_OPTIONS]
         for name in options.keys() - names:
             message = _("There is no reading option named “{name}”. The options are {names}.")
             raise InputError(message.format(name=name, names=listing(names)))

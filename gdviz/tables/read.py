@@ -2,7 +2,6 @@
 
 import io
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,7 +17,7 @@ from gdviz.tables.layout import find_layout
 from gdviz.tables.missing import Marks
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.sideways import turned_upright
-from gdviz.tables.table import Origin, Table
+from gdviz.tables.table import Table, TableSource
 from gdviz.tables.workbook import Workbook, is_workbook
 
 _SPLITTING_SHARE = 0.6  # of the work; turning cells into values is the rest
@@ -38,23 +37,18 @@ def read_file(
         about = os.fstat(file.fileno())
         if about.st_size <= _MOST_KEPT_BYTES:
             content = file.read()
-            return _read(io.BytesIO(content), Origin(content, options), like, progress)
-        return _read(file, Origin(Path(path).absolute(), options, about.st_mtime_ns), like, progress)
+            return _read(io.BytesIO(content), TableSource(content, options), like, progress)
+        return _read(file, TableSource(Path(path).absolute(), options, about.st_mtime_ns), like, progress)
 
 
-def read_again(table: Table, fallbacks: Mapping[str, Any], like: Dataset, progress: Progress | None) -> Table:
-    """With `fallbacks` for the options that were not given for it."""
-    if table.origin is None:
-        return table
-    content, given, changed = table.origin
-    options = replace(
-        given, **{name: value for name, value in fallbacks.items() if getattr(given, name) is None}
-    )
-    if isinstance(content, bytes):
-        return _read(io.BytesIO(content), Origin(content, options), like, progress)
-    again = read_file(content, options, like, progress)
-    if again.origin is None or again.origin.changed != changed:
-        raise InputError(_("{path} has changed since it was read. Read it again.").format(path=content))
+def read_again(origin: TableSource, options: ReadOptions, like: Dataset, progress: Progress | None) -> Table:
+    if isinstance(origin.content, bytes):
+        return _read(io.BytesIO(origin.content), TableSource(origin.content, options), like, progress)
+    again = read_file(origin.content, options, like, progress)
+    if again.origin is None or again.origin.changed != origin.changed:
+        raise InputError(
+            _("{path} has changed since it was read. Read it again.").format(path=origin.content)
+        )
     return again
 
 
@@ -64,11 +58,11 @@ def read_text(text: str, *, progress: Progress | None = None, **options: Any) ->
     limits.FILE_BYTES.check(len(text))
     # The byte-order mark keeps text that starts like a workbook from being opened as one.
     data = text.removeprefix("\ufeff").encode("utf-8-sig", "replace")
-    table = _read(io.BytesIO(data), Origin(data, reading), None, progress)
+    table = _read(io.BytesIO(data), TableSource(data, reading), None, progress)
     return replace(table, reading=replace(table.reading, encoding=None))
 
 
-def _read(file: BinaryIO, origin: Origin, like: Dataset | None, progress: Progress | None) -> Table:
+def _read(file: BinaryIO, origin: TableSource, like: Dataset | None, progress: Progress | None) -> Table:
     options = origin.options
     report = progress or (lambda _share: None)
     source: Source

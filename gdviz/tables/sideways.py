@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.core.frame import Column, Field, Frame
+from gdviz.core.frame import Column, DataFrame, Field
 from gdviz.tables.naming import HeaderlessFrame
 from gdviz.tables.notes import Doubt
 from gdviz.tables.table import Table
@@ -25,7 +25,7 @@ def turned_upright(table: Table) -> Table:
     lines = np.transpose([column.values for column in cells])
     spelling = replace(cells[0].field.spelling, unit="", position=None, width=None)
     fields = [Field(labels.field.show(label), spelling=spelling) for label in labels.values]
-    frame = Frame(tuple(Column(field, line.copy()) for field, line in zip(fields, lines, strict=True)))
+    frame = DataFrame(tuple(Column(field, line.copy()) for field, line in zip(fields, lines, strict=True)))
     return replace(
         table,
         frame=frame,

@@ -40,16 +40,16 @@ def _split_at_spaces(line: str, separator: str) -> list[str]:
 def _split_at_mark(lines: Sequence[str], first: int, mark: str) -> Iterator[Row]:
     index = 0
     while index < len(lines):
-        cells, span = (
-            (lines[index].split(mark), 1) if '"' not in lines[index] else _quoted(lines, index, mark)
-        )
+        cells, span = _row_at(lines, index, mark)
         yield Row(first + index, cells)
         index += span
 
 
-def _quoted(lines: Sequence[str], index: int, mark: str) -> tuple[list[str], int]:
-    """A row with quotes, and how many lines it spans. A quote that never closes swallows no other row."""
+def _row_at(lines: Sequence[str], index: int, mark: str) -> tuple[list[str], int]:
+    """A row, and how many lines it spans. A quote that never closes swallows no other row."""
     line = lines[index]
+    if '"' not in line:
+        return line.split(mark), 1
     try:
         # The second, empty line shows whether the first ends inside quotes.
         cells, *after = csv.reader([line, ""], delimiter=mark, skipinitialspace=True)
@@ -96,7 +96,8 @@ def _merit(rows: Sequence[Row], separator: str) -> tuple[float, int]:
     for _line, cells in rows:
         if sum(1 for cell in cells if cell.strip()) < 2:
             continue
-        width, values = len(cells), [cell for cell in cells[:100] if is_value(kind_of(cell))]
+        width = len(cells)
+        values = [cell for cell in cells[:100] if is_value(kind_of(cell))]
         if separator == ",":  # 100,5 200,5 does not hold the number 5 200
             values = [cell for cell in values if " " not in cell.strip() or kind_of(cell) != NUMBER]
         if values and words and len(names_in(words, width, separator)) == width:

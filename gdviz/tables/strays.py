@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from gdviz.core.arrays import Flags, Floats, Ints
-from gdviz.tables.cells import is_failed_sum, is_missing_number
+from gdviz.tables.cells import is_failed_sum, is_missing_number, without_missing
 from gdviz.tables.draft import Draft
+from gdviz.tables.summaries import summary_rows
 
 _TOTAL = re.compile(
     r"\W*(?:(?:grand|sub)[- ]?)?(?:totals?|totale|sum|summe|gesamt|итого|合計|合计"
@@ -46,9 +48,7 @@ def _headings(
     drafts: Sequence[Draft], valued: Sequence[Draft], names: Sequence[str], lines: Ints
 ) -> tuple[Flags, Flags]:
     """The rows of words among the data, and all rows from the header of a second table on."""
-    no_value = np.ones(len(lines), bool)
-    for draft in valued:
-        no_value &= np.isnan(draft.values)
+    no_value = reduce(np.logical_and, (np.isnan(draft.values) for draft in valued))
     if not no_value.any():
         return no_value, no_value
     words = sum((draft.rows_with(_is_word) for draft in valued), np.zeros(len(lines), np.int16))
@@ -86,7 +86,8 @@ def _footer(drafts: Sequence[Draft], valued: Sequence[Draft], lines: Ints) -> Fl
 
 def _totals(drafts: Sequence[Draft], inside: Flags) -> Flags:
     rows = np.flatnonzero(inside)
-    totals, summaries = np.zeros_like(inside), np.zeros_like(inside)
+    totals = np.zeros_like(inside)
+    summaries = np.zeros_like(inside)
     for draft in drafts:
         if draft.kind != "text":
             totals |= draft.rows_with(lambda word: _TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word))
@@ -97,6 +98,10 @@ def _totals(drafts: Sequence[Draft], inside: Flags) -> Flags:
             for pattern, found in ((_TOTAL, totals), (_SUMMARY, summaries)):
                 if pattern.fullmatch(draft.word_at(row)) and (draft.values == draft.values[row]).sum() == 1:
                     found[row] = True
+    proven = summary_rows(drafts, np.flatnonzero(inside & ~totals))
+    totals[proven] = True
+    for row in np.flatnonzero(summaries[: min(proven, default=0)]).tolist():  # Max is a pupil there
+        summaries[row] = not any(draft.word_at(row).lower() in ("max", "min") for draft in drafts)
     numeric = [draft.values for draft in drafts if draft.kind == "number"]
     body = np.flatnonzero(inside & ~totals & ~summaries)
     if not len(body):
@@ -129,10 +134,10 @@ def _is_unlabelled_total(drafts: Sequence[Draft], numeric: Sequence[Floats], row
 
 def _equals(values: Floats, row: int, others: Ints, mean: bool) -> bool:
     """Whether a row holds the sum, or the rounded mean, of the others."""
-    known = values[others]
-    known = known[~np.isnan(known)]
+    known = without_missing(values[others])
     if np.count_nonzero(known) < 2 or not values[row]:
         return False
     with np.errstate(all="ignore"):
-        expected, tolerance = (known.mean(), 5e-3) if mean else (known.sum(), 1e-9)
+        expected = known.mean() if mean else known.sum()
+        tolerance = 5e-3 if mean else 1e-9
         return bool(abs(values[row] - expected) <= tolerance * abs(values[row]))

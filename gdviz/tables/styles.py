@@ -1,9 +1,12 @@
-"""How a column spells its numbers or dates, where its cells allow more than one reading."""
+"""How a column spells its numbers, dates or times, where its cells allow more than one reading."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from gdviz.core.arrays import Floats
 from gdviz.core.errors import InputError
 from gdviz.core.frame import Field
 from gdviz.core.i18n import _
@@ -109,6 +112,43 @@ def date_style(draft: Draft, given: str | None, day_first: bool) -> dates.DateSt
         draft.doubt = Doubt("date-order", "date_order", taken, other, {"example": example, "date": shown})
     draft.zone = next(iter(moments.values())).zone if inherited.zone is None else inherited.zone
     return dates.DateStyle(draft.date_order or "ymd", draft.zone)
+
+
+def time_style(draft: Draft) -> Callable[[str], Floats]:
+    """Settle 52:10 by the fitted table, and by the times that have seconds."""
+    hours = {cell: time for cell in draft.sample if not math.isnan(time := dates.parse_time(cell))}
+    short = [cell for cell in hours if dates.is_short_time(cell)]
+    full = [hours[cell] for cell in hours if not dates.is_short_time(cell)]
+    fitted = draft.fitted.values.max(initial=0) if draft.fitted else 0
+    if draft.inherited.unit == "h":
+        full.append(fitted)
+    elif draft.inherited.unit == "" and full and _short_time_unit(fitted, max(full)) != "h":
+        raise _contradiction(draft, next(cell for cell in hours if cell not in short))
+    example = max(short, key=hours.__getitem__, default="")
+    if draft.inherited.unit == "min":
+        draft.clock = "min"
+    elif not full:
+        draft.clock = ""
+    elif any(not cell[0].isdigit() or cell[-1].isalpha() for cell in hours):  # beside 2:30 PM
+        draft.clock = "h"
+    else:
+        draft.clock = _short_time_unit(hours.get(example, 0), max(full))
+        if draft.clock != "h":
+            draft.remark = Note("minutes" if draft.clock else "hours-or-minutes", 1, (), {"example": example})
+    factor = {"min": 1 / 60, None: math.nan}.get(draft.clock, 1)
+
+    @lru_cache(maxsize=4_096)
+    def value(cell: str) -> float:
+        return dates.parse_time(cell) * (factor if factor != 1 and dates.is_short_time(cell) else 1)
+
+    return lambda cells: np.array([value(cell.strip()) for cell in cells.split("\n")])
+
+
+def _short_time_unit(short: float, full: float) -> str | None:
+    """By the longest time of each spelling, both read as hours. None if it may be either."""
+    if short <= 2 * full + 1:
+        return "h"
+    return "min" if 24 < short < 100 and full < 12 else None
 
 
 def _contradiction(draft: Draft, example: str) -> InputError:

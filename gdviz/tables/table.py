@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gdviz.core.arrays import Floats
-from gdviz.core.frame import Frame
+from gdviz.core.frame import DataFrame
+from gdviz.tables.cells import per_level
 from gdviz.tables.notes import Doubt, Note
 from gdviz.tables.numbers import plain_value
 from gdviz.tables.options import ReadOptions
@@ -19,7 +20,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class Origin(NamedTuple):
+class TableSource(NamedTuple):
     """Enough to read a table again: its bytes or, if those are many, its file."""
 
     content: bytes | Path
@@ -29,14 +30,14 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    frame: Frame
+    frame: DataFrame
     reading: ReadOptions  # as used; None where an option has no bearing on this file
     sheets: tuple[str, ...]
     notes: tuple[Note, ...]
     doubts: tuple[Doubt, ...]
     preview: tuple[Row, ...]  # the first lines as raw cells, titles and header included
     digit_dates: Mapping[str, Floats] = field(default_factory=dict)  # dates like 20240131, as numbers
-    origin: Origin | None = None
+    origin: TableSource | None = None
 
     @property
     def names(self) -> list[str]:
@@ -58,8 +59,7 @@ class Table:
             return self.digit_dates[name].copy()
         if column.field.kind != "text":
             return np.full(self.rows, np.nan)
-        numbers = np.array([*map(plain_value, column.field.levels), np.nan])
-        return numbers[np.nan_to_num(column.values, nan=-1).astype(np.int64)]
+        return per_level(column.values, list(map(plain_value, column.field.levels)), np.nan)
 
     def __repr__(self) -> str:
         return f"Table(rows={self.rows}, names={self.names})"

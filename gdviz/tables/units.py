@@ -23,18 +23,8 @@ _MONEY = re.compile(rf"{CURRENCY}|원")
 _SAME_MONEY = {"\\": "₩", "KRW": "₩", "원": "₩", "USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 _POWERS = {"‰": -3, "%": -2, "k": 3, "K": 3, "M": 6, "mn": 6, "Mio": 6, "B": 9, "bn": 9, "T": 12}
 _POWERS |= {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-_POWERS |= {
-    "천": 3,
-    "만": 4,
-    "십만": 5,
-    "백만": 6,
-    "천만": 7,
-    "억": 8,
-    "십억": 9,
-    "백억": 10,
-    "천억": 11,
-    "조": 12,
-}
+_POWERS |= {"천": 3, "만": 4, "십만": 5, "백만": 6, "천만": 7}
+_POWERS |= {"억": 8, "십억": 9, "백억": 10, "천억": 11, "조": 12}
 _POWERS |= {"千": 3, "万": 4, "億": 8, "亿": 8}
 _MONEY_POWERS = {"m": 6, "b": 9}  # £1.1m and 1.1m beside 900k are millions; 1.1m alone is a length
 _SCALED = re.compile(
@@ -56,11 +46,13 @@ class Unit(NamedTuple):
 @lru_cache(maxsize=1_024)
 def meaning(unit: str) -> Unit:
     """$K is thousands of $, and 만원 is ten thousands of ₩."""
-    base, power = unit, 0
+    base = unit
+    power = 0
     if match := _SCALED.fullmatch(unit):
         counted = match["before"] or match["after"] or ""
         if counted or match["mark"] in _POWERS:
-            base, power = counted, (_POWERS | _MONEY_POWERS)[match["mark"]]
+            base = counted
+            power = (_POWERS | _MONEY_POWERS)[match["mark"]]
     if len(base) > 3:
         base = base.removesuffix("s")  # 1 year, 2 years
     return Unit(_SAME_MONEY.get(base, base), power)
@@ -146,7 +138,8 @@ class Scale:
         converted = shifted(number, found - wanted)
         if converted == number or not math.isfinite(converted):
             return converted
-        as_written, as_converted = self._distance(number), self._distance(converted)
+        as_written = self.distance(number)
+        as_converted = self.distance(converted)
         if unit and self.unit:  # 800m beside 5k is a race
             return math.nan if unit in _MONEY_POWERS and as_converted > _FAR else converted
         # One of the two has no sign, which may have been forgotten: 15 beside 12% is not 1500%.
@@ -160,7 +153,7 @@ class Scale:
         is_no_fraction = not is_multiple and not unit and abs(number) > _NEAR
         return number if _NEAR * as_written <= as_converted or is_no_fraction else math.nan
 
-    def _distance(self, value: float) -> float:
+    def distance(self, value: float) -> float:
         """How many times too small or too large a value is for the column; 1 if it fits."""
         low, high = self.span or (1, 1)
         return max(low / abs(value), abs(value) / high, 1) if value else math.inf

@@ -29,15 +29,10 @@ from gdviz.tables.table import Row
 from gdviz.tables.units import shifted
 
 _ZIP = b"PK\x03\x04"
-_SIGNATURES = (
-    _ZIP,
-    b"\xd0\xcf\x11\xe0",
-    b"\x09\x00\x04\x00",
-    b"\x09\x02\x06\x00",
-    b"\x09\x04\x06\x00",
-    b"\x09\x08",
-)
-_HEAD_ROWS, _BLOCK_CELLS = 300, 10_000
+_BARE_XLS = (b"\x09\x00\x04\x00", b"\x09\x02\x06\x00", b"\x09\x04\x06\x00", b"\x09\x08")
+_SIGNATURES = (_ZIP, b"\xd0\xcf\x11\xe0", *_BARE_XLS)
+_HEAD_ROWS = 300
+_BLOCK_CELLS = 10_000
 _ISO_DURATION = re.compile(r"PT(\d+)H(\d+)M(\d+(?:\.\d+)?)S")  # as .ods has those of over a day
 
 
@@ -59,7 +54,9 @@ class Workbook:
                 sheet = book.sheet(name)
                 head = _head(sheet, options.header_row or 0)
                 if (merit := _merit(head)) > best:
-                    best, self._sheet, self.head = merit, sheet, head
+                    best = merit
+                    self._sheet = sheet
+                    self.head = head
                     self.reading = replace(options, sheet=name, separator=None, encoding=None)
                 if merit >= 4:
                     break
@@ -160,7 +157,8 @@ def _merit(head: Sequence[Row]) -> int:
 
 
 def _head(sheet: Sheet, header_row: int) -> list[Row]:
-    head, filled = [], 0
+    head = []
+    filled = 0
     for row in _rows(sheet):
         if is_blank(row.cells):
             continue

@@ -12,11 +12,8 @@ from gdviz.core.display import VIEWS
 from gdviz.core.i18n import N_, _
 from gdviz.state.app_state import AppState
 from gdviz.ui import exports
-from gdviz.ui.plot.axes import Axes
-from gdviz.ui.plot.lettering import SMALL, text_width
-from gdviz.ui.plot.view import Pick, Switch
+from gdviz.ui.plot.lettering import text_width
 from gdviz.ui.plot.widget import Plot
-from gdviz.ui.views import view_for
 from gdviz.ui.widgets.basics import (
     Shrinking,
     add_item,
@@ -31,6 +28,10 @@ from gdviz.ui.widgets.basics import (
 )
 from gdviz.ui.widgets.icons import icon, icon_button
 from gdviz.ui.workspace import Workspace
+from gdviz.views import view_for
+from gdviz.views.axes import Axes
+from gdviz.views.marks import SMALL
+from gdviz.views.view import Pick, Switch
 
 _ABOUT = {
     "fit": N_("The data, and the model as it stands at this step."),
@@ -83,7 +84,7 @@ class Card(QFrame):
         """`others` are views to offer in the header."""
         self.name = name
         scene = state.scene
-        view = view_for(name, scene)
+        view = view_for(name, scene, self.plot.view)
         self.plot.present(view, scene)
         self._show_title(name, state.enlarged == name)
         note = view.note(scene)

@@ -3,11 +3,11 @@
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from gdviz.analysis.run import Run
 from gdviz.core.i18n import _
-from gdviz.files.scripts import STYLES, save_script
+from gdviz.explain.scripts import STYLES, save_script
 from gdviz.files.spreadsheets import write_history
 from gdviz.lessons import write_template
+from gdviz.runs.run import Run
 from gdviz.ui.export.dialog import ExportDialog, figure_of
 from gdviz.ui.file_dialogs import ask_and_write
 from gdviz.ui.workspace import Workspace

@@ -16,7 +16,7 @@ from gdviz.tables import READ_OPTIONS, ReadOption, Table, explain_choice
 from gdviz.tables.options import shown_value
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.widgets.basics import button, column, combo, empty, explain, holding, label, offer, row, styled
-from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
 _SHOWN_ROWS = 100
@@ -29,7 +29,9 @@ class ReadingDialog(Dialog):
     ) -> None:
         self._name = source.name if isinstance(source, Path) else _("pasted cells")
         super().__init__(parent, _("Reading {name}").format(name=self._name))
-        self._workspace, self._source, self._reading = workspace, source, dict(reading)
+        self._workspace = workspace
+        self._source = source
+        self._reading = dict(reading)
         self._jobs = workspace.session.jobs["preview"]
         self._table: Table | None = None
         self.opened: Opened | None = None
@@ -46,11 +48,9 @@ class ReadingDialog(Dialog):
         self.marks.setAccessibleName(_(_MISSING.label))
         self.marks.textEdited.connect(lambda text: self._choose("missing", text.strip() or "auto"))
         options.addWidget(self.marks, place // 3, 2 * (place % 3) + 2, 1, 2)
-        self._raw, self._read, self._remarks = (
-            Grid(_("In the file"), numbered=True),
-            Grid(_("As read")),
-            column(gap=4),
-        )
+        self._raw = CellTable(_("In the file"), numbered=True)
+        self._read = CellTable(_("As read"))
+        self._remarks = column(gap=4)
         remarks = styled(QScrollArea(widgetResizable=True), "paper")
         remarks.setWidget(styled(holding(column(self._remarks, None, margins=(8, 6, 8, 6))), "paper"))
         remarks.setFixedHeight(130)
@@ -73,7 +73,8 @@ class ReadingDialog(Dialog):
         self._reread()
 
     def _reread(self) -> None:
-        source, reading = self._source, dict(self._reading)
+        source = self._source
+        reading = dict(self._reading)
 
         def work(progress: Progress) -> Callable[[], None]:
             return partial(self._show, read_source(source, reading, progress))
@@ -85,7 +86,8 @@ class ReadingDialog(Dialog):
     def _offer_options(self) -> None:
         table = self._table
         for option in READ_OPTIONS:
-            given, choices = self._reading.get(option.name), self._choices(option)
+            given = self._reading.get(option.name)
+            choices = self._choices(option)
             used = None if table is None else getattr(table.reading, option.name)
             auto = _("Auto")
             if given is None and used is not None:
@@ -112,7 +114,8 @@ class ReadingDialog(Dialog):
         self._remarks.addWidget(label(str(error), "error", wrap=True))
 
     def _show(self, table: Table, *, is_open: bool = False) -> None:
-        self._table, frame = table, table.frame
+        self._table = table
+        frame = table.frame
         self._offer_options()
         width = max((len(line.cells) for line in table.preview), default=0)
         self._raw.content.row_name = lambda place: (

@@ -4,19 +4,6 @@ from dataclasses import dataclass
 
 from gdviz.core.i18n import N_
 
-# In pen widths. With the colours, they keep runs apart for colour-blind users and in print.
-DASHES: tuple[tuple[float, ...], ...] = (
-    (),
-    (4, 2.5),
-    (0.5, 2.2),
-    (6, 2.5, 0.5, 2.5),
-    (9, 3),
-    (2, 2.5),
-    (5, 2.2, 0.5, 2.2, 0.5, 2.2),
-    (2, 5),
-)
-DOTTED = (0.2, 2.2)
-
 
 @dataclass(frozen=True, eq=False)
 class Theme:
@@ -36,6 +23,11 @@ class Theme:
     classes: tuple[str, str]
     runs: tuple[str, ...]
     tones: dict[str, tuple[str, str]]  # a bar's fill and border
+
+    def role(self, name: str) -> str:
+        """The colour for a mark's role: a field's name, or one such as "run2" or "class0"."""
+        numbered = {"run": self.runs, "class": self.classes}.get(name[:-1])
+        return numbered[int(name[-1])] if numbered else getattr(self, name)
 
 
 LIGHT = Theme(

@@ -8,8 +8,8 @@ from functools import partial
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QMenu, QPushButton
 
-from gdviz.analysis.summary import readout
 from gdviz.core.i18n import _
+from gdviz.explain.summary import readout
 from gdviz.state.app_state import AppState
 from gdviz.state.playback import SPEEDS
 from gdviz.ui.widgets.basics import Shrinking, add_item, button, explain, menu_button, on_change, row, styled

@@ -5,9 +5,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
-from gdviz.analysis.findings import Fix
-from gdviz.analysis.status import STATUSES
 from gdviz.core.i18n import _
+from gdviz.explain.findings import Fix
+from gdviz.runs.status import STATUSES
 from gdviz.state import edits
 from gdviz.state.app_state import AppState
 from gdviz.ui.widgets.basics import button, empty, explain, label, on_change, row, show_if, styled

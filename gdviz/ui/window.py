@@ -21,7 +21,7 @@ from gdviz.ui.central import CentralWidget
 from gdviz.ui.preferences import Preferences
 from gdviz.ui.reading_dialog import ReadingDialog
 from gdviz.ui.style import palette, style_sheet
-from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
 _USUAL_SIZE = QSize(1500, 840)
@@ -109,7 +109,7 @@ class Window(QMainWindow):
         before = self.session.notices.latest
         if isinstance(field, QLineEdit):
             QGuiApplication.inputMethod().commit()  # a Hangul syllable that is still being composed
-            grid = next((grid for grid in self.findChildren(Grid) if grid.isAncestorOf(field)), None)
+            grid = next((grid for grid in self.findChildren(CellTable) if grid.isAncestorOf(field)), None)
             if grid:
                 grid.finish_editing(field)
             else:

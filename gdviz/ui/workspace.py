@@ -7,9 +7,9 @@ from PySide6.QtGui import QAction
 
 from gdviz.state.documents import Documents, Prompts
 from gdviz.state.session import Session
-from gdviz.ui.plot.axes import Axes
 from gdviz.ui.preferences import Preferences
 from gdviz.ui.theme import LIGHT, Theme
+from gdviz.views.axes import Axes
 
 
 @dataclass(eq=False)

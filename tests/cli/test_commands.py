@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import os
@@ -6,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -142,12 +142,25 @@ def test_a_real_process_is_quiet_and_needs_no_display(tmp_path):
 @pytest.mark.skipif(os.name == "nt", reason="Windows sends no SIGINT to one process")
 def test_ctrl_c_stops_a_long_command_and_leaves_no_file(tmp_path):
     line = "fit sample:classes,size=200000 --steps 1000000 --history h.csv"
-    with subprocess.Popen(
-        [sys.executable, "-m", "gdviz", *line.split()], stderr=subprocess.PIPE, text=True
-    ) as process:
-        time.sleep(6)
+    import pty
+
+    # On a terminal, the progress line tells that the descent is under way.
+    terminal, stderr = pty.openpty()
+    command = [sys.executable, "-m", "gdviz", *line.split()]
+    with (
+        subprocess.Popen(command, stderr=stderr) as process,
+        os.fdopen(terminal, "rb", buffering=0) as screen,
+    ):
+        os.close(stderr)
+        shown = b""
+        while b"Ctrl-C cancels" not in shown:
+            shown += screen.read(1) or pytest.fail(f"it ended early: {shown}")
         process.send_signal(signal.SIGINT)
-        assert (process.communicate(timeout=60)[1], process.returncode) == ("gdviz: Cancelled.\n", 130)
+        with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+            while more := screen.read(1024):
+                shown += more
+        assert process.wait(60) == 130
+    assert shown.endswith(b"\rgdviz: Cancelled.\r\n") and shown.count(b"\n") == 1
     assert not list((tmp_path / "내 자료").glob("*h.csv*"))
 
 

@@ -14,14 +14,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gdviz
-from gdviz.analysis.working import Working
 from gdviz.core.costs import COSTS
-from gdviz.core.models import MODELS
-from gdviz.core.optimizers import OPTIMIZERS
+from gdviz.core.models import MODELS, costs_for
+from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS
+from gdviz.core.schedules import SCHEDULES
+from gdviz.core.spec import RunSpec
 from gdviz.engine.runtime import has_xla, tensorflow
-from tests.support import X, Y, noisy, parameters_of
+from gdviz.explain.working import working_for
+from tests.support import X, Y, inner, noisy, parameters_of
 
-PAIRS = [(model, cost) for model in MODELS for cost in MODELS[model].costs]
+PAIRS = [(model, cost) for model in MODELS for cost in costs_for(model)]
 
 
 def textbook_cost(parameters, x, y, model, cost, l2=0.0):
@@ -43,22 +45,23 @@ def test_gradients_match_finite_differences_and_defaults_reach_the_optimum(model
     x, y = noisy(model)
     options = {"model": model, "cost": cost, "optimizer": optimizer, "l2": 0.01}
     run = gdviz.fit(x, y, learning_rate=0.005, steps=4, start=[0.3, -0.2, 0.1], **options)
-    for step, parameters in enumerate(run.trace.parameters):
+    for step, parameters in enumerate(inner(run).trace.parameters):
         costs = [
             [textbook_cost(parameters + s * d, x, y, model, cost, 0.01) for d in 1e-6 * np.eye(3)]
             for s in (1, -1)
         ]
-        assert_allclose(run.trace.gradient[step], np.subtract(*costs) / 2e-6, rtol=1e-6, atol=1e-7)
+        assert_allclose(inner(run).trace.gradient[step], np.subtract(*costs) / 2e-6, rtol=1e-6, atol=1e-7)
         assert run.history.cost[step] == pytest.approx(
             textbook_cost(parameters, x, y, model, cost, 0.01), rel=1e-12
         )
-    updates = [
-        float(line.rpartition("= ")[2])
-        for line in Working.around(run, 3, 0).sections[2][1]
+    updates = {
+        line.partition(" ")[0]: float(line.rpartition("= ")[2])
+        for line in working_for(inner(run).landscape, inner(run), 3, 0).sections[2][1]
         if line[0] in "Wb"
-    ]
-    assert_allclose(updates, run.trace.parameters[4], rtol=1e-5)
+    }
+    assert_allclose(list(updates.values()), inner(run).trace.parameters[4], rtol=1e-5)
 
+    options["weight_decay"] = 0  # it is no part of the cost, so it moves the end
     default = gdviz.fit(x, y, **options, **({"start": [1, -0.5, 0.3]} if model == "wave" else {}))
     search = minimize(
         textbook_cost, parameters_of(default) + 0.05, (x, y, model, cost, 0.01), "Nelder-Mead", tol=1e-10
@@ -73,36 +76,92 @@ def test_a_combination_that_makes_no_sense_is_refused_with_the_reason(model, cos
         gdviz.fit(X, [0, 1, 0, 1], model=model, cost=cost)
 
 
-@pytest.mark.parametrize("schedule", ["constant", "step", "exponential", "cosine"])
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
-def test_each_step_is_keras_own(optimizer, schedule, monkeypatch):
+# Exact in float32, to which Keras rounds some of them.
+OTHER_CONSTANTS = {
+    "momentum": 0.75,
+    "beta1": 0.5,
+    "beta2": 0.875,
+    "rho": 0.625,
+    "epsilon": 0.125,
+    "accumulator": 0.25,
+    "weight_decay": 0.5,
+}
+CLASSES = {"gd": "SGD", "momentum": "SGD", "nesterov": "SGD"}
+
+
+def library_arguments(optimizer, convention, constants):
+    """As each library's manual names them."""
+    arguments = dict(constants) | ({"nesterov": True} if optimizer == "nesterov" else {})
+    names = {"accumulator": "initial_accumulator_value", "beta1": "beta_1", "beta2": "beta_2"}
+    if convention == "torch":
+        names |= {"epsilon": "eps"} | ({"rho": "alpha"} if optimizer == "rmsprop" else {})
+        if "beta1" in arguments:
+            arguments["betas"] = (arguments.pop("beta1"), arguments.pop("beta2"))
+    return {names.get(name, name): value for name, value in arguments.items()}
+
+
+def keras_steps(kind, arguments, schedule, gradient):
     tf = tensorflow()
-    keras, (x, y) = tf.keras, noisy()
-    monkeypatch.setattr("keras.src.backend.config._FLOATX", "float64")
-    decays = keras.optimizers.schedules
+    decays = tf.keras.optimizers.schedules
     rate = {
         "constant": 0.05,
         "step": decays.ExponentialDecay(0.05, 3, 0.5, staircase=True),
         "exponential": decays.ExponentialDecay(0.05, 12, 0.01),
         "cosine": decays.CosineDecay(0.05, 12),
     }[schedule]
-    kind = {"adagrad": "Adagrad", "rmsprop": "RMSprop", "adam": "Adam"}.get(optimizer, "SGD")
-    more = (
-        {"momentum": 0.8, "nesterov": optimizer == "nesterov"}
-        if optimizer in ("momentum", "nesterov")
-        else {}
-    )
-    theirs, parameters = getattr(keras.optimizers, kind)(rate, **more), tf.Variable(np.zeros(3))
-    run = gdviz.fit(x, y, learning_rate=0.05, steps=12, optimizer=optimizer, momentum=0.8, schedule=schedule)
+    optimizer = getattr(tf.keras.optimizers, kind)(rate, **arguments)
+    parameters = tf.Variable(np.ones(3))
+    for _step in range(12):
+        optimizer.apply_gradients([(tf.constant(gradient(parameters.numpy())), parameters)])
+        yield parameters.numpy()
+
+
+def torch_steps(kind, arguments, schedule, gradient):
+    import torch
+
+    parameters = torch.ones(3, dtype=torch.float64)
+    optimizer = getattr(torch.optim, kind)([parameters], lr=0.05, **arguments)
+    decays = torch.optim.lr_scheduler
+    decay = {
+        "constant": lambda: decays.ExponentialLR(optimizer, 1),
+        "step": lambda: decays.StepLR(optimizer, 3, 0.5),
+        "exponential": lambda: decays.ExponentialLR(optimizer, 0.01 ** (1 / 12)),
+        "cosine": lambda: decays.CosineAnnealingLR(optimizer, 12),
+    }[schedule]()
+    for _step in range(12):
+        parameters.grad = torch.tensor(gradient(parameters.numpy()))
+        optimizer.step()
+        decay.step()
+        yield parameters.numpy().copy()
+
+
+@pytest.mark.parametrize("defaults", [True, False])
+@pytest.mark.parametrize("schedule", SCHEDULES)
+@pytest.mark.parametrize("convention", CONVENTIONS)
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_each_step_is_the_librarys_own(optimizer, convention, schedule, defaults, monkeypatch):
+    tensorflow()
+    monkeypatch.setattr("keras.src.backend.config._FLOATX", "float64")
+    x, y = noisy()
     rows = np.c_[x, np.ones(len(y))]
-    for step in range(1, 13):
-        theirs.apply_gradients(
-            [(tf.constant(2 * (rows @ parameters.numpy() - y) @ rows / len(y)), parameters)]
-        )
-        # Keras rounds its constants to float32, which shows most in Adam's 1 − 0.999.
-        assert_allclose(
-            run.trace.parameters[step], parameters.numpy(), atol=1e-5 if optimizer == "adam" else 1e-7
-        )
+    options = {"optimizer": optimizer, "convention": convention, "schedule": schedule}
+    # The libraries have no default momentum.
+    given = {
+        name: OTHER_CONSTANTS[name]
+        for name in RunSpec(**options).constants
+        if name == "momentum" or not defaults
+    }
+    run = gdviz.fit(x, y, learning_rate=0.05, steps=12, start=[1, 1, 1], **options, **given)
+    theirs = {"keras": keras_steps, "torch": torch_steps}[convention](
+        CLASSES.get(optimizer, OPTIMIZERS[optimizer].label),
+        library_arguments(optimizer, convention, given),
+        schedule,
+        lambda parameters: 2 * (rows @ parameters - y) @ rows / len(y),
+    )
+    # Keras rounds its constants to float32, which shows most in Adam's 1 − 0.999.
+    keras_error = 1e-5 if defaults and "adam" in optimizer else 1e-7
+    error = keras_error if convention == "keras" else 1e-12
+    assert_allclose(inner(run).trace.parameters[1:], list(theirs), rtol=0, atol=error)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -120,7 +179,7 @@ def test_defaults_reach_scikit_learns_answer_at_any_size_and_offset(seed):
 @pytest.mark.parametrize("size", [1e-9, 1e7])
 def test_auto_finds_a_working_rate_for_tiny_and_huge_targets(optimizer, size):
     x, y = noisy()
-    run = gdviz.fit(x * [1, 500], size * y, optimizer=optimizer)
+    run = gdviz.fit(x * [1, 500], size * y, optimizer=optimizer, weight_decay=0)
     assert run.status == "converged", run.verdict
 
 

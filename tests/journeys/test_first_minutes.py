@@ -73,28 +73,31 @@ def test_panning_and_zooming_add_no_point_and_a_click_on_the_line_does(user):
 
 def test_the_start_follows_the_line_the_point_and_the_map(user):
     user.drag("fit", (3.5, 0), (3.5, 1.5))
-    assert user.run.history.weights[0, 0] * 3.5 + user.run.history.bias[0] == pytest.approx(1.5, abs=0.05)
+    assert user.result.history.weights[0, 0] * 3.5 + user.result.history.bias[0] == pytest.approx(
+        1.5, abs=0.05
+    )
 
     user.keys("Right", "Right")
-    here = user.run.at(2)
-    user.drag("cost", (here.weights[0], here.cost), (1.2, here.cost))
-    assert user.scene.step == 0 and user.run.plan.spec.start == pytest.approx((1.2, here.bias), abs=0.02)
+    weight, bias = user.result.history.parameters[2]
+    cost = user.result.history.cost[2]
+    user.drag("cost", (weight, cost), (1.2, cost))
+    assert user.scene.step == 0 and user.run.plan.spec.start == pytest.approx((1.2, bias), abs=0.02)
 
     user.drag("map", user.run.plan.spec.start, (0.9, 2.2))
     assert user.run.plan.spec.start == pytest.approx((0.9, 2.2), abs=0.05)
 
 
 def test_auto_holds_still_in_a_drag_and_says_when_it_changes(user):
-    rate, rates = user.run.learning_rate, []
-    user.drag("fit", (6, 6.5), (0.3, 6.5), during=lambda: rates.append(user.wait().run.learning_rate))
-    assert set(rates) == {rate} and user.run.learning_rate != rate and "auto rate changed" in user.message
+    rate, rates = user.result.learning_rate, []
+    user.drag("fit", (6, 6.5), (0.3, 6.5), during=lambda: rates.append(user.wait().result.learning_rate))
+    assert set(rates) == {rate} and user.result.learning_rate != rate and "auto rate changed" in user.message
 
 
 def test_an_earlier_drag_does_not_speak_over_a_table_that_opens(user):
-    rate = user.run.learning_rate
-    assert user.drag("fit", (3, 4.9), (3, 3.5)).run.learning_rate == rate
+    rate = user.result.learning_rate
+    assert user.drag("fit", (3, 4.9), (3, 3.5)).result.learning_rate == rate
     user.press("Open…").pick_file(EXAMPLES / "exams.csv")
-    assert user.run.learning_rate != rate and "Predicting final from" in user.message
+    assert user.result.learning_rate != rate and "Predicting final from" in user.message
 
 
 def test_the_slider_crosses_the_limit_and_the_fix_comes_back(user):
@@ -106,7 +109,7 @@ def test_the_slider_crosses_the_limit_and_the_fix_comes_back(user):
 
 
 def test_typed_values_are_exact_and_a_bad_one_changes_nothing(user):
-    assert user.set("learning_rate", "1e-6").set("steps", "1,000").run.learning_rate == 1e-6
+    assert user.set("learning_rate", "1e-6").set("steps", "1,000").result.learning_rate == 1e-6
     before = user.session.experiment
     assert "above 0" in user.set("learning_rate", "-3").message
     assert (

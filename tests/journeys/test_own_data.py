@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication, QLabel
 from gdviz.files.experiment_file import load
 from gdviz.ui.app import apologise
 from gdviz.ui.dialogs import Apology
+from gdviz.ui.plot.ticks import ticks
 from gdviz.ui.reading_dialog import ReadingDialog
 from tests.support import EXAMPLES, parameters_of
 from tests.user import LEFT, PLAIN, cells
@@ -26,7 +27,7 @@ def test_a_table_opens_by_menu_or_drop_and_its_columns_can_be_changed(user):
     user.press("Open…").pick_file(EXAMPLES / "exams.csv")
     assert user.dialog() is None and "Predicting final from quiz1, quiz2, midterm" in user.message
     assert user.run.status == "converged" and user.plot("fit").axes.x.name == "actual final"
-    assert user.menu("Features", "quiz2").run.problem.design.names == ["quiz1", "midterm"]
+    assert user.menu("Features", "quiz2").run.landscape.design.names == ["quiz1", "midterm"]
     assert user.menu("all features", "midterm").plot("fit").axes.x.name == "midterm"
     assert user.choose(user.central.sidebar.columns.target, "quiz1").run.data.target.name == "quiz1"
 
@@ -39,8 +40,8 @@ def test_a_table_opens_by_menu_or_drop_and_its_columns_can_be_changed(user):
 
 def test_a_new_rate_keeps_the_scaling_that_is_shown(open_window):
     user = open_window(EXAMPLES / "exams.csv")
-    scale = user.run.scale
-    assert scale != "none" and user.set("learning_rate", "0.05").run.scale == scale
+    scale = user.result.scale
+    assert scale != "none" and user.set("learning_rate", "0.05").result.scale == scale
     assert "standardized" in user.plot("cost").axes.x.name
 
 
@@ -56,7 +57,7 @@ def test_a_doubt_is_previewed_and_can_be_switched(user):
     before = user.run.data.x[:, 0]
     user.press("Switch", user.dialog(ReadingDialog)).press("Use this reading")
     assert sorted([before[1] - before[0], user.run.data.x[1, 0] - user.run.data.x[0, 0]]) == [1, 31]
-    assert all(text.startswith("2024-") for _value, text in user.plot("fit").axes.x.ticks(5))
+    assert all(text.startswith("2024-") for _value, text in ticks(user.plot("fit").axes.x, 5))
 
 
 def test_another_reading_keeps_the_settings_and_the_earlier_choices(user):

@@ -5,8 +5,10 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 
+from gdviz.api.result import Run
 from gdviz.core.display import PANELS, VIEWS
 from gdviz.state import scheduler
+from gdviz.views.viewport import xy
 from tests.support import EXAMPLES, WORKED
 from tests.user import cells
 
@@ -38,7 +40,7 @@ def test_pinned_runs_follow_the_data_up_to_eight(user):
 
 def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(user, monkeypatch):
     user.press("Rate sweep").click_at("sweep", 0.02, 1)
-    assert user.run.learning_rate == pytest.approx(0.02, rel=0.06)
+    assert user.result.learning_rate == pytest.approx(0.02, rel=0.06)
     spec = user.press("momentum too").click_at("sweep", 0.05, 0.5).run.plan.spec
     assert (spec.optimizer, spec.momentum) == ("momentum", pytest.approx(0.5, abs=0.02))
     monkeypatch.setattr(scheduler, "sweep_rates", pytest.fail)
@@ -47,7 +49,7 @@ def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(u
 
 def test_the_surface_turns_and_equal_axes_are_equal(user):
     mapping = user.press("equal axes").plot("map").mapping
-    across, up = abs(mapping.pixels(1, 1) - mapping.pixels(0, 0))
+    across, up = abs(mapping.pixels(xy(1, 1)) - mapping.pixels(xy(0, 0)))
     assert across == pytest.approx(up)
     before = user.press("Surface").plot("surface").grab().toImage()
     user.drag_on(user.plot("surface").viewport(), QPoint(200, 100), QPoint(300, 120))
@@ -63,9 +65,11 @@ def test_points_of_either_class_can_be_added(user):
 def test_a_robust_fit_holds_while_the_squared_one_follows_a_stray_point(open_window):
     user = open_window("lesson:outliers").keys("Ctrl+P")
     user.set("cost", "mae")
-    before = [run.weights[0] for run in user.scene.runs]
+    before = [Run(run).weights[0] for run in user.scene.runs]
     user.drag("fit", (8, 0.5), (8, 5))
-    squared, absolute = (run.weights[0] - slope for run, slope in zip(user.scene.runs, before, strict=True))
+    squared, absolute = (
+        Run(run).weights[0] - slope for run, slope in zip(user.scene.runs, before, strict=True)
+    )
     assert squared > 0.2 and abs(absolute) < 1e-3
 
 

@@ -22,27 +22,33 @@ def texts(step):
 
 def facts_of(run):
     data, trace, plan = run.data, run.trace, run.plan
-    errors = run.problem.predict(data.x, plan.start) - data.y
+    public = gdviz.Run(run)
+    errors = run.predictor.predict(data.x, plan.start) - data.y
     yield from (
-        *run.history.weights[[0, min(1, run.steps), -1]].flat,
-        *run.history.bias[[0, min(1, run.steps), -1]],
+        *public.history.weights[[0, min(1, run.steps), -1]].flat,
+        *public.history.bias[[0, min(1, run.steps), -1]],
     )
-    yield from (*trace.gradient[0], trace.cost[0], run.cost, run.steps, run.learning_rate, run.stable_below)
-    yield from (run.steps_to_within_a_percent, run.problem.condition, run.test_rmse, run.scores["train"].rmse)
+    yield from (*trace.gradient[0], trace.cost[0], run.cost, run.steps, plan.rate, public.stable_below)
+    yield from (
+        run.steps_to_within_a_percent,
+        run.landscape.curvature.condition,
+        run.test_rmse,
+        run.scores["train"].rmse,
+    )
     yield from (plan.spec.momentum, plan.spec.degree, plan.spec.l2, plan.spec.epochs, plan.batch_size)
     yield from (
         plan.steps_an_epoch,
-        run.problem.design.rows,
-        data.rows - run.problem.design.rows,
+        run.landscape.rows,
+        data.rows - run.landscape.rows,
         data.x.max(),
     )
     yield from (errors[-1], errors[-1] ** 2, 100 * (run.scores["train"].accuracy or math.nan))
     if plan.limit:
         yield float(plan.limit.below(5))
-    if run.exact:
-        yield from (run.exact.cost, *run.exact.weights)
+    if public.exact:
+        yield from (public.exact.cost, *public.exact.weights)
     if trace.size == 1:
-        yield gdviz.ternary_search(run).weight
+        yield gdviz.ternary_search(public).weight
 
 
 def facts(step):

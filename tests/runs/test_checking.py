@@ -8,7 +8,7 @@ import pytest
 from gdviz.core.errors import InputError
 from gdviz.engine.runtime import tensorflow
 from gdviz.files.spreadsheets import write_history
-from gdviz.runs.checking import check_log, read_log
+from gdviz.loops import check_log, read_log
 from tests.support import DATA, WORKED, experiment_of, noisy, run_of
 
 X, Y = np.array([1.0, 2, 3, 4, 5]), np.array([2.2, 2.8, 4.5, 3.7, 5.5])

@@ -3,13 +3,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
-from gdviz.analysis.contours import contours
-from gdviz.analysis.slices import Plane, cost_along, start_through
 from gdviz.core.display import Display
 from gdviz.runs.compare import COMPARISONS, comparison_table, run_names
 from gdviz.runs.execute import complete
+from gdviz.runs.slices import Plane, cost_along
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
-from tests.support import X, Y, noisy
+from gdviz.views.contours import contours
+from tests.support import X, Y, experiment_of, inner, noisy, run_of
+
+
+def fit(*data, **options):
+    return inner(gdviz.fit(*data, **options))
 
 
 def no_progress(_share):
@@ -21,31 +25,30 @@ def no_progress(_share):
 )
 def test_a_sweep_is_the_runs_one_by_one(options):
     x, y = noisy()
-    sweep = sweep_rates(gdviz.fit(x, y, steps=40, learning_rate=0.01, **options), False, no_progress)
+    sweep = sweep_rates(fit(x, y, steps=40, learning_rate=0.01, **options), False, no_progress)
     for place in (0, 90, 130):
         assert sweep.costs[0, place] == pytest.approx(
-            gdviz.fit(x, y, steps=40, learning_rate=sweep.rates[place], **options).cost
+            fit(x, y, steps=40, learning_rate=sweep.rates[place], **options).cost
         )
 
 
 def test_the_heat_map_blows_up_where_theory_says():
-    run = gdviz.fit(X, Y)
+    run = fit(X, Y)
     sweep = sweep_rates(run, True, no_progress)
     shares = sweep.rates / np.array([[limit.rate] for limit in sweep.limits])
     assert sweep.costs.shape == (64, 64)
-    assert (sweep.costs[shares > 1.02] > run.history.cost[0]).all() and (
-        sweep.costs[shares < 0.9] < run.history.cost[0]
+    assert (sweep.costs[shares > 1.02] > run.trace.cost[0]).all() and (
+        sweep.costs[shares < 0.9] < run.trace.cost[0]
     ).all()
 
 
 def test_a_basin_holds_the_starts_that_converge():
     x, y = gdviz.generate("wave")
-    basins = sweep_starts(gdviz.fit(x, y, model="wave"), Display(), no_progress)
+    basins = sweep_starts(fit(x, y, model="wave"), Display(), no_progress)
     cells = np.random.default_rng(0).integers(64, size=(40, 2))
     low, size = np.array(basins.spans)[:, 0], np.ptp(basins.spans, axis=1)
     converged = [
-        gdviz.fit(x, y, model="wave", start=low + size * (cell + 0.5) / 64).status == "converged"
-        for cell in cells
+        fit(x, y, model="wave", start=low + size * (cell + 0.5) / 64).status == "converged" for cell in cells
     ]
     assert 0 < sum(converged) < 40
     assert np.mean((basins.valleys[cells[:, 1], cells[:, 0]] == 0) == converged) >= 0.95
@@ -57,11 +60,14 @@ def test_a_basin_holds_the_starts_that_converge():
         ("rates", ["rate 0.024", "rate 0.0024", "rate 0.11"]),
         ("scaling", ["raw", "standardized"]),
         ("batches", ["batches of 2", "all rows", "batches of 1"]),
-        ("optimizers", ["Plain descent", "Momentum", "Nesterov", "Adagrad", "RMSprop", "Adam"]),
+        (
+            "optimizers",
+            ["Plain descent", "Momentum", "Nesterov", "Adagrad", "RMSprop", "Adadelta", "Adam", "AdamW"],
+        ),
     ],
 )
 def test_compared_runs_are_named_by_what_differs(name, names):
-    run = gdviz.fit(X, Y)
+    run = fit(X, Y)
     specs = COMPARISONS[name].specs(run.plan)
     runs = [complete(run.data, spec) for spec in specs]
     assert run_names(specs, [each.plan for each in runs]) == names
@@ -70,15 +76,15 @@ def test_compared_runs_are_named_by_what_differs(name, names):
 
 @pytest.mark.parametrize("options", [{}, {"scale": "standard"}, {"cost": "huber"}, {"model": "logistic"}])
 def test_contours_join_equal_costs_and_the_slice_touches_the_run(options):
-    run = gdviz.fit(*noisy(options.get("model", "linear")), **options)
+    run = fit(*noisy(options.get("model", "linear")), **options)
     plane = Plane.of(run, Display())
-    for line in contours(run.problem, plane, plane.spans(run, (run,))).lines:
-        heights = np.sqrt(run.problem.objective.cost(plane.lift(line)) - run.exact.cost)
+    for line in contours(run.landscape, plane, plane.spans(run, (run,))).lines:
+        heights = np.sqrt(run.landscape.cost(plane.lift(line)) - run.best_cost)
         assert np.ptp(heights) < 0.03 * heights.mean()
     costs, slope = cost_along(run, 3, 1, run.trace.parameters[3, 1] + np.array([-1e-6, 0, 1e-6]))
-    assert_allclose([costs[1], slope], [run.history.cost[3], (costs[2] - costs[0]) / 2e-6], rtol=1e-6)
+    assert_allclose([costs[1], slope], [run.trace.cost[3], (costs[2] - costs[0]) / 2e-6], rtol=1e-6)
 
 
 def test_a_line_that_is_held_at_its_middle_shifts():
-    problem, middle = gdviz.fit(X, Y).problem, np.array([[2.5]])
-    assert_allclose(start_through(problem, np.array([1.0, 0.0]), middle, middle, 5.5), [1, 3])
+    predictor, middle = run_of(experiment_of()).predictor, np.array([[2.5]])
+    assert_allclose(predictor.dragged(np.array([1.0, 0.0]), middle, middle, 5.5), [1, 3])

@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from gdviz.analysis import run as run_module
 from gdviz.core.experiment import points
 from gdviz.lessons import course
-from gdviz.state import edits, lesson_edits
+from gdviz.state import edits, lesson_edits, scheduler
 from gdviz.state.app_state import AppState, Baseline, Document, Origin
 
 
@@ -72,7 +71,7 @@ def test_a_change_that_comes_while_drawing_waits_for_its_end(user):
 @pytest.fixture
 def judges(monkeypatch):
     """The thread of each verdict. While the gate is shut, none is reached."""
-    judge = run_module.with_fixes
+    judge = scheduler.judge
     threads = []
     gate = threading.Event()
     gate.set()
@@ -82,7 +81,7 @@ def judges(monkeypatch):
         gate.wait(60)
         return judge(*arguments)
 
-    monkeypatch.setattr(run_module, "with_fixes", watched)
+    monkeypatch.setattr(scheduler, "judge", watched)
     yield threads, gate
     gate.set()
 
@@ -106,8 +105,8 @@ def test_a_slow_verdict_holds_up_no_picture_and_no_old_one_is_shown(user, judges
     for rate in (0.02, 0.03, 5):
         user.session.set_options(learning_rate=rate)
         user.until(lambda: user.session.up_to_date and user.session.results.finished)
-        assert user.plot("loss").shown.run.learning_rate == rate
+        assert user.plot("loss").shown.run.plan.rate == rate
     assert user.central.verdict.words.text().endswith(": diverged.")
     gate.set()
-    assert user.wait().central.verdict.words.text() == user.run.verdict
+    assert user.wait().central.verdict.words.text() == user.result.verdict
     assert len(threads) == 2

@@ -7,7 +7,7 @@ import pytest
 import gdviz
 from gdviz.state.playback import Playback, pace_of
 from gdviz.state.worker import Worker
-from tests.support import X, Y, noisy
+from tests.support import X, Y, inner, noisy
 
 
 def test_a_newer_request_replaces_an_older_one_and_stale_results_are_dropped():
@@ -47,7 +47,7 @@ def test_an_error_in_a_job_reaches_the_window():
     "options", [{}, {"steps": 1_000_000}, {"steps": 3}, {"learning_rate": 5}, {"batch_size": 1}]
 )
 def test_play_shows_the_first_steps_and_ends_within_fifteen_seconds(options):
-    run = gdviz.fit(*noisy(), **options)
+    run = inner(gdviz.fit(*noisy(), **options))
     pace = pace_of((run,), run.steps)
     playback = Playback().started(run.steps, True)
     shown = []
@@ -60,5 +60,5 @@ def test_play_shows_the_first_steps_and_ends_within_fifteen_seconds(options):
 
 
 def test_play_hurries_over_what_does_not_change():
-    run = gdviz.fit(X, Y, learning_rate=0.05, steps=500_000)
+    run = inner(gdviz.fit(X, Y, learning_rate=0.05, steps=500_000))
     assert pace_of((run,), run.steps).time_of(2_000) > 12

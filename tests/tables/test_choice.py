@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from gdviz.core.dataset import Selection, select
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Field, Frame
+from gdviz.core.frame import DataFrame, Field
 from gdviz.tables import choose_columns, columns_like, explain_choice, read_text
 
 
@@ -71,17 +71,17 @@ def test_one_two_three_without_a_header_numbers_the_rows_only_in_a_long_table(ro
 )
 def test_a_column_named_like_a_counter_must_also_count(name, values, counts):
     places = range(len(values))
-    table = Frame.of({"a": [n * n for n in places], "b": [n % 3 for n in places], name: values})
+    table = DataFrame.of({"a": [n * n for n in places], "b": [n % 3 for n in places], name: values})
     assert choose_columns(table).target == ("b" if counts else name)
 
 
 def test_a_column_full_of_a_missing_code_is_passed_over():
-    table = Frame.of({"a": range(40), "b": range(5, 45), "days": [-1] * 15 + list(range(25))})
+    table = DataFrame.of({"a": range(40), "b": range(5, 45), "days": [-1] * 15 + list(range(25))})
     assert choose_columns(table) == Selection(("a",), "b")
 
 
 def test_a_wide_table_stays_within_the_feature_limit():
-    table = Frame.of({f"c{i}": [i, 2 * i + 1] for i in range(300)})
+    table = DataFrame.of({f"c{i}": [i, 2 * i + 1] for i in range(300)})
     assert len(choose_columns(table).features) == 200
 
 

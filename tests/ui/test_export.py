@@ -11,11 +11,10 @@ from PIL import Image, ImageFilter
 from gdviz.core.dataset import Selection
 from gdviz.core.display import VIEWS, Display
 from gdviz.core.errors import Cancelled
-from gdviz.core.frame import Frame
+from gdviz.core.frame import DataFrame
 from gdviz.ui.export.figure import Figure
 from gdviz.ui.export.headless import finished_scene
 from gdviz.ui.export.writers import write_figure
-from gdviz.ui.plot.axes import Axis
 from tests.support import experiment_of, run_of
 
 NAME = "공부 <b>&amp;"
@@ -27,7 +26,7 @@ RENDERERS = {
 
 @pytest.fixture
 def figure(qapp):
-    frame = Frame.of({NAME: [1, 2, 3, 4], "y": [3, 5.5, 6.5, 9]})
+    frame = DataFrame.of({NAME: [1, 2, 3, 4], "y": [3, 5.5, 6.5, 9]})
     experiment = replace(experiment_of(steps=12), frame=frame, selection=Selection((NAME,), "y"))
     scene = finished_scene(experiment, [run_of(experiment)], Display(), list(VIEWS), lambda _share: None)
     return Figure(scene, Display().views, (960, 540)).at(3)
@@ -96,16 +95,3 @@ def test_a_cancelled_video_leaves_the_earlier_file(suffix, figure, tmp_path):
     with pytest.raises(Cancelled):
         write_figure(path, replace(figure, size=(200, 120)), cancel)
     assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
-
-
-def test_tick_labels_are_distinct_and_true():
-    random = np.random.default_rng(0)
-    for _ in range(300):
-        scale, middle = random.choice(["linear", "log"]), 10 ** random.uniform(-30, 30)
-        low, high = middle, middle * (1 + 10 ** random.uniform(-8, 4))
-        ticks = Axis.over(
-            "", *((-high, low) if scale == "linear" and random.random() < 0.3 else (low, high)), scale=scale
-        ).ticks(7)
-        values = [float(text.replace("−", "-").replace(",", "")) for _value, text in ticks]
-        assert 1 <= len(set(values)) == len(values) <= 9
-        assert values == pytest.approx([value for value, _text in ticks], rel=1e-12)

@@ -11,7 +11,8 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.opening import loading
 
-PERCENT, CLOCK = "percent", "clock"
+PERCENT = "percent"
+CLOCK = "clock"
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|AM/PM|General', re.I)
 _SPARSE_CELLS = 20_000_000
 

@@ -45,9 +45,7 @@ def open_xls(file: BinaryIO) -> Book:
             filled = [row for row, cell in enumerate(cells) if cell.value != ""]
             markup.shown[PERCENT][column] = {row for row in filled if style_of(cells[row]) == PERCENT}
             # The format has no mark for a formula without a result: programs store an empty text.
-            empty = {
-                row for row, cell in enumerate(cells) if cell.ctype == xlrd.XL_CELL_TEXT and not cell.value
-            }
+            empty = {n for n, cell in enumerate(cells) if cell.ctype == xlrd.XL_CELL_TEXT and not cell.value}
             if len(empty) > 1 and all(row < min(empty) for row in filled):
                 markup.uncalculated[column] = empty
             width = column + 1 if filled else width

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
+from functools import lru_cache
 from typing import BinaryIO
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -59,6 +60,7 @@ def _checked_part_has_markup(archive: ZipFile, name: str, progress: Progress) ->
     return has_markup
 
 
+@lru_cache(maxsize=1 << 14)
 def _column(reference: str) -> int:
     letters = reversed(reference.rstrip("0123456789").upper())
     return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters)) - 1
@@ -98,7 +100,6 @@ class _Walk:
         self.has_results = False
         self._styles = styles
         self._row = self._column = -1
-        self._columns: dict[str, int] = {}
         self._is_text = False
         self._result: list[str] = []
         self._parser = expat.ParserCreate()
@@ -114,9 +115,7 @@ class _Walk:
         tag = tag.rpartition(":")[2]
         if tag == "c":
             letters = attributes.get("r", "").rstrip("0123456789")
-            if letters not in self._columns:
-                self._columns[letters] = _column(letters)
-            self._column = self._columns[letters] if letters else self._column + 1
+            self._column = _column(letters) if letters else self._column + 1
             self._is_text = attributes.get("t") in ("str", "inlineStr")
             if shown := self._styles.get(attributes.get("s", "0")):
                 self.markup.shown[shown][self._column].add(self._row)

@@ -31,7 +31,8 @@ _STEP = Option(N_("Step"), "", COUNT)
 
 def figure_of(workspace: Workspace, names: tuple[str, ...] = ()) -> Figure:
     """These views, or all that are on the screen, with the screen's ranges."""
-    ranges, scene = workspace.shown_views(), workspace.session.scene
+    ranges = workspace.shown_views()
+    scene = workspace.session.scene
     names = names or tuple(ranges)
     return Figure(scene, names, (1920, 720 if len(names) == 2 else 1080), workspace.theme, ranges).at(
         scene.step
@@ -41,7 +42,8 @@ def figure_of(workspace: Workspace, names: tuple[str, ...] = ()) -> Figure:
 class ExportDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget, view: str) -> None:
         super().__init__(parent, _("Export"))
-        self._workspace, self._shown = workspace, figure_of(workspace)
+        self._workspace = workspace
+        self._shown = figure_of(workspace)
         self.figure: Figure | None = None
         self.view, self.format, self._theme = (
             combo(name, self._update) for name in (_("View"), _("Format"), _("Theme"))
@@ -59,7 +61,8 @@ class ExportDialog(Dialog):
             {name: _(THEME_NAMES[name]) for name in THEMES},
             "dark" if workspace.theme is THEMES["dark"] else "light",
         )
-        self.step, self.dimensions = QLineEdit(str(self._shown.scene.step)), QLineEdit()
+        self.step = QLineEdit(str(self._shown.scene.step))
+        self.dimensions = QLineEdit()
         form = QFormLayout()
         fields = {
             _("View"): self.view,
@@ -74,7 +77,8 @@ class ExportDialog(Dialog):
             form.addRow(label(name, "muted"), field)
         for field in (self.step, self.dimensions):
             field.textEdited.connect(self._update)
-        self._preview, self._problem = styled(QLabel(), "plain"), label("", "error", wrap=True)
+        self._preview = styled(QLabel(), "plain")
+        self._problem = label("", "error", wrap=True)
         self._preview.setFixedSize(_PREVIEW[0] + 12, _PREVIEW[1] + 12)
         self._preview.setAccessibleName(_("Preview"))
         self._preview.setStyleSheet("qproperty-alignment: AlignCenter")
@@ -88,7 +92,8 @@ class ExportDialog(Dialog):
         self._update()
 
     def _chosen(self) -> Figure:
-        suffix, shown = self.format.currentData(), self._shown
+        suffix = self.format.currentData()
+        shown = self._shown
         names = shown.names if self.view.currentData() == "all" else (self.view.currentData(),)
         width = 960 if suffix == ".gif" else 1920
         self.dimensions.setPlaceholderText(f"{width}x{width * (6 if len(names) == 2 else 9) // 16}")
@@ -100,14 +105,17 @@ class ExportDialog(Dialog):
 
     def _update(self, _changed: object = None) -> None:
         try:
-            self.figure, problem = self._chosen(), ""
+            self.figure = self._chosen()
+            problem = ""
         except InputError as error:
-            self.figure, problem = None, str(error)
+            self.figure = None
+            problem = str(error)
         self._problem.setText(problem)
         self._save.setEnabled(not problem)
         self._copy.setEnabled(not problem)
         if self.figure is not None:
-            (width, height), ratio = self.figure.size, self.devicePixelRatioF()
+            (width, height) = self.figure.size
+            ratio = self.devicePixelRatioF()
             scale = ratio * min(_PREVIEW[0] / width, _PREVIEW[1] / height)
             picture = QPixmap.fromImage(
                 replace(
@@ -124,7 +132,8 @@ class ExportDialog(Dialog):
             self.reject()
 
     def _ask_for_file(self) -> None:
-        figure, parent = self.figure, self.parentWidget()
+        figure = self.figure
+        parent = self.parentWidget()
         if figure is not None and parent is not None:
             ending = self.format.currentData()
             ask_and_write(

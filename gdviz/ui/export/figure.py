@@ -6,23 +6,27 @@ from dataclasses import dataclass, field, replace
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from gdviz.analysis.summary import readout
 from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.explain.summary import readout
 from gdviz.state.scene import Scene
-from gdviz.ui.plot.axes import Axes
 from gdviz.ui.plot.canvas import Canvas, colour, pen
 from gdviz.ui.plot.frame import draw_frame
-from gdviz.ui.plot.geometry import Geometry
-from gdviz.ui.plot.lettering import NORMAL, SMALL, Lettering, elided, text_width
-from gdviz.ui.plot.view import draw_backdrop, draw_foreground
-from gdviz.ui.theme import DASHES, LIGHT, Theme
-from gdviz.ui.views import view_for
+from gdviz.ui.plot.lettering import Lettering, elided, text_width
+from gdviz.ui.theme import LIGHT, Theme
+from gdviz.views import view_for
+from gdviz.views.axes import Axes
+from gdviz.views.marks import DASHES, NORMAL, SMALL
+from gdviz.views.view import View
+from gdviz.views.viewport import Viewport
 
-SMALLEST, LARGEST = 64, 8_192
+SMALLEST = 64
+LARGEST = 8_192
 _CELL = (560, 315)  # a view's size on the screen. A larger picture magnifies that, text and lines too.
-_TITLE, _FOOTER, _PAD = 30, 22, 8
+_TITLE = 30
+_FOOTER = 22
+_PAD = 8
 
 
 def parse_size(text: str) -> tuple[int, int]:
@@ -42,6 +46,7 @@ class Figure:
     size: tuple[int, int] = (1920, 1080)
     theme: Theme = LIGHT
     ranges: Mapping[str, Axes] = field(default_factory=dict)  # as on the screen
+    views: dict[str, View] = field(default_factory=dict)  # kept with their caches from frame to frame
 
     def at(self, step: int) -> "Figure":
         return replace(self, scene=replace(self.scene, step=min(step, self.scene.last_step), lit_row=None))
@@ -58,7 +63,8 @@ class Figure:
         zoom = min(
             self.size[0] / columns / (_CELL[0] * (0.85 if columns > 1 else 1)), self.size[1] / rows / _CELL[1]
         )
-        width, height = self.size[0] / zoom, self.size[1] / zoom
+        width = self.size[0] / zoom
+        height = self.size[1] / zoom
         painter.fillRect(QRectF(0, 0, *self.size), colour(self.theme.card))
         painter.scale(zoom, zoom)
         letters = Lettering(painter, QRectF(0, 0, width, height), self.theme.card, outlined)
@@ -73,21 +79,26 @@ class Figure:
     def _draw_view(
         self, painter: QPainter, letters: Lettering, name: str, width: float, height: float
     ) -> None:
-        view, theme, scene = view_for(name, self.scene), self.theme, self.scene
+        scene = self.scene
+        theme = self.theme
+        view = self.views[name] = view_for(name, scene, self.views.get(name))
         letters.write(_(VIEWS[name]), 6, 17, theme.ink, NORMAL, bold=True)
         letters.write(elided(view.note(scene), SMALL, width - 150), width - 16, 17, theme.muted, align=1)
         painter.translate(0, _TITLE)
         axes = view.axes(scene)
         if name in self.ranges and self.ranges[name].is_like(axes):
             axes = self.ranges[name]
-        geometry = Geometry.of(axes, width, height - _TITLE)
-        draw_frame(Canvas(painter, geometry, theme, live=False, outlined=letters.outlined))
-        for draw in (draw_backdrop, draw_foreground):
-            draw(Canvas(painter, geometry, theme, live=False, outlined=letters.outlined), view, scene)
+        viewport = Viewport.of(axes, width, height - _TITLE)
+        canvas = Canvas(painter, viewport, theme, letters.outlined)
+        draw_frame(canvas)
+        canvas.paint(view.backdrop(scene, viewport))
+        # As on the screen, labels keep off the foreground only.
+        Canvas(painter, viewport, theme, letters.outlined).paint(view.foreground(scene, viewport))
 
     def _draw_footer(self, painter: QPainter, letters: Lettering, width: float, height: float) -> float:
         """Returns where it starts."""
-        scene, theme = self.scene, self.theme
+        scene = self.scene
+        theme = self.theme
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         y = height - _FOOTER / 2 - 3
         if scene.has_run:
@@ -97,7 +108,8 @@ class Figure:
         for number, name in enumerate(scene.results.names if len(scene.results.runs) > 1 else ()):
             name = elided(name, SMALL, width - 70)
             if x + 34 + text_width(name, SMALL) > width - _PAD:
-                x, y = _PAD + 6, y - 17
+                x = _PAD + 6
+                y -= 17
             painter.setPen(pen(theme.runs[number], 2, dashes=DASHES[number]))
             painter.drawLine(QPointF(x, y), QPointF(x + 24, y))
             letters.write(name, x + 30, y, theme.ink)

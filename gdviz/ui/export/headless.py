@@ -4,29 +4,30 @@ import os
 import sys
 from collections.abc import Sequence
 
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QApplication
 
-from gdviz.analysis.run import Run
 from gdviz.core.display import Display
 from gdviz.core.errors import Progress
 from gdviz.core.experiment import Experiment
+from gdviz.runs.run import Run
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
 from gdviz.state.scene import Results, Scene
 
 
 def start_qt() -> None:
-    """Fonts need an application. Off Linux the offscreen platform finds none, and no display is needed."""
-    if QGuiApplication.instance() is None:
+    """Fonts and ticks need an application. Off Linux, offscreen finds no fonts and is not needed."""
+    if QApplication.instance() is None:
         if sys.platform == "linux":
             os.environ["QT_QPA_PLATFORM"] = "offscreen"
-        QGuiApplication(["gdviz"])
+        QApplication(["gdviz"])
 
 
 def finished_scene(
     experiment: Experiment, runs: Sequence[Run], display: Display, names: Sequence[str], progress: Progress
 ) -> Scene:
     """At the last step, with the sweeps that these views need."""
-    results, run = Results(experiment, experiment.data, tuple(runs), ("",) * len(runs)), runs[0]
+    results = Results(experiment, experiment.data, tuple(runs), ("",) * len(runs))
+    run = runs[0]
     sweep = sweep_rates(run, display.heat_map, progress) if "sweep" in names else None
     basins = sweep_starts(run, display, progress) if "basins" in names and run.trace.size > 1 else None
     return Scene(results, results.last_step(display), display, sweep, basins)

@@ -22,7 +22,8 @@ from gdviz.state.playback import pace_of
 from gdviz.ui.export.figure import Figure
 
 VIDEOS = (".gif", ".mp4")
-_GIF_RATE, _MP4_RATE = 10, 25  # frames a second; a GIF's delays come in hundredths
+_GIF_RATE = 10
+_MP4_RATE = 25  # frames a second; a GIF's delays come in hundredths
 _LAST_FRAME = 1.5  # seconds
 _GIF_PIXELS = 1920 * 1080  # Pillow holds every frame in memory
 _MP4_PIXELS = 4096 * 2304
@@ -95,7 +96,8 @@ def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     # One palette for all frames, without dithering, is many times quicker and smaller.
     samples = np.vstack([_rgb(figure.at(step).image()) for step in (0, 5, figure.scene.last_step)])
     palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
-    pictures, delays = [], []
+    pictures = []
+    delays = []
     for frame, count in _frames(figure, _GIF_RATE, progress):
         pictures.append(Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE))
         delays.append(count * 1000 // _GIF_RATE)
@@ -110,12 +112,16 @@ def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", _MP4_RATE, options={"crf": "18", "preset": "veryfast"})
         codec = stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        codec.width = width
+        codec.height = height
+        codec.pix_fmt = "yuv420p"
         shown = 0
         for picture, count in _frames(replace(figure, size=(width, height)), _MP4_RATE, progress):
             frame = av.VideoFrame.from_ndarray(picture, "rgb24").reformat(format="yuv420p")
             for _repeat in range(count):
-                frame.pts, frame.time_base, shown = shown, Fraction(1, _MP4_RATE), shown + 1
+                frame.pts = shown
+                frame.time_base = Fraction(1, _MP4_RATE)
+                shown = shown + 1
                 container.mux(stream.encode(frame))
         container.mux(stream.encode())
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
-from gdviz.runs.checking import Check, check_log, read_log
+from gdviz.loops import Check, check_log, read_log
 from gdviz.state.scene import Scene
 from gdviz.ui import exports
 from gdviz.ui.file_dialogs import ask_to_read

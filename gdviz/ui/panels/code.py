@@ -5,9 +5,10 @@ from functools import partial
 
 from PySide6.QtGui import QGuiApplication, QSyntaxHighlighter, QTextDocument
 
-from gdviz.analysis.run import Run
+from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.files.scripts import STYLES, script_for
+from gdviz.explain.scripts import STYLES, script_for
+from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.ui import exports
 from gdviz.ui.panels.panel import Panel, code_field
@@ -17,7 +18,7 @@ from gdviz.ui.widgets.basics import button, column, holding, label, on_change, r
 from gdviz.ui.workspace import Workspace
 
 _TOKENS = re.compile(
-    r'(?P<muted>#.*|""".*""")|(?P<best>f?"[^"]*")|(?P<accent>\b(?:import|from|as|for|in|if|with|def|return|while|yield|lambda)\b)'
+    r'(?P<muted>#.*|""".*""")|(?P<best>f?"[^"]*")|(?P<accent>\b(?:import|from|as|for|in|if|with|def|class|return|while|yield|lambda)\b)'
 )
 
 
@@ -29,6 +30,13 @@ class _Colours(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
         for found in _TOKENS.finditer(text):
             self.setFormat(found.start(), len(found[0]), colour(getattr(self._theme, str(found.lastgroup))))
+
+
+def _script(run: Run, style: str) -> str:
+    try:
+        return script_for(run.plan, run.steps if run.finished else run.plan.steps, style)
+    except InputError as error:
+        return f"# {error}"
 
 
 class CodePanel(Panel):
@@ -79,7 +87,7 @@ class CodePanel(Panel):
             show_if(self._titles[name], style == "all")
             if style in (name, "all"):
                 place = field.verticalScrollBar().value()
-                field.setPlainText(script_for(run.plan, run.steps if run.finished else run.plan.steps, name))
+                field.setPlainText(_script(run, name))
                 field.verticalScrollBar().setValue(
                     field.verticalScrollBar().maximum() if style == "all" else place
                 )

@@ -10,7 +10,7 @@ from gdviz.runs.compare import COMPARISONS, Comparison, comparison_table
 from gdviz.state.scene import Results, Scene
 from gdviz.ui.panels.panel import Panel
 from gdviz.ui.widgets.basics import button, column, label, on_change, row
-from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
 
@@ -22,7 +22,7 @@ class ComparePanel(Panel):
             preset = button(_(comparison.label), partial(self._compare, comparison))
             preset.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             presets.addWidget(preset, *divmod(place, 2))
-        self.grid = Grid(_("Runs"), names_first=True)
+        self.grid = CellTable(_("Runs"), names_first=True)
         unpin = button(
             _("Remove the pinned runs"), lambda: self.session.edit(lambda e: e.with_runs([e.spec])), "link"
         )

@@ -10,7 +10,7 @@ from gdviz.core import limits
 from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
-from gdviz.core.frame import Frame
+from gdviz.core.frame import DataFrame
 from gdviz.core.i18n import _
 from gdviz.state.app_state import Origin
 from gdviz.state.pasting import with_pasted
@@ -18,7 +18,7 @@ from gdviz.state.scene import Scene
 from gdviz.tables import explain_choice
 from gdviz.ui.panels.panel import Panel, scrolling
 from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
-from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
 
@@ -39,7 +39,7 @@ class DataPanel(Panel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.grid = Grid(_("Data"), numbered=True)
+        self.grid = CellTable(_("Data"), numbered=True)
         self._remarks = label("", "notice", wrap=True)
         self.grid.content.edited = lambda *typed: self.session.edit(partial(_with_typed, *typed))
         self.grid.content.row_name = lambda line: (
@@ -133,7 +133,7 @@ class DataPanel(Panel):
         )
 
     @on_change
-    def _show_cells(self, frame: Frame) -> None:
+    def _show_cells(self, frame: DataFrame) -> None:
         self.grid.fill(
             frame.names,
             frame.rows + 1,
@@ -141,7 +141,7 @@ class DataPanel(Panel):
         )
 
     @on_change
-    def _show_remarks(self, origin: Origin, frame: Frame, selection: Selection, dropped: str) -> None:
+    def _show_remarks(self, origin: Origin, frame: DataFrame, selection: Selection, dropped: str) -> None:
         remarks = [*explain_choice(frame, selection), dropped]
         if table := origin.table:
             remarks += [doubt.message for doubt in table.doubts] + [note.message for note in table.notes]

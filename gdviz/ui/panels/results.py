@@ -6,36 +6,31 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
-from gdviz.analysis.equation import equation
-from gdviz.analysis.optimum import METHODS
-from gdviz.analysis.summary import parameter_table, score_table, settings_sentence
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
+from gdviz.explain.summary import parameter_table, score_table, settings_sentence
 from gdviz.files.spreadsheets import write_predictions
+from gdviz.landscapes.base import METHODS
 from gdviz.runs.predict import Predictions, predict_rows, predict_typed
 from gdviz.state.scene import Scene
 from gdviz.ui import exports
 from gdviz.ui.file_dialogs import TABLES, ask_and_write, ask_to_read
 from gdviz.ui.panels.panel import Panel, scrolling
 from gdviz.ui.widgets.basics import button, column, explain, label, row, show_if
-from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
 
 class ResultsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._title, self._equation, self._about = (
-            label("", "heading"),
-            label("", "model", wrap=True),
-            label("", "small", wrap=True),
-        )
+        self._title = label("", "heading")
+        self._equation = label("", "model", wrap=True)
+        self._about = label("", "small", wrap=True)
         self._equation.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._parameters, self._scores = (
-            Grid(_("Weights"), names_first=True),
-            Grid(_("Errors"), names_first=True),
-        )
+        self._parameters = CellTable(_("Weights"), names_first=True)
+        self._scores = CellTable(_("Errors"), names_first=True)
         explain(
             self._scores,
             _(
@@ -43,11 +38,9 @@ class ResultsPanel(Panel):
                 "explained."
             ),
         )
-        self.typed, self.predictions, self._problem = (
-            QLineEdit(),
-            Grid(_("Predict")),
-            label("", "error", wrap=True),
-        )
+        self.typed = QLineEdit()
+        self.predictions = CellTable(_("Predict"))
+        self._problem = label("", "error", wrap=True)
         self.notes = label("", "small", wrap=True)
         self.typed.setAccessibleName(_("Values to predict for"))
         explain(self.typed, _("Commas between values, semicolons between rows."))
@@ -115,30 +108,31 @@ class ResultsPanel(Panel):
         if not self.watch.changed(run, scene.display.predict, self._from_table):
             return
         self._title.setText(_("At the end of the run, step {step}").format(step=f"{run.steps:,}"))
-        self._equation.setText(equation(run.problem, run.trace.parameters[-1], 5, most=6))
+        self._equation.setText(run.predictor.equation(run.end, 5, most_terms=6))
         self._parameters.fill_with(parameter_table(run), 6)
         if run.finished or run.data.rows <= 10_000:
             self._scores.fill_with(score_table(run), 4)
-        method = _("The best fit is by {method}, not by descent.").format(
-            method=_(METHODS[run.problem.task.solution.method])
-        )
-        self._about.setText(f"{settings_sentence(run.plan)} {method if run.exact else ''}")
+        about = settings_sentence(run.plan)
+        if (optimum := run.landscape.optimum) is not None:
+            about += " " + _("The best fit is by {method}, not by descent.").format(
+                method=_(METHODS[optimum.method])
+            )
+        self._about.setText(about)
         self.typed.setPlaceholderText(listing(field.name for field in run.data.inputs))
         if self.typed.text() != scene.display.predict:
             self.typed.setText(scene.display.predict)
         self._predict(scene)
 
     def _predict(self, scene: Scene) -> None:
-        problem, shown = (
-            "",
-            self._from_table[1] if self._from_table and self._from_table[0] is scene.run else None,
-        )
+        problem = ""
+        shown = self._from_table[1] if self._from_table and self._from_table[0] is scene.run else None
         try:
             shown = (
                 predict_typed(scene.run, scene.display.predict) if scene.display.predict.strip() else shown
             )
         except InputError as error:
-            problem, shown = str(error), None
+            problem = str(error)
+            shown = None
         self._problem.setText(problem)
         self._shown = shown
         self.notes.setText(" ".join(note.message for note in shown.notes) if shown else "")

@@ -3,14 +3,14 @@
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QLineEdit
 
-from gdviz.analysis.run import Run
-from gdviz.analysis.summary import usual_interval
 from gdviz.core.i18n import _
 from gdviz.core.text import short
+from gdviz.explain.summary import usual_interval
+from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel
 from gdviz.ui.widgets.basics import button, column, label, on_change, row
-from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
 _MOST_ROWS = 1_000_000
@@ -20,12 +20,12 @@ class StepsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.every = QLineEdit(maxLength=8)
-        self.grid = Grid(_("Steps"))
+        self.grid = CellTable(_("Steps"))
         self._interval = 1
         self.every.setAccessibleName(_("Steps between lines"))
         self.every.setFixedWidth(80)
         self.every.textEdited.connect(self.session.redraw)
-        self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectRows)
+        self.grid.setSelectionBehavior(CellTable.SelectionBehavior.SelectRows)
         self.grid.clicked.connect(self._jump)
         self.grid.activated.connect(self._jump)
         export = button(_("Step history as CSV…"), workspace.trigger("history"), "link")
@@ -56,12 +56,12 @@ class StepsPanel(Panel):
     def _show_steps(self, run: Run, interval: int) -> None:
         def cells(line: int) -> list[str]:
             step = min(line * interval, run.steps)
-            values = run.problem.scaling.to_data(run.trace.parameters[step]).tolist()
+            values = run.landscape.to_data(run.trace.parameters[step]).tolist()
             return [
                 f"{step:,}",
                 *(short(value, 6) for value in values),
-                run.problem.cost_text(run.trace.cost[step], 6),
+                run.landscape.cost_text(run.trace.cost[step], 6),
             ]
 
-        headings = [_("step"), *run.problem.design.symbols, _("cost")]
+        headings = [_("step"), *run.landscape.names, _("cost")]
         self.grid.fill(headings, -(-run.steps // interval) + 1, cells)

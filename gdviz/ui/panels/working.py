@@ -6,14 +6,14 @@ from functools import lru_cache, partial
 from PySide6.QtCore import QEvent, QModelIndex, QObject
 from PySide6.QtGui import QGuiApplication
 
-from gdviz.analysis.run import Run
-from gdviz.analysis.working import Working
 from gdviz.core.i18n import _
 from gdviz.core.text import short
+from gdviz.explain.working import Working, working_for
+from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import button, column, label, on_change, row
-from gdviz.ui.widgets.grid import Grid
+from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
+from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.widgets.typeset import Formulas
 from gdviz.ui.workspace import Workspace
 
@@ -25,10 +25,10 @@ class WorkingPanel(Panel):
         super().__init__(workspace)
         self.working: Working | None = None
         self._caption = label("", "muted", wrap=True)
-        self.grid = Grid(_("Working"))
+        self.grid = CellTable(_("Working"))
         self.formulas = Formulas(workspace.theme, 13)
         self.grid.setMouseTracking(True)
-        self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectRows)
+        self.grid.setSelectionBehavior(CellTable.SelectionBehavior.SelectRows)
         self.grid.entered.connect(self._light)
         self.grid.selectionModel().currentRowChanged.connect(self._light)
         self.grid.viewport().installEventFilter(self)
@@ -58,7 +58,7 @@ class WorkingPanel(Panel):
 
     @on_change
     def _show(self, run: Run, step: int, weight: int) -> None:
-        working = self.working = Working.around(run, step, weight)
+        working = self.working = working_for(run.landscape, run, step, weight)
         block = lru_cache(maxsize=4)(lambda number: working.table(number * _BLOCK, _BLOCK).tolist())
         self._caption.setText(working.caption)
         self.grid.fill(
@@ -67,6 +67,7 @@ class WorkingPanel(Panel):
             lambda line: [short(value, 5) for value in block(line // _BLOCK)[line % _BLOCK]],
         )
         self.grid.fit_height(7)
+        show_if(self.grid, working.rows)
         self.formulas.set_formulas(
             [line for title, sources in working.sections for line in (f"#{title}", *sources)]
         )

@@ -1,1 +1,1 @@
-"""Axes, a canvas to draw on, and the widget that shows one."""
+"""The painter of marks, and the widget that shows a view."""

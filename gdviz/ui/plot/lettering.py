@@ -1,6 +1,7 @@
 """Text on a plot: always plain, and placed where it covers the least."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,10 +10,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QPainter, QPainterPath
 
 from gdviz.core.arrays import Floats
+from gdviz.views.marks import NORMAL, SMALL
 
-SMALL, NORMAL = 11, 13
-# Where a label may stand from what it names, the likeliest first.
-SIDES = ((1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (1, 0), (-1, 0), (0, 1))
 _GAPS = (6, 16, 30, 50)
 
 
@@ -40,7 +39,10 @@ def elided(text: str, size: int, width: float, bold: bool = False) -> str:
 
 class Lettering:
     def __init__(self, painter: QPainter, area: QRectF, paper: str, outlined: bool) -> None:
-        self._painter, self._area, self._paper, self.outlined = painter, area, paper, outlined
+        self._painter = painter
+        self._area = area
+        self._paper = paper
+        self.outlined = outlined
         self.choices: dict[int, int] = {}  # where each label stood in the last frame
         self.holding = False  # in a drag, labels stay there whatever they cover
         self._count = 0
@@ -60,10 +62,8 @@ class Lettering:
         bold: bool = False,
     ) -> None:
         """Centred on y. `align` is the share of the text that lies left of x."""
-        origin, font = (
-            QPointF(x - align * text_width(text, size, bold), y + 0.36 * size),
-            font_of(size, bold=bold),
-        )
+        origin = QPointF(x - align * text_width(text, size, bold), y + 0.36 * size)
+        font = font_of(size, bold=bold)
         if self.outlined:
             path = QPainterPath()
             path.setFillRule(Qt.FillRule.WindingFill)
@@ -80,31 +80,36 @@ class Lettering:
     def avoid_line(self, points: Floats) -> None:
         self._lines.append(points)
 
-    def label(
-        self, text: str, at: Floats, name: str, size: int = SMALL, sides: Sequence[tuple[int, int]] = SIDES
-    ) -> None:
+    def centred(self, text: str, name: str) -> None:
+        letter = text_width(text, NORMAL) / max(len(text), 1) or 1
+        lines = textwrap.wrap(text, max(8, int(0.85 * min(self._area.width(), 440) / letter)), max_lines=8)
+        middle = self._area.center()
+        for row, line in enumerate(lines):
+            self.write(line, middle.x(), middle.y() + 19 * (row - len(lines) / 2), name, NORMAL, align=0.5)
+
+    def label(self, text: str, at: Floats, name: str, size: int, sides: Sequence[tuple[int, int]]) -> None:
         """Beside a pixel, or beside the best of several. It is left out if there is no room."""
         lines, extent = self._measure(text, size)
         room = self._area.adjusted(-2, -2, 2, 2)
         seen = [point for point in np.reshape(at, (-1, 2)).tolist() if room.contains(*point)]
         anchors = np.reshape(seen, (-1, 1, 1, 2))
-        ways, gaps = np.array(sides, float), np.array(_GAPS, float)[:, None, None]
+        ways = np.array(sides, float)
+        gaps = np.array(_GAPS, float)[:, None, None]
         corners = anchors + ways * gaps + (ways - 1) / 2 * extent
         ranks = (
             np.arange(len(anchors))[:, None, None] * 0.05 + gaps[:, :, 0] / 14 + np.arange(len(ways)) * 0.1
         )
         self._place(lines, extent, corners.reshape(-1, 2), ranks.ravel(), name, size)
 
-    def corner(self, text: str, name: str, size: int = SMALL, *, top_only: bool = False) -> None:
+    def corner(self, text: str, name: str, size: int, top_left: bool) -> None:
         """In the emptiest corner, or always at the top left."""
         lines, extent = self._measure(text, size)
-        area, rows = self._area, np.arange(4) * 17.0
-        xs, ys = (
-            (area.left() + 8, area.right() - 8 - extent[0]),
-            (area.top() + 4 + rows, area.bottom() - 4 - extent[1] - rows),
-        )
+        area = self._area
+        rows = np.arange(4) * 17.0
+        xs = (area.left() + 8, area.right() - 8 - extent[0])
+        ys = (area.top() + 4 + rows, area.bottom() - 4 - extent[1] - rows)
         corners = np.array([(x, y) for row in ys for x in xs for y in row])
-        ranks = np.tile(rows, 4) / 4 + np.repeat([0, 0.5, 1, 1.5], 4) * (1e3 if top_only else 1)
+        ranks = np.tile(rows, 4) / 4 + np.repeat([0, 0.5, 1, 1.5], 4) * (1e3 if top_left else 1)
         self._place(lines, extent, corners, ranks, name, size)
 
     def _measure(self, text: str, size: int) -> tuple[list[str], Floats]:
@@ -132,7 +137,6 @@ class Lettering:
         self._painter.setPen(Qt.PenStyle.NoPen)
         self._painter.setBrush(paper)
         self._painter.drawRoundedRect(QRectF(left - 2, top, extent[0] + 4, extent[1]), 3, 3)
-        self._painter.setBrush(Qt.BrushStyle.NoBrush)
         for row, line in enumerate(lines):
             self.write(line, left, top + 1.25 * size * (row + 0.5), name, size)
 
@@ -140,7 +144,8 @@ class Lettering:
         """A label stays where it was while that is good, so that it does not hop about during play."""
         for left, top, right, bottom in self._taken:
             ranks[((corners < (right + 4, bottom)) & (corners + extent > (left - 4, top))).all(1)] = np.inf
-        last, first = self.choices.get(self._count, len(ranks)), int(ranks.argmin())
+        last = self.choices.get(self._count, len(ranks))
+        first = int(ranks.argmin())
         if ranks[first] == np.inf:
             return None
         if self.holding and last < len(ranks) and ranks[last] < np.inf:
@@ -155,17 +160,16 @@ class Lettering:
     def _covered(self, corners: Floats, extent: Floats) -> Floats:
         for line in self._lines:
             along = np.append(0, np.hypot(*(line[1:] - line[:-1]).T).cumsum())
-            marks = np.arange(0, along[-1] + 1, max(7, along[-1] / 100))
-            self._points.append((np.array([np.interp(marks, along, values) for values in line.T]).T, 2))
+            samples = np.arange(0, along[-1] + 1, max(7, along[-1] / 100))
+            self._points.append((np.array([np.interp(samples, along, values) for values in line.T]).T, 2))
         if self._points:
             groups, radii = zip(*self._points, strict=True)
             more = np.vstack([np.concatenate(groups).T, np.repeat(radii, list(map(len, groups)))])
             self._obstacles = np.hstack([self._obstacles, more]).astype(np.float32)
-        self._lines, self._points = [], []
-        (x, y, radius), middle, half = (
-            self._obstacles,
-            (corners + extent / 2).astype(np.float32),
-            (extent / 2).tolist(),
-        )
+        self._lines = []
+        self._points = []
+        x, y, radius = self._obstacles
+        middle = (corners + extent / 2).astype(np.float32)
+        half = (extent / 2).tolist()
         hit = (np.abs(x - middle[:, :1]) < half[0] + radius) & (np.abs(y - middle[:, 1:]) < half[1] + radius)
         return np.asarray(hit @ radius)

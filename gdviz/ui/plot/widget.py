@@ -10,36 +10,35 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPixmap, QWheelEvent
 
 from gdviz.state.scene import Scene
 from gdviz.state.session import Session
-from gdviz.ui.plot.axes import Axes, Axis
 from gdviz.ui.plot.canvas import Canvas, colour
 from gdviz.ui.plot.frame import draw_frame
-from gdviz.ui.plot.geometry import Geometry, Pixel
-from gdviz.ui.plot.view import Drag, Message, View, draw_backdrop, draw_foreground
 from gdviz.ui.theme import Theme
-from gdviz.ui.widgets.basics import Watch
+from gdviz.ui.widgets.basics import on_change
+from gdviz.views.axes import BLANK
+from gdviz.views.view import Drag, Message, View
+from gdviz.views.viewport import Pixel, Viewport
 
-_geometry = lru_cache(maxsize=16)(Geometry.of)
 _CLICK_SLACK = 4  # pixels that a hand may move during a click
 
 
 class Plot(pg.GraphicsView):
-    """pyqtgraph's ViewBox pans and zooms. The drawing is the product's own, shared with exports."""
+    """pyqtgraph's ViewBox pans, zooms and keeps the limits. A Canvas paints, as in exports."""
 
     menu_wanted = Signal(QPoint)
 
     def __init__(self, session: Session, theme: Theme, zoom: float) -> None:
         pg.setConfigOption("mouseRateLimit", 0)
         super().__init__(background=None)
-        self._session, self._theme, self._zoom = session, theme, zoom
+        self._session = session
+        self._theme = theme
+        self._zoom = zoom
+        self._viewport_of = lru_cache(maxsize=1)(Viewport.of)
         self.view: View = Message("")
         self.shown = session.scene
-        self._axes = self._wanted = self.view.axes(self.shown)
+        self.axes = self._wanted = BLANK
         self._origin: object = None
         self.moved_by_user = False
         self._frame = self._backdrop = QPixmap()
-        self._watch_frame, self._watch_backdrop, self._watch_range, self._watch_picture = (
-            Watch() for _ in range(4)
-        )
         self._label_choices: dict[int, int] = {}
         self._pointer: Pixel | None = None
         self._pressed: Pixel | None = None
@@ -56,64 +55,73 @@ class Plot(pg.GraphicsView):
         self.setMinimumSize(200, 110)
 
     @property
-    def mapping(self) -> Geometry:
-        return _geometry(self._axes, self.width() / self._zoom, self.height() / self._zoom)
-
-    @property
-    def axes(self) -> Axes:
-        return self._axes
+    def mapping(self) -> Viewport:
+        return self._viewport_of(self.axes, self.width() / self._zoom, self.height() / self._zoom, True)
 
     def present(self, view: View, scene: Scene) -> None:
-        same_view, self.view, self.shown = view is self.view, view, scene
+        same_view = view == self.view
+        self.view = view
+        self.shown = scene
         if not same_view:
             self._label_choices = {}
         about = (view, scene.results, scene.display, scene.sweep, scene.basins, scene.check)
         dragging = self._session.dragging
-        if not (dragging and same_view) and self._watch_range.changed(*about):
-            self._wanted = view.axes(scene)
+        if not (dragging and same_view):
+            self._find_axes(about)
         self._settle()
-        if self._watch_picture.changed(*about, scene.step, scene.lit_row, self._axes, dragging):
-            self.viewport().update()
+        self._repaint(about, scene.step, scene.lit_row, self.axes, dragging)
+
+    @on_change
+    def _find_axes(self, _about: object) -> None:
+        self._wanted = self.view.axes(self.shown)
+
+    @on_change
+    def _repaint(self, *_about: object) -> None:
+        self.viewport().update()
 
     # The range
 
     def _settle(self) -> None:
-        wanted, origin = self._wanted, self.shown.results.origin
-        if self._has_moved and wanted.drawn == self._axes.drawn:
+        wanted = self._wanted
+        origin = self.shown.results.origin
+        if self._has_moved and wanted.drawn == self.axes.drawn:
             return
-        if origin is not self._origin or not wanted.is_like(self._axes):
-            self._origin, self._axes, self.moved_by_user = origin, wanted, False
+        if origin is not self._origin or not wanted.is_like(self.axes):
+            self._origin = origin
+            self.axes = wanted
+            self.moved_by_user = False
         elif not (self.moved_by_user or self._session.dragging or self._pointer is not None):
-            self._axes = self._axes.settled(wanted)
+            self.axes = self.axes.settled(wanted)
 
     def reset_range(self) -> None:
-        self._axes, self.moved_by_user = self._wanted, False
+        self.axes = self._wanted
+        self.moved_by_user = False
         self._session.redraw()
 
     def _prepare_box(self) -> None:
-        geometry = self.mapping
-        area, x, y = geometry.area, geometry.axes.x, geometry.axes.y
-        self._box.setGeometry(QRectF(area.topLeft() * self._zoom, area.size() * self._zoom))
-        self._box.setRange(xRange=(x.low, x.high), yRange=(y.low, y.high), padding=0)
+        viewport = self.mapping
+        self._box.setGeometry(QRectF(*self._zoom * viewport.area[0], *self._zoom * viewport.size))
+        for name, axis in (("x", viewport.axes.x), ("y", viewport.axes.y)):
+            reach = max(abs(axis.low), abs(axis.high))
+            furthest = max(reach, 1e200 if axis.scale == "linear" else 290)
+            least = max(1e-9 * reach, 1e-200)  # floats run out of digits
+            limits = {f"{name}Min": -furthest, f"{name}Max": furthest, f"min{name.upper()}Range": least}
+            self._box.setLimits(**limits)
+            self._box.setRange(**{f"{name}Range": (axis.low, axis.high)}, padding=0)
         self._box.updateMatrix()
 
     def _take_box_range(self) -> None:
-        def usable(axis: Axis, low: float, high: float) -> bool:
-            furthest = max(abs(low), abs(high))
-            return max(1e-9 * furthest, 1e-200) < high - low and furthest < (
-                1e200 if axis.scale == "linear" else 290
-            )
-
-        (x, y), axes = self._box.viewRange(), self._axes
-        if axes.drawn and usable(axes.x, *x) and usable(axes.y, *y):
-            self._axes, self.moved_by_user = replace(axes, x=axes.x.between(*x), y=axes.y.between(*y)), True
+        x, y = self._box.viewRange()
+        if self.axes.drawn and x[0] < x[1] and y[0] < y[1]:  # a huge leap past a limit rounds to nothing
+            self.axes = replace(self.axes, x=self.axes.x.between(*x), y=self.axes.y.between(*y))
+            self.moved_by_user = True
             self._session.redraw()
 
     def nudge(self, across: float, up: float, scale: float = 1.0) -> None:
         """Pan by shares of the range, and zoom, for the keyboard."""
-        middle = np.array([self.mapping.area.center().x(), self.mapping.area.center().y()])
-        if not self._axes.drawn and (drag := self.view.grab(self.mapping, self.shown, middle)):
-            drag(self._session, middle + 150 * np.array([across, -up]))
+        middle = self.mapping.area.mean(0)
+        if not self.axes.drawn and (drag := self.view.grab(self.shown, self.mapping, middle)):
+            self._session.apply(drag(middle + 150 * np.array([across, -up])))
             return
         self._prepare_box()
         self._box.translateBy(x=across * self.mapping.axes.x.span, y=up * self.mapping.axes.y.span)
@@ -123,28 +131,36 @@ class Plot(pg.GraphicsView):
     # Drawing
 
     def drawBackground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
-        ratio, geometry = self.devicePixelRatioF(), self.mapping
-        if self._watch_frame.changed(geometry, ratio):
-            self._frame = QPixmap(self.size() * ratio)
-            self._frame.setDevicePixelRatio(ratio)
-            self._frame.fill(colour(self._theme.card))
-            with QPainter(self._frame) as own:
-                draw_frame(self._canvas(own))
-        if self._watch_backdrop.changed(type(self.view), self.view.backdrop_key(self.shown), geometry, ratio):
-            self._backdrop = self._frame.copy()
-            with QPainter(self._backdrop) as own:
-                draw_backdrop(self._canvas(own), self.view, self.shown)
+        ratio = self.devicePixelRatioF()
+        self._draw_frame(ratio, self.mapping)
+        self._draw_backdrop(ratio, self.mapping, self.view, self.view.backdrop_key(self.shown))
         painter.drawPixmap(0, 0, self._backdrop)
+
+    @on_change
+    def _draw_frame(self, ratio: float, _viewport: Viewport) -> None:
+        self._frame = QPixmap(self.size() * ratio)
+        self._frame.setDevicePixelRatio(ratio)
+        self._frame.fill(colour(self._theme.card))
+        with QPainter(self._frame) as painter:
+            draw_frame(self._canvas(painter))
+
+    @on_change
+    def _draw_backdrop(self, _ratio: float, viewport: Viewport, view: View, _key: object) -> None:
+        self._backdrop = self._frame.copy()
+        with QPainter(self._backdrop) as painter:
+            self._canvas(painter).paint(view.backdrop(self.shown, viewport))
 
     def _canvas(self, painter: QPainter) -> Canvas:
         painter.scale(self._zoom, self._zoom)
-        return Canvas(painter, self.mapping, self._theme, live=True)
+        return Canvas(painter, self.mapping, self._theme)
 
     def drawForeground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
         canvas = self._canvas(painter)
-        canvas.letters.choices, canvas.letters.holding = self._label_choices, self._session.dragging
-        canvas.pointer = None if self._has_moved else self._pointer
-        draw_foreground(canvas, self.view, self.shown)
+        canvas.letters.choices = self._label_choices
+        canvas.letters.holding = self._session.dragging
+        canvas.paint(self.view.foreground(self.shown, canvas.viewport))
+        if self._pointer is not None and not self._has_moved and canvas.viewport.inside(self._pointer):
+            canvas.paint(self.view.hover(self.shown, canvas.viewport, self._pointer))
 
     # The pointer
 
@@ -157,11 +173,15 @@ class Plot(pg.GraphicsView):
         if self._pressed is not None:
             return
         if event.button() == Qt.MouseButton.RightButton:
-            if not (self._session.up_to_date and self.view.right_click(self.mapping, self._session, pixel)):
+            edit = self._session.up_to_date and self.view.right_click(self.shown, self.mapping, pixel)
+            if edit:
+                self._session.apply(edit)
+            else:
                 self.menu_wanted.emit(event.globalPosition().toPoint())
-        elif self.mapping.holds(pixel, 6):
-            self._pressed, left = pixel, event.button() == Qt.MouseButton.LeftButton
-            self._drag = self.view.grab(self.mapping, self.shown, pixel) if left else None
+        elif self.mapping.inside(pixel, 6):
+            self._pressed = pixel
+            left = event.button() == Qt.MouseButton.LeftButton
+            self._drag = self.view.grab(self.shown, self.mapping, pixel) if left else None
             if self._drag is None:
                 self._prepare_box()
                 super().mousePressEvent(event)
@@ -172,9 +192,9 @@ class Plot(pg.GraphicsView):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer = pixel = self._pixel(event)
         if self._pressed is None:
-            grabs = self.mapping.holds(pixel, 6) and self.view.grab(self.mapping, self.shown, pixel)
+            grabs = self.mapping.inside(pixel, 6) and self.view.grab(self.shown, self.mapping, pixel)
             self.viewport().setCursor(Qt.CursorShape.OpenHandCursor if grabs else Qt.CursorShape.ArrowCursor)
-            if self.view.follows_pointer:
+            if type(self.view).hover is not View.hover:
                 self.viewport().update()
             return
         self._has_moved = self._has_moved or bool(np.abs(pixel - self._pressed).max() > _CLICK_SLACK)
@@ -185,19 +205,26 @@ class Plot(pg.GraphicsView):
             super().mouseMoveEvent(event)
         else:
             self._session.begin_drag()
-            self._drag(self._session, pixel)
+            self._session.apply(self._drag(pixel))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._pressed is None or event.button() == Qt.MouseButton.RightButton:
             return
-        pressed, drag, moved = self._pressed, self._drag, self._has_moved
-        self._pressed, self._drag, self._has_moved = None, None, False
-        self.viewport().setCursor(Qt.CursorShape.ArrowCursor)
-        if drag is None:
+        clicked = event.button() == Qt.MouseButton.LeftButton and not self._has_moved
+        edit = None
+        if clicked and self.mapping.inside(self._pressed):
+            edit = self.view.click(self._session.scene, self.mapping, self._pressed)
+        if self._drag is None:
             super().mouseReleaseEvent(event)
+        self._let_go()
         self._session.end_drag()
-        if not moved and event.button() == Qt.MouseButton.LeftButton and self.mapping.holds(pressed):
-            self.view.click(self.mapping, self._session, pressed)
+        if edit:
+            self._session.apply(edit)
+
+    def _let_go(self) -> None:
+        self._pressed = self._drag = None
+        self._has_moved = False
+        self.viewport().setCursor(Qt.CursorShape.ArrowCursor)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self._pressed is None:
@@ -212,6 +239,6 @@ class Plot(pg.GraphicsView):
 
     def hideEvent(self, event: QEvent) -> None:
         if self._pressed is not None:  # the release will never come
-            self._pressed, self._drag, self._has_moved = None, None, False
+            self._let_go()
             self._session.post(self._session.end_drag)
         self._pointer = None

@@ -3,14 +3,14 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from gdviz.analysis.plan import Plan
 from gdviz.core.i18n import _
-from gdviz.core.models import MODELS
+from gdviz.core.models import costs_for
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import SCALINGS
 from gdviz.core.schedules import SCHEDULES
 from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.core.text import exact, listing, rounded
+from gdviz.engine.plan import Plan
 from gdviz.runs.sweeps import rate_range
 from gdviz.ui.widgets.basics import (
     Shrinking,
@@ -73,9 +73,11 @@ class Choice(Control):
     def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
         choices = {value: _(text) for value, text in self._option.values.choices.items()}
         if self.name == "cost":
-            choices = {value: choices[value] for value in MODELS[spec.model].costs}
+            choices = {value: choices[value] for value in costs_for(spec.model)}
         if plan is not None and getattr(spec, self.name) == "auto":
-            chosen = SCALINGS[plan.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
+            chosen = (
+                SCALINGS[plan.landscape.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
+            )
             choices["auto"] = _("Auto: {choice}").format(choice=_(chosen).lower())
         offer(self.field, choices, getattr(spec, self.name))
 
@@ -106,10 +108,12 @@ class Typed(Control):
     def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
         self._show_text(spec)
         if self.name == "start" and plan is not None:
-            symbols = plan.problem.design.symbols
+            symbols = plan.landscape.names
             self._label.setText(
                 _(self._option.label) + (f" {listing(symbols)}" if len(listing(symbols)) <= 4 else "")
             )
+        if self.name in spec.rule.constants:
+            self.field.setPlaceholderText(exact(spec.rule.constants[self.name]))
         if self.name in ("steps", "epochs"):
             other = spec.epochs if self.name == "steps" else spec.steps
             self.field.setPlaceholderText(_(self._option.unset) if other is None else "–")
@@ -145,7 +149,7 @@ class Rate(Typed):
             return
         limit = plan.limit
         self.field.setPlaceholderText(exact(plan.rate))
-        about = (plan.problem, plan.spec.optimizer, limit)
+        about = (plan.landscape, plan.spec.optimizer, limit)
         if about != self._span_of:  # a new rate must not move the scale that it was picked on
             self._span_of = about
             self._span = rate_range(plan)

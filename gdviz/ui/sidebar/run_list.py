@@ -6,14 +6,13 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from gdviz.analysis.run import Run
-from gdviz.analysis.status import STATUSES
 from gdviz.core import limits
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
+from gdviz.runs.run import Run
+from gdviz.runs.status import STATUSES
 from gdviz.state.scene import Results
 from gdviz.ui.plot.canvas import pen
-from gdviz.ui.theme import DASHES
 from gdviz.ui.widgets.basics import (
     Shrinking,
     add_item,
@@ -28,6 +27,7 @@ from gdviz.ui.widgets.basics import (
 )
 from gdviz.ui.widgets.icons import icon
 from gdviz.ui.workspace import Workspace
+from gdviz.views.marks import DASHES
 
 
 def _swapped(number: int, experiment: Experiment) -> Experiment:
@@ -44,7 +44,7 @@ def _without(number: int, experiment: Experiment) -> Experiment:
 def _ending(run: Run | None) -> str:
     if run is None or not run.finished:
         return "–" if run is None else "…"
-    return _(STATUSES["diverged"]) if run.trace.ending == "diverged" else run.problem.cost_text(run.cost, 3)
+    return _(STATUSES["diverged"]) if run.trace.ending == "diverged" else run.landscape.cost_text(run.cost, 3)
 
 
 class _Line(QWidget):

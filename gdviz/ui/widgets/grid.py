@@ -30,7 +30,7 @@ _LEFT, _RIGHT = (
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, grid: "Grid") -> None:
+    def __init__(self, grid: "CellTable") -> None:
         super().__init__(grid)
         self.headings: Sequence[str] = ()
         self.rows = 0
@@ -63,7 +63,7 @@ class _Model(QAbstractTableModel):
         return self.edited is not None and self.edited(index.row(), index.column(), str(value))
 
 
-class Grid(QTableView):
+class CellTable(QTableView):
     def __init__(self, name: str, *, numbered: bool = False, names_first: bool = False) -> None:
         super().__init__()
         self.content = _Model(self)

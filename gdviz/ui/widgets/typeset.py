@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, QSize
 from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from gdviz.core.formula import RELATIONS, Node, as_text, parse
+from gdviz.formulas.layout import RELATIONS, Node, as_text, parse
 from gdviz.ui.plot.canvas import colour, pen
 from gdviz.ui.plot.lettering import font_of
 from gdviz.ui.theme import Theme

@@ -1,1 +1,0 @@
-"""What can be known about a run without descending: optimum, curvature, verdict, working."""

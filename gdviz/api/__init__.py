@@ -1,0 +1,1 @@
+"""What Python programs use. `gdviz/__init__.py` lists the public names."""

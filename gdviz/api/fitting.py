@@ -1,0 +1,63 @@
+"""From arrays or a table, and options, to a finished run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gdviz.api.inputs import dataset_of
+from gdviz.api.result import Run
+from gdviz.core.arrays import Floats
+from gdviz.core.dataset import select
+from gdviz.core.models import MODELS
+from gdviz.core.samples import Sample
+from gdviz.core.spec import RunSpec
+from gdviz.runs import ternary
+from gdviz.runs.execute import complete
+from gdviz.runs.predict import predict_rows
+from gdviz.tables import Table, choose_columns, read_table
+from gdviz.tables.in_memory import frame_of, has_columns
+
+TableLike = Any  # a Table, a path, a DataFrame or a dictionary of columns
+
+
+def fit(x: Any, y: Any, **options: Any) -> Run:
+    """Run gradient descent on x, of shape (m,) or (m, d), and y, of shape (m,) or (m, 1).
+
+    The options are the fields of `RunSpec`. A DataFrame or a Series keeps its names. Rows with a missing
+    value are left out.
+    """
+    spec = RunSpec().changed(**options)
+    return Run(complete(dataset_of(x, y), spec))
+
+
+def fit_table(
+    table: TableLike, x: Sequence[str | int] | str | int = (), y: str | int | None = None, **options: Any
+) -> Run:
+    """Like `fit`, on columns of a table, by name or by position from 1. Those not given are chosen."""
+    features = [x] if isinstance(x, str | int) else x
+    spec = RunSpec().changed(**options)
+    if has_columns(table):
+        frame = frame_of(table)
+    else:
+        frame = (table if isinstance(table, Table) else read_table(table)).frame
+    selection = choose_columns(frame, features, y, two_valued_target=MODELS[spec.model].classifies)
+    return Run(complete(select(frame, selection), spec))
+
+
+def predict_table(run: Run, table: TableLike) -> Floats:
+    """A prediction for each row of a table that has the run's columns. NaN where a value is missing.
+
+    Its cells are read as the fitted table's were, but for the options that `read_table` was given for it.
+    """
+    return run.predict(table) if has_columns(table) else predict_rows(run._run, table).values
+
+
+def ternary_search(run: Run) -> ternary.Search:
+    return ternary.ternary_search(run._run)
+
+
+def generate(
+    kind: str = "line", *, size: int = 40, noise: float = 1.0, seed: int = 0
+) -> tuple[Floats, Floats]:
+    """Seeded sample data, as x of shape (size, d) and y of shape (size,)."""
+    data = Sample(kind, size, noise, seed).experiment().data
+    return data.x.copy(), data.y.copy()

@@ -1,0 +1,151 @@
+"""The public face of a run: only its documented names, in the data's units."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gdviz.api.inputs import predictions_for
+from gdviz.core.arrays import Floats, read_only
+from gdviz.core.dataset import Dataset
+from gdviz.core.i18n import language
+from gdviz.core.spec import RunSpec
+from gdviz.core.trace import Trace
+from gdviz.engine.plan import Plan
+from gdviz.explain.findings import Fix
+from gdviz.explain.summary import Point, point_at
+from gdviz.explain.verdict import Verdict, diagnose, with_fixes
+from gdviz.landscapes import landscape_for
+from gdviz.landscapes.predictor import Scores
+from gdviz.runs import run
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Line k is the state after k updates."""
+
+    parameters: Floats
+    weights: Floats
+    bias: Floats
+    cost: Floats
+
+
+class Run:
+    def __init__(self, finished: run.Run) -> None:
+        self._run = finished
+        self._history: History | None = None
+        self._verdicts: dict[str, Verdict] = {}
+
+    def __repr__(self) -> str:
+        return f"<Run {self.status} at step {self.steps}: weights={self.weights.tolist()}, bias={self.bias}>"
+
+    def __reduce__(self) -> tuple:
+        """A copy builds its landscape again, from the one table of models and costs."""
+        plan = self._run.plan
+        decided = (plan.start, plan.rate, plan.schedule, plan.steps, plan.batch_size, plan.all_rows_from)
+        return _restored, (self._run.data, plan.spec, self.scale, decided, self._run.trace)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._run.landscape.names)
+
+    @property
+    def parameters(self) -> Floats:
+        return self._run.landscape.to_data(self._run.end).copy()
+
+    @property
+    def weights(self) -> Floats:
+        return point_at(self._run.landscape, self.parameters, self.cost).weights
+
+    @property
+    def bias(self) -> float:
+        return point_at(self._run.landscape, self.parameters, self.cost).bias
+
+    @property
+    def cost(self) -> float:
+        return self._run.cost
+
+    @property
+    def steps(self) -> int:
+        return self._run.steps
+
+    @property
+    def learning_rate(self) -> float:
+        return self._run.plan.rate
+
+    @property
+    def scale(self) -> str:
+        return self._run.landscape.scale
+
+    @property
+    def stable_below(self) -> float | None:
+        return None if self._run.plan.limit is None else self._run.plan.limit.rate
+
+    @property
+    def scaled(self) -> Point:
+        """The end in the coordinates that descent ran in."""
+        return point_at(self._run.landscape, self._run.end, self.cost)
+
+    @property
+    def exact(self) -> Point | None:
+        landscape = self._run.landscape
+        if self._run.best is None or self._run.best_cost is None:
+            return None
+        return point_at(landscape, landscape.to_data(self._run.best), self._run.best_cost)
+
+    @property
+    def history(self) -> History:
+        if self._history is None:
+            landscape = self._run.landscape
+            parameters = read_only(landscape.to_data(self._run.trace.parameters))
+            bias = parameters[:, -1] if landscape.has_bias else read_only(np.zeros(len(parameters)))
+            weights = parameters[:, : landscape.size - landscape.has_bias]
+            self._history = History(parameters, weights, bias, self._run.trace.cost)
+        return self._history
+
+    @property
+    def scores(self) -> dict[str, Scores]:
+        return self._run.scores
+
+    @property
+    def test_rmse(self) -> float | None:
+        return self._run.test_rmse
+
+    @property
+    def status(self) -> str:
+        return self._run.status
+
+    @property
+    def _verdict(self) -> Verdict:
+        spoken = language()
+        if spoken not in self._verdicts:
+            self._verdicts[spoken] = diagnose(self._run)
+        return self._verdicts[spoken]
+
+    @property
+    def causes(self) -> list[str]:
+        return list(self._verdict.causes)
+
+    @property
+    def verdict(self) -> str:
+        return self._verdict.text
+
+    @property
+    def steps_left(self) -> float | None:
+        return self._verdict.steps_left
+
+    @property
+    def fixes(self) -> list[Fix]:
+        """Each is tried with a run of its own, when this is read."""
+        return list(with_fixes(self._verdict, self._run).fixes)
+
+    def predict(self, x: Any) -> Floats:
+        """H for each row of `x`; a probability under the logistic model. NaN where a value is missing.
+
+        Columns that have names are found by name.
+        """
+        return predictions_for(self._run, x)
+
+
+def _restored(data: Dataset, spec: RunSpec, scale: str, decided: tuple, trace: Trace) -> Run:
+    return Run(run.Run(Plan(spec, landscape_for(data, spec).rescaled(scale), *decided), trace))

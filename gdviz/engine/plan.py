@@ -1,0 +1,125 @@
+"""A run with nothing left to decide."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gdviz.core.arrays import Floats, Ints
+from gdviz.core.batches import Batches
+from gdviz.core.costs import COSTS
+from gdviz.core.optimizers import OPTIMIZERS, Optimizer
+from gdviz.core.schedules import SCHEDULES
+from gdviz.core.spec import RunSpec
+from gdviz.core.trace import Trace, record_width
+from gdviz.formulas.evaluation import evaluate
+from gdviz.formulas.parsing import parse
+from gdviz.landscapes.base import Landscape
+from gdviz.landscapes.curvature import StableLimit
+
+DEFAULT_STEPS = 1_000_000
+DEFAULT_HORIZON = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    spec: RunSpec
+    landscape: Landscape
+    start: Floats  # in the coordinates that descent runs in
+    rate: float
+    schedule: str
+    steps: int  # the most it will take; also the T of its schedule
+    batch_size: int | None
+    all_rows_from: int | None = None  # the step at which an auto run gives up its batches, to come to rest
+
+    def for_steps(self, steps: int, **changes: Any) -> "Plan":
+        """A trial of exactly that many steps."""
+        return replace(self, spec=self.spec.changed(steps=steps), steps=steps, all_rows_from=None, **changes)
+
+    @property
+    def open_ended(self) -> bool:
+        """It stops as soon as it has settled."""
+        return self.spec.steps is None and self.spec.epochs is None
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return OPTIMIZERS[self.spec.optimizer]
+
+    @property
+    def width(self) -> int:
+        return record_width(len(self.start), len(self.spec.rule.state), self.batch_size is not None)
+
+    @property
+    def work_a_step(self) -> int:
+        """About how many multiplications the engine does."""
+        return self.landscape.work + len(self.start) * (self.batch_size or 0)
+
+    @property
+    def jitters(self) -> bool:
+        """At a constant rate, the run would hop about the bottom for ever."""
+        return self.batch_size is not None or COSTS[self.spec.cost].has_corner or not self.optimizer.settles
+
+    @cached_property
+    def limit(self) -> StableLimit | None:
+        return self.landscape.stable_limit(self.optimizer, self.spec.constants, self.batch_size)
+
+    @property
+    def first_state(self) -> Floats:
+        return np.outer(
+            list(self.spec.rule.first_state(self.spec.constants).values()), np.ones(len(self.start))
+        )
+
+    # Batches
+
+    @cached_property
+    def batches(self) -> Batches | None:
+        if self.batch_size is None:
+            return None
+        return Batches(self.landscape.rows, self.batch_size, self.spec.shuffle, self.spec.seed)
+
+    @property
+    def steps_an_epoch(self) -> int:
+        return math.ceil(self.landscape.rows / self.batch_size) if self.batch_size else 1
+
+    def batch_at(self, step: int) -> Ints | None:
+        """The training rows of this step; None for all of them."""
+        if self.batches is None or (self.all_rows_from is not None and step >= self.all_rows_from):
+            return None
+        return self.batches.at(step)
+
+    @property
+    def even_weights(self) -> bool:
+        """Under an auto rate, an epoch's batch costs average to the whole cost, so the run ends at its best.
+
+        A mean over a short last batch would overweight its rows, and a sum would add a penalty once a batch.
+        """
+        if self.batch_size is None or self.spec.learning_rate is not None:
+            return False
+        return bool(self.landscape.rows % self.batch_size) or not COSTS[self.spec.cost].averaged
+
+    def row_weight(self, rows: int) -> float:
+        """What each row's loss is multiplied by, in a batch of that many rows."""
+        cost = COSTS[self.spec.cost]
+        if self.even_weights:
+            return float(self.steps_an_epoch * cost.row_weight(self.landscape.rows))
+        return float(cost.row_weight(rows))
+
+    # The schedule
+
+    def shares(self, first: int, count: int) -> Floats:
+        """The share of the rate that each of these updates uses."""
+        horizon = max(self.steps, 1)
+        values = {"k": np.minimum(np.arange(first, first + count), horizon), "T": horizon, "pi": np.pi}
+        return np.ones(count) * evaluate(parse(SCHEDULES[self.schedule].share), values)
+
+    def rate_at(self, step: int) -> float:
+        return self.rate * float(self.shares(step, 1)[0])
+
+    def before_descent(self) -> Trace:
+        """Step 0 alone, which the window can show while TensorFlow loads."""
+        line = np.full(self.width, self.landscape.cost(self.start))
+        known = np.concatenate([self.start, self.landscape.gradient(self.start), self.first_state.ravel()])
+        line[: len(known)] = known
+        return Trace(line[None], len(self.start), len(self.spec.rule.state), "running")

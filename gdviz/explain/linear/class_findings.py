@@ -1,0 +1,95 @@
+"""What keeps a classifier from a useful best fit: classes that are too easy, or too hard, to tell apart."""
+
+import numpy as np
+
+from gdviz.core.arrays import Flags
+from gdviz.core.i18n import _, ngettext
+from gdviz.core.text import listing
+from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix
+from gdviz.landscapes.linear.design import Design
+from gdviz.landscapes.linear.landscape import LinearLandscape
+from gdviz.runs.run import Run
+
+
+def no_bottom(landscape: LinearLandscape, run: Run) -> Finding | None:
+    problem = landscape.problem
+    escape = problem.solution.escape if problem.solution else None
+    if escape is None:
+        return None
+    design = problem.design
+    if np.ptp(design.examples.train.y) == 0:
+        sentence = _(
+            "All points are of one class, so there is no boundary to find: add some of the other class."
+        )
+        return Finding(sentence, ("separable",))
+    penalty = Fix("penalty", _("Add a penalty"), {"l2": 0.01, "scale": "standard"} | AUTO_RATE | TO_THE_END)
+    if escape.rows.all():
+        sentence = _(
+            "A boundary separates the classes with no point on the wrong side, so larger weights always "
+            "lower the cost and there is no best fit to reach."
+        )
+        return Finding(sentence, ("separable",), (penalty,))
+    terms, rows = _lone_predictors(design, escape.rows)
+    if not terms:
+        whitening = problem.whitening
+        weights = whitening.scaling.to_terms(whitening.seen @ escape.direction)[: len(design.terms)]
+        effects = np.abs(weights) * problem.whitened_design.deviation
+        terms = np.flatnonzero(effects > 1e-4 * effects.max()).tolist()
+        rows = escape.rows
+    sentence = ngettext(
+        "The classes overlap, but {count} of the {rows} rows can be told for certain from {names}. "
+        "A larger weight for it always lowers the cost, so there is no best fit to reach.",
+        "The classes overlap, but {count} of the {rows} rows can be told for certain from {names}. "
+        "Larger weights for them always lower the cost, so there is no best fit to reach.",
+        len(terms),
+    ).format(
+        count=f"{np.count_nonzero(rows):,}",
+        rows=f"{design.rows:,}",
+        names=listing((design.names[term] for term in terms), 4),
+    )
+    columns = tuple(dict.fromkeys(design.examples.data.sources[design.terms[term][0]] for term in terms))
+    removal = Fix("remove", _("Remove {names}").format(names=listing(columns, 2)), {}, columns, arrives=False)
+    return Finding(sentence, ("perfect-predictor",), (penalty, removal))
+
+
+def _lone_predictors(design: Design, apart: Flags) -> tuple[list[int], Flags]:
+    """Terms that have one value wherever the classes overlap, and leave it one way for each class."""
+    usual = design.x[np.argmin(apart)] * design.bias
+    gains = (design.x - usual) * (2 * design.examples.train.y - 1)[:, None]
+    one_way = ((gains >= 0).all(0) | (gains <= 0).all(0)) & gains.any(0)
+    return np.flatnonzero(one_way).tolist(), np.asarray(gains[:, one_way].any(1))
+
+
+def at_chance(landscape: LinearLandscape, run: Run) -> Finding | None:
+    design = landscape.design
+    labels = design.examples.class_names
+    share = float(design.examples.train.y.mean())
+    if labels is None or run.best is None or run.best_cost is None or share in (0, 1):
+        return None
+    commonest = max(share, 1 - share)
+    guessing = -(share * np.log(share) + (1 - share) * np.log(1 - share))
+    gain = guessing - run.best_cost + float(((landscape.training_cost.penalty @ run.best) ** 2).sum())
+    # With labels dealt at random, 2·rows·gain follows χ² with a degree of freedom for each weight.
+    weights = max(1, landscape.problem.whitening.seen.shape[1] - design.bias)
+    if 2 * design.rows * gain > weights + 2 * np.sqrt(2 * weights):
+        return None
+    accuracy = run.scores["exact_train"].accuracy or 0.0
+    # Weights of next to nothing still put a boundary somewhere, and it may be lucky.
+    by_luck = gain < 0.02 * guessing and (gain < 1e-9 or accuracy <= commonest + design.rows**-0.5)
+    if accuracy > commonest and not by_luck:
+        return None
+    sentence = _(
+        "No better than guessing: even at its lowest cost, {cost}, this model would do as well on shuffled "
+        "labels. Always answering “{label}” is right for {share} of the rows."
+    ).format(
+        cost=landscape.cost_text(run.best_cost),
+        label=labels[share > 0.5],
+        share=f"{commonest:.0%}",
+    )
+    spec = run.plan.spec
+    fresh = AUTO_RATE | TO_THE_END | {"start": None}
+    fixes = [Fix("degree", _("Use degree {degree}").format(degree=2), fresh | {"degree": 2}, arrives=False)]
+    fixes = fixes if spec.degree == 1 else []
+    if spec.l2:
+        fixes.append(Fix("penalty", _("Remove the penalty"), fresh | {"l2": 0.0}, arrives=False))
+    return Finding(sentence, ("at-chance",), tuple(fixes), spoils_success=True)

@@ -1,0 +1,74 @@
+"""A run's hypothesis, cost and rule as formulas, before any numbers are filled in."""
+
+from gdviz.core.costs import COSTS
+from gdviz.core.models import MODELS
+from gdviz.core.schedules import SCHEDULES
+from gdviz.core.spec import RunSpec
+from gdviz.formulas.parsing import parse
+from gdviz.formulas.printing import latex
+from gdviz.formulas.tree import ONE, Call, Formula, Name, negative
+
+COST = r"\mathrm{cost}"
+ROW_SYMBOLS = {"H": "H(x_i)", "y": "y_i", "z": "z_i"}
+RULE_SYMBOLS = {"rate": r"\alpha ", "momentum": r"\beta ", "weight_decay": r"\mathrm{decay}"}
+
+
+def derivative(name: str) -> str:
+    return rf"\frac{{\partial {COST}}}{{\partial {name}}}"
+
+
+def as_factor(formula: Formula, symbols: dict[str, str]) -> str:
+    """In brackets, if it is a sum."""
+    text = latex(formula, symbols)
+    return f"({text})" if isinstance(formula, Call) and formula.function in ("+", "-", "neg") else text
+
+
+def hypothesis(spec: RunSpec, features: int) -> str:
+    """With a few features, one variable a weight and then the matrix form."""
+    if features == 1:
+        powers = [f"W_{{{power}}}x^{{{power}}}" for power in range(2, spec.degree + 1)]
+        terms = ["W_1x", *(powers if len(powers) < 3 else [r"\cdots", powers[-1]])] if powers else ["Wx"]
+        sums = [" + ".join(terms)]
+    elif features <= 3 and spec.degree == 1:
+        sums = [" + ".join(f"W_{place}x_{place}" for place in range(1, features + 1)), "XW"]
+    else:
+        sums = ["XW"]
+    shape = parse(MODELS[spec.model].hypothesis)
+    is_bare = shape == Name("z") or (isinstance(shape, Call) and shape.arguments == (Name("z"),))
+    totals = [total + " + b" * spec.bias for total in sums]
+    sides = [latex(shape, {"z": total if is_bare else f"({total})"}) for total in totals]
+    return " = ".join(["H(x)" if features == 1 else "H(X)", *sides])
+
+
+def row_share(spec: RunSpec, rows: int | None = None, times: float = 1) -> str:
+    """The factor in front of a sum over that many rows, or over m."""
+    cost = COSTS[spec.cost]
+    below = 1 if times % cost.divisor == 0 else cost.divisor
+    above = times * below / cost.divisor
+    if not cost.averaged and below == 1:
+        return "" if above == 1 else f"{above:g}"
+    if not cost.averaged:
+        return rf"\frac{{{above:g}}}{{{below}}}"
+    count = ("m" if below == 1 else f"{below}m") if rows is None else below * rows
+    return rf"\frac{{{above:g}}}{{{count}}}"
+
+
+def cost_formula(spec: RunSpec) -> str:
+    loss = parse(COSTS[spec.cost].loss)
+    is_negated = isinstance(loss, Call) and loss.function == "neg"
+    term = as_factor(negative(loss) if is_negated else loss, ROW_SYMBOLS)
+    total = "-" * is_negated + rf"{row_share(spec)}\sum {term}"
+    return f"{COST} = {total}" + r" + \lambda \sum W^2" * bool(spec.l2)
+
+
+def rule(spec: RunSpec) -> list[str]:
+    """For a weight; the bias follows the same rule."""
+    lines = spec.rule.assignments
+    symbols = RULE_SYMBOLS | {"p": "W", "g": derivative("W") if len(lines) == 1 else "g"}
+    updates = [rf"{latex(Name(name), symbols)} \leftarrow {latex(value, symbols)}" for name, value in lines]
+    return updates if len(lines) == 1 else [f"g = {derivative('W')}", *updates]
+
+
+def schedule(name: str) -> list[str]:
+    share = parse(SCHEDULES[name].share)
+    return [] if share == ONE else [rf"\alpha = \alpha_0 \cdot {as_factor(share, {})}"]

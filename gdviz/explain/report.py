@@ -1,0 +1,67 @@
+"""A finished run as plain data, for `gdviz fit --json`."""
+
+from dataclasses import asdict
+from typing import Any
+
+from gdviz.core.arrays import Floats
+from gdviz.explain.summary import point_at
+from gdviz.explain.verdict import Verdict
+from gdviz.runs.run import Run
+
+
+def report(run: Run, verdict: Verdict) -> dict[str, Any]:
+    landscape = run.landscape
+    plan = run.plan
+
+    def point(values: Floats, cost: float) -> dict[str, Any]:
+        found = point_at(landscape, values, cost)
+        return {
+            "weights": found.weights.tolist(),
+            "bias": found.bias,
+            "cost": cost,
+            "parameters": values.tolist(),
+        }
+
+    exact: dict[str, Any] = dict.fromkeys(("weights", "bias", "cost", "parameters", "method"))
+    if run.best is not None and run.best_cost is not None and landscape.optimum is not None:
+        exact = point(landscape.to_data(run.best), run.best_cost) | {"method": landscape.optimum.method}
+    return {
+        **(_about_the_data(run) if landscape.predictor else {}),
+        "optimizer": plan.spec.optimizer,
+        "names": list(landscape.names),
+        **point(landscape.to_data(run.end), run.cost),
+        "steps": run.steps,
+        "learning_rate": plan.rate,
+        "schedule": plan.schedule,
+        "scale": landscape.scale,
+        "scaled": None if landscape.scale == "none" else point(run.end, run.cost),
+        "condition_number": None if landscape.curvature is None else landscape.curvature.condition,
+        "status": run.status,
+        "causes": list(verdict.causes),
+        "stable_below": None if plan.limit is None else plan.limit.rate,
+        "steps_left": verdict.steps_left,
+        "exact": exact,
+        "verdict": verdict.text,
+        "fixes": [
+            {"label": fix.label, "options": dict(fix.options), "without": list(fix.without)}
+            for fix in verdict.fixes
+        ],
+    }
+
+
+def _about_the_data(run: Run) -> dict[str, Any]:
+    data = run.data
+    return {
+        "features": list(filter(None, run.landscape.labels)),
+        "target": data.target.name,
+        "rows": data.rows,
+        "train_rows": run.landscape.rows,
+        "test_rows": data.rows - run.landscape.rows,
+        "dropped_rows": len(data.dropped),
+        "dropped_at": data.dropped[:1000].tolist(),
+        "model": run.plan.spec.model,
+        "classes": run.predictor.examples.class_names,
+        "test_rmse": run.test_rmse,
+        "accuracy": run.scores["train"].accuracy,
+        "scores": {name: asdict(scores) for name, scores in run.scores.items()},
+    }

@@ -1,0 +1,96 @@
+"""A run's settings and scores in words and cells, for the terminal and the window."""
+
+from dataclasses import dataclass
+from itertools import count
+
+from gdviz.core.arrays import Floats
+from gdviz.core.i18n import N_, _
+from gdviz.core.scaling import COORDINATES, SCALINGS
+from gdviz.core.schedules import SCHEDULES
+from gdviz.core.text import exact, short
+from gdviz.engine.plan import Plan
+from gdviz.landscapes.base import Landscape
+from gdviz.runs.run import Run
+
+_SCORE_NAMES = {
+    "train": N_("this run"),
+    "exact_train": N_("best fit"),
+    "test": N_("this run, test rows"),
+    "exact_test": N_("best fit, test rows"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    weights: Floats
+    bias: float
+    cost: float
+
+
+def point_at(landscape: Landscape, values: Floats, cost: float) -> Point:
+    count = landscape.size - landscape.has_bias
+    return Point(values[:count].copy(), float(values[count:].sum()), cost)
+
+
+def settings_sentence(plan: Plan) -> str:
+    sentence = _(
+        "{optimizer} on {rows} rows. Cost: {cost}. Learning rate: {rate} ({schedule}). Scaling: {scale}."
+    )
+    if plan.even_weights:
+        sentence += " " + _("Each batch counts by its share of the rows.")
+    return sentence.format(
+        optimizer=_(plan.optimizer.label),
+        rows=f"{plan.landscape.rows:,}",
+        cost=plan.spec.cost,
+        rate=exact(plan.rate),
+        schedule=_(SCHEDULES[plan.schedule].label).lower(),
+        scale=_(SCALINGS[plan.landscape.scale]).lower(),
+    )
+
+
+def score_table(run: Run) -> list[list[str]]:
+    """A heading line, then the run and the best fit on the training rows and on the test rows."""
+    classifies = run.predictor.examples.classes is not None
+    table = [["", "RMSE", "MAE", _("accuracy") if classifies else "R²"]]
+    for key, name in _SCORE_NAMES.items():
+        if scores := run.scores.get(key):
+            last = (
+                f"{scores.accuracy:.1%}" if classifies else "–" if scores.r2 is None else short(scores.r2, 5)
+            )
+            table.append([_(name), short(scores.rmse, 6), short(scores.mae, 6), last])
+    return table
+
+
+def readout(run: Run, step: int, last: int) -> list[str]:
+    """The step, then the parameters in the data's units if they are few, then the cost."""
+    own = min(step, run.steps)
+    values = run.landscape.shown(run.trace.parameters[own])
+    named = zip(run.landscape.names, values.tolist(), strict=True) if len(values) <= 2 else ()
+    return [
+        _("step {step} / {last}").format(step=f"{step:,}", last=f"{last:,}"),
+        *(f"{symbol} {short(value, 5)}" for symbol, value in named),
+        f"{_('cost')} {run.landscape.cost_text(run.trace.cost[own], 5)}",
+    ]
+
+
+def parameter_table(run: Run) -> list[list[str]]:
+    """A heading line, then each parameter at the end, in the data's units, scaled, and at its best."""
+    end = run.end
+    columns = {_("this run"): run.landscape.texts(end)}
+    if run.landscape.scale != "none":
+        columns[_(COORDINATES[run.landscape.scale])] = [short(value, 6) for value in end]
+    if run.best is not None:
+        columns[_("best fit")] = run.landscape.texts(run.best)
+    names = [
+        f"{name} {label}".strip()
+        for name, label in zip(run.landscape.names, run.landscape.labels, strict=True)
+    ]
+    return [
+        ["", *columns],
+        *([name, *(texts[place] for texts in columns.values())] for place, name in enumerate(names)),
+    ]
+
+
+def usual_interval(steps: int, lines: int) -> int:
+    """A round number of steps between the lines of a table, for at most that many lines."""
+    return next(n for power in count() for factor in (1, 2, 5) if (n := factor * 10**power) * lines >= steps)

@@ -1,0 +1,74 @@
+"""A formula's value, in NumPy or in any library that supplies the same few operations."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from gdviz.formulas.functions import FUNCTIONS, NUMPY_FUNCTIONS, Array
+from gdviz.formulas.parsing import applied
+from gdviz.formulas.tree import Call, Formula, Name, Number
+
+_OPERATORS: dict[str, Callable[..., Array]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": operator.pow,
+    "neg": operator.neg,
+}
+_MULTIPLIED_POWERS = range(2, 9)  # quicker than the general power, in both libraries
+
+
+@dataclass(frozen=True, eq=False)
+class Backend:
+    functions: Mapping[str, Callable[..., Array]]
+    sum: Callable[[Array, int], Array]  # over an axis
+    take: Callable[[Array, Array], Array]  # rows, by their numbers
+    dot: Callable[[Array, Array], Array]  # a matrix times a vector or a matrix
+
+
+NUMPY = Backend(NUMPY_FUNCTIONS, np.sum, lambda rows, numbers: rows[numbers], np.matmul)
+
+
+class Evaluator:
+    """A formula as a list of operations, in which each repeated part is computed once."""
+
+    def __init__(self, formula: Formula) -> None:
+        self._places: dict[Formula, int] = {}
+        self._steps: list[tuple[Formula, tuple[int, ...]]] = []
+        self._add(formula)
+
+    def _add(self, formula: Formula) -> int:
+        match formula:
+            case Call("^", (base, Number(exponent))) if exponent in _MULTIPLIED_POWERS:
+                lower = base if exponent == 2 else Call("^", (base, Number(exponent - 1)))
+                return self._add(Call("*", (lower, base)))
+            case Call(name, arguments) if name in FUNCTIONS and FUNCTIONS[name].definition:
+                return self._add(applied(FUNCTIONS[name].definition, arguments))
+        if formula not in self._places:
+            inputs = tuple(map(self._add, formula.arguments)) if isinstance(formula, Call) else ()
+            self._places[formula] = len(self._steps)
+            self._steps.append((formula, inputs))
+        return self._places[formula]
+
+    def __call__(self, values: Mapping[str, Array], backend: Backend = NUMPY) -> Array:
+        results: list[Array] = []
+        for node, inputs in self._steps:
+            if isinstance(node, Number):
+                results.append(np.float64(node.value))
+            elif isinstance(node, Name):
+                results.append(values[node.name])
+            else:
+                function = _OPERATORS.get(node.function) or backend.functions[node.function]
+                results.append(function(*(results[place] for place in inputs)))
+        return results[-1]
+
+
+evaluator = lru_cache(maxsize=512)(Evaluator)
+
+
+def evaluate(formula: Formula, values: Mapping[str, Array], backend: Backend = NUMPY) -> Array:
+    return evaluator(formula)(values, backend)

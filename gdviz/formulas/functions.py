@@ -1,0 +1,86 @@
+"""The functions that a formula may call: each with its value, its slopes, and its spelling in scripts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Array = Any  # a number, a NumPy array or a TensorFlow tensor
+ARGUMENTS = ("a", "b", "c")
+
+
+@dataclass(frozen=True)
+class Function:
+    slopes: tuple[str, ...]  # by each of its arguments a, b and c
+    numpy: Callable[..., Array] | None = None
+    definition: str = ""  # in other functions, for one that the libraries lack
+    # Where a library does not spell it `library.name(...)`. {a} is an argument, and {A} that in brackets.
+    spelling: Mapping[str, str] = field(default_factory=dict)
+    latex: str = ""
+
+
+def softplus(a: Array) -> Array:
+    return np.maximum(a, 0) + np.log1p(np.exp(-np.abs(a)))
+
+
+def sigmoid(a: Array) -> Array:
+    return np.exp(-softplus(-a))
+
+
+FUNCTIONS = {
+    "exp": Function(("exp(a)",), np.exp),
+    "log": Function(("1 / a",), np.log, spelling={"tf": "tf.math.log({a})"}),
+    "sqrt": Function(("1 / (2 * sqrt(a))",), np.sqrt, latex=r"\sqrt{{{a}}}"),
+    "abs": Function(("sign(a)",), np.abs, latex="|{a}|"),
+    "sin": Function(("cos(a)",), np.sin),
+    "cos": Function(("-sin(a)",), np.cos),
+    "tan": Function(("1 / cos(a)^2",), np.tan),
+    "atan": Function(
+        ("1 / (1 + a^2)",), np.arctan, spelling={"np": "np.arctan({a})", "keras.ops": "keras.ops.arctan({a})"}
+    ),
+    "tanh": Function(("1 - tanh(a)^2",), np.tanh),
+    "sigmoid": Function(
+        ("sigmoid(a) * sigmoid(-a)",),
+        sigmoid,
+        spelling={"np": "np.exp(-np.logaddexp(0, -{A}))"},
+        latex=r"\sigma({a})",
+    ),
+    "softplus": Function(
+        ("sigmoid(a)",),
+        softplus,
+        spelling={
+            "np": "np.logaddexp(0, {a})",
+            "tf": "tf.nn.softplus({a})",
+            "torch": "torch.nn.functional.softplus({a}, threshold=40)",
+        },
+    ),
+    "relu": Function(
+        ("step(a)",),
+        lambda a: np.maximum(a, 0),
+        spelling={"np": "np.maximum({a}, 0)", "tf": "tf.nn.relu({a})"},
+    ),
+    # At a tie, the slope goes to the first argument, as in TensorFlow.
+    "min": Function(("1 - step(a - b)", "step(a - b)"), np.minimum, spelling={"*": "minimum"}),
+    "max": Function(("1 - step(b - a)", "step(b - a)"), np.maximum, spelling={"*": "maximum"}),
+    "sign": Function(("0",), np.sign),
+    "floor": Function(("0",), np.floor, latex=r"\lfloor {a} \rfloor"),
+    "step": Function(("0",), definition="relu(sign(a))"),
+    "clip": Function(
+        ("step(a - b) * step(c - a)", "step(b - a)", "step(a - c)"),
+        definition="min(max(a, b), c)",
+        spelling={"np": "np.clip({a}, {b}, {c})"},
+    ),
+    # |a| and its slope, with the corner rounded over a width of about b.
+    "soft_abs": Function(("soft_sign(a, b)", "soft_sign(b, a)"), definition="sqrt(a^2 + b^2)"),
+    "soft_sign": Function(
+        ("soft_sign(b, a)^2 / soft_abs(a, b)", "-soft_sign(a, b) * soft_sign(b, a) / soft_abs(a, b)"),
+        definition="a / soft_abs(a, b)",
+    ),
+    "huber": Function(
+        ("clip(a, -b, b)", "relu(abs(a) - b)"),
+        definition="min(abs(a), b) * (abs(a) - min(abs(a), b) / 2)",
+        latex=r"\mathrm{{huber}}_{{{b}}}({a})",
+    ),
+}
+NUMPY_FUNCTIONS = {name: function.numpy for name, function in FUNCTIONS.items() if function.numpy}

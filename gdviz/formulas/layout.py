@@ -1,0 +1,114 @@
+"""The small part of LaTeX that formulas are printed in, as boxes to typeset and as plain text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gdviz.formulas.digits import short, subscript, superscript
+
+_SIGNS = {
+    r"\alpha": "α",
+    r"\beta": "β",
+    r"\delta": "δ",
+    r"\lambda": "λ",
+    r"\sigma": "σ",
+    r"\mu": "μ",
+    r"\rho": "ρ",
+    r"\epsilon": "ε",
+    r"\theta": "θ",
+    r"\pi": "π",
+    r"\partial": "∂",
+    r"\sum": "Σ",
+    r"\cdot": "·",
+    r"\times": "×",
+    r"\cdots": "…",
+    r"\leftarrow": "←",
+    r"\lfloor": "⌊",
+    r"\rfloor": "⌋",
+    r"\,": " ",
+    "-": "−",
+}
+RELATIONS = "=←"
+_OPERATORS = RELATIONS + "+−"
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: str  # "name", "plain", "operator", or one that has parts: "frac", "sqrt", "^", "_"
+    text: str = ""
+    parts: tuple[tuple["Node", ...], ...] = ()
+
+
+def number(value: float, digits: int = 6) -> str:
+    mantissa, _e, exponent = short(value, digits).partition("e")
+    return rf"{mantissa} \times 10^{{{exponent}}}" if exponent else mantissa
+
+
+def factor(value: float, digits: int = 6) -> str:
+    """A number that may follow a sign or take a power."""
+    text = number(value, digits)
+    return f"({text})" if value < 0 or "times" in text else text
+
+
+def parse(source: str) -> tuple[Node, ...]:
+    return _row(iter(re.findall(r"\\mathrm\{[^}]*\}|\\[a-z]+|\\,|[\d.]+|\S", source)))
+
+
+def _row(tokens: Iterator[str]) -> tuple[Node, ...]:
+    nodes: list[Node] = []
+    for token in tokens:
+        if token == "}":
+            break
+        node = _node(token, tokens)
+        leads = not nodes or nodes[-1].kind == "operator" or nodes[-1].text.rstrip().endswith(("(", ","))
+        if node.text == "−" and leads:
+            node = Node("plain", "−")
+        if nodes and node.kind == nodes[-1].kind and not node.parts and node.kind != "operator":
+            node = Node(node.kind, nodes.pop().text + node.text)
+        nodes.append(node)
+    return tuple(nodes)
+
+
+def _node(token: str, tokens: Iterator[str]) -> Node:
+    if token in (r"\frac", r"\sqrt", "^", "_"):
+        count = 2 if token == r"\frac" else 1
+        return Node(token.lstrip("\\"), parts=tuple(_argument(tokens) for _part in range(count)))
+    if token.startswith(r"\mathrm"):
+        return Node("plain", token[8:-1])
+    text = _SIGNS.get(token, token)
+    if text in _OPERATORS:
+        return Node("operator", text)
+    return Node("name" if re.fullmatch("[A-Za-zα-ω]", text) else "plain", text)
+
+
+def _argument(tokens: Iterator[str]) -> tuple[Node, ...]:
+    token = next(tokens)
+    return _row(tokens) if token == "{" else (_node(token, tokens),)
+
+
+def as_text(source: str) -> str:
+    return _text(parse(source))
+
+
+def _text(nodes: tuple[Node, ...]) -> str:
+    pieces = []
+    for place, node in enumerate(nodes):
+        inner = [_text(part) for part in node.parts]
+        if node.kind == "frac":
+            fraction = "/".join(map(_enclosed, inner))
+            following = nodes[place + 1] if place + 1 < len(nodes) else Node("operator")
+            followed = following.kind != "operator" and not following.text.startswith(")")
+            pieces.append(f"({fraction})" if followed else fraction)
+        elif node.kind == "sqrt":
+            pieces.append(f"√({inner[0]})")
+        elif node.parts and re.fullmatch(r"−?\d+", inner[0]):
+            pieces.append((superscript if node.kind == "^" else subscript)(int(inner[0].replace("−", "-"))))
+        elif node.parts:
+            pieces.append("ᵢ" if inner[0] == "i" else node.kind + _enclosed(inner[0]))
+        else:
+            pieces.append(f" {node.text} " if node.kind == "operator" else node.text)
+    return "".join(pieces)
+
+
+def _enclosed(text: str) -> str:
+    return text if re.fullmatch(r"−?[\d.]+|∂|∂?[^\W\d]+[₀-₉]*|√?\([^()]*\)", text) else f"({text})"

@@ -1,0 +1,38 @@
+"""Text to a formula. Python's parser finds the structure, and nothing is ever executed."""
+
+import ast
+from functools import lru_cache
+
+from gdviz.formulas.functions import ARGUMENTS, FUNCTIONS
+from gdviz.formulas.tree import Call, Formula, Name, Number, substitute
+
+_OPERATORS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Formula:
+    return _formula(ast.parse(text.replace("^", "**").strip(), mode="eval").body)
+
+
+def _formula(node: ast.expr) -> Formula:
+    match node:
+        case ast.Constant(value) if type(value) in (int, float):
+            return Number(float(value))  # type: ignore[arg-type]
+        case ast.Name(name):
+            return Name(name)
+        case ast.UnaryOp(ast.UAdd(), operand):
+            return _formula(operand)
+        case ast.UnaryOp(ast.USub(), operand):
+            inner = _formula(operand)
+            return Number(-inner.value) if isinstance(inner, Number) else Call("neg", (inner,))
+        case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+            return Call(_OPERATORS[type(operator)], (_formula(left), _formula(right)))
+        case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS:
+            if len(arguments) == len(FUNCTIONS[name].slopes):
+                return Call(name, tuple(map(_formula, arguments)))
+    raise ValueError(ast.unparse(node))
+
+
+def applied(text: str, arguments: tuple[Formula, ...]) -> Formula:
+    """A function's slope or definition, with these for a, b and c."""
+    return substitute(parse(text), dict(zip(map(Name, ARGUMENTS), arguments, strict=False)))

@@ -1,0 +1,126 @@
+"""The tree of a formula, and ways to build one that leave out what adds nothing, such as × 1."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+
+
+@dataclass(frozen=True)
+class Name:
+    name: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function of `functions.FUNCTIONS`, one of + - * / ^, or "neg"."""
+
+    function: str
+    arguments: tuple["Formula", ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, since formulas are looked up often and would be walked each time."""
+        return hash((self.function, self.arguments))
+
+
+Formula = Number | Name | Call
+ZERO = Number(0.0)
+ONE = Number(1.0)
+
+
+def walk(formula: Formula) -> Iterator[Formula]:
+    yield formula
+    if isinstance(formula, Call):
+        for argument in formula.arguments:
+            yield from walk(argument)
+
+
+def names_in(formula: Formula) -> list[str]:
+    """In the order in which they first appear."""
+    return list(dict.fromkeys(node.name for node in walk(formula) if isinstance(node, Name)))
+
+
+def substitute(formula: Formula, replacements: Mapping[Formula, Formula]) -> Formula:
+    if formula in replacements:
+        return replacements[formula]
+    if isinstance(formula, Call):
+        return Call(formula.function, tuple(substitute(part, replacements) for part in formula.arguments))
+    return formula
+
+
+def negative(a: Formula) -> Formula:
+    match a:
+        case Number(value):
+            return Number(-value + 0.0)
+        case Call("neg", (inner,)):
+            return inner
+        case Call("*", (Number(value), rest)):
+            return times(Number(-value), rest)
+    return Call("neg", (a,))
+
+
+def _is_negative(a: Formula) -> bool:
+    match a:
+        case Number(value) | Call("*", (Number(value), _)):
+            return value < 0
+    return isinstance(a, Call) and a.function == "neg"
+
+
+def plus(a: Formula, b: Formula) -> Formula:
+    if isinstance(a, Number) and isinstance(b, Number):
+        return Number(a.value + b.value)
+    if ZERO in (a, b):
+        return b if a == ZERO else a
+    return Call("-", (a, negative(b))) if _is_negative(b) else Call("+", (a, b))
+
+
+def minus(a: Formula, b: Formula) -> Formula:
+    return plus(a, negative(b))
+
+
+def times(a: Formula, b: Formula) -> Formula:
+    """Numbers and signs gather at the front."""
+    match a, b:
+        case Number(left), Number(right):
+            return Number(left * right)
+        case _, Number():
+            return times(b, a)
+        case Number(0.0), _:
+            return ZERO
+        case Number(1.0), _:
+            return b
+        case Number(-1.0), _:
+            return negative(b)
+        case Call("neg", (inner,)), _:
+            return negative(times(inner, b))
+        case _, Call("neg", (inner,)):
+            return negative(times(a, inner))
+        case Call("*", (Number() as number, rest)), _:
+            return times(number, times(rest, b))
+        case Number(left), Call("*", (Number(right), rest)):
+            return times(Number(left * right), rest)
+        case Call() | Name(), Call("*", (Number() as number, rest)):
+            return times(number, times(a, rest))
+        case _, Call("/", (Number(1.0), below)):
+            return over(a, below)
+        case Call("/", (Number(1.0), below)), _:
+            return over(b, below)
+    return Call("*", (a, b))
+
+
+def over(a: Formula, b: Formula) -> Formula:
+    return a if a == ZERO or b == ONE else Call("/", (a, b))
+
+
+def power(a: Formula, b: Formula) -> Formula:
+    if b == ZERO:
+        return ONE
+    return a if b == ONE else Call("^", (a, b))

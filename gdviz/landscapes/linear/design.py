@@ -1,0 +1,137 @@
+"""The design matrix: the examples' features and their powers, summed up in the R factor of their QR."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gdviz.core import limits
+from gdviz.core.arrays import EPS, Floats
+from gdviz.core.caching import shared
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.scaling import Scaling
+from gdviz.formulas.digits import superscript
+from gdviz.landscapes.linear.powers import Powers
+from gdviz.landscapes.predictor import Examples
+
+RESOLVED = 1e-13  # columns that differ by less than this share are the same but for rounding
+_BLOCK_VALUES = 32_768  # a block of the QR stays in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    scaling: Scaling
+    seen: Floats  # columns: the directions of the parameters that change the cost...
+    unseen: Floats  # ...and those that do not
+
+
+class Design:
+    def __init__(self, examples: Examples, powers: Powers) -> None:
+        self.examples = examples
+        self.powers = powers
+        self.bias = powers.bias
+        self.terms = powers.terms
+        self.size = len(self.terms) + self.bias
+        self.rows = len(examples.train.y)
+        limits.FEATURES.check(len(self.terms))
+        if powers.degree > 1 and not np.abs(powers.expand(examples.data.x)).max() <= limits.MAGNITUDE:
+            message = _(
+                "Powers up to {degree} of these values pass 1e100. Use a lower degree or larger units."
+            )
+            raise InputError(message.format(degree=powers.degree))
+        self.x = powers.expand(examples.train.x)
+        self.low = self.x.min(0)
+        self.high = self.x.max(0)
+        sizes = np.maximum(self.high, -self.low)
+        self.largest = np.append(sizes, [1.0] * self.bias)  # of what each parameter multiplies
+        self.constant = self.high - self.low <= 4 * EPS * sizes
+        self.mean = np.where(self.constant, self.low, self.x.mean(0))
+        self.r_factor = self._r_factor(self.x, examples.train.y)
+        self.r_factor[:, np.flatnonzero(self.constant)] = 0
+        self.deviation = np.linalg.norm(self.r_factor[:, :-2], axis=0) / np.sqrt(self.rows)
+
+    @cached_property
+    def _centred(self) -> "Design | None":
+        powers = self.powers.centred_on(self.examples.train.x)
+        return Design(self.examples, powers) if powers.origin.any() else None
+
+    @property
+    def centred(self) -> "Design":
+        """The same curves, from powers about the middle of the data."""
+        return self._centred or self
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What each weight multiplies."""
+        features = self.examples.data.features
+        return [
+            features[f].name + (superscript(exponent) if exponent > 1 else "") for f, exponent in self.terms
+        ]
+
+    @cached_property
+    def test_r_factor(self) -> Floats:
+        assert self.examples.test is not None
+        return self._r_factor(self.powers.expand(self.examples.test.x), self.examples.test.y)
+
+    def _r_factor(self, x: Floats, y: Floats) -> Floats:
+        """R of the QR of [x − mean, 1, y]. Under a squared cost, its few lines stand in for all the rows."""
+        width = len(self.terms) + 2
+        height = max(_BLOCK_VALUES // width, 8 * width)
+        r_factor = np.zeros((width, width))
+        for first in range(0, len(y), height):
+            rows = slice(first, first + height)
+            block = np.empty((width + len(y[rows]), width), order="F")
+            block[:width] = r_factor
+            np.subtract(x[rows], self.mean, out=block[width:, :-2])
+            block[width:, -2] = 1
+            block[width:, -1] = y[rows]
+            r_factor = np.asarray(np.linalg.qr(block, mode="r"))
+        return r_factor
+
+    def stand_ins(self, scaling: Scaling, r_factor: Floats) -> Floats:
+        """The stand-in rows in these coordinates. Their targets are the R factor's last column."""
+        ones = r_factor[:, -2:-1]
+        x = (r_factor[:, :-2] + ones * (self.mean - scaling.centre)) @ scaling.mix
+        return np.hstack([x, ones]) if self.bias else x
+
+    def scaling(self, kind: str) -> Scaling:
+        if kind == "whiten":
+            return self.whitening(None).scaling
+        centre, spread = {
+            "none": (np.zeros_like(self.mean), np.ones_like(self.mean)),
+            "standard": (self.mean, np.where(self.constant, np.abs(self.mean), self.deviation)),
+            "minmax": (self.low, np.where(self.constant, np.abs(self.mean), self.high - self.low)),
+        }[kind]
+        spread = _or_one(spread)
+        return Scaling(kind, centre * self.bias, np.diag(1 / spread), np.diag(spread), self.bias)
+
+    def whitening(self, ridge: Floats | None) -> Whitening:
+        """Coordinates in which the bowl is round. `ridge` adds the rows of a penalty to the data's."""
+        centre = self.mean * self.bias
+        x = (self.r_factor[:, :-2] + self.r_factor[:, -2:-1] * (self.mean - centre)) / np.sqrt(self.rows)
+        if ridge is not None:
+            x = np.vstack([x, ridge])
+        spread = _or_one(np.linalg.norm(x, axis=0))
+        _left, lengths, axes = np.linalg.svd(x / spread, full_matrices=False)
+        # Centring a column far from zero magnifies its rounding, which must not pass for information.
+        rounding = np.abs(axes) @ np.where(self.constant, 0, EPS * np.abs(self.mean) / spread)
+        seen = lengths > rounding + RESOLVED
+        lengths = np.where(seen, lengths, 1)
+        mix = (axes.T / lengths) @ axes / spread[:, None]
+        unmix = (axes.T * lengths) @ axes * spread
+        directions = np.eye(self.size)
+        directions[: len(axes), : len(axes)] = axes.T
+        seen = np.append(seen, [True] * self.bias).astype(bool)
+        plain = (self.powers.to_plain, self.powers.from_plain) if self.powers.origin.any() else None
+        scaling = Scaling("whiten", centre, mix, unmix, self.bias, plain)
+        return Whitening(scaling, directions[:, seen], directions[:, ~seen])
+
+
+def _or_one(spread: Floats) -> Floats:
+    return np.where(spread > 0, spread, 1.0)
+
+
+@shared
+def design_for(examples: Examples, degree: int, bias: bool) -> Design:
+    return Design(examples, Powers.of(examples.data.features, degree, bias))

@@ -1,6 +1,0 @@
-"""Check my loop: compare what a learner's own code printed with the right run."""
-
-from gdviz.runs.checking.check import Check, check_log
-from gdviz.runs.checking.log import read_log
-
-__all__ = ["Check", "check_log", "read_log"]

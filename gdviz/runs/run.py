@@ -1,0 +1,111 @@
+"""A run, finished or not: its plan, its trace, and all that follows from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.dataset import Dataset
+from gdviz.core.trace import Trace
+from gdviz.engine.plan import Plan
+from gdviz.landscapes.base import Landscape
+from gdviz.landscapes.predictor import Predictor, Scores
+from gdviz.runs.status import Outcome, assess
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    plan: Plan
+    trace: Trace
+
+    @property
+    def landscape(self) -> Landscape:
+        return self.plan.landscape
+
+    @property
+    def predictor(self) -> Predictor:
+        """For code that has made sure that the run is fitted to data."""
+        assert self.landscape.predictor is not None
+        return self.landscape.predictor
+
+    @property
+    def data(self) -> Dataset:
+        return self.predictor.examples.data
+
+    @property
+    def finished(self) -> bool:
+        return self.trace.ending != "running"
+
+    @property
+    def progress(self) -> float:
+        """The share that is done; for an open-ended run, a guess from the digits that are right."""
+        if self.finished:
+            return 1.0
+        done = self.steps / max(self.plan.steps, 1)
+        if not self.plan.open_ended or self.best is None:
+            return done
+        first, now = np.abs(self.trace.parameters[[0, -1]] - self.best).max(1) + 1e-300
+        return float(np.clip((np.log10(first) - np.log10(now)) / 8, done, 1))
+
+    @property
+    def steps(self) -> int:
+        return self.trace.steps
+
+    @property
+    def end(self) -> Floats:
+        return self.trace.parameters[-1]
+
+    @property
+    def cost(self) -> float:
+        return float(self.trace.cost[-1])
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return assess(self.plan, self.trace)
+
+    @property
+    def status(self) -> str:
+        return self.outcome.status
+
+    @cached_property
+    def best(self) -> Floats | None:
+        """The optimum; None where the landscape offers none."""
+        if self.landscape.optimum is None:
+            return None
+        return self.outcome.bottom if self.finished else self.landscape.optimum_near(self.plan.start)
+
+    @cached_property
+    def best_cost(self) -> float | None:
+        return None if self.best is None else float(self.landscape.cost(self.best))
+
+    @cached_property
+    def scores(self) -> dict[str, Scores]:
+        """Under `train` and `test` for the run's end, and `exact_train` and `exact_test` for the optimum."""
+        predictor = self.landscape.predictor
+        if predictor is None:
+            return {}
+        return {
+            prefix + name: predictor.scores(rows, parameters)
+            for prefix, parameters in (("", self.end), ("exact_", self.best))
+            for name, rows in (("train", predictor.examples.train), ("test", predictor.examples.test))
+            if parameters is not None and rows is not None
+        }
+
+    @property
+    def is_tested(self) -> bool:
+        return self.landscape.predictor is not None and self.predictor.examples.test is not None
+
+    @property
+    def test_rmse(self) -> float | None:
+        return self.scores["test"].rmse if self.is_tested else None
+
+    @cached_property
+    def steps_to_within_a_percent(self) -> int | None:
+        """The first step within 1% of the best cost; for a perfect fit, at a millionth of the start's."""
+        if self.best_cost is None:
+            return None
+        first = abs(self.trace.cost[0])
+        slack = 1e-6 * first if abs(self.best_cost) < 1e-12 * first else 0.01 * abs(self.best_cost)
+        near = self.trace.cost <= self.best_cost + slack
+        return int(near.argmax()) if near.any() else None

@@ -1,0 +1,164 @@
+"""Cuts through the cost along one or two directions, and how much of each is worth showing."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from gdviz.core.arrays import Floats, Ints, spread
+from gdviz.core.display import Display
+from gdviz.core.i18n import _
+from gdviz.core.scaling import COORDINATES
+from gdviz.core.text import rounded
+from gdviz.landscapes.base import Landscape
+from gdviz.runs.run import Run
+
+Span = tuple[float, float]
+
+
+@lru_cache(maxsize=32)
+def telling_steps(steps: int) -> Ints:
+    """Enough steps to draw a path: all the early ones, then ever fewer."""
+    if steps <= 1_000:
+        return np.arange(steps + 1)
+    later = np.concatenate([np.geomspace(700, steps, 160).round(), spread(steps + 1, 60)])
+    return np.union1d(np.arange(700), later.astype(np.int64))
+
+
+def path_in(landscape: Landscape, run: Run, steps: Ints | int) -> Floats | None:
+    """A run's parameters in another run's coordinates; None if they mean something else there."""
+    return landscape.converted(run.landscape, run.trace.parameters[steps])
+
+
+def anchor(run: Run) -> Floats:
+    """The optimum, or where there is none, the place that descent has got to."""
+    if run.best is not None:
+        return run.best
+    return run.trace.parameters[0 if run.trace.ending == "diverged" else -1]
+
+
+def typical_cost(run: Run) -> float:
+    """The height that a picture of the bowl should reach: the start's, unless that is at the bottom."""
+    points = np.array([run.plan.start, anchor(run), 0 * run.plan.start])
+    start, bottom, zero = np.nan_to_num(run.landscape.sketch().cost(points), posinf=0)
+    return float(max(start, bottom + abs(bottom) / 2, 0.05 * zero)) or 1.0
+
+
+def reach(run: Run, direction: Floats) -> float:
+    """How far from the bottom a picture should go in this direction to show the shape of the cost."""
+    landscape = run.landscape
+    if (extent := landscape.extent(direction)) is not None:
+        return extent
+    pace = float(landscape.shift(direction))
+    if not pace > 1e-150:
+        return 1.0
+    unit = (
+        max(float(landscape.shift(anchor(run))), float(landscape.shift(anchor(run) - run.plan.start))) or 1.0
+    )
+    distances = unit / pace * np.geomspace(1e-4, 1e3, 71)
+    costs = landscape.sketch().cost(anchor(run) + np.multiply.outer([distances, -distances], direction))
+    high = costs.max(0) >= typical_cost(run)
+    return float(distances[high.argmax()] if high.any() else unit / pace)
+
+
+def visited(run: Run, runs: tuple[Run, ...], direction: Floats) -> Span:
+    """Where the runs go along a direction. One that flies off is left to leave the picture."""
+    ends = np.array([run.plan.start, anchor(run)]) @ direction
+    low = float(ends.min())
+    high = float(ends.max())
+    room = 2 * max(high - low, reach(run, direction))
+    places = [ends]
+    for other in runs:
+        path = path_in(run.landscape, other, telling_steps(other.steps))
+        if path is not None:
+            along = path @ direction
+            stays = other.trace.cost[-1] <= other.trace.cost[0] and np.abs(along - low).max() < 2 * room
+            places.append(along if stays else along[:1].clip(low - room, high + room))
+    everywhere = np.concatenate(places)
+    return float(everywhere.min()), float(everywhere.max())
+
+
+def weight_span(run: Run, parameter: int) -> Span:
+    """Both walls of the parabola, with the start on one of them."""
+    direction = np.eye(run.trace.size)[parameter]
+    centre = float(anchor(run)[parameter])
+    half = max(reach(run, direction), 1.2 * abs(float(run.plan.start[parameter]) - centre))
+    return centre - half, centre + half
+
+
+def cost_along(run: Run, step: int, parameter: int, values: Floats) -> tuple[Floats, float]:
+    """The cost as one parameter moves from this step's, and its slope there, over all training rows."""
+    sketch = run.landscape.sketch()
+    here = run.trace.parameters[step]
+    points = np.tile(here, (len(values) + 1, 1))
+    points[1:, parameter] = values
+    costs = sketch.cost(points)
+    with np.errstate(over="ignore", invalid="ignore"):
+        estimate = float(sketch.gradient(here)[parameter])
+        slope = estimate if run.plan.batch_size else float(run.trace.gradient[step, parameter])
+        if sketch is run.landscape:
+            return costs[1:], slope
+        # A curve from a sample of the rows is moved and tilted to touch the true point and tangent.
+        tilt = (slope - estimate) * (values - here[parameter])
+        return costs[1:] + run.trace.cost[step] - costs[0] + tilt, slope
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Two directions through the optimum."""
+
+    origin: Floats
+    basis: Floats  # one direction a line
+    names: tuple[str, str]
+
+    @classmethod
+    def of(cls, run: Run, display: Display) -> "Plane":
+        landscape = run.landscape
+        curvature = landscape.curvature
+        if display.principal and curvature is not None and len(curvature.axes) > 1:
+            basis = curvature.axes[[0, -1]]
+            basis = basis * np.sign(basis[[0, 1], np.abs(basis).argmax(1)])[:, None]  # a steady sign
+            scaled = "" if landscape.scale == "none" else f" ({_(COORDINATES[landscape.scale])})"
+            return cls(
+                anchor(run), basis, (_("steepest direction") + scaled, _("flattest direction") + scaled)
+            )
+        first, second = plane_parameters(display, landscape.size)
+        names = (landscape.axis_name(first), landscape.axis_name(second))
+        return cls(anchor(run), np.eye(landscape.size)[[first, second]], names)
+
+    def project(self, parameters: Floats) -> Floats:
+        return parameters @ self.basis.T
+
+    def lift(self, places: Floats, beside: Floats | None = None) -> Floats:
+        """The parameters at these places, with all other directions as in `beside` or at the origin."""
+        base = self.origin if beside is None else beside
+        return base + (places - self.project(base)) @ self.basis
+
+    def spans(self, run: Run, runs: tuple[Run, ...]) -> tuple[Span, Span]:
+        spans = []
+        for direction in self.basis:
+            low, high = visited(run, runs, direction)
+            centre = float(self.origin @ direction)
+            far = reach(run, direction)
+            if run.landscape.extent(direction) is None:
+                margin = max(0.3 * (high - low), 0.3 * far)
+                spans.append((low - margin, high + margin))
+            else:
+                spans.append((min(low - 0.1 * far, centre - far), max(high + 0.1 * far, centre + far)))
+        return spans[0], spans[1]
+
+
+def plane_parameters(display: Display, size: int) -> tuple[int, int]:
+    first, second = (place % size for place in display.plane)
+    return (first, second) if first != second else (0, size - 1)
+
+
+def typed_start(landscape: Landscape, parameters: Floats) -> tuple[float, ...]:
+    """A dragged start in the data's units, with no more digits than it needs."""
+    values = landscape.to_data(parameters)
+    for digits in range(3, 18):
+        start = tuple(rounded(value, digits) for value in values)
+        error = landscape.from_data(np.array(start)) - parameters
+        if landscape.shift(error) <= 1e-3 * landscape.shift(parameters):
+            break
+    return start

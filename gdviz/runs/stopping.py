@@ -1,0 +1,77 @@
+"""When a run has arrived, settled or blown up. The answer never depends on how it was cut into chunks."""
+
+import numpy as np
+
+from gdviz.core.arrays import EPS, Flags, Floats
+from gdviz.core.trace import Ending
+from gdviz.engine.plan import Plan
+from gdviz.landscapes.base import SEVEN_DIGITS
+
+_BLOWN_UP = 1e12  # times the cost at the start
+_STRIDE = 17  # steps between looks; odd, so that a bounce from side to side is not taken for rest
+
+
+def drifts(parameters: Floats) -> bool:
+    """The second half of these steps is somewhere else than the first, beyond their scatter."""
+    earlier, later = np.array_split(parameters, 2)
+    return bool((np.abs(later.mean(0) - earlier.mean(0)) > later.std(0)).any())
+
+
+class Stopper:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._landscape = plan.landscape
+        costs = np.abs(plan.landscape.cost(np.array([plan.start, 0 * plan.start])))
+        self._ceiling = min(_BLOWN_UP * (float(costs[np.isfinite(costs)].max(initial=0)) or 1.0), 1e300)
+
+    def find(self, values: Floats, first: int) -> tuple[int, Ending] | None:
+        """The last step to keep and why, if the run ends in the lines from `first` on."""
+        blown = self._blow_up(values, first)
+        settled = self._rest(values[:blown, : self._landscape.size], first) if self._plan.open_ended else None
+        if settled is not None:
+            return settled, "settled"
+        if blown is None:
+            return None
+        return (blown if np.isfinite(values[blown]).all() else max(blown - 1, 0)), "diverged"
+
+    def _blow_up(self, values: Floats, first: int) -> int | None:
+        new = values[first:]
+        if new[:, -1].max() <= self._ceiling and new[-1, -1] >= -self._ceiling and np.isfinite(new[-1]).all():
+            return None
+        bounded = np.abs(new[:, -1]) <= self._ceiling
+        return first + int(np.argmin(np.isfinite(new).all(1) & bounded))
+
+    def _rest(self, parameters: Floats, first: int) -> int | None:
+        looks = np.arange(max(1, -(-first // _STRIDE)) * _STRIDE, len(parameters), _STRIDE)
+        accurate = self._accurate(parameters[looks])
+        resting = accurate | self._still(parameters[looks - _STRIDE], parameters[looks])
+        found = []
+        if resting.any():
+            look = np.argmax(resting)
+            step = int(looks[look])
+            if accurate[look]:
+                late = np.flatnonzero(~self._accurate(parameters[step - _STRIDE : step]))
+                step += (int(late[-1]) + 1 if len(late) else 0) - _STRIDE
+            found.append(step)
+        if self._plan.jitters and self._plan.schedule == "constant":
+            step = max(256, min(8 * self._plan.steps_an_epoch, 65_536))
+            while step < len(parameters):
+                if step >= first and not drifts(parameters[step // 2 : step]):
+                    found.append(step)
+                step *= 2
+        return min(found, default=None)
+
+    def _still(self, before: Floats, now: Floats) -> Flags:
+        """It moves only by rounding or, with no optimum to wait for, by next to nothing of its way so far."""
+        allowed = 4 * EPS * np.abs(now).max(1, initial=0)
+        if self._landscape.optimum is None:
+            allowed = np.maximum(allowed, 1e-11 * np.abs(now - self._plan.start).max(1, initial=0))
+        return np.asarray(np.abs(now - before).max(1, initial=0) <= allowed)
+
+    def _accurate(self, parameters: Floats) -> Flags:
+        optimum = self._landscape.optimum
+        if optimum is None:
+            return np.zeros(len(parameters), bool)
+        seen = parameters - (parameters - optimum.parameters) @ optimum.idle @ optimum.idle.T
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.asarray(self._landscape.misses(seen, optimum.parameters, SEVEN_DIGITS).max(1) <= 1)

@@ -1,0 +1,60 @@
+"""Ternary search: finding the bottom of a one-parameter cost without any slope."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.text import short
+from gdviz.runs.run import Run
+from gdviz.runs.slices import anchor
+
+STEPS = 40  # each keeps two thirds of the bracket, which leaves 1e-7 of it
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    brackets: Floats  # line k: the ends after k steps, in the coordinates that descent runs in
+    weight: float  # where it ends, in the data's units
+    cost: float
+    found: bool  # whether that is the best weight
+
+    @property
+    def evaluations(self) -> int:
+        return 2 * STEPS
+
+    def probes(self, step: int) -> Floats:
+        """The two places whose costs this step compares."""
+        low, high = self.brackets[min(step, STEPS)]
+        return np.linspace(low, high, 4)[1:3]
+
+    @property
+    def sentence(self) -> str:
+        message = _("Ternary search finds W = {weight} with {count} cost evaluations.")
+        if not self.found:
+            message = _(
+                "Ternary search ends at W = {weight} after {count} cost evaluations: "
+                "it threw away the third that held the deepest valley."
+            )
+        return message.format(weight=short(self.weight, 6), count=self.evaluations)
+
+
+def ternary_search(run: Run) -> Search:
+    """Search the run's cost, within the smallest ± power of ten that holds its start and its optimum."""
+    if run.trace.size != 1:
+        raise InputError(_("Ternary search needs a single parameter: use one feature, and no bias."))
+    landscape = run.landscape
+    furthest = max(abs(run.plan.start[0]), abs(anchor(run)[0])) or 0.5
+    end = 10 ** np.ceil(np.log10(1.05 * furthest))
+    brackets = [(-end, end)]
+    for _step in range(STEPS):
+        low, left, right, high = np.linspace(*brackets[-1], 4)
+        at_left, at_right = landscape.cost(np.array([[left], [right]]))
+        brackets.append((low, right) if at_left <= at_right else (left, high))
+    middle = np.mean(brackets[-1], keepdims=True)
+    best = landscape.optimum_near(middle)
+    found = best is not None and landscape.misses(middle, best).max() <= 1
+    weight = float(landscape.to_data(middle)[0])
+    return Search(np.array(brackets), weight, float(landscape.cost(middle)), bool(found))

@@ -1,0 +1,33 @@
+"""The views, by name. Each turns a scene into marks and a gesture into an edit, without Qt."""
+
+from collections.abc import Callable
+
+from gdviz.core.i18n import _
+from gdviz.state.scene import Scene
+from gdviz.views import basins, cost, cost_map, fit, loss, surface, sweep, weights
+from gdviz.views.view import Message, View
+
+_CHOOSERS: dict[str, Callable[[Scene], View]] = {
+    "fit": fit.choose,
+    "cost": lambda _scene: cost.CostView(),
+    "loss": lambda _scene: loss.LossView(),
+    "map": lambda _scene: cost_map.MapView(),
+    "surface": lambda _scene: surface.SurfaceView(),
+    "sweep": sweep.choose,
+    "weights": lambda _scene: weights.WeightsView(),
+    "basins": basins.choose,
+}
+
+
+def view_for(name: str, scene: Scene, last: View | None = None) -> View:
+    """The last one stays, with its caches, if it still suits the scene."""
+    data = scene.results.data
+    if not scene.has_run and (name != "fit" or data is None):
+        is_empty = data is not None and not data.rows
+        return Message(_("Add a point in Fit, or open a table.") if is_empty else scene.results.refusals[0])
+    if name == "fit" and data is None:
+        return Message(_("There is no data here, only a cost. See Cost map."))
+    if name in ("map", "surface", "basins") and scene.run.trace.size < 2:
+        return Message(_("With one parameter, Cost vs W is the whole landscape. Fit a bias b to see two."))
+    view = _CHOOSERS[name](scene)
+    return last if last and last == view else view

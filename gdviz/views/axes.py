@@ -1,0 +1,90 @@
+"""Axes: their ranges and scales, and when a range may change."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gdviz.core.arrays import Floats
+from gdviz.core.frame import Field
+
+Scale = Literal["linear", "log", "steps"]  # "steps" is logarithmic, but has room for step 0
+_FAR = 1e300
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`low` and `high` are positions: values that have been through `place`."""
+
+    name: str
+    low: float
+    high: float
+    scale: Scale = "linear"
+    field: Field | None = None  # for dates, times and text
+    margin: float = 0.0  # the share at each end that holds nothing important
+    whole: bool = False  # ticks are whole numbers
+    is_share: bool = False  # ticks stay between 0 and 1
+
+    @classmethod
+    def over(cls, name: str, low: float, high: float, margin: float = 0.0, scale: Scale = "linear") -> "Axis":
+        low, high = cls(name, 0, 1, scale).place(np.clip([low, high], -_FAR, _FAR)).tolist()
+        if not high - low > 1e-11 * max(abs(low), abs(high), 1e-200):
+            half = 1.0 if scale != "linear" else abs(low) / 2 or 1.0
+            low -= 0 if scale == "steps" else half
+            high += half
+        pad = margin * (high - low)
+        return cls(name, low - pad, high + pad, scale, margin=margin / (1 + 2 * margin))
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def place(self, values: ArrayLike) -> Floats:
+        values = np.asarray(values, float)
+        if self.scale == "linear":
+            return values
+        return np.log10(np.maximum(values, 1e-300) if self.scale == "log" else 1 + np.maximum(values, 0))
+
+    def value(self, positions: ArrayLike) -> Floats:
+        positions = np.asarray(positions, float)
+        if self.scale == "linear":
+            return positions
+        return 10 ** positions.clip(-300, 300) - (1 if self.scale == "steps" else 0)
+
+    def across(self, count: int) -> Floats:
+        return self.value(self.low + np.arange(count) * (self.span / (count - 1)))
+
+    def between(self, low: float, high: float) -> "Axis":
+        return replace(self, low=low, high=high)
+
+
+@dataclass(frozen=True)
+class Axes:
+    x: Axis
+    y: Axis
+    equal: bool = False  # one unit is as long across as it is up
+    shrinks: bool = True  # False where the user is placing points
+    drawn: bool = True  # False for a view that draws its own
+
+    def is_like(self, other: "Axes") -> bool:
+        """They show the same quantities."""
+        return self.equal == other.equal and all(
+            (one.name, one.scale, one.field) == (two.name, two.scale, two.field)
+            for one, two in ((self.x, other.x), (self.y, other.y))
+        )
+
+    def settled(self, wanted: "Axes") -> "Axes":
+        """The wanted axes, but with each range as it is for as long as that still serves."""
+
+        def settle(old: Axis, new: Axis) -> Axis:
+            inset = (0.6 * new.margin + 1e-9) * new.span
+            holds = old.low <= new.low + inset and new.high - inset <= old.high
+            if not wanted.shrinks:
+                return old if holds else new.between(min(old.low, new.low), max(old.high, new.high))
+            return old if holds and new.span > (0.6 if new.margin else 0.999) * old.span else new
+
+        return replace(wanted, x=settle(self.x, wanted.x), y=settle(self.y, wanted.y))
+
+
+BLANK = Axes(Axis("", 0, 1), Axis("", 0, 1), drawn=False)

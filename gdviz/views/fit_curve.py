@@ -1,0 +1,165 @@
+"""Fit along one feature: the points, the model's line, its earlier places, and the errors."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.dataset import Dataset
+from gdviz.core.i18n import _
+from gdviz.core.models import MODELS
+from gdviz.runs.run import Run
+from gdviz.state.edits import Edit
+from gdviz.state.scene import Scene
+from gdviz.views import points
+from gdviz.views.axes import Axes, Axis
+from gdviz.views.marks import DOTTED, SIDES, Caption, Dots, Label, Line, Polygons, Prompt, Segments, run_line
+from gdviz.views.points import PointsView, cell_value, classes_in, data_axis, data_of
+from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, starting_at
+from gdviz.views.viewport import Pixel, Viewport, boxes, xy
+
+_MOST_RESIDUALS = 300
+_EARLIER = (0.3, 0.2, 0.12, 0.07)  # how strongly the lines of earlier steps show
+
+
+def _feature(scene: Scene) -> int:
+    return (scene.display.feature or 0) % len(data_of(scene).features)
+
+
+def _classifies(scene: Scene) -> bool:
+    """Not where the target has too many values for that, and there is no run."""
+    model = MODELS[scene.results.experiment.spec.model]
+    return model.classifies and (scene.has_run or not data_of(scene).rows)
+
+
+def _as_zero_and_one(data: Dataset, one: float) -> Floats:
+    return 1.0 * (data.y == one)
+
+
+def _rows_at(scene: Scene, x: Floats) -> Floats:
+    """Rows with these values of the shown feature, and the other features at their means."""
+    rows = np.tile(scene.run.predictor.examples.means, (len(x), 1))
+    rows[:, _feature(scene)] = x
+    return rows
+
+
+def _curve(scene: Scene, viewport: Viewport, run: Run, parameters: Floats) -> Floats:
+    x = viewport.axes.x.across(9 if run.predictor.is_straight else 160)
+    return xy(x, run.predictor.predict(_rows_at(scene, x), parameters))
+
+
+def _earlier_steps(step: int) -> list[int]:
+    """The last few at first. Later on single steps do not show, so they reach further back."""
+    backs = range(1, min(step, len(_EARLIER)) + 1)
+    return [step - back if step <= 12 else int(step * 0.55**back) for back in backs]
+
+
+class CurveView(PointsView):
+    def __init__(self) -> None:
+        super().__init__()
+        self._zero_and_one = lru_cache(maxsize=1)(_as_zero_and_one)
+
+    def places(self, scene: Scene) -> tuple[Floats, Floats]:
+        data = data_of(scene)
+        classes = scene.run.predictor.examples.classes if scene.has_run else None
+        return data.x[:, _feature(scene)], data.y if classes is None else self._zero_and_one(data, classes[1])
+
+    def is_editable(self, scene: Scene) -> bool:
+        return len(data_of(scene).features) == 1 and super().is_editable(scene)
+
+    def cells(self, scene: Scene, place: Floats, adding: bool) -> Mapping[str, float]:
+        data = data_of(scene)
+        y = classes_in(scene)[int(place[1] >= 0.5)] if _classifies(scene) else float(place[1])
+        cells = ((data.inputs[0], place[0]), (data.target, y))
+        return {field.name: cell_value(scene, field, value) for field, value in cells}
+
+    def axes(self, scene: Scene) -> Axes:
+        data = data_of(scene)
+        ends = self.extents(data)[_feature(scene)]
+        low, high = self.extents(data)[-1]
+        x = data_axis(data.features[_feature(scene)], *ends)
+        if _classifies(scene):
+            value = data.target.show(classes_in(scene)[1])
+            name = _("probability of {name} = {value}").format(name=data.target.name, value=value)
+            return Axes(x, Axis(name, -0.15, 1.3, is_share=True), shrinks=False)
+        if scene.has_run and data.target.kind == "number":
+            # Show where the line starts, unless that would squash the points.
+            start = scene.run.predictor.predict(_rows_at(scene, ends), scene.run.plan.start)
+            near = start[np.abs(start - (low + high) / 2) <= 3.5 * (high - low)]
+            low = near.min(initial=low)
+            high = near.max(initial=high)
+        y = data_axis(data.target, low, high)
+        return Axes(x, y.between(y.low, y.high + 0.08 * y.span), shrinks=False)
+
+    def note(self, scene: Scene) -> str:
+        return _("other features at their means") if len(data_of(scene).features) > 1 else ""
+
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        if len(data_of(scene).features) > 1:
+            return points.feature_pick(scene)
+        return () if _classifies(scene) else [Switch(_("squares"), "squares")]
+
+    def hint(self, scene: Scene) -> str:
+        return _("click to add · drag to move · right-click to remove") if self.is_editable(scene) else ""
+
+    def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
+        return points.data_points(scene, viewport, *self.places(scene), np.arange(data_of(scene).rows), "ink")
+
+    def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
+        if not scene.has_run:
+            if not data_of(scene).rows:
+                yield Prompt("empty", _("Click anywhere to add points, or open a table."))
+            return
+        run = scene.run
+        x, y = self.places(scene)
+        for step, alpha in zip(_earlier_steps(scene.now), _EARLIER, strict=False):
+            yield run_line("earlier", _curve(scene, viewport, run, run.trace.parameters[step]), 0, 1.5, alpha)
+        if len(x) <= _MOST_RESIDUALS:
+            yield Dots("keep clear", xy(x, y), None, 5)
+            if len(run.data.features) == 1:
+                yield from _residuals(scene, viewport, x, y)
+        best = None if run.best is None else _curve(scene, viewport, run, run.best)
+        if best is not None:
+            yield Line("best", best, "best", 2.2, dashes=DOTTED)
+        for number, each in scene.results.numbered:
+            curve = _curve(scene, viewport, each, each.trace.parameters[scene.step_of(each)])
+            yield run_line("model", curve, number, 3)
+        yield from points.rings(scene, x, y)
+        yield points.equation_caption(scene, viewport)
+        if best is not None:
+            yield Label("best", _("best fit"), best[:: len(best) // 8], "best", sides=SIDES[:3])
+        if run.predictor.examples.test is not None and len(x) <= points.MOST_DOTS:
+            yield Caption("test", _("○ test rows"), "muted")
+
+    def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
+        if (point := super().grab(scene, viewport, pixel)) or not scene.has_run:
+            return point
+        predictor = scene.run.predictor
+        here = scene.run.trace.parameters[scene.now]
+        near = np.linspace(viewport.values(pixel - 12)[0], viewport.values(pixel + 12)[0], 49)
+        distances = viewport.distance(xy(near, predictor.predict(_rows_at(scene, near), here)), pixel)
+        if not distances.min() <= GRAB_RADIUS - 2:
+            return None
+        grabbed = _rows_at(scene, near[[distances.argmin()]])
+
+        def drag(to: Pixel) -> Edit:
+            x, y = viewport.values(to.clip(*viewport.area))
+            row = _rows_at(scene, np.array([x]))
+            return starting_at(scene, predictor.dragged(here, grabbed, row, y))
+
+        return drag
+
+
+def _residuals(scene: Scene, viewport: Viewport, x: Floats, y: Floats) -> Marks:
+    run = scene.run
+    rows = run.predictor.examples.train.index
+    actual = xy(x[rows], y[rows])
+    predicted = xy(x[rows], run.predictor.predict(run.data.x[rows], run.trace.parameters[scene.now]))
+    if scene.display.squares and not _classifies(scene):
+        pixels = viewport.pixels(actual)
+        inwards = np.where(pixels[:, 0] < viewport.area[:, 0].mean(), 1, -1)
+        sides = np.abs(viewport.pixels(predicted) - pixels)[:, 1] * viewport.axes.x.span / viewport.size[0]
+        squares = boxes(actual, predicted + xy(inwards * sides, 0)).clip(*viewport.ranges)
+        yield Polygons("squares", squares, ["accent"] * len(rows), 0.13)
+    yield Segments("residuals", actual, predicted, "muted", 1, 0.6 if len(x) <= 50 else 0.25)

@@ -1,0 +1,133 @@
+"""What a view shows. Places are in the data's coordinates, with x and y last. Sizes are in pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from gdviz.core.arrays import Floats
+
+# A role of the theme, such as "ink", "best", "run2" or "class0"; or two colours and the second's share.
+Colour = str | tuple["Colour", "Colour", float]
+SMALL = 11
+NORMAL = 13
+# In pen widths. With the colours, they keep runs apart for colour-blind users and in print.
+DASHES = ((), (4, 2.5), (0.5, 2.2), (6, 2.5, 0.5, 2.5), (9, 3), (2, 2.5), (5, 2.2, *(0.5, 2.2) * 2), (2, 5))
+DOTTED = (0.2, 2.2)
+# Where a label may stand from what it names, rightwards and downwards, the likeliest first.
+SIDES = ((1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (1, 0), (-1, 0), (0, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    name: str  # what it stands for, such as "tangent"; users never see it
+
+
+@dataclass(frozen=True, eq=False)
+class Line(Mark):
+    """Labels keep off it, unless it is faint."""
+
+    points: Floats
+    colour: Colour
+    width: float = 1.5
+    alpha: float = 1.0
+    dashes: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Segments(Mark):
+    starts: Floats
+    ends: Floats
+    colour: Colour
+    width: float = 1.0
+    alpha: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Arrow(Mark):
+    start: Floats
+    end: Floats
+    colour: Colour
+    width: float = 1.8
+
+
+@dataclass(frozen=True, eq=False)
+class Dots(Mark):
+    """With neither fill nor rim, they only keep labels away."""
+
+    points: Floats
+    fill: Colour | None
+    radius: float
+    rim: Colour | None = None
+    alpha: float = 1.0
+    rim_width: float = 1.5
+    shape: Literal["circle", "cross", "star"] = "circle"
+    clipped: bool = True  # with False, one on the edge of the plot is whole
+
+
+@dataclass(frozen=True, eq=False)
+class Polygons(Mark):
+    corners: Floats  # (polygons, corners, 2), the furthest back first
+    fills: Sequence[Colour]
+    alpha: float = 1.0
+    rim: Colour | None = None
+    rim_width: float = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Region(Mark):
+    rings: Sequence[Floats]  # filled by the even-odd rule
+    fill: Colour
+
+
+@dataclass(frozen=True, eq=False)
+class Image(Mark):
+    values: Floats  # (up, across), from the bottom. 0 is the first stop, 1 the second, and so on
+    stops: tuple[tuple[Colour, float], ...]  # each with its alpha
+    corners: Floats  # two opposite ones
+    smooth: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Label(Mark):
+    """Beside the anchor where it covers the least."""
+
+    text: str
+    anchors: Floats
+    colour: Colour
+    size: int = SMALL
+    sides: Sequence[tuple[int, int]] = SIDES
+
+
+@dataclass(frozen=True, eq=False)
+class Caption(Mark):
+    """In the emptiest corner, or at the top left."""
+
+    text: str
+    colour: Colour
+    size: int = SMALL
+    top_left: bool = False
+    shorter: Sequence[str] = ()  # for a plot that is too narrow
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt(Mark):
+    text: str  # in the middle of an empty plot
+
+
+def run_line(name: str, points: Floats, number: int, width: float = 2.6, alpha: float = 1.0) -> Line:
+    """In that run's colour and dashes. Pinned runs are thinner."""
+    if number:
+        width = 1.7 if alpha == 1 else 1.0
+    return Line(name, points, f"run{number}", width, alpha, DASHES[number])
+
+
+def run_dot(point: Floats, number: int, radius: float = 6.2) -> Dots:
+    return Dots("now", point, f"run{number}", 4.2 if number else radius, "card", clipped=False)
+
+
+def star(point: Floats) -> Dots:
+    return Dots("best", point, "best", 9, "card", rim_width=0.8, shape="star", clipped=False)
+
+
+def crosses(points: Floats) -> Dots:
+    return Dots("log", points, None, 3.2, "class1", rim_width=1.6, shape="cross")

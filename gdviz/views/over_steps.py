@@ -1,0 +1,89 @@
+"""What Loss and Weights share: an axis of steps or epochs, and curves thinned out for drawing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
+
+from gdviz.core.arrays import Floats, Ints
+from gdviz.core.i18n import _
+from gdviz.runs.run import Run
+from gdviz.state.edits import Edit, go_to
+from gdviz.state.scene import Scene
+from gdviz.views.axes import Axis, Scale
+from gdviz.views.view import Pick, Switch, View
+from gdviz.views.viewport import Pixel, Viewport, xy
+
+_BINS = 220
+
+
+def per_unit(scene: Scene, run: Run) -> int:
+    """Steps in one unit of the axis."""
+    return run.plan.steps_an_epoch if scene.display.epochs else 1
+
+
+def step_axis(scene: Scene) -> Axis:
+    last = max(run.steps / per_unit(scene, run) for run in scene.runs)
+    name = _("epoch") if scene.display.epochs else _("step")
+    scale: Scale = "steps" if scene.display.log_steps else "linear"
+    axis = Axis.over(name, 0, max(last, 1e-9) if last else 1, scale=scale)
+    return replace(axis, whole=last >= 1)
+
+
+@lru_cache(maxsize=32)
+def _edges(axis: Axis, unit: int, steps: int) -> Ints:
+    edges = np.floor(axis.across(_BINS) * unit).clip(0, steps)
+    return np.unique(np.append(edges, min(edges[-1] + 1, steps))).astype(np.int64)
+
+
+def steps_in_view(scene: Scene, viewport: Viewport, run: Run) -> Ints:
+    return _edges(viewport.axes.x, per_unit(scene, run), run.steps)
+
+
+def peaks(values: Floats, edges: Ints) -> tuple[Floats, Floats]:
+    """Steps and values that look like the whole curve: the lowest and highest between neighbouring edges."""
+    if edges[-1] - edges[0] < len(edges):
+        return edges.astype(float), values[edges]
+    seen = values[edges[0] : edges[-1] + 1]
+    if len(seen) < 20_000 and (seen[1:] <= seen[:-1] * (1 + 1e-9)).all():  # it only falls
+        return edges.astype(float), values[edges]
+    # A long stretch is judged by its first steps, which keeps millions of steps quick.
+    gaps = np.diff(edges, append=edges[-1] + 1)
+    samples = values[edges[:, None] + np.minimum(np.arange(24), gaps[:, None] - 1)]
+    low = samples.min(1)
+    high = samples.max(1)
+    ends = samples[:, [0, -1]]
+    jagged = (low < ends.min(1)) | (high > ends.max(1))
+    pairs = np.where(jagged[:, None], np.column_stack([high, low]), samples[:, :1])
+    kept = np.column_stack([np.ones(len(edges), bool), jagged]).ravel()
+    return np.repeat(edges, 2)[kept].astype(float), pairs.ravel()[kept]
+
+
+def so_far(scene: Scene, viewport: Viewport, run: Run, values: Floats) -> Floats:
+    """A curve up to the current step."""
+    step = scene.step_of(run)
+    edges = steps_in_view(scene, viewport, run)
+    steps, heights = peaks(values[: step + 1], np.append(edges[edges < step], step))
+    return xy(steps / per_unit(scene, run), heights)
+
+
+def whole(scene: Scene, viewport: Viewport, run: Run, values: Floats) -> Floats:
+    steps, heights = peaks(values, steps_in_view(scene, viewport, run))
+    return xy(steps / per_unit(scene, run), heights)
+
+
+def step_under(scene: Scene, viewport: Viewport, pixel: Pixel) -> int:
+    return int(np.clip(np.round(viewport.values(pixel)[0] * per_unit(scene, scene.run)), 0, scene.last_step))
+
+
+class StepsView(View):
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        batched = scene.display.epochs or any(run.plan.batch_size for run in scene.runs)
+        return [Switch(_("log steps"), "log_steps"), *[Switch(_("epochs"), "epochs")] * batched]
+
+    def hint(self, scene: Scene) -> str:
+        return _("click to jump to a step")
+
+    def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
+        return partial(go_to, step=step_under(scene, viewport, pixel)) if scene.has_run else None

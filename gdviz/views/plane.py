@@ -1,0 +1,98 @@
+"""What the views of a plane of parameters share: its choice, the paths on it, and the start's handle."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.i18n import _
+from gdviz.runs.run import Run
+from gdviz.runs.slices import Plane, path_in, plane_parameters, telling_steps
+from gdviz.state.edits import Edit
+from gdviz.state.scene import Scene
+from gdviz.views.marks import Dots, Label, crosses, run_dot, run_line, star
+from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, View, starting_at
+from gdviz.views.viewport import Pixel, Viewport
+
+
+def _path(scene: Scene, plane: Plane, run: Run, last: int) -> Floats | None:
+    steps = telling_steps(run.steps)
+    steps = np.append(steps[steps < last], last)
+    if run.trace.ending == "diverged":  # its later swings would only paint over the map
+        far = np.flatnonzero(run.trace.cost[steps] > 300 * run.trace.cost[0])
+        steps = steps[: far[0] + 1] if len(far) else steps
+    path = path_in(scene.run.landscape, run, steps)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return None if path is None else plane.project(path)
+
+
+def plane_paths(scene: Scene, plane: Plane, *, whole: bool) -> list[tuple[int, Floats]]:
+    """Each run's number and path on the plane, to its end or to the current step."""
+    paths = (
+        (number, _path(scene, plane, run, run.steps if whole else scene.step_of(run)))
+        for number, run in scene.results.numbered
+    )
+    return [(number, path) for number, path in paths if path is not None]
+
+
+class PlaneView(View):
+    def plane(self, scene: Scene) -> Plane:
+        return Plane.of(scene.run, scene.display)
+
+    def note(self, scene: Scene) -> str:
+        if scene.run.trace.size == 2:
+            return ""
+        return _("others held at their best") if scene.run.best is not None else _("others as at the end")
+
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        symbols = scene.run.landscape.names
+        if len(symbols) == 2:
+            return ()
+        first, second = plane_parameters(scene.display, len(symbols))
+        principal = _("steepest and flattest")
+        places = range(len(symbols))
+        one_changed = [*((p, second) for p in places), *((first, p) for p in places)]
+        pairs = combinations(places, 2) if len(symbols) <= 6 else one_changed
+        choices = [
+            (f"{symbols[a]}, {symbols[b]}", {"plane": (a, b), "principal": False})
+            for a, b in dict.fromkeys(pairs)
+            if a != b
+        ]
+        label = principal if scene.display.principal else f"{symbols[first]}, {symbols[second]}"
+        return [Pick(label, [(principal, {"principal": True}), *choices])]
+
+
+class FlatPlaneView(PlaneView):
+    """Seen from above, with a start that can be dragged."""
+
+    def whole_paths(self, scene: Scene) -> Marks:
+        for number, path in plane_paths(scene, self.plane(scene), whole=True):
+            yield run_line("whole path", path, number, 1.3, 0.4)
+
+    def paths(self, scene: Scene, viewport: Viewport) -> Marks:
+        plane = self.plane(scene)
+        if scene.run.best is not None:
+            yield star(plane.project(scene.run.best))
+        for number, path in plane_paths(scene, plane, whole=False):
+            yield run_line("path", path, number, 2.2)
+            if not number:
+                yield Dots("first steps", path[1:12], "accent", 2.6)
+                radius = 7.5 if viewport.live else 4
+                yield Dots("start", path[0], "card", radius, "accent", rim_width=2.2, clipped=False)
+            yield run_dot(path[-1], number, 5.8 if scene.now else 4.2)
+        if scene.check is not None:
+            yield crosses(plane.project(scene.run.landscape.from_data(scene.check.parameters[:300])))
+
+    def start_label(self, scene: Scene, viewport: Viewport) -> Label:
+        text = _("drag the start") if viewport.live else _("start")
+        return Label("start", text, self.plane(scene).project(scene.run.plan.start), "accent")
+
+    def move_start(self, scene: Scene, viewport: Viewport, to: Pixel) -> Edit:
+        place = viewport.values(to.clip(*viewport.area))
+        return starting_at(scene, self.plane(scene).lift(place, scene.run.plan.start))
+
+    def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
+        near = viewport.distance(self.plane(scene).project(scene.run.plan.start), pixel) <= GRAB_RADIUS + 3
+        return partial(self.move_start, scene, viewport) if near else None

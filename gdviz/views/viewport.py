@@ -1,0 +1,111 @@
+"""The visible ranges on a plot of some size, and the way between values and pixels."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gdviz.core.arrays import Floats
+from gdviz.views.axes import Axes
+
+Pixel = Floats  # x and y, from the top left
+_FAR = 1e9
+
+
+def xy(x: ArrayLike, y: ArrayLike) -> Floats:
+    """Points, with x and y along the last dimension."""
+    points = np.empty((*np.broadcast(x, y).shape, 2))
+    points[..., 0] = x
+    points[..., 1] = y
+    return points
+
+
+def boxes(corner: Floats, opposite: Floats) -> Floats:
+    """The four corners of each."""
+    takes_opposite = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], bool)
+    return np.where(takes_opposite, opposite.reshape(-1, 1, 2), corner.reshape(-1, 1, 2))
+
+
+@dataclass(frozen=True)
+class Viewport:
+    axes: Axes
+    width: float
+    height: float
+    live: bool = False  # on the screen, which shows handles and hints
+
+    @classmethod
+    def of(cls, axes: Axes, width: float, height: float, live: bool = False) -> "Viewport":
+        """With the ranges widened, if their units have to be equal."""
+        viewport = cls(axes, width, height, live)
+        if not axes.equal:
+            return viewport
+        halves = viewport.size * max([axes.x.span, axes.y.span] / viewport.size) / 2
+        x, y = (
+            axis.between(axis.low + axis.span / 2 - half, axis.low + axis.span / 2 + half)
+            for axis, half in zip((axes.x, axes.y), halves.tolist(), strict=True)
+        )
+        return replace(viewport, axes=replace(axes, x=x, y=y))
+
+    @cached_property
+    def area(self) -> Floats:
+        """The top left and bottom right pixels. Fixed margins: a longer tick label never moves the plot."""
+        before, after = np.array([[62.0, 6], [16, 40]] if self.axes.drawn else [[8.0, 0], [8, 8]])
+        return np.array([before, np.maximum([self.width, self.height] - after, before + 10)])
+
+    @cached_property
+    def size(self) -> Floats:
+        return self.area[1] - self.area[0]
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """The lowest visible values, and the highest."""
+        return xy(*(axis.value([axis.low, axis.high]) for axis in (self.axes.x, self.axes.y)))
+
+    @cached_property
+    def _scales(self) -> tuple[Floats, Floats]:
+        """The position at the top left, and pixels a unit."""
+        return xy(self.axes.x.low, self.axes.y.high), self.size / [self.axes.x.span, -self.axes.y.span]
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def pixels(self, points: Floats) -> Floats:
+        """What lies very far out is brought in, and NaN stays."""
+        pixels = points.astype(float)
+        for index, axis in enumerate((self.axes.x, self.axes.y)):
+            if axis.scale != "linear":
+                pixels[..., index] = axis.place(points[..., index])
+        origin, scales = self._scales
+        pixels -= origin
+        pixels *= scales
+        pixels += self.area[0]
+        if np.vdot(pixels, pixels) <= _FAR**2:
+            return pixels
+        pixels = pixels.clip(-1e300, 1e300)
+        return pixels / np.maximum(np.abs(pixels).max(-1, keepdims=True) / _FAR, 1)
+
+    def values(self, pixels: Floats) -> Floats:
+        origin, scales = self._scales
+        positions = origin + (pixels - self.area[0]) / scales
+        return xy(self.axes.x.value(positions[..., 0]), self.axes.y.value(positions[..., 1]))
+
+    def tidy_values(self, pixel: Pixel) -> Floats:
+        """With no more digits than a pixel can tell apart."""
+        values = self.values(pixel)
+        digits = np.ceil(-np.log10(np.maximum(np.abs(self.values(pixel + 1) - values), 1e-300)))
+        return np.array(list(map(round, values.tolist(), digits.astype(int).tolist())))
+
+    def inside(self, pixels: Floats, slack: float = 0.0) -> np.ndarray | bool:
+        if pixels.ndim == 1:  # most are, and NumPy is slow on so few numbers
+            (left, top), (right, bottom) = self.area.tolist()
+            x, y = pixels.tolist()
+            return bool(left - slack <= x <= right + slack and top - slack <= y <= bottom + slack)
+        return ((pixels >= self.area[0] - slack) & (pixels <= self.area[1] + slack)).all(-1)
+
+    def distance(self, points: Floats, pixel: Pixel) -> Floats:
+        return np.hypot(*(self.pixels(points) - pixel).T)
+
+    def horizontal(self, y: float) -> Floats:
+        return xy(self.ranges[:, 0], y)
+
+    def vertical(self, x: float) -> Floats:
+        return xy(x, self.ranges[:, 1])
