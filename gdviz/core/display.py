@@ -32,6 +32,7 @@ class Display:
     views: tuple[str, ...] = ("fit", "cost", "loss", "map")
     panel: str = ""  # the open one
     controls: tuple[str, ...] | None = None  # the options and blocks in the sidebar; None for all
+    hide_answers: bool = False  # what lies past the cursor, the optimum, the limit and the verdict
 
     # Fit
     squares: bool = False

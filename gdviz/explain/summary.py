@@ -48,12 +48,12 @@ def settings_sentence(plan: Plan) -> str:
     )
 
 
-def score_table(run: Run) -> list[list[str]]:
+def score_table(run: Run, *, with_best: bool = True) -> list[list[str]]:
     """A heading line, then the run and the best fit on the training rows and on the test rows."""
     classifies = run.predictor.examples.classes is not None
     table = [["", "RMSE", "MAE", _("accuracy") if classifies else "R²"]]
     for key, name in _SCORE_NAMES.items():
-        if scores := run.scores.get(key):
+        if (scores := run.scores.get(key)) and (with_best or not key.startswith("exact")):
             last = (
                 f"{scores.accuracy:.1%}" if classifies else "–" if scores.r2 is None else short(scores.r2, 5)
             )
@@ -61,25 +61,25 @@ def score_table(run: Run) -> list[list[str]]:
     return table
 
 
-def readout(run: Run, step: int, last: int) -> list[str]:
+def readout(run: Run, step: int, last: int | None) -> list[str]:
     """The step, then the parameters in the data's units if they are few, then the cost."""
     own = min(step, run.steps)
     values = run.landscape.shown(run.trace.parameters[own])
     named = zip(run.landscape.names, values.tolist(), strict=True) if len(values) <= 2 else ()
     return [
-        _("step {step} / {last}").format(step=f"{step:,}", last=f"{last:,}"),
+        _("step {step} / {last}").format(step=f"{step:,}", last="?" if last is None else f"{last:,}"),
         *(f"{symbol} {short(value, 5)}" for symbol, value in named),
         f"{_('cost')} {run.landscape.cost_text(run.trace.cost[own], 5)}",
     ]
 
 
-def parameter_table(run: Run) -> list[list[str]]:
+def parameter_table(run: Run, *, with_best: bool = True) -> list[list[str]]:
     """A heading line, then each parameter at the end, in the data's units, scaled, and at its best."""
     end = run.end
     columns = {_("this run"): run.landscape.texts(end)}
     if run.landscape.scale != "none":
         columns[_(COORDINATES[run.landscape.scale])] = [short(value, 6) for value in end]
-    if run.best is not None:
+    if with_best and run.best is not None:
         columns[_("best fit")] = run.landscape.texts(run.best)
     names = [
         f"{name} {label}".strip()

@@ -1,7 +1,7 @@
 """All that the views need to draw one step."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -90,6 +90,17 @@ class Scene:
     def step_of(self, run: Run) -> int:
         return min(int(self.step * self.results.pace(run, self.display)), run.steps)
 
+    def revealed(self, run: Run) -> Run:
+        """While the answers are hidden, the run as if it had got no further than the cursor."""
+        if not self.display.hide_answers:
+            return run
+        lines = run.trace.values[: self.step_of(run) + 1]
+        return Run(run.plan, replace(run.trace, values=lines, ending="running"))
+
     @property
     def last_step(self) -> int:
         return self.results.last_step(self.display)
+
+    @property
+    def told_last_step(self) -> int | None:
+        return None if self.display.hide_answers else self.last_step

@@ -104,7 +104,7 @@ class Transport(QFrame):
         # The readout's width is fixed, so that the timeline holds still. A narrow window drops the weights.
         widest = 720 if state.presenting else 450
         width = widest if self.width() > widest + 480 else int(0.65 * widest)
-        parts = readout(scene.run, scene.step, last) if scene.has_run else []
+        parts = readout(scene.run, scene.step, scene.told_last_step) if scene.has_run else []
         if self.readout.fontMetrics().horizontalAdvance("    ".join(parts)) > width:
             del parts[1:-1]
         self.readout.setFixedWidth(width)

@@ -24,6 +24,10 @@ class _Summary:
     progress: float | None = None  # below 0 where the share is not known
 
 
+def _show_answers(state: AppState) -> AppState:
+    return edits.change_display(state, hide_answers=False)
+
+
 def _summary(state: AppState) -> _Summary:
     scene = state.scene
     results = state.results
@@ -41,7 +45,7 @@ def _summary(state: AppState) -> _Summary:
         return _Summary(results.refusals[0], "plain" if no_rows else "bad")
     if not results.finished and not state.drag:
         growing = [run for run in scene.runs if not run.finished]
-        steps = f"{growing[-1].steps:,}"
+        steps = "?" if state.display.hide_answers else f"{growing[-1].steps:,}"
         if state.stopped:
             words = _("Stopped at step {step}.").format(step=steps)
             return _Summary(words, "warn", ((_("Go on"), edits.resume_computing),))
@@ -50,6 +54,9 @@ def _summary(state: AppState) -> _Summary:
         return _Summary(words, buttons=(stop,), progress=min(run.progress for run in growing))
     if state.place and state.place.phase == "ask":
         return _Summary(_("Make your prediction first. How the run ends will show here."))
+    if state.display.hide_answers:
+        show = (_("Show the answers"), _show_answers)
+        return _Summary(_("The answers are hidden. What do you think will happen?"), buttons=(show,))
     run = scene.run
     if not run.finished:
         return _Summary(_("Descending… step {step}").format(step=f"{run.steps:,}"))

@@ -11,6 +11,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.explain.summary import readout
 from gdviz.state.scene import Scene
+from gdviz.ui.answers import visible
 from gdviz.ui.plot.canvas import Canvas, colour, pen
 from gdviz.ui.plot.frame import draw_frame
 from gdviz.ui.plot.lettering import Lettering, elided, text_width
@@ -91,9 +92,10 @@ class Figure:
         viewport = Viewport.of(axes, width, height - _TITLE)
         canvas = Canvas(painter, viewport, theme, letters.outlined)
         draw_frame(canvas)
-        canvas.paint(view.backdrop(scene, viewport))
+        canvas.paint(visible(view.backdrop(scene, viewport), scene.display))
         # As on the screen, labels keep off the foreground only.
-        Canvas(painter, viewport, theme, letters.outlined).paint(view.foreground(scene, viewport))
+        foreground = visible(view.foreground(scene, viewport), scene.display)
+        Canvas(painter, viewport, theme, letters.outlined).paint(foreground)
 
     def _draw_footer(self, painter: QPainter, letters: Lettering, width: float, height: float) -> float:
         """Returns where it starts."""
@@ -102,7 +104,7 @@ class Figure:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         y = height - _FOOTER / 2 - 3
         if scene.has_run:
-            words = "     ".join(readout(scene.run, scene.step, scene.last_step))
+            words = "     ".join(readout(scene.run, scene.step, scene.told_last_step))
             letters.write(words, width - 24, y, theme.ink, 12, align=1)
         x = width
         for number, name in enumerate(scene.results.names if len(scene.results.runs) > 1 else ()):

@@ -17,6 +17,7 @@ from gdviz.ui.theme import Theme
 from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if
 from gdviz.ui.workspace import Workspace
 
+_ROUND_STEPS = 1_000
 _TOKENS = re.compile(
     r'(?P<muted>#.*|""".*""")|(?P<best>f?"[^"]*")|(?P<accent>\b(?:import|from|as|for|in|if|with|def|class|return|while|yield|lambda)\b)'
 )
@@ -32,9 +33,16 @@ class _Colours(QSyntaxHighlighter):
             self.setFormat(found.start(), len(found[0]), colour(getattr(self._theme, str(found.lastgroup))))
 
 
-def _script(run: Run, style: str) -> str:
+def _steps(scene: Scene) -> int:
+    run = scene.run
+    if scene.display.hide_answers:  # how many it takes, to settle or to blow up, is one of the answers
+        return min(run.plan.steps, _ROUND_STEPS) if run.plan.open_ended else run.plan.steps
+    return run.steps if run.finished else run.plan.steps
+
+
+def _script(run: Run, steps: int, style: str) -> str:
     try:
-        return script_for(run.plan, run.steps if run.finished else run.plan.steps, style)
+        return script_for(run.plan, steps, style)
     except InputError as error:
         return f"# {error}"
 
@@ -78,16 +86,16 @@ class CodePanel(Panel):
         for name, tab in self._tabs.items():
             tab.setChecked(name == style)
         if not self.session.dragging:
-            self._show(scene.run, style)
+            self._show(scene.run, _steps(scene), style)
 
     @on_change
-    def _show(self, run: Run, style: str) -> None:
+    def _show(self, run: Run, steps: int, style: str) -> None:
         for name, field in self.fields.items():
             show_if(self._columns[name], style in (name, "all"))
             show_if(self._titles[name], style == "all")
             if style in (name, "all"):
                 place = field.verticalScrollBar().value()
-                field.setPlainText(_script(run, name))
+                field.setPlainText(_script(run, steps, name))
                 field.verticalScrollBar().setValue(
                     field.verticalScrollBar().maximum() if style == "all" else place
                 )

@@ -48,11 +48,11 @@ class ComparePanel(Panel):
         self.session.edit(lambda experiment: experiment.with_runs(specs))
 
     def refresh(self, scene: Scene) -> None:
-        self._show(scene.results)
+        self._show(scene.results, scene.display.hide_answers)
 
     @on_change
-    def _show(self, results: Results) -> None:
-        table = comparison_table(results.runs)
+    def _show(self, results: Results, hidden: bool) -> None:
+        table = comparison_table([None if hidden else run for run in results.runs])
         self.grid.fill_with(
             [[name, *cells] for name, cells in zip(["", *results.names], table, strict=True)], 8
         )

@@ -104,16 +104,21 @@ class ResultsPanel(Panel):
             )
 
     def refresh(self, scene: Scene) -> None:
-        run = scene.run
-        if not self.watch.changed(run, scene.display.predict, self._from_table):
+        hidden = scene.display.hide_answers
+        cursor = scene.now if hidden else None
+        if not self.watch.changed(scene.run, cursor, scene.display.predict, self._from_table):
             return
-        self._title.setText(_("At the end of the run, step {step}").format(step=f"{run.steps:,}"))
+        run = scene.revealed(scene.run)
+        title = _("So far, at step {step}") if hidden else _("At the end of the run, step {step}")
+        self._title.setText(title.format(step=f"{run.steps:,}"))
         self._equation.setText(run.predictor.equation(run.end, 5, most_terms=6))
-        self._parameters.fill_with(parameter_table(run), 6)
-        if run.finished or run.data.rows <= 10_000:
-            self._scores.fill_with(score_table(run), 4)
+        self._parameters.fill_with(parameter_table(run, with_best=not hidden), 6)
+        is_scored = run.finished or run.data.rows <= 10_000
+        show_if(self._scores, is_scored)
+        if is_scored:
+            self._scores.fill_with(score_table(run, with_best=not hidden), 4)
         about = settings_sentence(run.plan)
-        if (optimum := run.landscape.optimum) is not None:
+        if not hidden and (optimum := run.landscape.optimum) is not None:
             about += " " + _("The best fit is by {method}, not by descent.").format(
                 method=_(METHODS[optimum.method])
             )
@@ -126,10 +131,11 @@ class ResultsPanel(Panel):
     def _predict(self, scene: Scene) -> None:
         problem = ""
         shown = self._from_table[1] if self._from_table and self._from_table[0] is scene.run else None
+        if scene.display.hide_answers:
+            shown = None  # they are from the end of the run
         try:
-            shown = (
-                predict_typed(scene.run, scene.display.predict) if scene.display.predict.strip() else shown
-            )
+            if scene.display.predict.strip():
+                shown = predict_typed(scene.revealed(scene.run), scene.display.predict)
         except InputError as error:
             problem = str(error)
             shown = None

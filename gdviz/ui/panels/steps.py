@@ -38,14 +38,14 @@ class StepsPanel(Panel):
         self.session.go_to(index.row() * self._interval)
 
     def refresh(self, scene: Scene) -> None:
-        run = scene.run
+        run = scene.revealed(scene.run)
         typed = self.every.text().strip()
         usual = usual_interval(run.steps, 100)
         self._interval = interval = max(
             int(typed) if typed.isdecimal() and int(typed) else usual, run.steps // _MOST_ROWS
         )
         self.every.setPlaceholderText(str(usual))
-        self._show_steps(run, interval)
+        self._show_steps(scene.run, run.steps, interval)
         self._select(-(-run.steps // interval) if scene.now == run.steps else scene.now // interval, interval)
 
     @on_change
@@ -53,9 +53,9 @@ class StepsPanel(Panel):
         self.grid.selectRow(line)
 
     @on_change
-    def _show_steps(self, run: Run, interval: int) -> None:
+    def _show_steps(self, run: Run, last: int, interval: int) -> None:
         def cells(line: int) -> list[str]:
-            step = min(line * interval, run.steps)
+            step = min(line * interval, last)
             values = run.landscape.to_data(run.trace.parameters[step]).tolist()
             return [
                 f"{step:,}",
@@ -64,4 +64,4 @@ class StepsPanel(Panel):
             ]
 
         headings = [_("step"), *run.landscape.names, _("cost")]
-        self.grid.fill(headings, -(-run.steps // interval) + 1, cells)
+        self.grid.fill(headings, -(-last // interval) + 1, cells)

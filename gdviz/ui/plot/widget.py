@@ -10,6 +10,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPixmap, QWheelEvent
 
 from gdviz.state.scene import Scene
 from gdviz.state.session import Session
+from gdviz.ui.answers import visible
 from gdviz.ui.plot.canvas import Canvas, colour
 from gdviz.ui.plot.frame import draw_frame
 from gdviz.ui.theme import Theme
@@ -133,7 +134,8 @@ class Plot(pg.GraphicsView):
     def drawBackground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
         ratio = self.devicePixelRatioF()
         self._draw_frame(ratio, self.mapping)
-        self._draw_backdrop(ratio, self.mapping, self.view, self.view.backdrop_key(self.shown))
+        key = (self.view.backdrop_key(self.shown), self.shown.display.hide_answers)
+        self._draw_backdrop(ratio, self.mapping, self.view, key)
         painter.drawPixmap(0, 0, self._backdrop)
 
     @on_change
@@ -148,7 +150,7 @@ class Plot(pg.GraphicsView):
     def _draw_backdrop(self, _ratio: float, viewport: Viewport, view: View, _key: object) -> None:
         self._backdrop = self._frame.copy()
         with QPainter(self._backdrop) as painter:
-            self._canvas(painter).paint(view.backdrop(self.shown, viewport))
+            self._canvas(painter).paint(visible(view.backdrop(self.shown, viewport), self.shown.display))
 
     def _canvas(self, painter: QPainter) -> Canvas:
         painter.scale(self._zoom, self._zoom)
@@ -158,9 +160,10 @@ class Plot(pg.GraphicsView):
         canvas = self._canvas(painter)
         canvas.letters.choices = self._label_choices
         canvas.letters.holding = self._session.dragging
-        canvas.paint(self.view.foreground(self.shown, canvas.viewport))
+        display = self.shown.display
+        canvas.paint(visible(self.view.foreground(self.shown, canvas.viewport), display))
         if self._pointer is not None and not self._has_moved and canvas.viewport.inside(self._pointer):
-            canvas.paint(self.view.hover(self.shown, canvas.viewport, self._pointer))
+            canvas.paint(visible(self.view.hover(self.shown, canvas.viewport, self._pointer), display))
 
     # The pointer
 

@@ -153,13 +153,16 @@ class Rate(Typed):
         if about != self._span_of:  # a new rate must not move the scale that it was picked on
             self._span_of = about
             self._span = rate_range(plan)
+        hidden = self._session.state.display.hide_answers
+        if hidden:
+            limit = None
         self.slider.show_rate(
             spec.learning_rate or plan.rate,
             self._span,
             limit.rate if limit else None,
             bool(limit and limit.sharp),
         )
-        words = _("no known limit")
+        words = "" if hidden else _("no known limit")
         if limit is not None:
             words = _("stable below {rate}") if limit.sharp else _("safe below {rate}")
         styled(self._limit, "danger" if limit and limit.sharp else "small").set_text(

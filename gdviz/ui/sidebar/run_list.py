@@ -93,10 +93,10 @@ class RunList(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     @on_change
-    def refresh(self, results: Results) -> None:
+    def refresh(self, results: Results, hidden: bool) -> None:
         for number, line in enumerate(self._lines):
             show_if(line, number < len(results.runs))
             if number < len(results.runs):
                 line.name.set_text(results.names[number])
-                line.ending.setText(_ending(results.runs[number]))
+                line.ending.setText("?" if hidden else _ending(results.runs[number]))
                 explain(line, results.refusals[number])

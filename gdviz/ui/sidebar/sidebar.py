@@ -79,15 +79,17 @@ class Sidebar(QScrollArea):
         run = results.runs[0]
         self.lesson.refresh(state)
         self.columns.refresh(state)
-        self._runs.refresh(results)
+        hidden = state.display.hide_answers
+        self._runs.refresh(results, hidden)
         visible = _visible(spec, state.display.controls, state.unfolded)
         self._lay_out(visible, state.place is not None, state.display.controls is None, state.unfolded)
-        self._show_spec(
-            spec, run.plan if run else None, visible, len(results.data.features) if results.data else 1
-        )
+        features = len(results.data.features) if results.data else 1
+        self._show_spec(spec, run.plan if run else None, visible, features, hidden)
 
     @on_change
-    def _show_spec(self, spec: RunSpec, plan: Plan | None, visible: set[str], features: int) -> None:
+    def _show_spec(
+        self, spec: RunSpec, plan: Plan | None, visible: set[str], features: int, _hidden: bool
+    ) -> None:
         for name in visible & self.controls.keys():
             self.controls[name].show_spec(spec, plan)
         self._formulas.set_formulas([notation.hypothesis(spec, features), notation.cost_formula(spec)])
