@@ -93,18 +93,28 @@ def mark_saved(state: AppState, origin: Origin, experiment: Experiment, file: Fi
 # Undo
 
 
+def _keeping_place(state: AppState, snapshot: Snapshot) -> Snapshot:
+    """Within a lesson's step, undoing an edit does not take a prediction back."""
+    document = snapshot.document
+    if document.origin is not state.origin or document.place == state.place:
+        return snapshot
+    return replace(snapshot, document=replace(document, place=state.place))
+
+
 def undo(state: AppState) -> AppState:
     state = end_drag(state)
     if not state.undo:
         return state
-    return _restored(replace(state, undo=state.undo[:-1], redo=(*state.redo, state.snapshot)), state.undo[-1])
+    snapshot = _keeping_place(state, state.undo[-1])
+    return _restored(replace(state, undo=state.undo[:-1], redo=(*state.redo, state.snapshot)), snapshot)
 
 
 def redo(state: AppState) -> AppState:
     state = end_drag(state)
     if not state.redo:
         return state
-    return _restored(replace(state, undo=(*state.undo, state.snapshot), redo=state.redo[:-1]), state.redo[-1])
+    snapshot = _keeping_place(state, state.redo[-1])
+    return _restored(replace(state, undo=(*state.undo, state.snapshot), redo=state.redo[:-1]), snapshot)
 
 
 def _restored(state: AppState, snapshot: Snapshot) -> AppState:
