@@ -49,12 +49,16 @@ def request_from(args: Namespace) -> Request:
 
 
 def opened_from(args: Namespace) -> Opened:
+    return opened(request_from(args))
+
+
+def opened(request: Request) -> Opened:
     """Doubts about the reading go to standard error, so that they are seen beside any output."""
     with terminal_progress(_("Reading")) as progress:
-        opened = open_source(request_from(args), progress)
-    for doubt in opened.table.doubts if opened.table else ():
+        source = open_source(request, progress)
+    for doubt in source.table.doubts if source.table else ():
         print(doubt_with_flag(doubt), file=sys.stderr)
-    return opened
+    return source
 
 
 def run_of(experiment: Experiment, spec: RunSpec | None = None) -> Run:
