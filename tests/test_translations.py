@@ -9,6 +9,9 @@ import sys
 import polib
 import pytest
 
+from gdviz.lessons import course
+from gdviz.lessons.questions import Choices
+from tests.korean import guessed_particles, wrong_particles
 from tests.support import ROOT
 
 CATALOG = polib.pofile(str(ROOT / "gdviz" / "resources" / "ko.po"))
@@ -42,6 +45,33 @@ def test_placeholders_match():
         translation = entry.msgstr or entry.msgstr_plural[0]
         for source in filter(None, (entry.msgid, entry.msgid_plural)):
             assert set(PLACEHOLDER.findall(source)) == set(PLACEHOLDER.findall(translation)), source
+
+
+def korean_texts():
+    yield from (entry.msgstr or entry.msgstr_plural[0] for entry in CATALOG)
+    for lesson in course().values():
+        for step in lesson.steps:
+            choices = step.question.texts if isinstance(step.question, Choices) else ()
+            for text in (lesson.title, step.ask, step.task, step.explain, *choices):
+                yield text.by_language.get("ko", "")
+
+
+def test_the_particle_checks_tell_right_from_wrong():
+    assert wrong_particles("9.613로 2을 0.01으로 100는 5이 된다") == ["3로", "2을", "1으로", "0는", "5이"]
+    assert not wrong_particles("9.613으로 2를 0.01로 100은 5가 0.5이고")
+    assert guessed_particles("{a}가 “{b}”를 {c}(으)로") == ["가", "를", "(으)"]
+    assert not guessed_particles("{a}개를 {b}입니다 {c}이며 {d}에서")
+
+
+def test_particles_fit_numbers_and_never_depend_on_a_placeholder():
+    assert [text for text in korean_texts() if wrong_particles(text) or guessed_particles(text)] == []
+
+
+def test_each_idea_has_one_korean_word():
+    retired = re.compile(r"(?<!로그 )손실|(?<!과)적합(?!한|합)|기본 하강|몫|에폭|(?<![가-힣])영[이인일입]")
+    assert [text for text in korean_texts() if retired.search(text)] == []
+    of_gradients = [entry for entry in CATALOG if "gradient" in entry.msgid.lower()]
+    assert [entry.msgid for entry in of_gradients if "기울기" in entry.msgstr] == []
 
 
 @pytest.mark.parametrize(

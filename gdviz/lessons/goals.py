@@ -1,4 +1,4 @@
-"""Goals that the app can check."""
+"""Goals that the app can check, each with the number that it is about."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -6,69 +6,113 @@ from typing import Any
 
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, FRACTION, POSITIVE, Option, one_of
-from gdviz.core.spec import OPTIONS
+from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.text import short
 from gdviz.runs.run import Run
 from gdviz.runs.status import STATUSES
 
 
 @dataclass(frozen=True)
 class Condition:
-    option: Option  # its label is the sentence
-    holds: Callable[[Run, Any], bool]
+    option: Option  # its label names a state and gives no order, so that it still reads well once met
+    measure: Callable[[Run], Any]  # None where the run has no such number
+    holds: Callable[[Any, Any], bool]  # of the measure and the wanted value
+    show: Callable[[Any], str]
+    absent: str = "–"
 
 
-def _at_most(value: float | None, most: float) -> bool:
-    return value is not None and value <= most
+def _steps_to_arrive(run: Run) -> int | None:
+    return None if run.status == "diverged" else run.steps_to_within_a_percent
 
 
 CONDITIONS = {
     "status": Condition(
-        Option(N_("Make the run end as “{value}”."), "", one_of(STATUSES)),
-        lambda run, status: run.status == status,
+        Option(N_("A run that ends as “{value}”"), "", one_of(STATUSES)),
+        lambda run: run.status,
+        lambda status, wanted: status == wanted,
+        lambda status: _(STATUSES[status]),
     ),
     "within_percent_by": Condition(
-        Option(N_("Get within 1% of the best cost by step {value}."), "", COUNT),
-        lambda run, step: run.status != "diverged" and _at_most(run.steps_to_within_a_percent, step),
+        Option(N_("Within 1% of the best cost by step {value}"), "", COUNT),
+        _steps_to_arrive,
+        lambda step, latest: step <= latest,
+        lambda step: f"{step:,}",
+        N_("not within 1% at any step"),
     ),
     "cost_below": Condition(
-        Option(N_("End with a cost below {value}."), "", POSITIVE), lambda run, cost: run.cost < cost
+        Option(N_("A final cost below {value}"), "", POSITIVE),
+        lambda run: run.cost,
+        lambda cost, most: cost < most,
+        short,
     ),
     "start_cost_below": Condition(
-        Option(N_("Start with a cost below {value}."), "", POSITIVE),
-        lambda run, cost: run.trace.cost[0] < cost,
+        Option(N_("A starting cost below {value}"), "", POSITIVE),
+        lambda run: float(run.trace.cost[0]),
+        lambda cost, most: cost < most,
+        short,
     ),
     "test_rmse_below": Condition(
-        Option(N_("Get the test RMSE below {value}."), "", POSITIVE),
-        lambda run, error: _at_most(run.test_rmse, error),
+        Option(N_("A test RMSE below {value}"), "", POSITIVE),
+        lambda run: run.test_rmse,
+        lambda error, most: error <= most,
+        short,
     ),
     "accuracy_above": Condition(
-        Option(N_("Get the accuracy above {value}."), "", FRACTION),
-        lambda run, share: (run.scores["train"].accuracy or 0) > share,
+        Option(N_("An accuracy above {value}"), "", FRACTION),
+        lambda run: run.scores["train"].accuracy,
+        lambda share, least: share > least,
+        lambda share: f"{short(100 * share)}%",
     ),
 }
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a run does on one part of a goal."""
+
+    wanted: str
+    now: str = "…"  # empty where it would only repeat what is wanted
+    met: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Goal:
     conditions: Mapping[str, Any]
     settings: Mapping[str, Any]  # that the run must have
+    given: RunSpec  # as the step starts
 
     def reached(self, run: Run) -> bool:
-        as_asked = all(getattr(run.plan.spec, name) == value for name, value in self.settings.items())
+        return run.finished and all(standing.met for standing in self.standings(run))
+
+    def standings(self, run: Run | None) -> tuple[Standing, ...]:
+        """Without a finished run, only what is wanted."""
+        finished = run if run and run.finished else None
         return (
-            run.finished
-            and as_asked
-            and all(CONDITIONS[key].holds(run, value) for key, value in self.conditions.items())
+            *(self._of_condition(key, finished) for key in self.conditions),
+            *(self._of_setting(name, finished) for name in self.settings),
         )
 
-    @property
-    def text(self) -> str:
-        options = [(CONDITIONS[key].option, value) for key, value in self.conditions.items()]
-        sentences = [_(option.label).format(value=option.in_words(value)) for option, value in options]
-        settings = [
-            _("Have {option} set to “{value}”.").format(
-                option=_(OPTIONS[name].label), value=OPTIONS[name].in_words(value)
-            )
-            for name, value in self.settings.items()
-        ]
-        return " ".join(sentences + settings)
+    def _of_condition(self, key: str, run: Run | None) -> Standing:
+        condition = CONDITIONS[key]
+        value = self.conditions[key]
+        wanted = _(condition.option.label).format(value=condition.show(value))
+        if run is None:
+            return Standing(wanted)
+        measure = condition.measure(run)
+        if measure is None:
+            return Standing(wanted, _(condition.absent))
+        return Standing(wanted, condition.show(measure), bool(condition.holds(measure, value)))
+
+    def _of_setting(self, name: str, run: Run | None) -> Standing:
+        option = OPTIONS[name]
+        value = self.settings[name]
+        # A value that the student has to find is the solution, so only one to keep is named.
+        is_given = getattr(self.given, name) == value
+        words = _("{option} kept at “{value}”") if is_given else _("The right setting of {option}")
+        wanted = words.format(option=_(option.label), value=option.in_words(value))
+        if run is None:
+            return Standing(wanted, "") if is_given else Standing(wanted)
+        now = getattr(run.plan.spec, name)
+        if is_given and now == value:
+            return Standing(wanted, "", True)
+        return Standing(wanted, option.in_words(now), now == value)

@@ -1,25 +1,15 @@
 """What a lesson is made of."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
-from gdviz.core.i18n import language
 from gdviz.lessons.goals import Goal
+from gdviz.lessons.questions import Choices, Number
+from gdviz.lessons.text import Text
 
-
-@dataclass(frozen=True, eq=False)
-class Text:
-    """A teacher's words, in one language or several. They are only ever shown as plain text."""
-
-    by_language: Mapping[str, str]
-
-    def __str__(self) -> str:
-        return self.by_language.get(language()) or next(filter(None, self.by_language.values()), "")
-
-    def __bool__(self) -> bool:
-        return bool(str(self))
+Phase = Literal["ask", "try", "explain"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +18,26 @@ class Step:
 
     experiment: Experiment
     display: Display
+    ask_display: Display  # while the question is open
     cursor: int | None  # None is the end of the run
     ask: Text
-    choices: tuple[Text, ...]
-    answer: int | None  # a place in `choices`
+    question: Choices | Number | None  # None where the student only thinks about it
     task: Text
     goal: Goal | None
     solution: Experiment | None
     explain: Text
+
+    @property
+    def phases(self) -> tuple[Phase, ...]:
+        """Those that have something to show, in order."""
+        has_answer = self.question is not None and self.question.answer is not None
+        contents: dict[Phase, object] = {
+            "ask": self.ask or self.question,
+            "try": self.task or self.goal,
+            "explain": self.explain or has_answer,
+        }
+        phases = tuple(phase for phase, content in contents.items() if content)
+        return ("ask", "explain") if phases == ("ask",) else phases  # the plots answer it
 
 
 @dataclass(frozen=True, eq=False)

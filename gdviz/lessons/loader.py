@@ -12,22 +12,37 @@ from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import LANGUAGES, N_, _
 from gdviz.core.limits import RUNS, Limit
-from gdviz.core.options import COUNT, POSITIVE_COUNT, SWITCH, Option, Values, number_where, one_of
+from gdviz.core.options import (
+    COUNT,
+    NOT_NEGATIVE,
+    POSITIVE_COUNT,
+    SWITCH,
+    Option,
+    Values,
+    number_where,
+    one_of,
+)
 from gdviz.core.samples import SAMPLE_OPTIONS, Sample
-from gdviz.core.spec import OPTIONS
+from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.explain.scripts import STYLES
 from gdviz.files.experiment_file import from_record
 from gdviz.files.places import at, entries, items, text
 from gdviz.files.plain_text import read_plain_text
 from gdviz.lessons.goals import CONDITIONS, Goal
-from gdviz.lessons.lesson import Lesson, Step, Text
+from gdviz.lessons.lesson import Lesson, Step
+from gdviz.lessons.questions import Choices, Number
+from gdviz.lessons.text import Text
 
 SUFFIX = ".toml"
-VERSION = 1
+VERSION = 2  # adds number, tolerance, ask_look and reading, so a file of version 1 reads as it is
 LESSON_BYTES = Limit(5_000_000, N_("The lesson is over the limit of {most} bytes. Use less data in it."))
 _STEPS = Limit(100, N_("A lesson may have at most {most} steps."))
-_SETUP_KEYS = ("experiment", "features", "settings", "pinned", "look", "at")
-_STEP_KEYS = (*_SETUP_KEYS, "ask", "choices", "answer", "task", "goal", "solution", "explain")
+_SETUP_KEYS = ("experiment", "features", "settings", "pinned", "look", "ask_look", "at")
+_QUESTION_KEYS = ("ask", "choices", "answer", "number", "tolerance")
+_STEP_KEYS = (*_SETUP_KEYS, *_QUESTION_KEYS, "task", "goal", "solution", "explain")
+# These are made of answers, so that hiding some marks or numbers in them is not enough.
+_TELLING_PANELS = ("working", "steps", "results", "compare")
+_TELLING_VIEWS = ("sweep", "basins")
 
 
 def is_lesson(path: Path) -> bool:
@@ -45,7 +60,7 @@ def parse(source: str, name: str) -> Lesson:
         document = tomllib.loads(source.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
         raise InputError(_("This is not valid TOML: {reason}").format(reason=error)) from None
-    if document.get("version", VERSION) != VERSION:
+    if document.get("version", VERSION) not in range(1, VERSION + 1):
         raise InputError(_("This lesson was written for a newer gdviz. Update gdviz to open it."))
     entries(document, ("version", "title", "experiment", "look", "steps"))
     with at("title"):
@@ -121,6 +136,12 @@ def _display_value(key: str, value: Any) -> Any:
     return _read(SWITCH if isinstance(getattr(Display(), key), bool) else COUNT, value)
 
 
+def _without_answers(display: Display) -> Display:
+    views = tuple(name for name in display.views if name not in _TELLING_VIEWS)
+    panel = "" if display.panel in _TELLING_PANELS else display.panel
+    return replace(display, views=views or ("fit",), panel=panel, hide_answers=True)
+
+
 def _with_features(experiment: Experiment, names: Any) -> Experiment:
     if names is not None:
         features = _names(names, tuple(experiment.frame.names))
@@ -145,6 +166,8 @@ def _step(record: Mapping[str, Any], experiment: Experiment, display: Display) -
             )
     with at("look"):
         display = _display(display, record.get("look", {}))
+    with at("ask_look"):
+        ask_display = _display(_without_answers(display), record.get("ask_look", {}))
     with at("at"):
         cursor = None if record.get("at") == "end" else _read(COUNT, record.get("at", 0))
     texts = {}
@@ -153,28 +176,18 @@ def _step(record: Mapping[str, Any], experiment: Experiment, display: Display) -
             texts[key] = _text(record.get(key, ""))
     if not any(texts.values()):
         raise InputError(_("A step needs some text: ask, task or explain."))
-    with at("choices"):
-        choices = tuple(map(_text, items(record.get("choices", []))))
-    with at("answer"):
-        answer = _read(POSITIVE_COUNT, record["answer"]) - 1 if "answer" in record else None
-        if answer is not None and answer >= len(choices):
-            raise InputError(
-                _("The answer is a place in choices, counted from 1, and there are {count}.").format(
-                    count=len(choices)
-                )
-            )
     with at("goal"):
-        goal = _goal(record["goal"]) if "goal" in record else None
+        goal = _goal(record["goal"], experiment.spec) if "goal" in record else None
     with at("solution"):
         options = dict(entries(record.get("solution", {})))
         solution = _with_features(experiment, options.pop("features", None)).with_options(**options)
     return Step(
         experiment,
         display,
+        ask_display,
         cursor,
         texts["ask"],
-        choices,
-        answer,
+        _question(record),
         texts["task"],
         goal,
         solution if "solution" in record else None,
@@ -182,11 +195,31 @@ def _step(record: Mapping[str, Any], experiment: Experiment, display: Display) -
     )
 
 
-def _goal(record: Any) -> Goal:
+def _question(record: Mapping[str, Any]) -> Choices | Number | None:
+    if "number" in record:
+        if "choices" in record or "answer" in record:
+            raise InputError(_("Give either choices with an answer, or a number, not both."))
+        with at("number"):
+            number = _read(number_where(lambda _number: True, N_("a number such as 2.5")), record["number"])
+        with at("tolerance"):
+            return Number(number, _read(NOT_NEGATIVE, record.get("tolerance", 0)))
+    if "tolerance" in record:
+        raise InputError(_("A tolerance needs a number, the right answer, beside it."))
+    with at("choices"):
+        choices = tuple(map(_text, items(record.get("choices", []))))
+    with at("answer"):
+        answer = _read(POSITIVE_COUNT, record["answer"]) - 1 if "answer" in record else None
+        if answer is not None and answer >= len(choices):
+            message = _("The answer is a place in choices, counted from 1, and there are {count}.")
+            raise InputError(message.format(count=len(choices)))
+    return Choices(choices, answer) if choices else None
+
+
+def _goal(record: Any, given: RunSpec) -> Goal:
     record = dict(entries(record, (*CONDITIONS, "settings")))
     settings = entries(record.pop("settings", {}), OPTIONS)
     conditions = {}
     for key, value in record.items():
         with at(key):
             conditions[key] = _read(CONDITIONS[key].option.values, value)
-    return Goal(conditions, {name: OPTIONS[name].read(value) for name, value in settings.items()})
+    return Goal(conditions, {name: OPTIONS[name].read(value) for name, value in settings.items()}, given)

@@ -11,6 +11,7 @@ from gdviz.core.frame import Column
 from gdviz.core.i18n import _
 from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.files.atomic import replacing
+from gdviz.files.reading_record import reading_record
 from gdviz.lessons.loader import LESSON_BYTES, VERSION
 
 
@@ -52,8 +53,13 @@ def _lines(experiment: Experiment) -> Iterator[str]:
         yield from ("", "[[experiment.runs]]")
         changed = [name for name in OPTIONS if getattr(spec, name) != getattr(RunSpec(), name)]
         yield from (f"{name} = {_toml(getattr(spec, name))}" for name in changed)
+    names = (*selection.features, selection.target)
+    for name, reading in reading_record(experiment.frame).items():
+        if name in names:
+            yield from ("", f"[experiment.reading.{_toml(name)}]")
+            yield from (f"{key} = {_toml(value)}" for key, value in reading.items())
     yield from ("", "[experiment.columns]")
-    for name in (*selection.features, selection.target):
+    for name in names:
         LESSON_BYTES.check(2 * experiment.frame.rows * (len(selection.features) + 1))
         yield f"{_toml(name)} = {_column(experiment.frame.column(name))}"
 

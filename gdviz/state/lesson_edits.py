@@ -1,13 +1,12 @@
 """The edits that take a student through a lesson."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
+from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
 from gdviz.lessons import Lesson
 from gdviz.state.app_state import AppState, Baseline, Document, LessonPlace, Origin, Snapshot
-from gdviz.state.edits import switch_to
-
-_TELLING_PANELS = ("working", "steps", "results", "compare")
+from gdviz.state.edits import change_display, switch_to
 
 
 def open_step(
@@ -15,22 +14,25 @@ def open_step(
 ) -> AppState:
     step = lesson.steps[number]
     before = state.place.before if state.place else state.snapshot
-    place = LessonPlace(lesson, number, "ask" if step.ask else "try" if step.task else "explain", before)
+    place = LessonPlace(lesson, number, step.phases[0], before)
     experiment = instead or step.experiment
-    display = step.display
-    if step.ask and display.panel in _TELLING_PANELS:  # its numbers would give the prediction away
-        display = replace(display, panel="")
+    display = step.ask_display if place.phase == "ask" else step.display
     snapshot = Snapshot(Document(experiment, Origin(), place), display, step.cursor)
     return switch_to(state, snapshot, Baseline(experiment, data_only=True))
 
 
-def predict(state: AppState, guess: int | None) -> AppState:
-    if state.place is None:
+def predict(state: AppState, guess: float | None) -> AppState:
+    """Close the question, and bring back what was hidden for it. None skips it."""
+    if state.place is None or state.place.phase != "ask":
         return state
     step = state.place.step
-    place = replace(state.place, guess=guess, phase="try" if step.task else "explain")
-    display = replace(state.display, panel=step.display.panel or state.display.panel)
-    return replace(state, document=replace(state.document, place=place), display=display)
+    hidden = {
+        field.name: getattr(step.display, field.name)
+        for field in fields(Display)
+        if getattr(step.display, field.name) != getattr(step.ask_display, field.name)
+    }
+    place = replace(state.place, guess=guess, phase=step.phases[1])
+    return change_display(replace(state, document=replace(state.document, place=place)), **hidden)
 
 
 def explain(state: AppState) -> AppState:

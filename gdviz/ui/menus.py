@@ -44,10 +44,12 @@ def fill_file(workspace: Workspace, menu: QMenu) -> None:
 
 def fill_lessons(workspace: Workspace, menu: QMenu) -> None:
     place = workspace.session.state.place
+    finished = workspace.preferences.finished_lessons
     for number, lesson in enumerate(course().values(), 1):
+        title = f"{number}. {lesson.title}"
         add_item(
             menu,
-            f"{number}. {lesson.title}",
+            _("{lesson} (finished)").format(lesson=title) if lesson.name in finished else title,
             partial(workspace.documents.open_lesson, lesson),
             place is not None and place.lesson is lesson,
         )

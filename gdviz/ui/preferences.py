@@ -42,6 +42,14 @@ class Preferences:
         """Where a file dialog starts."""
         return self.recent[0].parent if self.recent else Path.cwd()
 
+    @property
+    def finished_lessons(self) -> list[str]:
+        self._settings.sync()
+        return self.get("finished_lessons", "").split()
+
+    def finish_lesson(self, name: str) -> None:
+        self.set("finished_lessons", " ".join(dict.fromkeys([*self.finished_lessons, name])))
+
     def remember(self, path: Path) -> None:
         paths = list(dict.fromkeys([path, *self.recent]))[:_MOST_RECENT]
         self.set("recent", "\n".join(map(str, paths)))

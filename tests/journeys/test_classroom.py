@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 
 from gdviz.core.display import PANELS
 from gdviz.lessons import course
+from gdviz.lessons.questions import Choices, Number
 from gdviz.ui.theme import DARK
 from tests.user import breathe
 
@@ -24,6 +25,14 @@ def lesson_text(user):
     )
 
 
+def answer_rightly(user, question):
+    card = user.central.sidebar.lesson
+    if isinstance(question, Number):
+        user.type_into(card.findChild(QLineEdit), str(question.answer)).press("Answer", card)
+    else:
+        user.press(question.in_words(question.answer) if isinstance(question, Choices) else "Try it", card)
+
+
 @pytest.mark.parametrize("name", course())
 def test_a_lesson_can_be_gone_through_and_gives_the_work_back(name, user):
     mine, lesson = user.click_at("fit", 3, 1).session.experiment, course()[name]
@@ -31,16 +40,58 @@ def test_a_lesson_can_be_gone_through_and_gives_the_work_back(name, user):
     card = user.central.sidebar.lesson
     for step in lesson.steps:
         assert str(step.ask) in lesson_text(user) and "prediction first" in user.central.verdict.words.text()
-        user.press(str(step.choices[step.answer]) if step.choices else "Try it", card)
+        assert user.scene.display.hide_answers
+        answer_rightly(user, step.question)
+        assert user.scene.display == step.display
         if step.goal:
-            assert "Goal:" in lesson_text(user) and "Reached" in lesson_text(user.press("Show me"))
+            assert "Now: " in lesson_text(user) and "Goal reached" not in lesson_text(user)
+            assert "Goal reached" in lesson_text(user.press("Show me"))
         user.press("Explain")
         assert str(step.explain) in lesson_text(user)
+        assert ("✓ Your prediction" in lesson_text(user)) == (step.question is not None)
         assert user.central.sidebar.widget().width() <= user.central.sidebar.viewport().width()
         user.press(
             "Next" if step is not lesson.steps[-1] else "Close the lesson and go back to your work", card
         )
     assert user.session.experiment is mine and user.session.state.place is None
+
+
+def test_a_wrong_choice_stays_through_undo_and_is_marked_with_the_explanation(user):
+    user.menu("Lessons", "Too fast").set("learning_rate", "0.002").press("Yes").keys("Ctrl+Z")
+    assert user.run.plan.rate == 0.001
+    assert "Your prediction: Yes" in lesson_text(user) and "✗" not in lesson_text(user)
+    assert "✗ Your prediction: Yes The answer: No" in lesson_text(user.press("Explain"))
+    assert user.press("Back").scene.display.hide_answers and "Your prediction" not in lesson_text(user)
+
+
+def test_a_typed_answer_that_is_no_number_leaves_the_question_open(user):
+    field = user.menu("Lessons", "Mini-batches").central.sidebar.lesson.findChild(QLineEdit)
+    user.type_into(field, "1,000").keys("Return")
+    assert "no comma" in lesson_text(user) and field.text() == "1,000" and user.scene.display.hide_answers
+    user.type_into(field, "1000").keys("Return").press("Explain")
+    assert "✗ Your prediction: 1000 The answer: 800" in lesson_text(user)
+
+
+def test_back_leaves_a_step_with_no_question_and_a_goal_shows_its_number(open_window, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text(
+        "[experiment]\ncolumns = { x = [1, 2], y = [2, 4] }\n"
+        '[[steps]]\nexplain = "First"\n[[steps]]\ntask = "Second"\ngoal = { start_cost_below = 1 }\n'
+    )
+    user = open_window(path)
+    assert "Back" not in [button.text() for button in user.buttons()]
+    assert "Now: 10" in lesson_text(user.press("Next"))  # the mean of 2² and 4²
+    assert "First" in lesson_text(user.press("Back"))
+
+
+def test_a_finished_lesson_is_remembered(user, open_window):
+    user.menu("Lessons", "Too fast").press("Skip").press("Explain").menu("Lessons", "Outliers")
+    for _ in range(2):
+        user.press("Skip").press("Explain").press("Next")
+    assert user.workspace.preferences.finished_lessons == []
+    user.press("Skip").press("Explain")
+    assert open_window().menu("Lessons", "Outliers (finished)").session.state.place.lesson.name == "outliers"
+    assert user.workspace.preferences.finished_lessons == ["outliers"]
 
 
 def test_closing_in_a_lesson_keeps_the_work_from_before_it(user, open_window):

@@ -1,5 +1,6 @@
 import math
 import re
+from collections import Counter
 from decimal import Decimal
 
 import numpy as np
@@ -7,7 +8,12 @@ import pytest
 
 import gdviz
 from gdviz.core.i18n import LANGUAGES
+from gdviz.core.optimizers import OPTIMIZERS
+from gdviz.core.spec import OPTIONS
+from gdviz.explain.verdict import judge
 from gdviz.lessons import course
+from gdviz.lessons.questions import Choices, Number
+from gdviz.lessons.scope import within_step
 from gdviz.runs.execute import complete
 from gdviz.runs.predict import predict_typed
 from tests.support import DATA, WORKED, run_of
@@ -43,6 +49,9 @@ def facts_of(run):
         data.x.max(),
     )
     yield from (errors[-1], errors[-1] ** 2, 100 * (run.scores["train"].accuracy or math.nan))
+    yield from trace.gradient[-1]
+    if run.scores["train"].accuracy is not None:
+        yield 0.5  # the probability on the boundary
     if plan.limit:
         yield float(plan.limit.below(5))
     if public.exact:
@@ -76,7 +85,7 @@ def test_every_number_that_a_lesson_states_comes_out_of_its_runs(name, number):
 def test_a_step_asks_tries_and_explains_in_both_languages_with_the_same_numbers(name, number):
     lesson = course()[name]
     step = lesson.steps[number]
-    assert len(texts(step)) == 3 and (step.answer is None) == (not step.choices)
+    assert len(texts(step)) == 3 and (step.question is None or step.question.answer is not None)
     for text in (lesson.title, *texts(step)):
         assert text.by_language.keys() == LANGUAGES.keys()
         assert sorted(NUMBER.findall(text.by_language["en"])) == sorted(
@@ -89,6 +98,71 @@ def test_a_goal_is_open_at_first_and_its_solution_reaches_it(name, number):
     step = course()[name].steps[number]
     assert not step.goal.reached(run_of(step.experiment))
     assert step.goal.reached(run_of(step.solution))
+
+
+@pytest.mark.parametrize(("name", "number"), [(n, k) for n, k in STEPS if course()[n].steps[k].goal])
+def test_a_goal_keeps_its_solution_to_itself_and_shown_controls_can_reach_it(name, number):
+    step = course()[name].steps[number]
+    given, solved = step.experiment.spec, step.solution.spec
+    changed = [key for key in OPTIONS if getattr(given, key) != getattr(solved, key)]
+    assert set(changed) <= set(step.display.controls)
+    wanted = " ".join(standing.wanted for standing in step.goal.standings(None))
+    for key in changed:
+        value = OPTIONS[key].in_words(getattr(solved, key))
+        assert value not in wanted
+        assert value not in NUMBER.findall(f"{step.ask} {step.task}")
+
+
+def test_no_place_among_the_choices_is_a_good_guess():
+    questions = [course()[name].steps[number].question for name, number in STEPS]
+    choices = [question for question in questions if isinstance(question, Choices)]
+    for size in {len(question.texts) for question in choices}:
+        places = Counter(question.answer for question in choices if len(question.texts) == size)
+        counts = [places[place] for place in range(size)]
+        assert max(counts) - min(counts) <= 2, (size, counts)
+    assert not re.search(r"(.)\1{3}", "".join(str(question.answer) for question in choices))
+
+
+def test_typed_answers_come_out_of_the_runs():
+    for name, number in STEPS:
+        step = course()[name].steps[number]
+        if isinstance(step.question, Number):
+            assert any(abs(fact - step.question.answer) < 0.05 for fact in facts(step) if fact is not None)
+
+
+@pytest.mark.parametrize(("name", "number"), STEPS)
+def test_a_verdicts_buttons_change_only_what_the_step_shows(name, number):
+    step = course()[name].steps[number]
+    for rate in (step.experiment.spec.learning_rate, 50):
+        experiment = step.experiment.with_options(learning_rate=rate)
+        run = run_of(experiment)
+        for fix in within_step(judge(run), step, run.plan.spec).fixes:
+            fixed = fix.apply(experiment).spec
+            changed = {key for key in OPTIONS if getattr(fixed, key) != getattr(experiment.spec, key)}
+            assert changed <= set(step.display.controls)
+
+
+def test_scaling_is_not_named_before_the_step_that_teaches_it():
+    before, teaching = course()["scaling"].steps[1:]
+    run = run_of(before.experiment)
+    verdict = judge(run)
+    assert "unscaled-features" in verdict.causes
+    assert "unscaled" not in within_step(verdict, before, run.plan.spec).text
+    taught = within_step(verdict, teaching, run.plan.spec)
+    assert "unscaled" in taught.text and "scale" in [fix.code for fix in taught.fixes]
+
+
+def test_the_first_lesson_hears_only_how_its_run_ended():
+    step = course()["first-line"].steps[0]
+    run = run_of(step.experiment)
+    verdict = judge(run)
+    told = within_step(verdict, step, run.plan.spec)
+    assert "valley" in verdict.text and told.text == verdict.findings[0].sentence and not told.fixes
+
+
+def test_the_race_of_optimizers_has_them_all():
+    specs = course()["optimizers"].steps[-1].experiment.specs
+    assert sorted(spec.optimizer for spec in specs) == sorted(OPTIMIZERS) and len(specs) == 8
 
 
 def test_the_course_starts_with_the_worked_examples():

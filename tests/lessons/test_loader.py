@@ -1,14 +1,16 @@
 import random
+import tomllib
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from gdviz.cli import main
 from gdviz.core.errors import InputError
 from gdviz.lessons import load, parse, write_template
 from gdviz.sources import from_table
 from gdviz.tables import read_text
-from tests.support import ROOT
+from tests.support import DATA, ROOT
 
 SMALL = """
 title = "<b>Mine</b>"
@@ -33,6 +35,11 @@ def test_a_small_lesson_keeps_its_text_as_it_is():
         ("settings = { learning_rat = 1 }", "step 2: settings: .*learning_rat"),
         ('look = { views = ["fit", "mapp"] }', "step 2: look: views: .*mapp"),
         ('choices = ["a"]\nanswer = 2', "step 2: answer: "),
+        ('number = "many"', "step 2: number: "),
+        ("number = 1\ntolerance = -1", "step 2: tolerance: "),
+        ("tolerance = 1", "step 2: .*needs a number"),
+        ('number = 1\nchoices = ["a"]', "step 2: .*not both"),
+        ("ask_look = { views = [] }", "step 2: ask_look: views: "),
         ('features = ["z"]', "step 2: features: "),
         ("explian = 'x'", "step 2: .*explian"),
         ("explain = 'x", "line 9|end of document"),
@@ -63,6 +70,36 @@ def test_a_template_holds_the_experiment(tmp_path):
     assert (again.specs, again.selection) == (experiment.specs, experiment.selection)
     for before, after in zip(experiment.frame.columns, again.frame.columns, strict=True):
         assert before.field == after.field and np.array_equal(before.values, after.values, equal_nan=True)
+
+
+def test_a_new_lesson_carries_the_reading_of_its_table(tmp_path):
+    table = tmp_path / "sales.csv"
+    table.write_text("day;sold;price\n01/02/2024;1;1,5\n03/02/2024;2;2,25\n05/02/2024;4;3,5\n")
+    flags = ["--date-order", "dmy", "--x", "day", "--y", "price"]
+    assert main(["lessons", "--new", str(table), str(tmp_path / "new.toml"), *flags]) == 0
+    day, price = load(tmp_path / "new.toml").experiment.frame.columns
+    assert np.diff(day.values).tolist() == [2, 2] and price.values.tolist() == [1.5, 2.25, 3.5]
+    assert (day.field.spelling.date_order, price.field.spelling.decimal) == ("dmy", ",")
+
+
+def test_a_typed_number_is_right_up_to_its_tolerance():
+    for tenths in range(-50, 50):
+        question = parse(SMALL + f"number = {tenths / 10}\ntolerance = 0.1", "mine").steps[1].question
+        accepted = [miss for miss in range(-3, 4) if question.accepts((tenths + miss) / 10)]
+        assert accepted == [-1, 0, 1]
+
+
+def test_lessons_of_version_1_open_whole_and_a_newer_version_is_refused():
+    for path in (DATA / "version-1-lessons").iterdir():
+        records = tomllib.loads(path.read_text("utf-8"))["steps"]
+        for record, step in zip(records, load(path).steps, strict=True):
+            assert all(getattr(step, key).by_language == record[key] for key in ("ask", "task", "explain"))
+            assert step.ask_display.hide_answers and "sweep" not in step.ask_display.views
+            if "choices" in record:
+                assert step.question.answer + 1 == record["answer"]
+                assert len(step.question.texts) == len(record["choices"])
+    with pytest.raises(InputError, match="newer gdviz"):
+        parse("version = 3" + SMALL, "mine")
 
 
 def test_any_change_gives_a_lesson_or_a_refusal():
