@@ -12,6 +12,7 @@ from gdviz.explain.verdict import Verdict
 from gdviz.files.experiment_file import is_experiment
 from gdviz.files.fingerprint import Fingerprint
 from gdviz.lessons import Lesson, Step
+from gdviz.lessons.scope import within_step
 from gdviz.loops import Check
 from gdviz.runs.auto import Choices
 from gdviz.runs.run import Run
@@ -44,7 +45,7 @@ class LessonPlace:
     number: int
     phase: Literal["ask", "try", "explain"]
     before: "Snapshot"  # the work to go back to
-    guess: int | None = None
+    guess: float | None = None  # a place among the choices, or a typed number
 
     @property
     def step(self) -> Step:
@@ -153,7 +154,10 @@ class AppState:
     def verdict(self) -> Verdict | None:
         """Of the first run. None until a worker has judged it."""
         is_current = self.judged and self.judged[:2] == (self.results.runs[0], self.language)
-        return self.judged[2] if self.judged and is_current else None
+        if not (self.judged and is_current):
+            return None
+        run, _language, verdict = self.judged
+        return within_step(verdict, self.place.step, run.plan.spec) if self.place else verdict
 
     @cached_property
     def views(self) -> tuple[str, ...]:
