@@ -68,7 +68,8 @@ def parse(source: str, name: str) -> Lesson:
     with at("experiment"):
         experiment = _experiment(document.get("experiment", {}), name)
     with at("look"):
-        display = _display(Display(), document.get("look", {}))
+        # A lesson's text names its weight, so the view does not choose one.
+        display = _display(Display(weight=0), document.get("look", {}))
     with at("steps"):
         records = items(document.get("steps", []))
         _STEPS.check(len(records))
