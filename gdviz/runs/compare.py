@@ -2,38 +2,37 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
+from gdviz.core import limits
+from gdviz.core.errors import Progress
 from gdviz.core.i18n import N_, _
 from gdviz.core.optimizers import OPTIMIZERS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import OPTIONS, RunSpec
-from gdviz.core.text import rounded, short
+from gdviz.core.text import listing, rounded, short
 from gdviz.engine.plan import Plan
-from gdviz.runs.auto import auto_rate
+from gdviz.runs.auto import auto_rate, make_plan
+from gdviz.runs.best_rates import best_rate, shared_rates
 from gdviz.runs.run import Run
 from gdviz.runs.status import STATUSES
+from gdviz.runs.sweeps import affordable, at_rate
+
+_RACE_STEPS = 200
 
 
-def at_rate(plan: Plan, rate: float | None, **more: Any) -> RunSpec:
-    """The plan's settings with another rate, in the scaling that it shows."""
-    return plan.spec.changed(
-        learning_rate=rate, kept_scale="none" if rate is None else plan.landscape.scale, **more
-    )
-
-
-def _rates(plan: Plan) -> list[RunSpec]:
+def _rates(plan: Plan, _progress: Progress) -> list[RunSpec]:
     if plan.limit is None or not plan.limit.sharp:
         return [at_rate(plan, rounded(plan.rate * factor)) for factor in (1, 0.1, 10)]
     return [at_rate(plan, rounded(plan.limit.rate * share)) for share in (0.2, 0.02, 0.92)]
 
 
-def _scalings(plan: Plan) -> list[RunSpec]:
+def _scalings(plan: Plan, _progress: Progress) -> list[RunSpec]:
     return [plan.spec.changed(scale=scale, learning_rate=None) for scale in ("none", "standard")]
 
 
-def _batches(plan: Plan) -> list[RunSpec]:
+def _batches(plan: Plan, _progress: Progress) -> list[RunSpec]:
     """The same rate and passes over the data, so that only the batches differ."""
     rows = plan.landscape.rows
     rate = plan.spec.learning_rate or rounded(min(plan.rate, auto_rate(replace(plan, batch_size=1)) / 2), 1)
@@ -42,25 +41,57 @@ def _batches(plan: Plan) -> list[RunSpec]:
     return [at_rate(plan, rate, batch_size=size, epochs=epochs) for size in sizes]
 
 
-def _optimizers(plan: Plan) -> list[RunSpec]:
-    # Left on auto, each optimizer could choose a scaling of its own.
-    scale = plan.spec.scale if plan.spec.l2 else plan.landscape.scale
-    names = sorted(OPTIMIZERS, key=lambda name: name != plan.spec.optimizer)
-    return [plan.spec.changed(optimizer=name, learning_rate=None, scale=scale) for name in names]
+def _entrants(plan: Plan) -> list[str]:
+    """The run's own optimizer first, then all the others, though they may not all fit."""
+    return sorted(OPTIMIZERS, key=lambda name: name != plan.spec.optimizer)
+
+
+def _at_one_rate(plan: Plan, _progress: Progress) -> list[RunSpec]:
+    """The same rate, scaling and steps, so that only the rule differs."""
+    length = {"steps": _RACE_STEPS} if plan.open_ended else {}
+    return [
+        at_rate(plan, plan.rate, optimizer=name, **length) for name in _entrants(plan)[: limits.RUNS.most]
+    ]
+
+
+def _at_best_rates(plan: Plan, progress: Progress) -> list[RunSpec]:
+    """The runs are as long as the sweep's, since a best rate is the best for one length only."""
+    specs = _at_one_rate(plan, progress)
+    steps = affordable(make_plan(plan.landscape, specs[0]), 256, 64)[0].steps
+    plans = [make_plan(plan.landscape, spec.changed(steps=steps)) for spec in specs]
+    rates = shared_rates(plans)
+    tuned = []
+    for done, each in enumerate(plans):
+        rate = best_rate(each, rates, partial(_report, progress, done / len(plans)))
+        tuned.append(each.spec.changed(learning_rate=rate))
+    return tuned
+
+
+def _report(progress: Progress, share: float, _within: float) -> None:
+    progress(share)
+
+
+def left_out(plan: Plan) -> str:
+    """Names the optimizers for which there is no room."""
+    names = [_(OPTIMIZERS[name].label) for name in _entrants(plan)[limits.RUNS.most :]]
+    message = _("Only {most} runs fit, so these are left out: {names}. Choose one first to have it in.")
+    return message.format(most=limits.RUNS.most, names=listing(names)) if names else ""
 
 
 @dataclass(frozen=True)
 class Comparison:
     label: str
-    specs: Callable[[Plan], list[RunSpec]]
+    specs: Callable[[Plan, Progress], list[RunSpec]]
     by_epoch: bool = False
+    of_optimizers: bool = False
 
 
 COMPARISONS = {
     "rates": Comparison(N_("Three rates"), _rates),
     "scaling": Comparison(N_("Raw or standardized"), _scalings),
     "batches": Comparison(N_("Three batch sizes"), _batches, by_epoch=True),
-    "optimizers": Comparison(N_("All optimizers"), _optimizers),
+    "optimizers": Comparison(N_("All optimizers, one rate"), _at_one_rate, of_optimizers=True),
+    "best-rates": Comparison(N_("All optimizers, best rates"), _at_best_rates, of_optimizers=True),
 }
 
 
@@ -80,6 +111,8 @@ def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[st
     # What auto chose is left out while something that was asked for tells the runs apart.
     asked = [name for name in differing if name in varied]
     shown = asked or differing or ["learning_rate"]
+    if "optimizer" in shown:  # without their rates, a ranking of optimizers means nothing
+        shown = [*(name for name in shown if name != "learning_rate"), "learning_rate"]
     names = [", ".join(dict.fromkeys(filter(None, map(words.get, shown)))) for words in described]
     return [
         _("{name} (pinned)").format(name=name) if name in names[:place] else name

@@ -1,16 +1,17 @@
 """Thousands of real runs at once: over rates, over rates and momenta, or over starts."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.display import Display
 from gdviz.core.errors import Progress
+from gdviz.core.spec import RunSpec
 from gdviz.engine.plan import Plan
 from gdviz.landscapes.curvature import StableLimit
 from gdviz.runs.auto import auto_rate
-from gdviz.runs.compare import at_rate
 from gdviz.runs.run import Run
 from gdviz.runs.slices import Plane, Span, anchor
 
@@ -38,7 +39,14 @@ class Basins:
     valleys: Ints  # (up, across): 0 for the deepest valley, then by depth; −1 for none
 
 
-def _affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
+def at_rate(plan: Plan, rate: float | None, **more: Any) -> RunSpec:
+    """The plan's settings with another rate, in the scaling that it shows."""
+    return plan.spec.changed(
+        learning_rate=rate, kept_scale="none" if rate is None else plan.landscape.scale, **more
+    )
+
+
+def affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
     """The plan with the sweep's steps, and how many runs fit. Large data gets fewer of both."""
     from gdviz.engine.sweep import MOST_STEPS
 
@@ -48,7 +56,7 @@ def _affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
     return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / plan.work_a_step)))), wanted
 
 
-def _ends(
+def ends_of(
     plan: Plan, starts: Floats, rates: Floats, momenta: Floats, progress: Progress
 ) -> tuple[Floats, Floats]:
     from gdviz.engine.sweep import sweep
@@ -69,12 +77,12 @@ def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
     plan = replace(run.plan, spec=at_rate(run.plan, run.plan.rate))
     if heat_map and "momentum" not in plan.spec.constants:
         plan = replace(plan, spec=plan.spec.changed(optimizer="momentum"))
-    plan, count = _affordable(plan, *((4096, 64) if heat_map else (256, 16)))
+    plan, count = affordable(plan, *((4096, 64) if heat_map else (256, 16)))
     across = round(count**0.5) if heat_map else count
     momenta = np.arange(across) / across if heat_map else np.array([plan.spec.momentum])
     rates = np.geomspace(*rate_range(plan), across)
     grid = [values.ravel() for values in np.meshgrid(rates, momenta)]
-    _parameters, costs = _ends(plan, np.tile(plan.start, (count, 1)), grid[0], grid[1], progress)
+    _parameters, costs = ends_of(plan, np.tile(plan.start, (count, 1)), grid[0], grid[1], progress)
     limits = [
         plan.landscape.stable_limit(plan.optimizer, plan.spec.constants | {"momentum": beta}, plan.batch_size)
         for beta in momenta
@@ -90,14 +98,16 @@ def rate_range(plan: Plan) -> Span:
 
 
 def sweep_starts(run: Run, display: Display, progress: Progress) -> Basins:
-    plan, count = _affordable(run.plan, 4096, 64)
+    plan, count = affordable(run.plan, 4096, 64)
     plane = Plane.of(run, display)
     side = round(count**0.5)
     spans = plane.spans(run, ())
     centres = (np.arange(side) + 0.5) / side
     grid = np.meshgrid(*(low + (high - low) * centres for low, high in spans))
     starts = plane.lift(np.stack(grid, -1).reshape(-1, 2))
-    ends, costs = _ends(plan, starts, np.full(count, plan.rate), np.full(count, plan.spec.momentum), progress)
+    ends, costs = ends_of(
+        plan, starts, np.full(count, plan.rate), np.full(count, plan.spec.momentum), progress
+    )
     return Basins(plan, plane, spans, _valleys(run, ends, costs).reshape(side, side))
 
 

@@ -21,7 +21,7 @@ from gdviz.state.scene import Results, Scene
 from gdviz.state.scheduler import Scheduler
 from gdviz.state.worker import Post
 
-_JOBS = ("open", "save", "write", "export", "check", "preview")
+_JOBS = ("open", "save", "write", "export", "check", "preview", "compare")
 _FINISHED_AT_CLOSE = ("save", "write")
 
 

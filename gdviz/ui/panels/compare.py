@@ -1,12 +1,14 @@
 """Compare: ready-made sets of runs, and a table of how each did."""
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QGridLayout, QSizePolicy
+from PySide6.QtWidgets import QSizePolicy
 
-from gdviz.core.errors import InputError
+from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
-from gdviz.runs.compare import COMPARISONS, Comparison, comparison_table
+from gdviz.core.spec import RunSpec
+from gdviz.runs.compare import COMPARISONS, Comparison, comparison_table, left_out
 from gdviz.state.scene import Results, Scene
 from gdviz.ui.panels.panel import Panel
 from gdviz.ui.widgets.basics import button, column, label, on_change, row
@@ -17,11 +19,11 @@ from gdviz.ui.workspace import Workspace
 class ComparePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        presets = QGridLayout()
-        for place, comparison in enumerate(COMPARISONS.values()):
+        presets = (row(), row())
+        for comparison in COMPARISONS.values():
             preset = button(_(comparison.label), partial(self._compare, comparison))
             preset.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-            presets.addWidget(preset, *divmod(place, 2))
+            presets[comparison.of_optimizers].addWidget(preset)
         self.grid = CellTable(_("Runs"), names_first=True)
         unpin = button(
             _("Remove the pinned runs"), lambda: self.session.edit(lambda e: e.with_runs([e.spec])), "link"
@@ -31,15 +33,31 @@ class ComparePanel(Panel):
             "“Steps to 1%” is when a run first comes within 1% of the best cost."
         )
         links = row(button(_("Pin this run"), workspace.trigger("pin"), "link"), None, unpin)
-        self.setLayout(column(presets, self.grid, links, label(about, "small", wrap=True), None, gap=8))
+        fairness = _(
+            "One rate suits some optimizers and not others. For “best rates”, each tries the same rates "
+            "for the same steps, and keeps the one that ends lowest."
+        )
+        notes = (label(text, "small", wrap=True) for text in (about, fairness))
+        self.setLayout(column(*presets, self.grid, links, *notes, None, gap=8))
 
     def _compare(self, comparison: Comparison) -> None:
-        plan = self.session.scene.run.plan
-        try:
-            specs = comparison.specs(plan)
-        except InputError as error:
-            self.session.notices.refuse(error)
-            return
+        run = self.session.scene.run
+        experiment = self.session.experiment
+
+        def work(progress: Progress) -> Callable[[], None]:
+            return partial(take, comparison.specs(run.plan, progress))
+
+        def take(specs: list[RunSpec]) -> None:
+            if self.session.experiment != experiment:
+                self.session.notices.say(_("The experiment changed meanwhile. Ask for the comparison again."))
+                return
+            self._adopt(comparison, specs)
+            if comparison.of_optimizers and (note := left_out(run.plan)):
+                self.session.notices.say(note)
+
+        self.session.jobs["compare"].start(_("Running the sweep"), work)
+
+    def _adopt(self, comparison: Comparison, specs: list[RunSpec]) -> None:
         views = tuple(
             dict.fromkeys((self.session.state.display.views[0], "loss", *self.session.state.display.views))
         )[:4]

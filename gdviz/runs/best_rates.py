@@ -1,0 +1,42 @@
+"""Each optimizer's best rate, all from one sweep, so that none is favoured by its tuning."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.errors import Progress
+from gdviz.core.text import rounded
+from gdviz.engine.plan import Plan
+from gdviz.runs.auto import auto_rate
+from gdviz.runs.sweeps import affordable, ends_of
+
+_MARGIN = 100  # how far the sweep goes past the lowest and the highest auto rate
+_TIE = 1e-9  # a share of the whole fall in cost
+
+
+def shared_rates(plans: Sequence[Plan]) -> Floats:
+    """With two digits, so that the rate that is shown is the one that was tried."""
+    usual = [auto_rate(plan) for plan in plans]
+    _plan, count = affordable(plans[0], 256, 64)
+    rates = np.geomspace(min(usual) / _MARGIN, max(usual) * _MARGIN, count)
+    return np.array([rounded(rate) for rate in rates.tolist()])
+
+
+def best_rate(plan: Plan, rates: Floats, progress: Progress) -> float:
+    """The one that ends lowest. Of several that reach the bottom, the one that is there first."""
+    count = len(rates)
+    starts = np.tile(plan.start, (count, 1))
+    momenta = np.full(count, plan.spec.momentum)
+    first_cost = float(plan.landscape.cost(plan.start))
+    tied = np.ones(count, bool)
+    steps = plan.steps
+    while steps and len(set(rates[tied])) > 1:
+        _parameters, costs = ends_of(replace(plan, steps=steps), starts, rates, momenta, progress)
+        lowest = float(costs[tied].min())
+        if math.isfinite(lowest):
+            tied &= costs <= lowest + _TIE * abs(first_cost - lowest)
+        steps //= 2
+    return float(rates[tied][0])
