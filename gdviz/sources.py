@@ -10,6 +10,7 @@ import numpy as np
 from gdviz import lessons
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
+from gdviz.core.look import Look
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
@@ -36,6 +37,7 @@ class Opened:
     step: int | None = None  # where a saved experiment stood
     table: Table | None = None  # how a table was read
     lesson: Lesson | None = None
+    look: Look | None = None  # of a saved experiment
 
 
 def is_built_in(source: str) -> bool:
@@ -53,7 +55,7 @@ def open_source(request: Request, progress: Progress | None = None) -> Opened:
         return Opened(overridden(lesson.experiment, request), lesson=lesson)
     if is_experiment(path):
         saved = load(path, progress)
-        return Opened(overridden(saved.experiment, request), saved.step)
+        return Opened(overridden(saved.experiment, request), saved.step, look=saved.look)
     table = read_table(path, progress=progress, **request.reading)
     return from_table(table, path.name, request.x, request.y, request.options)
 

@@ -69,7 +69,7 @@ def run(args: Namespace) -> int:
     search = ternary_search(result) if args.ternary else None
     if args.save:
         with terminal_progress(_("Writing")) as progress:
-            save(Path(args.save), opened.experiment, None, progress)
+            save(Path(args.save), opened.experiment, None, progress, look=opened.look)
     if args.history:
         with terminal_progress(_("Writing")) as progress:
             write_history(Path(args.history), result, progress)

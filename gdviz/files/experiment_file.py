@@ -1,4 +1,4 @@
-"""Saved experiments: the data, every run's settings and the current step, as JSON with a version."""
+"""Saved experiments: the data, each run's settings, the step and the views, as JSON with a version."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import DataFrame
 from gdviz.core.i18n import N_, _
+from gdviz.core.look import Look
 from gdviz.core.models import MODELS
 from gdviz.core.opening import reading
 from gdviz.core.options import COUNT, Option
@@ -20,6 +21,7 @@ from gdviz.core.spec import OPTIONS, RunSpec
 from gdviz.files import json_text
 from gdviz.files.atomic import replacing
 from gdviz.files.frame_record import frame_from, frame_record
+from gdviz.files.look_record import look_from, look_record
 from gdviz.files.places import at, entries, items, text
 from gdviz.tables import choose_columns
 
@@ -28,7 +30,7 @@ FORMAT = "gdviz experiment"
 VERSION = 2  # each version only adds entries, all of which may be left out
 
 _RECORD_KEYS = ("name", "features", "target", "runs", "reading", "columns", "lines")
-_FILE_KEYS = ("format", "version", "recovery", "step")
+_FILE_KEYS = ("format", "version", "recovery", "step", "look")
 _STEP = Option(N_("Step"), "", COUNT, unset=N_("to the end"))
 _NOT_AN_EXPERIMENT = N_("This is not a gdviz experiment. If it is a table, give it an ending such as .csv.")
 _TOO_LARGE = limits.Limit(
@@ -42,6 +44,7 @@ class Saved:
     experiment: Experiment
     step: int | None  # None is the end of the run
     recovery: Any = None  # what an autosave noted about its window
+    look: Look | None = None
 
 
 def is_experiment(path: Path) -> bool:
@@ -119,10 +122,12 @@ def save(
     progress: Progress | None = None,
     *,
     recovery: Mapping[str, Any] | None = None,
+    look: Look | None = None,
 ) -> None:
     """Write the file whole, or leave the earlier one as it is."""
     head = {"format": FORMAT, "version": VERSION} | ({"recovery": dict(recovery)} if recovery else {})
-    document = head | {"step": _STEP.read(step)} | to_record(experiment, _half(progress, 0))
+    shown = {"step": _STEP.read(step)} | ({"look": look_record(look)} if look else {})
+    document = head | shown | to_record(experiment, _half(progress, 0))
     report = _half(progress, 0.5)
     expected = 11 * experiment.frame.rows * len(experiment.frame.columns) + 10_000
     with replacing(path) as file:
@@ -176,7 +181,8 @@ def _saved(document: Any, progress: Progress) -> Saved:
     with at("step"):
         step = _STEP.read(document.get("step"))
     record = {key: value for key, value in document.items() if key not in _FILE_KEYS}
-    return Saved(from_record(record, progress), step, document.get("recovery"))
+    look = look_from(document["look"]) if "look" in document else None
+    return Saved(from_record(record, progress), step, document.get("recovery"), look)
 
 
 def recovery_note(path: Path) -> Any:

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
+from gdviz.core.look import Look
 from gdviz.files.atomic import remove_drafts
 from gdviz.files.experiment_file import SUFFIX, load, recovery_note, save
 from gdviz.files.fingerprint import Fingerprint
@@ -35,6 +36,7 @@ class Work:
     step: int | None
     file: Fingerprint | None  # the experiment or table that it was opened from, or saved to
     modified: bool  # it holds something that is in no file of the user's
+    look: Look | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Recovery:
                 self.close()
                 with self._alone():
                     self._slot = _Slot(self._folder / f"slot-{secrets.token_hex(8)}")
-            save(self._slot.file, work.experiment, work.step, progress, recovery=note)
+            save(self._slot.file, work.experiment, work.step, progress, recovery=note, look=work.look)
 
     @property
     def has_copy(self) -> bool:
@@ -181,7 +183,7 @@ class Recovery:
             message = _("Earlier work could not be brought back. It is kept as {path}. {reason}")
             raise InputError(message.format(path=kept, reason=error)) from None
         _name, file, modified = _noted(saved.recovery)
-        return Work(saved.experiment, saved.step, file, modified)
+        return Work(saved.experiment, saved.step, file, modified, saved.look)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from gdviz.core.display import Display, usable_views
 from gdviz.core.experiment import Experiment, first_points
+from gdviz.core.look import Look, Zoom
 from gdviz.explain.verdict import Verdict
 from gdviz.files.experiment_file import is_experiment
 from gdviz.files.fingerprint import Fingerprint
@@ -65,6 +66,7 @@ class Snapshot:
     document: Document
     display: Display
     step: int | None
+    zooms: Mapping[str, Zoom] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class AppState:
 
     # What is shown
     display: Display = field(default_factory=Display)
+    zooms: Mapping[str, Zoom] = field(default_factory=dict)  # apart, as one must not redraw the other views
     playback: Playback = field(default_factory=Playback)
     language: str = ""
     presenting: bool = False
@@ -122,7 +125,14 @@ class AppState:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.document, self.display, self.playback.saved_step)
+        return Snapshot(self.document, self.display, self.playback.saved_step, self.zooms)
+
+    @property
+    def look(self) -> Look:
+        """What is saved. A lesson's question is not, and so nor is its hiding of the answers."""
+        display = replace(self.display, hide_answers=False) if self.place else self.display
+        zooms = {name: zoom for name, zoom in self.zooms.items() if name in self.views}
+        return Look(display, zooms, self.enlarged if self.enlarged in self.views else "")
 
     @property
     def baseline(self) -> Baseline:

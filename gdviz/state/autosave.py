@@ -16,6 +16,11 @@ _PAUSE = 0.2  # seconds, so that a burst of edits is written once
 _CELLS_WORTH_COPYING = 200_000  # an unchanged table beyond this is quicker to open again
 
 
+def is_large(state: AppState) -> bool:
+    frame = state.experiment.frame
+    return frame.rows * len(frame.columns) > _CELLS_WORTH_COPYING
+
+
 class Autosave:
     def __init__(self, folder: Path, post: Post, refused: Callable[[InputError], None]) -> None:
         self.worker = Worker("autosave", post)
@@ -37,11 +42,11 @@ class Autosave:
         if state.baseline.data_only and not state.modified and state.origin not in self._seen:
             return  # the slot stays with the work from before the lesson
         self._seen.add(state.origin)
-        frame = state.experiment.frame
-        is_large = frame.rows * len(frame.columns) > _CELLS_WORTH_COPYING
-        work = Work(state.experiment, state.playback.saved_step, state.baseline.file, state.modified)
+        work = Work(
+            state.experiment, state.playback.saved_step, state.baseline.file, state.modified, state.look
+        )
         self._newest = work
-        needs_copy = work.modified or not (state.baseline.data_only or is_large)
+        needs_copy = work.modified or not (state.baseline.data_only or is_large(state))
         with self._queue_lock:
             self._unwritten.pop(state.origin, None)  # so that the newest work is written last
             self._unwritten[state.origin] = work if needs_copy else None
@@ -111,7 +116,8 @@ class Autosave:
 
     def close(self, state: AppState) -> None:
         self.worker.stop()
-        if self._newest and self._newest.step != state.playback.saved_step:
+        newest = self._newest
+        if newest and (newest.step, newest.look) != (state.playback.saved_step, state.look):
             self.keep(state)
         self.flush()
         self.recovery.close()

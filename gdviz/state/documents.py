@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import N_, _, ngettext
+from gdviz.core.look import Look
 from gdviz.files.experiment_file import is_experiment, save
 from gdviz.files.fingerprint import Fingerprint
 from gdviz.files.recovery import Orphan
@@ -110,8 +111,10 @@ class Documents:
         baseline: Baseline,
         step: int | None = 0,
         then: Callable[[], object] = lambda: None,
+        look: Look | None = None,
     ) -> None:
-        self.switch(partial(edits.open_document, document=document, baseline=baseline, step=step), then)
+        edit = partial(edits.open_document, document=document, baseline=baseline, step=step, look=look)
+        self.switch(edit, then)
 
     def start_over(self, experiment: Experiment) -> None:
         self._show(Document(experiment, Origin()), Baseline(experiment))
@@ -146,7 +149,7 @@ class Documents:
             self._show_table(Document(experiment, origin), Baseline(experiment, file))
         elif file:
             baseline = Baseline(None if overridden else experiment, file)
-            self._show(Document(experiment, Origin()), baseline, opened.step)
+            self._show(Document(experiment, Origin()), baseline, opened.step, look=opened.look)
         else:
             self.start_over(experiment)
 
@@ -217,7 +220,7 @@ class Documents:
                     return partial(ask, _("{name} already exists. Replace it?"))
                 if Fingerprint.of(path) != expected:
                     return partial(ask, _(_CHANGED_ON_DISK))
-            save(path, state.experiment, state.playback.saved_step, progress)
+            save(path, state.experiment, state.playback.saved_step, progress, look=state.look)
             return partial(finish, Fingerprint.of(path))
 
         def ask(question: str) -> None:
@@ -259,7 +262,9 @@ class Documents:
             found = self._autosave.read(chosen, origin, progress)
             baseline, outdated = compared_with_its_file(found)
             document = Document(found.experiment, origin)
-            return partial(self._show, document, baseline, found.step, partial(describe, outdated))
+            return partial(
+                self._show, document, baseline, found.step, partial(describe, outdated), found.look
+            )
 
         def describe(outdated: Path | None) -> None:
             if outdated and os.path.isfile(outdated):  # noqa: PTH113 (never raises)

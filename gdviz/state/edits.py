@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.experiment import Experiment
+from gdviz.core.look import Look, Zoom
 from gdviz.files.fingerprint import Fingerprint
 from gdviz.runs.auto import Choices
 from gdviz.state.app_state import AppState, Baseline, Document, Dragging, Origin, Snapshot
@@ -60,6 +61,20 @@ def change_display(state: AppState, /, **fields: Any) -> AppState:
     return replace(state, display=replace(state.display, **fields))
 
 
+def set_zoom(state: AppState, view: str, zoom: Zoom | None) -> AppState:
+    others = {name: kept for name, kept in state.zooms.items() if name != view}
+    return replace(state, zooms=others | ({view: zoom} if zoom else {}))
+
+
+def toggle_answers(state: AppState) -> AppState:
+    return change_display(state, hide_answers=not state.display.hide_answers)
+
+
+def clear_points(state: AppState) -> AppState:
+    """The step and the zooms belonged to the old points."""
+    return replace(edit_experiment(state, Experiment.cleared), playback=state.playback.at(0), zooms={})
+
+
 # Other documents
 
 
@@ -67,10 +82,21 @@ def switch_to(state: AppState, snapshot: Snapshot, baseline: Baseline) -> AppSta
     """It can be undone like any edit."""
     state = replace(end_drag(state), baselines={**state.baselines, snapshot.document.origin: baseline})
     state = _pushed(state, snapshot.document)
-    return replace(state, display=snapshot.display, playback=state.playback.at(snapshot.step))
+    return _as_left(state, snapshot)
 
 
-def open_document(state: AppState, document: Document, baseline: Baseline, step: int | None = 0) -> AppState:
+def _as_left(state: AppState, snapshot: Snapshot) -> AppState:
+    playback = state.playback.at(snapshot.step)
+    return replace(state, display=snapshot.display, zooms=snapshot.zooms, playback=playback)
+
+
+def open_document(
+    state: AppState, document: Document, baseline: Baseline, step: int | None = 0, look: Look | None = None
+) -> AppState:
+    """Without a look of its own, it takes over the views that are shown."""
+    if look is not None:
+        state = switch_to(state, Snapshot(document, look.display, step, look.zooms), baseline)
+        return replace(state, enlarged=look.enlarged)
     display = state.place.before.display if state.place else state.display
     display = replace(display, feature=None, weight=0, plane=(0, -1), predict="")
     return switch_to(state, Snapshot(document, display, step), baseline)
@@ -108,10 +134,10 @@ def redo(state: AppState) -> AppState:
 
 
 def _restored(state: AppState, snapshot: Snapshot) -> AppState:
-    """A lesson's step chooses the views and controls, so they come and go with it."""
+    """A saved experiment or a lesson's step chooses the views, so they come and go with it."""
     document = snapshot.document
-    if document.origin is not state.origin and (document.place or state.place):
-        state = replace(state, display=snapshot.display, playback=state.playback.at(snapshot.step))
+    if document.origin is not state.origin:
+        state = _as_left(state, snapshot)
     return _showing(state, document)
 
 

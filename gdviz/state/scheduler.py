@@ -11,7 +11,7 @@ from gdviz.explain.verdict import judge
 from gdviz.runs.run import Run
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
 from gdviz.state.app_state import AppState
-from gdviz.state.autosave import Autosave
+from gdviz.state.autosave import Autosave, is_large
 from gdviz.state.edits import Edit
 from gdviz.state.notices import JobRunner, Notices
 from gdviz.state.runner import Runner, load_tensorflow
@@ -49,7 +49,9 @@ class Scheduler:
             self._follow_sweep(name, state)
         # The first points are not worth a copy, which would pass for the newest work at the next start.
         is_worth_keeping = (state.undo or state.redo or state.path) and not state.drag
-        if is_worth_keeping and self._is_new("autosave", (state.experiment, state.origin, state.baseline)):
+        look = None if is_large(state) else state.look  # a large table is not written again for a zoom
+        work = (state.experiment, state.origin, state.baseline, look)
+        if is_worth_keeping and self._is_new("autosave", work):
             self._autosave.keep(state)
 
     def _is_new(self, kind: str, wanted: object) -> bool:

@@ -98,7 +98,7 @@ def commands(workspace: Workspace, window: QWidget) -> Iterator[Command]:
     yield Command("save-as", _("Save as…"), asking(file_dialogs.ask_save), ("Ctrl+Shift+S",))
     yield Command("undo", _("Undo"), partial(session.apply, edits.undo), ("Ctrl+Z",))
     yield Command("redo", _("Redo"), partial(session.apply, edits.redo), ("Ctrl+Y", "Ctrl+Shift+Z"))
-    yield Command("clear", _("Remove all points"), partial(session.edit, Experiment.cleared))
+    yield Command("clear", _("Remove all points"), partial(session.apply, edits.clear_points))
     yield Command("pin", _("Pin this run"), partial(session.edit, Experiment.with_pin), ("Ctrl+P",))
     for number, (name, title) in enumerate(PANELS.items(), 1):
         yield Command(f"panel-{name}", _(title), partial(_toggle_panel, workspace, name), (f"Ctrl+{number}",))
@@ -114,6 +114,7 @@ def commands(workspace: Workspace, window: QWidget) -> Iterator[Command]:
     yield Command("script", _("Python script…"), asking(exports.ask_script), needs_run=True)
     yield Command("lesson", _("Lesson file to edit…"), asking(exports.ask_lesson))
     yield Command("enlarge", _("Enlarge the next view"), partial(_enlarge_next, workspace), ("F6",))
+    yield Command("answers", _("Hide the answers"), partial(session.apply, edits.toggle_answers), ("F7",))
     yield Command("present", _("Present"), partial(_toggle_presenting, workspace), ("F5",))
     yield Command("escape", _("Leave an enlarged view or the presentation"), partial(_escape, workspace))
     yield Command(

@@ -85,7 +85,7 @@ class Card(QFrame):
         self.name = name
         scene = state.scene
         view = view_for(name, scene, self.plot.view)
-        self.plot.present(view, scene)
+        self.plot.present(name, view, scene)
         self._show_title(name, state.enlarged == name)
         note = view.note(scene)
         if not (state.drag or state.presenting):

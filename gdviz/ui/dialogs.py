@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QGuiApplication
-from PySide6.QtWidgets import QDialog, QGridLayout, QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.state.notices import Action
@@ -40,6 +40,17 @@ def tell(parent: QWidget, text: str) -> None:
     dialog = Dialog(parent, "gdviz")
     dialog.arrange(_paragraph(text), accept=_("Close"), cancel=False)
     dialog.open()
+
+
+def ask_text(parent: QWidget, question: str, text: str, verb: str, answered: Callable[[str], object]) -> None:
+    dialog = Dialog(parent, "gdviz")
+    field = QLineEdit(text)
+    field.setAccessibleName(question)
+    field.selectAll()
+    dialog.arrange(_paragraph(question), field, accept=verb)
+    dialog.accepted.connect(lambda: answered(field.text()))
+    dialog.open()
+    field.setFocus()
 
 
 def confirm(

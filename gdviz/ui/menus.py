@@ -78,7 +78,10 @@ def fill_view(workspace: Workspace, menu: QMenu) -> None:
             partial(_toggle_view, workspace, name),
             name in workspace.session.state.display.views,
         )
-    _add(workspace, menu, "enlarge", "present", "", *(f"panel-{name}" for name in PANELS), "")
+    answers = workspace.actions["answers"]
+    answers.setCheckable(True)
+    answers.setChecked(workspace.session.state.display.hide_answers)
+    _add(workspace, menu, "enlarge", "present", "answers", "", *(f"panel-{name}" for name in PANELS), "")
     themes = {name: _(text) for name, text in THEME_NAMES.items()}
     # In both languages, so that it can be found from either.
     for key, title, choices in (

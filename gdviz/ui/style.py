@@ -29,6 +29,7 @@ QGraphicsView { background: $card; border: none; }
 [role=error] { color: $danger; font-size: 12px; }
 [role=right] { color: $best; font-weight: bold; }
 [role=model] { color: $accent; }
+[role=medium] { font-size: 15px; }
 [role=large] { font-size: 20px; }
 
 QPushButton { background: $card; border: 1px solid $border; border-radius: 5px; padding: 4px 10px; }

@@ -46,8 +46,6 @@ class Transport(QFrame):
             margins=(8, 5, 14, 5),
         )
         layout.setStretchFactor(self.timeline, 1)
-        if workspace.session.state.presenting:
-            layout.addWidget(button(_("Leave"), workspace.trigger("present"), "flat"))
         styled(self, "card").setLayout(layout)
         self._last_tick = 0.0
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)

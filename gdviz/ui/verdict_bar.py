@@ -1,6 +1,6 @@
-"""How the run ends and what would mend it; or what gdviz is waiting for."""
+"""Where the run is or, at its end, how it did and what would mend it; or what gdviz is waiting for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
@@ -24,8 +24,22 @@ class _Summary:
     progress: float | None = None  # below 0 where the share is not known
 
 
-def _show_answers(state: AppState) -> AppState:
-    return edits.change_display(state, hide_answers=False)
+def _to_the_end(state: AppState) -> AppState:
+    return edits.go_to(state, None)
+
+
+def _on_the_way(state: AppState) -> _Summary:
+    """Before the cursor is at the end, a verdict would stand under a picture that it is not about."""
+    run = state.scene.run
+    step = state.scene.now
+    skip = (_("Skip to the end"), _to_the_end)
+    if not step:
+        words = _("This is the start, before any step. Press Play to watch the descent.")
+        hide = () if state.place or state.presenting else ((_("Hide the answers"), edits.toggle_answers),)
+        return _Summary(words, buttons=(*hide, skip))
+    first, now = (run.landscape.cost_text(run.trace.cost[place]) for place in (0, step))
+    words = _("At step {step} the cost is {now}. It started at {first}.")
+    return _Summary(words.format(step=f"{step:,}", now=now, first=first), buttons=(skip,))
 
 
 def _summary(state: AppState) -> _Summary:
@@ -55,20 +69,28 @@ def _summary(state: AppState) -> _Summary:
     if state.place and state.place.phase == "ask":
         return _Summary(_("Make your prediction first. How the run ends will show here."))
     if state.display.hide_answers:
-        show = (_("Show the answers"), _show_answers)
+        show = (_("Show the answers"), edits.toggle_answers)
         return _Summary(_("The answers are hidden. What do you think will happen?"), buttons=(show,))
     run = scene.run
     if not run.finished:
         return _Summary(_("Descending… step {step}").format(step=f"{run.steps:,}"))
+    if scene.now < run.steps and run.status != "diverged":
+        return _on_the_way(state)
     verdict = state.verdict
     if verdict is None:
         words = _("The run ends at step {step}: {status}.")
         tone = "plain" if run.status == "converged" else _TONES[run.status]
         return _Summary(words.format(step=f"{run.steps:,}", status=_(STATUSES[run.status])), tone)
     tone = "warn" if verdict.status == "converged" and verdict.causes else _TONES[verdict.status]
-    if tone == "good" and scene.now < run.steps:
-        tone = "plain"  # green is for arriving
     return _Summary(verdict.text, tone, tuple((fix.label, fix) for fix in verdict.fixes))
+
+
+def _as_a_warning(summary: _Summary, state: AppState) -> _Summary:
+    """A divergence is told at once, so it has to say that it lies ahead."""
+    scene = state.scene
+    if summary.tone == "bad" and scene.has_run and scene.now < scene.run.steps:
+        return replace(summary, text=_("Warning, this is how the run will end.") + " " + summary.text)
+    return summary
 
 
 class VerdictBar(QFrame):
@@ -84,10 +106,11 @@ class VerdictBar(QFrame):
         layout = row(self.words, self._progress, self._buttons, gap=10, margins=(14, 2, 8, 2))
         layout.setStretch(0, 1)
         self.setLayout(layout)
-        self.setFixedHeight(52)  # so that a longer verdict never moves the plots
+        self._presenting = workspace.session.state.presenting
+        self.setFixedHeight(64 if self._presenting else 52)  # so that a longer verdict never moves the plots
 
     def refresh(self, state: AppState) -> None:
-        self._show(_summary(state), self.width())
+        self._show(_as_a_warning(_summary(state), state), self.width())
 
     @on_change
     def _show(self, summary: _Summary, width: int) -> None:
@@ -99,7 +122,11 @@ class VerdictBar(QFrame):
         self._show_buttons(summary.buttons)
         advance = self.fontMetrics().horizontalAdvance
         room = width - 40 - sum(advance(text) + 30 for text, _action in summary.buttons)
-        styled(self.words, "notice" if advance(summary.text) > 1.85 * room else "")
+        lines = advance(summary.text) / max(room, 1)
+        if self._presenting and lines < 1.6:
+            styled(self.words, "large" if lines < 1.15 else "medium")
+        else:
+            styled(self.words, "notice" if lines > 1.85 else "")
 
     @on_change
     def _show_buttons(self, buttons: tuple[tuple[str, edits.Edit | Fix], ...]) -> None:

@@ -19,7 +19,8 @@ from gdviz.formulas.tree import Call, Name, Number, substitute, times
 from gdviz.landscapes.linear.landscape import LinearLandscape
 from gdviz.runs.run import Run
 
-_TERMS = 5  # of a sum that are written out
+_WHOLE_SUM = 8  # a sum of up to this many terms is written out
+_FIRST_TERMS = 4  # of a longer one
 _MOST_COLUMNS = 8  # of features
 
 
@@ -122,7 +123,7 @@ class LinearWorking(Working):
 
     @cached_property
     def sections(self) -> list[tuple[str, list[str]]]:
-        head = self._values(0, _TERMS)
+        head = self._values(0, self.rows if self.rows <= _WHOLE_SUM else _FIRST_TERMS)
         return [
             (_("The cost"), [self._cost(head)]),
             (_("Its slopes"), [self._slope(head, parameter) for parameter in self.parameters]),

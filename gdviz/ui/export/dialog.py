@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication, QPixmap
-from PySide6.QtWidgets import QFormLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLabel, QLineEdit, QWidget
 
 from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError
@@ -12,6 +12,7 @@ from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, Option
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.export.figure import Figure, parse_size
+from gdviz.ui.export.framing import Framing
 from gdviz.ui.export.writers import VIDEOS, check_format, write_figure
 from gdviz.ui.file_dialogs import ask_and_write
 from gdviz.ui.theme import THEME_NAMES, THEMES
@@ -27,6 +28,7 @@ _FORMATS = {
 }
 _PREVIEW = (640, 380)
 _STEP = Option(N_("Step"), "", COUNT)
+_END = Option(N_("Step"), "", COUNT, unset=N_("auto"))
 
 
 def figure_of(workspace: Workspace, names: tuple[str, ...] = ()) -> Figure:
@@ -63,28 +65,43 @@ class ExportDialog(Dialog):
         )
         self.step = QLineEdit(str(self._shown.scene.step))
         self.dimensions = QLineEdit()
+        # By the names of Framing's fields.
+        self.texts = {name: QLineEdit() for name in ("title", "xlim", "ylim", "xlabel", "ylabel")}
+        self.from_step = QLineEdit(placeholderText="0")
+        self.to_step = QLineEdit(placeholderText=str(self._shown.scene.told_last_step or ""))
+        self.equal_axes = QCheckBox(_("equal axes"))
+        self.equal_axes.clicked.connect(self._update)
         form = QFormLayout()
         fields = {
             _("View"): self.view,
             _("Format"): self.format,
             _("Step"): self.step,
+            _("From step"): self.from_step,
+            _("To step"): self.to_step,
             _("Size"): self.dimensions,
             _("Theme"): self._theme,
+            _("Title"): self.texts["title"],
+            _("x range"): self.texts["xlim"],
+            _("y range"): self.texts["ylim"],
+            _("x name"): self.texts["xlabel"],
+            _("y name"): self.texts["ylabel"],
         }
         for name, field in fields.items():
             field.setAccessibleName(name)
             field.setFixedWidth(180)
             form.addRow(label(name, "muted"), field)
-        for field in (self.step, self.dimensions):
+        form.addRow("", self.equal_axes)
+        for field in (self.step, self.from_step, self.to_step, self.dimensions, *self.texts.values()):
             field.textEdited.connect(self._update)
         self._preview = styled(QLabel(), "plain")
         self._problem = label("", "error", wrap=True)
+        self._problem.setMinimumHeight(34)  # so that its coming moves nothing
         self._preview.setFixedSize(_PREVIEW[0] + 12, _PREVIEW[1] + 12)
         self._preview.setAccessibleName(_("Preview"))
         self._preview.setStyleSheet("qproperty-alignment: AlignCenter")
         self._copy = button(_("Copy as a picture"), self._to_clipboard)
         self._save = self.arrange(
-            row(column(form, self._problem, None), self._preview, gap=16),
+            row(form, column(self._preview, self._problem, None), gap=16),
             accept=_("Save…"),
             extra=(self._copy,),
         )
@@ -97,11 +114,31 @@ class ExportDialog(Dialog):
         names = shown.names if self.view.currentData() == "all" else (self.view.currentData(),)
         width = 960 if suffix == ".gif" else 1920
         self.dimensions.setPlaceholderText(f"{width}x{width * (6 if len(names) == 2 else 9) // 16}")
-        self.step.setEnabled(suffix not in VIDEOS)
+        framing = self._framing(suffix in VIDEOS, len(names) == 1)
         size = parse_size(self.dimensions.text() or self.dimensions.placeholderText())
         check_format(Path("any" + suffix), size)
-        step = shown.scene.step if suffix in VIDEOS else _STEP.read(self.step.text())
-        return replace(shown, names=names, size=size, theme=THEMES[self._theme.currentData()]).at(step)
+        step = _STEP.read(self.step.text()) if suffix not in VIDEOS else framing.to_step
+        theme = THEMES[self._theme.currentData()]
+        figure = replace(shown, names=names, size=size, theme=theme, framing=framing)
+        figure.check()
+        return figure.at(shown.scene.step if step is None else step)
+
+    def _framing(self, is_video: bool, is_one_view: bool) -> Framing:
+        """Fields that do not apply are greyed out, and count as empty."""
+        self.step.setEnabled(not is_video)
+        for field in (self.from_step, self.to_step):
+            field.setEnabled(is_video)
+        for name in ("xlim", "ylim", "xlabel", "ylabel"):
+            example = _("such as 0, 5") if name.endswith("lim") else ""
+            self.texts[name].setEnabled(is_one_view)
+            self.texts[name].setPlaceholderText(example if is_one_view else _("for one view"))
+        texts = {name: field.text().strip() for name, field in self.texts.items() if field.isEnabled()}
+        return Framing(
+            equal_axes=self.equal_axes.isChecked(),
+            from_step=_END.read(self.from_step.text()) if is_video else None,
+            to_step=_END.read(self.to_step.text()) if is_video else None,
+            **texts,
+        )
 
     def _update(self, _changed: object = None) -> None:
         try:

@@ -3,29 +3,34 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.look import Zoom
 from gdviz.explain.summary import readout
 from gdviz.state.scene import Scene
 from gdviz.ui.answers import visible
-from gdviz.ui.plot.canvas import Canvas, colour, pen
+from gdviz.ui.export.framing import Framing
+from gdviz.ui.legend import Legend
+from gdviz.ui.plot.canvas import Canvas, colour
 from gdviz.ui.plot.frame import draw_frame
-from gdviz.ui.plot.lettering import Lettering, elided, text_width
+from gdviz.ui.plot.lettering import Lettering, elided
 from gdviz.ui.theme import LIGHT, Theme
+from gdviz.ui.zooming import zoomed
 from gdviz.views import view_for
 from gdviz.views.axes import Axes
-from gdviz.views.marks import DASHES, NORMAL, SMALL
+from gdviz.views.marks import NORMAL, SMALL
 from gdviz.views.view import View
-from gdviz.views.viewport import Viewport
 
 SMALLEST = 64
 LARGEST = 8_192
 _CELL = (560, 315)  # a view's size on the screen. A larger picture magnifies that, text and lines too.
 _TITLE = 30
+_HEADLINE = 28
+_HEADLINE_SIZE = 16
 _FOOTER = 22
 _PAD = 8
 
@@ -48,6 +53,32 @@ class Figure:
     theme: Theme = LIGHT
     ranges: Mapping[str, Axes] = field(default_factory=dict)  # as on the screen
     views: dict[str, View] = field(default_factory=dict)  # kept with their caches from frame to frame
+    zooms: Mapping[str, Zoom] = field(default_factory=dict)  # as they were saved
+    framing: Framing = field(default_factory=Framing)
+
+    def check(self) -> None:
+        """Refuses a framing that does not suit these views."""
+        if len(self.names) > 1 and self.framing.sets_an_axis:
+            raise InputError(
+                _("Ranges and names of axes are for one view, since each has its own. Choose a view.")
+            )
+        self.framing.steps(self.scene.last_step)
+        for name in self.names:
+            self._axes(name, self._view(name))
+
+    def _view(self, name: str) -> View:
+        self.views[name] = view_for(name, self.scene, self.views.get(name))
+        return self.views[name]
+
+    def _axes(self, name: str, view: View) -> Axes:
+        axes = view.axes(self.scene)
+        if name in self.ranges and self.ranges[name].is_like(axes):
+            axes = self.ranges[name]
+        axes = zoomed(axes, self.zooms.get(name)) or axes
+        if len(self.names) == 1:
+            return self.framing.applied(axes)
+        # Among several views, equal units are for those with a parameter along each axis.
+        return replace(axes, equal=True) if self.framing.equal_axes and name in ("map", "basins") else axes
 
     def at(self, step: int) -> "Figure":
         return replace(self, scene=replace(self.scene, step=min(step, self.scene.last_step), lit_row=None))
@@ -70,26 +101,32 @@ class Figure:
         painter.scale(zoom, zoom)
         letters = Lettering(painter, QRectF(0, 0, width, height), self.theme.card, outlined)
         bottom = self._draw_footer(painter, letters, width, height)
-        cell = (width - 2 * _PAD) / columns, bottom / rows
+        top = self._draw_headline(letters, width)
+        cell = (width - 2 * _PAD) / columns, (bottom - top) / rows
         for place, name in enumerate(self.names):
             painter.save()
-            painter.translate(_PAD + place % columns * cell[0], place // columns * cell[1])
+            painter.translate(_PAD + place % columns * cell[0], top + place // columns * cell[1])
             self._draw_view(painter, letters, name, *cell)
             painter.restore()
+
+    def _draw_headline(self, letters: Lettering, width: float) -> float:
+        """Returns where it ends."""
+        if not self.framing.title.strip():
+            return 0
+        title = elided(self.framing.title, _HEADLINE_SIZE, width - 4 * _PAD, bold=True)
+        letters.write(title, width / 2, 18, self.theme.ink, _HEADLINE_SIZE, align=0.5, bold=True)
+        return _HEADLINE
 
     def _draw_view(
         self, painter: QPainter, letters: Lettering, name: str, width: float, height: float
     ) -> None:
         scene = self.scene
         theme = self.theme
-        view = self.views[name] = view_for(name, scene, self.views.get(name))
+        view = self._view(name)
         letters.write(_(VIEWS[name]), 6, 17, theme.ink, NORMAL, bold=True)
         letters.write(elided(view.note(scene), SMALL, width - 150), width - 16, 17, theme.muted, align=1)
-        painter.translate(0, _TITLE)
-        axes = view.axes(scene)
-        if name in self.ranges and self.ranges[name].is_like(axes):
-            axes = self.ranges[name]
-        viewport = Viewport.of(axes, width, height - _TITLE)
+        viewport = self.framing.viewport(self._axes(name, view), width, height - _TITLE)
+        painter.translate((width - viewport.width) / 2, (height + _TITLE - viewport.height) / 2)
         canvas = Canvas(painter, viewport, theme, letters.outlined)
         draw_frame(canvas)
         canvas.paint(visible(view.backdrop(scene, viewport), scene.display))
@@ -102,18 +139,10 @@ class Figure:
         scene = self.scene
         theme = self.theme
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        y = height - _FOOTER / 2 - 3
         if scene.has_run:
             words = "     ".join(readout(scene.run, scene.step, scene.told_last_step))
-            letters.write(words, width - 24, y, theme.ink, 12, align=1)
-        x = width
-        for number, name in enumerate(scene.results.names if len(scene.results.runs) > 1 else ()):
-            name = elided(name, SMALL, width - 70)
-            if x + 34 + text_width(name, SMALL) > width - _PAD:
-                x = _PAD + 6
-                y -= 17
-            painter.setPen(pen(theme.runs[number], 2, dashes=DASHES[number]))
-            painter.drawLine(QPointF(x, y), QPointF(x + 24, y))
-            letters.write(name, x + 30, y, theme.ink)
-            x += 48 + text_width(name, SMALL)
-        return y - _FOOTER / 2
+            letters.write(words, width - 24, height - _FOOTER / 2 - 3, theme.ink, 12, align=1)
+        legend = Legend(scene.results.names, width - 2 * _PAD - 12)
+        top = height - _FOOTER - 3 - legend.height
+        legend.draw(painter, letters, theme, _PAD + 6, top)
+        return top

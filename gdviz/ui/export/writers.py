@@ -1,6 +1,7 @@
 """A figure as a file: a picture of one step, or a video of them all."""
 
 import io
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -25,6 +26,8 @@ VIDEOS = (".gif", ".mp4")
 _GIF_RATE = 10
 _MP4_RATE = 25  # frames a second; a GIF's delays come in hundredths
 _LAST_FRAME = 1.5  # seconds
+_SHORTEST = 4.0  # seconds, for a range of many steps
+_PAPER = 255  # its place in a GIF's palette
 _GIF_PIXELS = 1920 * 1080  # Pillow holds every frame in memory
 _MP4_PIXELS = 4096 * 2304
 
@@ -71,10 +74,13 @@ def _pdf(file: BinaryIO, figure: Figure, progress: Progress) -> None:
 
 def _frames(figure: Figure, rate: int, progress: Progress) -> Iterator[tuple[np.ndarray, int]]:
     """Each picture in RGB, and for how many frames it stands. The pace is that of Play."""
-    last = figure.scene.last_step
-    pace = pace_of(figure.scene.runs, last)
-    times = np.arange(0, pace.seconds[-1] if last else 0, 1 / rate)
-    steps = [*(int(pace.step_at(time)) for time in times), *[last] * round(_LAST_FRAME * rate)]
+    first, last = figure.framing.steps(figure.scene.last_step)
+    pace = pace_of(figure.scene.runs, figure.scene.last_step)
+    start = pace.time_of(first)
+    end = pace.time_of(last)
+    seconds = max(end - start, min(_SHORTEST, 0.2 * (last - first)))  # Play hurries through late steps
+    times = np.linspace(start, end, math.ceil(seconds * rate), endpoint=False)
+    steps = [max(first, int(pace.step_at(time))) for time in times] + [last] * round(_LAST_FRAME * rate)
     done = 0
     for step, repeats in groupby(steps):
         progress(done / len(steps))
@@ -91,15 +97,22 @@ def _rgb(picture: QImage) -> np.ndarray:
 
 def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     with loading("Pillow"):
-        from PIL import Image
+        from PIL import Image, ImageColor
 
     # One palette for all frames, without dithering, is many times quicker and smaller.
-    samples = np.vstack([_rgb(figure.at(step).image()) for step in (0, 5, figure.scene.last_step)])
-    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, last = figure.framing.steps(figure.scene.last_step)
+    samples = np.vstack([_rgb(figure.at(step).image()) for step in (first, min(first + 5, last), last)])
+    palette = Image.fromarray(samples).quantize(_PAPER, Image.Quantize.MAXCOVERAGE)
+    paper = ImageColor.getrgb(figure.theme.card)
+    colours = [*((palette.getpalette() or []) + [0] * 3 * _PAPER)[: 3 * _PAPER], *paper]
     pictures = []
     delays = []
     for frame, count in _frames(figure, _GIF_RATE, progress):
-        pictures.append(Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE))
+        picture = Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+        # Pillow matches colours only roughly, and on a slide a nearly white paper shows as a grey box.
+        picture.putpalette(colours)
+        picture.paste(_PAPER, mask=Image.fromarray((frame == paper).all(-1)))
+        pictures.append(picture)
         delays.append(count * 1000 // _GIF_RATE)
     pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=delays, loop=0)
 
@@ -143,6 +156,7 @@ def check_format(path: Path, size: tuple[int, int]) -> None:
 
 def write_figure(path: Path, figure: Figure, progress: Progress = lambda _share: None) -> None:
     check_format(path, figure.size)
+    figure.check()
     with replacing(path) as file:
         # The encoders write to memory, since they would report a full disk as a fault of their own.
         content = io.BytesIO()

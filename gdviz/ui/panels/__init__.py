@@ -16,7 +16,7 @@ from gdviz.ui.panels.panel import Panel
 from gdviz.ui.panels.results import ResultsPanel
 from gdviz.ui.panels.steps import StepsPanel
 from gdviz.ui.panels.working import WorkingPanel
-from gdviz.ui.widgets.basics import button, column, label, row, show_if, styled
+from gdviz.ui.widgets.basics import button, column, holding, label, row, styled
 from gdviz.ui.widgets.icons import icon_button
 from gdviz.ui.workspace import Workspace
 
@@ -49,9 +49,9 @@ class Panels(QFrame):
         self._stack = QStackedLayout()
         self._no_run = label("", "muted", wrap=True)
         self._stack.addWidget(self._no_run)
-        styled(self, "card").setLayout(
-            column(row(*self._tabs.values(), None, close, gap=0), self._stack, gap=8, margins=(10, 6, 10, 10))
-        )
+        header = holding(row(*self._tabs.values(), None, close, gap=0))
+        styled(self, "card").setLayout(column(header, self._stack, gap=8, margins=(10, 6, 10, 10)))
+        header.setHidden(session.state.presenting)  # which has Working alone
 
     def paste(self, text: str) -> bool:
         """False unless a cell of the Data panel is waiting for it."""
@@ -61,9 +61,6 @@ class Panels(QFrame):
     def refresh(self, state: AppState) -> None:
         scene = state.scene
         name = scene.display.panel
-        show_if(self, name)
-        if not name:
-            return
         for other, tab in self._tabs.items():
             tab.setChecked(other == name)
         if name not in self.made:

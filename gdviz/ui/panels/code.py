@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 from PySide6.QtGui import QGuiApplication, QSyntaxHighlighter, QTextDocument
+from PySide6.QtWidgets import QGridLayout
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -62,14 +63,16 @@ class CodePanel(Panel):
         self._columns = {}
         for name, field in self.fields.items():
             field.setReadOnly(True)
-            field.setLineWrapMode(field.LineWrapMode.WidgetWidth)
             _Colours(field.document(), workspace.theme)
             copy = button(_("Copy"), partial(self._copy, name), "link")
             save = button(_("Save…"), partial(exports.ask_script, workspace, self, name), "link")
             self._columns[name] = holding(
-                column(field, row(self._titles[name], None, copy, save, gap=10), gap=3)
+                column(row(self._titles[name], None, copy, save, gap=10), field, gap=1)
             )
-        self.setLayout(column(row(*self._tabs.values(), None, gap=2), row(*self._columns.values())))
+        grid = QGridLayout()
+        for place, part in enumerate(self._columns.values()):
+            grid.addWidget(part, *divmod(place, 2))  # two across leave room for whole lines
+        self.setLayout(column(row(*self._tabs.values(), None, gap=2), grid))
 
     def _copy(self, name: str) -> None:
         script = self.fields[name].toPlainText()
@@ -82,7 +85,7 @@ class CodePanel(Panel):
             self.session.notices.say(_("The script is on the clipboard."))
 
     def refresh(self, scene: Scene) -> None:
-        style = scene.display.code_style
+        style = scene.display.code_style if scene.display.code_style in self._tabs else "tensorflow"
         for name, tab in self._tabs.items():
             tab.setChecked(name == style)
         if not self.session.dragging:

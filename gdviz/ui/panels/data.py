@@ -14,8 +14,10 @@ from gdviz.core.frame import DataFrame
 from gdviz.core.i18n import _
 from gdviz.state.app_state import Origin
 from gdviz.state.pasting import with_pasted
+from gdviz.state.renaming import renamed
 from gdviz.state.scene import Scene
 from gdviz.tables import explain_choice
+from gdviz.ui import dialogs
 from gdviz.ui.panels.panel import Panel, scrolling
 from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
 from gdviz.ui.widgets.grid import CellTable
@@ -48,10 +50,12 @@ class DataPanel(Panel):
         self.grid.selectionModel().currentRowChanged.connect(self._light)
         for key, edit in ((Qt.Key.Key_Insert, self._insert), (Qt.Key.Key_Delete, self._remove)):
             QShortcut(QKeySequence(key), self.grid, edit, context=Qt.ShortcutContext.WidgetShortcut)
+        self.grid.horizontalHeader().sectionDoubleClicked.connect(self._ask_name)
         self._reading = button(_("Reading options…"), self._preview, "link")
         buttons = row(
             button(_("Add a row"), self._insert, "link"),
             button(_("Remove rows"), self._remove, "link"),
+            button(_("Rename a column…"), lambda: self._ask_name(self.grid.currentIndex().column()), "link"),
             None,
             self._reading,
             gap=12,
@@ -59,6 +63,14 @@ class DataPanel(Panel):
         remarks = scrolling(column(self._remarks, None), _("Details"))
         remarks.setFixedHeight(120)
         self.setLayout(column(self.grid, buttons, remarks))
+
+    def _ask_name(self, place: int) -> None:
+        old = self.session.experiment.frame.names[max(place, 0)]
+        question = _("A new name for the column “{name}”:").format(name=old)
+        dialogs.ask_text(self, question, old, _("Rename"), partial(self._rename, old))
+
+    def _rename(self, old: str, new: str) -> None:
+        self.session.edit(partial(renamed, old=old, new=new))
 
     def _preview(self) -> None:
         origin = self.session.state.origin

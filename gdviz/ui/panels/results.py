@@ -21,6 +21,8 @@ from gdviz.ui.widgets.basics import button, column, explain, label, row, show_if
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
+_MOST_WEIGHTS = 16  # in sight at once
+
 
 class ResultsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
@@ -112,7 +114,7 @@ class ResultsPanel(Panel):
         title = _("So far, at step {step}") if hidden else _("At the end of the run, step {step}")
         self._title.setText(title.format(step=f"{run.steps:,}"))
         self._equation.setText(run.predictor.equation(run.end, 5, most_terms=6))
-        self._parameters.fill_with(parameter_table(run, with_best=not hidden), 6)
+        self._parameters.fill_with(parameter_table(run, with_best=not hidden), _MOST_WEIGHTS)
         is_scored = run.finished or run.data.rows <= 10_000
         show_if(self._scores, is_scored)
         if is_scored:

@@ -59,9 +59,9 @@ class StepsPanel(Panel):
             values = run.landscape.to_data(run.trace.parameters[step]).tolist()
             return [
                 f"{step:,}",
-                *(short(value, 6) for value in values),
                 run.landscape.cost_text(run.trace.cost[step], 6),
+                *(short(value, 6) for value in values),
             ]
 
-        headings = [_("step"), *run.landscape.names, _("cost")]
+        headings = [_("step"), _("cost"), *run.landscape.names]  # many weights must not push the cost out
         self.grid.fill(headings, -(-last // interval) + 1, cells)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from PySide6.QtCore import QEvent, QModelIndex, QObject
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QGuiApplication, QResizeEvent
 
 from gdviz.core.i18n import _
 from gdviz.core.text import short
@@ -12,7 +12,7 @@ from gdviz.explain.working import Working, working_for
 from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
+from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.widgets.typeset import Formulas
 from gdviz.ui.workspace import Workspace
@@ -26,18 +26,28 @@ class WorkingPanel(Panel):
         self.working: Working | None = None
         self._caption = label("", "muted", wrap=True)
         self.grid = CellTable(_("Working"))
-        self.formulas = Formulas(workspace.theme, 13)
+        presenting = workspace.session.state.presenting
+        self.formulas = Formulas(workspace.theme, 16 if presenting else 13)
+        self.update_formulas = Formulas(workspace.theme, 16 if presenting else 13)
+        if presenting:
+            self.grid.setStyleSheet("* { font-size: 15px; }")
         self.grid.setMouseTracking(True)
         self.grid.setSelectionBehavior(CellTable.SelectionBehavior.SelectRows)
         self.grid.entered.connect(self._light)
         self.grid.selectionModel().currentRowChanged.connect(self._light)
-        self.grid.viewport().installEventFilter(self)
         copies = [
             button(text, partial(self._copy, form), "link")
             for text, form in ((_("Copy as text"), Working.as_text), (_("Copy as LaTeX"), Working.as_latex))
         ]
-        sums = scrolling(column(self.formulas, None), _("Working"))
-        self.setLayout(column(self._caption, self.grid, sums, row(None, *copies, gap=12), gap=4))
+        self._sums = scrolling(column(self.formulas, None), _("Working"))
+        # The update is what the sums are for, so it has a place of its own, which never scrolls away.
+        self._update = scrolling(column(self.update_formulas, None), _("The update"))
+        self._update_height = 0
+        links = holding(row(None, *copies, gap=12))
+        self.setLayout(column(self._caption, self.grid, self._sums, self._update, links, gap=4))
+        links.setHidden(presenting)
+        self.update_formulas.installEventFilter(self)
+        self.grid.viewport().installEventFilter(self)
 
     def _copy(self, form: Callable[[Working], str]) -> None:
         if self.working is not None:
@@ -49,8 +59,10 @@ class WorkingPanel(Panel):
             self.session.change(lit_row=int(self.working.dataset_rows(index.row(), 1)[0]))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Leave:
+        if event.type() == QEvent.Type.Leave and watched is not self.update_formulas:
             self.session.change(lit_row=None)
+        elif event.type() == QEvent.Type.Resize and watched is self.update_formulas:
+            self._fit_update()
         return False
 
     def refresh(self, scene: Scene) -> None:
@@ -66,8 +78,22 @@ class WorkingPanel(Panel):
             working.rows,
             lambda line: [short(value, 5) for value in block(line // _BLOCK)[line % _BLOCK]],
         )
-        self.grid.fit_height(7)
+        self.grid.fit_height(6)
         show_if(self.grid, working.rows)
-        self.formulas.set_formulas(
-            [line for title, sources in working.sections for line in (f"#{title}", *sources)]
-        )
+        *sums, update = ([f"#{title}", *sources] for title, sources in working.sections)
+        self.formulas.set_formulas([line for section in sums for line in section])
+        self.update_formulas.set_formulas(update)
+        show_if(self._sums, sums)
+        if self.watch.changed(run.plan):
+            self._update_height = 0
+        self._fit_update()
+
+    def _fit_update(self) -> None:
+        """Within a run it only grows, so that it holds still during Play."""
+        self._update_height = max(self._update_height, self.update_formulas.height() + 2)
+        most = self.height() * (0.8 if self._sums.isHidden() else 0.36)
+        self._update.setFixedHeight(min(self._update_height, round(most)))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._update_height = 0
+        self._fit_update()

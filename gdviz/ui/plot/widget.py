@@ -1,13 +1,15 @@
 """One view on the screen: its range, its kept backdrop, and the pointer's gestures."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPixmap, QWheelEvent
 
+from gdviz.core.look import Zoom
+from gdviz.state import edits
 from gdviz.state.scene import Scene
 from gdviz.state.session import Session
 from gdviz.ui.answers import visible
@@ -15,6 +17,7 @@ from gdviz.ui.plot.canvas import Canvas, colour
 from gdviz.ui.plot.frame import draw_frame
 from gdviz.ui.theme import Theme
 from gdviz.ui.widgets.basics import on_change
+from gdviz.ui.zooming import zoom_of, zoomed
 from gdviz.views.axes import BLANK
 from gdviz.views.view import Drag, Message, View
 from gdviz.views.viewport import Pixel, Viewport
@@ -37,7 +40,9 @@ class Plot(pg.GraphicsView):
         self.view: View = Message("")
         self.shown = session.scene
         self.axes = self._wanted = BLANK
-        self._origin: object = None
+        self._name = ""
+        self._subject: object = None
+        self._was_empty = False
         self.moved_by_user = False
         self._frame = self._backdrop = QPixmap()
         self._label_choices: dict[int, int] = {}
@@ -59,7 +64,8 @@ class Plot(pg.GraphicsView):
     def mapping(self) -> Viewport:
         return self._viewport_of(self.axes, self.width() / self._zoom, self.height() / self._zoom, True)
 
-    def present(self, view: View, scene: Scene) -> None:
+    def present(self, name: str, view: View, scene: Scene) -> None:
+        self._name = name
         same_view = view == self.view
         self.view = view
         self.shown = scene
@@ -84,20 +90,34 @@ class Plot(pg.GraphicsView):
 
     def _settle(self) -> None:
         wanted = self._wanted
-        origin = self.shown.results.origin
+        state = self._session.state
+        results = self.shown.results
         if self._has_moved and wanted.drawn == self.axes.drawn:
             return
-        if origin is not self._origin or not wanted.is_like(self.axes):
-            self._origin = origin
+        zoom = state.zooms.get(self._name) if results.origin is state.origin else None
+        chosen = zoomed(wanted, zoom)
+        is_empty = not results.experiment.frame.rows
+        subject = (self._name, results.origin, self.shown.display.hide_answers)
+        is_other = subject != self._subject or (is_empty and not self._was_empty)
+        if chosen is not None:
+            self.axes = chosen
+            if zoom != zoom_of(chosen):  # it was made in another language
+                self._session.post(partial(self._keep_zoom, zoom_of(chosen)))
+        elif is_other or self.moved_by_user or not wanted.is_like(self.axes):
             self.axes = wanted
-            self.moved_by_user = False
-        elif not (self.moved_by_user or self._session.dragging or self._pointer is not None):
+        elif not (self._session.dragging or self._pointer is not None):
             self.axes = self.axes.settled(wanted)
+        self._subject = subject
+        self._was_empty = is_empty
+        self.moved_by_user = chosen is not None
+
+    def _keep_zoom(self, zoom: Zoom | None) -> None:
+        self._session.apply(partial(edits.set_zoom, view=self._name, zoom=zoom))
 
     def reset_range(self) -> None:
         self.axes = self._wanted
         self.moved_by_user = False
-        self._session.redraw()
+        self._keep_zoom(None)
 
     def _prepare_box(self) -> None:
         viewport = self.mapping
@@ -116,7 +136,7 @@ class Plot(pg.GraphicsView):
         if self.axes.drawn and x[0] < x[1] and y[0] < y[1]:  # a huge leap past a limit rounds to nothing
             self.axes = replace(self.axes, x=self.axes.x.between(*x), y=self.axes.y.between(*y))
             self.moved_by_user = True
-            self._session.redraw()
+            self._keep_zoom(zoom_of(self.axes))
 
     def nudge(self, across: float, up: float, scale: float = 1.0) -> None:
         """Pan by shares of the range, and zoom, for the keyboard."""

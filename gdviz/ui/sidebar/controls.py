@@ -1,7 +1,7 @@
 """A control for each option of a run, made from its declaration."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.core.models import costs_for
@@ -136,9 +136,10 @@ class Rate(Typed):
         self._limit = Shrinking("danger", Qt.AlignmentFlag.AlignRight)
         self.field.setFixedWidth(92)
         self.field.setAccessibleName(_(self._option.label))
-        self.setLayout(
-            column(row(self._label, None, self._auto, self.field, gap=3), self.slider, self._limit, gap=2)
-        )
+        self.setLayout(self._layout())
+
+    def _layout(self) -> QLayout:
+        return column(row(self._label, None, self._auto, self.field, gap=3), self.slider, self._limit, gap=2)
 
     def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
         self._show_text(spec)
@@ -168,6 +169,17 @@ class Rate(Typed):
         styled(self._limit, "danger" if limit and limit.sharp else "small").set_text(
             words.format(rate="" if limit is None else limit.below())
         )
+
+
+class WideRate(Rate):
+    """On one line, for a presentation."""
+
+    def _layout(self) -> QLayout:
+        self.field.setFixedWidth(120)
+        self._limit.setFixedWidth(230)
+        line = row(self._label, self._auto, self.field, self.slider, self._limit, gap=8)
+        line.setStretchFactor(self.slider, 1)
+        return line
 
 
 def control_for(workspace: Workspace, name: str) -> Control:

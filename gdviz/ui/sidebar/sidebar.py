@@ -21,6 +21,8 @@ from gdviz.ui.workspace import Workspace
 
 _WIDTH = 268
 _LESSON_WIDTH = 330
+_PRESENTED_WIDTH = 420
+_PRESENTED_TEXT = "QLabel { font-size: 17px; } QPushButton QLabel { font-size: 15px; }"
 _GROUPS = {  # the title, and what its fold holds
     "model": (N_("Model"), N_("Model, degree, penalty")),
     "descent": (N_("Descent"), N_("Batches, test split, schedule")),
@@ -50,6 +52,9 @@ class Sidebar(QScrollArea):
         self._session = workspace.session
         self.controls = {name: control_for(workspace, name) for group in _GROUPS for name in _members(group)}
         self.lesson = LessonCard(workspace)
+        self._presenting = workspace.session.state.presenting
+        if self._presenting:
+            self.lesson.setStyleSheet(_PRESENTED_TEXT)
         self.columns = Columns(workspace)
         self._runs = RunList(workspace)
         self._formulas = Formulas(workspace.theme)
@@ -99,7 +104,7 @@ class Sidebar(QScrollArea):
 
     @on_change
     def _lay_out(self, visible: set[str], in_lesson: bool, folding: bool, unfolded: frozenset[str]) -> None:
-        self.setFixedWidth(_LESSON_WIDTH if in_lesson else _WIDTH)
+        self.setFixedWidth(_PRESENTED_WIDTH if self._presenting else _LESSON_WIDTH if in_lesson else _WIDTH)
         for name, control in self.controls.items():
             show_if(control, name in visible)
         for fold, link in self._folds.items():
