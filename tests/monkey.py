@@ -23,6 +23,7 @@ from gdviz.files.experiment_file import save
 from gdviz.lessons import course
 from gdviz.sources import Request
 from gdviz.ui.export.dialog import ExportDialog
+from gdviz.ui.presenter_bar import PresenterBar
 from tests.support import EXAMPLES
 from tests.survival import Survival
 from tests.user import LEFT, PLAIN, RIGHT, User, breathe
@@ -185,9 +186,9 @@ class Monkey:
 
     def slide(self):
         central = self.user.central
-        slider = self.random.choice(
-            [central.transport.timeline, central.sidebar.controls["learning_rate"].slider]
-        )
+        presenting = isinstance(central.top, PresenterBar)
+        rate = central.top.rate if presenting else central.sidebar.controls["learning_rate"]
+        slider = self.random.choice([central.transport.timeline, rate.slider])
         if slider.isVisible():
             self.user.drag_on(slider, *(QPoint(self.random.randrange(slider.width()), 10) for _ in range(2)))
 

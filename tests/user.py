@@ -153,7 +153,7 @@ class User:
         """Through its control in the sidebar."""
         field = self.central.sidebar.controls[option].field
         if not field.isVisible():
-            self.session.change(unfolded=frozenset({"model", "descent"}))
+            self.session.change(unfolded=frozenset({"model", "descent", "rule"}))
         if isinstance(field, QLineEdit):
             self.type_into(field, str(value))
             QTest.keyClick(field, Qt.Key.Key_Return)

@@ -63,7 +63,7 @@ def _at_best_rates(plan: Plan, progress: Progress) -> list[RunSpec]:
     tuned = []
     for done, each in enumerate(plans):
         rate = best_rate(each, rates, partial(_report, progress, done / len(plans)))
-        tuned.append(each.spec.changed(learning_rate=rate))
+        tuned.append(at_rate(each, rate))
     return tuned
 
 

@@ -19,6 +19,7 @@ QToolTip { background: $card; color: $ink; border: 1px solid $border; padding: 4
 [role=paper], QScrollArea[role=paper] { background: $card; border: none; }
 QFrame[role=card] { background: $card; border: 1px solid $border; border-radius: 7px; }
 QFrame[role=card]:focus { border-color: $accent; }
+QFrame[role=rule] { background: $border; min-height: 1px; max-height: 1px; }
 QGraphicsView { background: $card; border: none; }
 [role=heading] { font-weight: bold; }
 [role=title] { font-weight: bold; font-size: 15px; }

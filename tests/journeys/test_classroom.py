@@ -60,7 +60,7 @@ def test_a_teachers_file_opens_and_its_text_stays_text(user, tmp_path):
 
 
 def test_language_and_theme_switch_at_once_and_are_remembered(user, open_window):
-    user.click_at("fit", 3, 1).menu("View", "Theme", "Dark").menu("View", "언어", "한국어")
+    user.click_at("fit", 3, 1).keys("End").menu("View", "Theme", "Dark").menu("View", "언어", "한국어")
     assert (
         user.central.transport.play.text().strip() == "재생" and "수렴" in user.central.verdict.words.text()
     )
@@ -68,13 +68,11 @@ def test_language_and_theme_switch_at_once_and_are_remembered(user, open_window)
     assert open_window().central.transport.play.text().strip() == "재생"
 
 
-def test_presenting_shows_only_views_and_transport(user):
+def test_presenting_gives_the_room_to_the_views(user):
     user.keys("F5")
     central = user.central
     assert user.window.isFullScreen() and central.transport.isVisible()
-    assert not any(
-        part.isVisible() for part in (central.top, central.sidebar, central.verdict, central.panels)
-    )
+    assert not any(part.isVisible() for part in (central.sidebar, central.panels))
     assert list(user.keys("F6").workspace.shown_views()) == ["fit"] and user.keys("Right").scene.step == 1
     assert not user.keys("Esc", "Esc").window.isFullScreen() and len(user.workspace.shown_views()) == 4
 

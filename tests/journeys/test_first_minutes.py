@@ -130,7 +130,7 @@ def test_a_click_on_the_loss_or_the_timeline_jumps_and_ranges_hold_still(user):
 def test_starting_from_an_empty_plane(user):
     user.press("clear")
     assert not user.scene.has_run and "Add points" in user.central.verdict.words.text()
-    assert "single point" in user.click_at("fit", 2, 2).central.verdict.words.text()
+    assert "single point" in user.click_at("fit", 2, 2).keys("End").central.verdict.words.text()
     assert_allclose(parameters_of(user.click_at("fit", 5, 5).run), [1, 0], atol=0.08)
 
 

@@ -25,12 +25,12 @@ def test_the_working_shows_the_rows_and_lights_their_points(open_window):
     user.type_into(steps.every, "40")
     known = {line["step"]: line["weights"][0] for line in WORKED["first-line"]["history"]}
     expected = {step: known[step] for step in (0, 40, 80, 100)}
-    assert {int(line[0]): float(line[1]) for line in cells(steps.grid)} == pytest.approx(expected, abs=1e-5)
+    assert {int(line[0]): float(line[2]) for line in cells(steps.grid)} == pytest.approx(expected, abs=1e-5)
 
 
 def test_pinned_runs_follow_the_data_up_to_eight(user):
     user.press("Pin this run").set("optimizer", "momentum").click_at("fit", 3, 1)
-    assert user.scene.results.names == ["Momentum", "Plain descent"]
+    assert user.scene.results.names == ["Momentum, rate 0.002", "Plain descent, rate 0.007"]
     assert [run.data.rows for run in user.scene.runs] == [7, 7]
     assert "At most 8" in user.keys(*["Ctrl+P"] * 7).message
     grid = user.panel("compare").grid

@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import gdviz
+from gdviz.core import limits
 from gdviz.core.display import Display
-from gdviz.runs.compare import COMPARISONS, comparison_table, run_names
+from gdviz.runs.compare import COMPARISONS, comparison_table, left_out, run_names
 from gdviz.runs.execute import complete
 from gdviz.runs.slices import Plane, cost_along
-from gdviz.runs.sweeps import sweep_rates, sweep_starts
+from gdviz.runs.sweeps import at_rate, sweep_rates, sweep_starts
 from gdviz.views.contours import contours
 from tests.support import X, Y, experiment_of, inner, noisy, run_of
 
@@ -62,13 +65,25 @@ def test_a_basin_holds_the_starts_that_converge():
         ("batches", ["batches of 2", "all rows", "batches of 1"]),
         (
             "optimizers",
-            ["Plain descent", "Momentum", "Nesterov", "Adagrad", "RMSprop", "Adadelta", "Adam", "AdamW"],
+            [
+                f"{name}, rate 0.01"
+                for name in (
+                    "Plain descent",
+                    "Momentum",
+                    "Nesterov",
+                    "Adagrad",
+                    "RMSprop",
+                    "Adadelta",
+                    "Adam",
+                    "AdamW",
+                )
+            ],
         ),
     ],
 )
 def test_compared_runs_are_named_by_what_differs(name, names):
     run = fit(X, Y)
-    specs = COMPARISONS[name].specs(run.plan)
+    specs = COMPARISONS[name].specs(run.plan, lambda _share: None)
     runs = [complete(run.data, spec) for spec in specs]
     assert run_names(specs, [each.plan for each in runs]) == names
     assert "diverged" not in [line[-1] for line in comparison_table(runs)]
@@ -88,3 +103,23 @@ def test_contours_join_equal_costs_and_the_slice_touches_the_run(options):
 def test_a_line_that_is_held_at_its_middle_shifts():
     predictor, middle = run_of(experiment_of()).predictor, np.array([[2.5]])
     assert_allclose(predictor.dragged(np.array([1.0, 0.0]), middle, middle, 5.5), [1, 3])
+
+
+@pytest.mark.parametrize("unit", [1, 1_000])
+def test_no_other_rate_beats_an_optimizers_best(unit):
+    run = fit(np.multiply(X, unit), Y, steps=12)
+    assert (run.landscape.scale == "none") == (unit == 1)
+    for spec in COMPARISONS["best-rates"].specs(run.plan, lambda _share: None):
+        best = complete(run.data, spec)
+        assert (best.steps, best.landscape.scale) == (12, run.landscape.scale)
+        for factor in (0.1, 0.5, 2, 10):
+            other = complete(run.data, at_rate(best.plan, spec.learning_rate * factor))
+            assert best.cost <= other.cost + 1e-3 * best.trace.cost[0], spec.optimizer
+
+
+def test_more_optimizers_than_runs_keep_the_chosen_one_and_name_the_rest(monkeypatch):
+    monkeypatch.setattr(limits, "RUNS", replace(limits.RUNS, most=6))
+    plan = fit(X, Y, optimizer="adamw").plan
+    specs = COMPARISONS["optimizers"].specs(plan, lambda _share: None)
+    assert (len(specs), specs[0].optimizer) == (6, "adamw")
+    assert "Adadelta, Adam." in left_out(plan)

@@ -88,7 +88,7 @@ def judges(monkeypatch):
 
 def test_a_verdict_is_never_reached_on_the_windows_thread(judges, user):
     threads, _gate = judges
-    user.click_at("fit", 3, 1).keys("Ctrl+P").menu("View", "언어", "한국어")
+    user.click_at("fit", 3, 1).keys("Ctrl+P", "End").menu("View", "언어", "한국어")
     for name in ("results", "compare", "code", "working", "steps"):
         user.panel(name)
     assert "수렴" in user.central.verdict.words.text()
@@ -98,6 +98,7 @@ def test_a_verdict_is_never_reached_on_the_windows_thread(judges, user):
 
 def test_a_slow_verdict_holds_up_no_picture_and_no_old_one_is_shown(user, judges):
     threads, gate = judges
+    user.keys("End")
     gate.clear()
     user.session.begin_drag()
     user.session.set_options(learning_rate=0.01)

@@ -12,7 +12,7 @@ from gdviz.core.i18n import _
 from gdviz.core.look import Zoom
 from gdviz.explain.summary import readout
 from gdviz.state.scene import Scene
-from gdviz.ui.answers import visible
+from gdviz.ui.answers import axes_of, horizon, visible
 from gdviz.ui.export.framing import Framing
 from gdviz.ui.legend import Legend
 from gdviz.ui.plot.canvas import Canvas, colour
@@ -71,8 +71,9 @@ class Figure:
         return self.views[name]
 
     def _axes(self, name: str, view: View) -> Axes:
-        axes = view.axes(self.scene)
-        if name in self.ranges and self.ranges[name].is_like(axes):
+        axes = axes_of(view, self.scene)
+        is_moving = horizon(view, self.scene) is not None  # its axis of steps follows the cursor
+        if name in self.ranges and not is_moving and self.ranges[name].is_like(axes):
             axes = self.ranges[name]
         axes = zoomed(axes, self.zooms.get(name)) or axes
         if len(self.names) == 1:

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 from PySide6.QtCore import QEvent, QModelIndex, QObject
 from PySide6.QtGui import QGuiApplication, QResizeEvent
+from PySide6.QtWidgets import QFrame
 
 from gdviz.core.i18n import _
 from gdviz.core.text import short
@@ -12,7 +13,7 @@ from gdviz.explain.working import Working, working_for
 from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if
+from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if, styled
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.widgets.typeset import Formulas
 from gdviz.ui.workspace import Workspace
@@ -43,8 +44,9 @@ class WorkingPanel(Panel):
         # The update is what the sums are for, so it has a place of its own, which never scrolls away.
         self._update = scrolling(column(self.update_formulas, None), _("The update"))
         self._update_height = 0
+        rule = styled(QFrame(), "rule")
         links = holding(row(None, *copies, gap=12))
-        self.setLayout(column(self._caption, self.grid, self._sums, self._update, links, gap=4))
+        self.setLayout(column(self._caption, self.grid, self._sums, rule, self._update, links, gap=4))
         links.setHidden(presenting)
         self.update_formulas.installEventFilter(self)
         self.grid.viewport().installEventFilter(self)

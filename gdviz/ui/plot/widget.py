@@ -12,7 +12,7 @@ from gdviz.core.look import Zoom
 from gdviz.state import edits
 from gdviz.state.scene import Scene
 from gdviz.state.session import Session
-from gdviz.ui.answers import visible
+from gdviz.ui.answers import axes_of, horizon, visible
 from gdviz.ui.plot.canvas import Canvas, colour
 from gdviz.ui.plot.frame import draw_frame
 from gdviz.ui.theme import Theme
@@ -74,13 +74,13 @@ class Plot(pg.GraphicsView):
         about = (view, scene.results, scene.display, scene.sweep, scene.basins, scene.check)
         dragging = self._session.dragging
         if not (dragging and same_view):
-            self._find_axes(about)
+            self._find_axes((about, horizon(view, scene)))
         self._settle()
         self._repaint(about, scene.step, scene.lit_row, self.axes, dragging)
 
     @on_change
     def _find_axes(self, _about: object) -> None:
-        self._wanted = self.view.axes(self.shown)
+        self._wanted = axes_of(self.view, self.shown)
 
     @on_change
     def _repaint(self, *_about: object) -> None:

@@ -27,10 +27,18 @@ _GROUPS = {  # the title, and what its fold holds
     "model": (N_("Model"), N_("Model, degree, penalty")),
     "descent": (N_("Descent"), N_("Batches, test split, schedule")),
 }
+_RULE = "rule"  # a fold for an optimizer's formulas and fine print, which would fill the sidebar
+_FINE_PRINT = ("convention", "epsilon", "accumulator")
 
 
 def _members(group: str) -> list[str]:
     return [name for name, option in OPTIONS.items() if option.group == group and not option.internal]
+
+
+def _fold_of(name: str) -> str | None:
+    if name in _FINE_PRINT:
+        return _RULE
+    return OPTIONS[name].group if OPTIONS[name].folded else None
 
 
 def _visible(spec: RunSpec, asked: tuple[str, ...] | None, unfolded: frozenset[str]) -> set[str]:
@@ -39,11 +47,14 @@ def _visible(spec: RunSpec, asked: tuple[str, ...] | None, unfolded: frozenset[s
         default = RunSpec()
         in_sight = (
             name
-            for name, option in OPTIONS.items()
-            if not option.folded or option.group in unfolded or getattr(spec, name) != getattr(default, name)
+            for name in OPTIONS
+            if _fold_of(name) in (None, *unfolded) or getattr(spec, name) != getattr(default, name)
         )
         asked = (*BLOCKS, *in_sight)
-    return {name for name in asked if name in BLOCKS or spec.uses(name)}
+        has_rule = _RULE in unfolded or not spec.rule.state
+    else:
+        has_rule = "optimizer" in asked
+    return {name for name in asked if name in BLOCKS or spec.uses(name)} | ({_RULE} if has_rule else set())
 
 
 class Sidebar(QScrollArea):
@@ -60,7 +71,11 @@ class Sidebar(QScrollArea):
         self._formulas = Formulas(workspace.theme)
         self._rule = Formulas(workspace.theme, 12)
         self._folds = {name: button("", partial(self._toggle, name), "link") for name in _GROUPS}
-        self._fold_rows = {name: holding(row(None, link)) for name, link in self._folds.items()}
+        self._rule_fold = button("", partial(self._toggle, _RULE), "link")
+        self._fold_rows = {
+            "model": holding(row(None, self._folds["model"])),
+            "descent": holding(row(self._rule_fold, None, self._folds["descent"], gap=0)),
+        }
         self._groups = {name: self._group(name) for name in _GROUPS}
         parts = (self.lesson, self.columns, *self._groups.values(), self._runs, None)
         self.setWidget(styled(holding(column(*parts, gap=14, margins=(14, 12, 12, 8))), "paper"))
@@ -88,6 +103,7 @@ class Sidebar(QScrollArea):
         self._runs.refresh(results, hidden)
         visible = _visible(spec, state.display.controls, state.unfolded)
         self._lay_out(visible, state.place is not None, state.display.controls is None, state.unfolded)
+        show_if(self._rule_fold, spec.rule.state)
         features = len(results.data.features) if results.data else 1
         self._show_spec(spec, run.plan if run else None, visible, features, hidden)
 
@@ -107,6 +123,7 @@ class Sidebar(QScrollArea):
         self.setFixedWidth(_PRESENTED_WIDTH if self._presenting else _LESSON_WIDTH if in_lesson else _WIDTH)
         for name, control in self.controls.items():
             show_if(control, name in visible)
+        self._rule_fold.setText(_("Its rule") + (" ▴" if _RULE in unfolded else " ▸"))
         for fold, link in self._folds.items():
             link.setText(_("Less") + " ▴" if fold in unfolded else _(_GROUPS[fold][1]) + " ▸")
             show_if(self._fold_rows[fold], folding)
@@ -114,7 +131,7 @@ class Sidebar(QScrollArea):
             (self.lesson, in_lesson),
             (self.columns, "data" in visible),
             (self._formulas, "formulas" in visible),
-            (self._rule, "optimizer" in visible),
+            (self._rule, _RULE in visible),
             (self._runs, "runs" in visible),
             (self._groups["model"], visible & {"formulas", *_members("model")}),
             (self._groups["descent"], visible & {*_members("descent")}),

@@ -1,0 +1,56 @@
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+
+import pytest
+
+from gdviz.core.display import Display
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import first_points
+from gdviz.core.look import Look, Range, Zoom
+from gdviz.files.experiment_file import load, save
+from gdviz.files.look_record import look_from, look_record
+
+ZOOM = Zoom(Range("x", "linear", -1.5, 2), Range("비용", "log", 0, 3), "ko")
+SAVED = [field.name for field in fields(Display) if field.name != "controls"]
+OTHER = {"views": ("loss",), "panel": "steps", "plane": (1, 0), "code_style": "all", "predict": "1; 2"}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_field_of_the_display_comes_back(name, tmp_path):
+    usual = getattr(Display(), name)
+    other = OTHER.get(name) or (not usual if isinstance(usual, bool) else (usual or 0) + 1)
+    look = Look(replace(Display(), **{name: other}), {"loss": ZOOM}, "loss")
+    save(tmp_path / "a.gdviz", first_points(), 0, look=look)
+    assert load(tmp_path / "a.gdviz").look == look
+
+
+@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize("value", [{"a": 1}, [[]], [float("nan")] * 2])
+def test_a_wrong_value_is_refused_with_its_place(name, value):
+    with pytest.raises(InputError, match=rf"look\.display\.{name}"):
+        look_from({"display": {name: value}})
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        [],
+        {"display": {"views": []}},
+        {"display": {"views": ["fit", "fit"]}},
+        {"display": {"views": ["pie"]}},
+        {"display": {"panel": "pie"}},
+        {"display": {"sqares": True}},
+        {"enlarged": "pie"},
+        {"zooms": {"fit": {}}},
+        look_record(Look(zooms={"fit": replace(ZOOM, x=Range("x", "linear", 2, 2))})),
+    ],
+)
+def test_a_look_that_cannot_be_shown_is_refused(record):
+    with pytest.raises(InputError, match=r"^look"):
+        look_from(json.loads(json.dumps(record)))
+
+
+def test_version_1_has_no_look_and_a_lessons_controls_are_not_kept():
+    assert load(Path(__file__).parents[1] / "data/version-1.gdviz").look is None
+    assert look_from(look_record(Look(Display(controls=("steps",))))) == Look()
