@@ -19,6 +19,8 @@ from gdviz.ui.widgets.basics import button, column, holding, label, on_change, r
 from gdviz.ui.workspace import Workspace
 
 _ROUND_STEPS = 1_000
+# Where the styles begin to differ. Side by side, each starts there.
+_DESCENT = re.compile(r"^(@tf\.function|for |optimizer = )", re.MULTILINE)
 _TOKENS = re.compile(
     r'(?P<muted>#.*|""".*""")|(?P<best>f?"[^"]*")|(?P<accent>\b(?:import|from|as|for|in|if|with|def|class|return|while|yield|lambda)\b)'
 )
@@ -98,7 +100,9 @@ class CodePanel(Panel):
             show_if(self._titles[name], style == "all")
             if style in (name, "all"):
                 place = field.verticalScrollBar().value()
-                field.setPlainText(_script(run, steps, name))
-                field.verticalScrollBar().setValue(
-                    field.verticalScrollBar().maximum() if style == "all" else place
-                )
+                script = _script(run, steps, name)
+                if style == "all" and (descent := _DESCENT.search(script)):
+                    place = script.count("\n", 0, descent.start())
+                field.setCenterOnScroll(style == "all")  # so that any line can be the top one
+                field.setPlainText(script)
+                field.verticalScrollBar().setValue(place)
