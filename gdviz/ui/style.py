@@ -19,6 +19,7 @@ QToolTip { background: $card; color: $ink; border: 1px solid $border; padding: 4
 [role=paper], QScrollArea[role=paper] { background: $card; border: none; }
 QFrame[role=card] { background: $card; border: 1px solid $border; border-radius: 7px; }
 QFrame[role=card]:focus { border-color: $accent; }
+QFrame[role=rule] { background: $border; min-height: 1px; max-height: 1px; }
 QGraphicsView { background: $card; border: none; }
 [role=heading] { font-weight: bold; }
 [role=title] { font-weight: bold; font-size: 15px; }
@@ -29,6 +30,7 @@ QGraphicsView { background: $card; border: none; }
 [role=error] { color: $danger; font-size: 12px; }
 [role=right] { color: $best; font-weight: bold; }
 [role=model] { color: $accent; }
+[role=medium] { font-size: 15px; }
 [role=large] { font-size: 20px; }
 
 QPushButton { background: $card; border: 1px solid $border; border-radius: 5px; padding: 4px 10px; }

@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 from PySide6.QtGui import QGuiApplication, QSyntaxHighlighter, QTextDocument
+from PySide6.QtWidgets import QGridLayout
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -18,6 +19,8 @@ from gdviz.ui.widgets.basics import button, column, holding, label, on_change, r
 from gdviz.ui.workspace import Workspace
 
 _ROUND_STEPS = 1_000
+# Where the styles begin to differ. Side by side, each starts there.
+_DESCENT = re.compile(r"^(@tf\.function|for |optimizer = )", re.MULTILINE)
 _TOKENS = re.compile(
     r'(?P<muted>#.*|""".*""")|(?P<best>f?"[^"]*")|(?P<accent>\b(?:import|from|as|for|in|if|with|def|class|return|while|yield|lambda)\b)'
 )
@@ -62,14 +65,16 @@ class CodePanel(Panel):
         self._columns = {}
         for name, field in self.fields.items():
             field.setReadOnly(True)
-            field.setLineWrapMode(field.LineWrapMode.WidgetWidth)
             _Colours(field.document(), workspace.theme)
             copy = button(_("Copy"), partial(self._copy, name), "link")
             save = button(_("Save…"), partial(exports.ask_script, workspace, self, name), "link")
             self._columns[name] = holding(
-                column(field, row(self._titles[name], None, copy, save, gap=10), gap=3)
+                column(row(self._titles[name], None, copy, save, gap=10), field, gap=1)
             )
-        self.setLayout(column(row(*self._tabs.values(), None, gap=2), row(*self._columns.values())))
+        grid = QGridLayout()
+        for place, part in enumerate(self._columns.values()):
+            grid.addWidget(part, *divmod(place, 2))  # two across leave room for whole lines
+        self.setLayout(column(row(*self._tabs.values(), None, gap=2), grid))
 
     def _copy(self, name: str) -> None:
         script = self.fields[name].toPlainText()
@@ -82,7 +87,7 @@ class CodePanel(Panel):
             self.session.notices.say(_("The script is on the clipboard."))
 
     def refresh(self, scene: Scene) -> None:
-        style = scene.display.code_style
+        style = scene.display.code_style if scene.display.code_style in self._tabs else "tensorflow"
         for name, tab in self._tabs.items():
             tab.setChecked(name == style)
         if not self.session.dragging:
@@ -95,7 +100,9 @@ class CodePanel(Panel):
             show_if(self._titles[name], style == "all")
             if style in (name, "all"):
                 place = field.verticalScrollBar().value()
-                field.setPlainText(_script(run, steps, name))
-                field.verticalScrollBar().setValue(
-                    field.verticalScrollBar().maximum() if style == "all" else place
-                )
+                script = _script(run, steps, name)
+                if style == "all" and (descent := _DESCENT.search(script)):
+                    place = script.count("\n", 0, descent.start())
+                field.setCenterOnScroll(style == "all")  # so that any line can be the top one
+                field.setPlainText(script)
+                field.verticalScrollBar().setValue(place)
