@@ -83,6 +83,17 @@ class Plan:
     def steps_an_epoch(self) -> int:
         return math.ceil(self.landscape.rows / self.batch_size) if self.batch_size else 1
 
+    def epoch_at(self, steps: Floats | Ints | float) -> Floats:
+        """Passes over the data after these steps. Once a step takes all rows, it is a whole epoch."""
+        batched = np.minimum(steps, np.inf if self.all_rows_from is None else self.all_rows_from)
+        return np.asarray(batched / self.steps_an_epoch + (steps - batched))
+
+    def step_at(self, epochs: Floats | float) -> Floats:
+        """The inverse of `epoch_at`."""
+        last = np.inf if self.all_rows_from is None else self.all_rows_from / self.steps_an_epoch
+        batched = np.minimum(epochs, last)
+        return np.asarray(batched * self.steps_an_epoch + (epochs - batched))
+
     def batch_at(self, step: int) -> Ints | None:
         """The training rows of this step; None for all of them."""
         if self.batches is None or (self.all_rows_from is not None and step >= self.all_rows_from):

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import cached_property
 
 from gdviz.core.dataset import Dataset
@@ -14,7 +13,12 @@ from gdviz.runs.compare import run_names
 from gdviz.runs.run import Run
 from gdviz.runs.sweeps import Basins, RateSweep
 
-_ONE = Fraction(1)
+_ROUNDING = 1e-6  # of a step
+
+
+def _level_step(run: Run, step: int, other: Run, display: Display) -> float:
+    """The other run's step that is level with this one. Counted in epochs, they have seen as many rows."""
+    return float(other.plan.step_at(run.plan.epoch_at(step))) if display.epochs else step
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +53,11 @@ class Results:
 
     def last_step(self, display: Display) -> int:
         searching = display.ternary and self.runs[0] and self.runs[0].trace.size == 1
-        ends = (math.ceil(run.steps / self.pace(run, display)) for _number, run in self.numbered)
+        ends = (
+            math.ceil(_level_step(run, run.steps, self.runs[0] or run, display) - _ROUNDING)
+            for _number, run in self.numbered
+        )
         return max([ternary.STEPS if searching else 0, *ends])
-
-    def pace(self, run: Run, display: Display) -> Fraction:
-        """Its steps for one of the timeline's. Counted in epochs, all runs keep level with the first."""
-        first = self.runs[0] or run
-        return Fraction(run.plan.steps_an_epoch, first.plan.steps_an_epoch) if display.epochs else _ONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,8 @@ class Scene:
         return self.step_of(self.run)
 
     def step_of(self, run: Run) -> int:
-        return min(int(self.step * self.results.pace(run, self.display)), run.steps)
+        step = _level_step(self.results.runs[0] or run, self.step, run, self.display)
+        return min(int(step + _ROUNDING), run.steps)
 
     @property
     def last_step(self) -> int:
