@@ -13,6 +13,8 @@ VIEWS = {
     "sweep": N_("Rate sweep"),
     "weights": N_("Weights"),
     "basins": N_("Basins"),
+    "raw_map": N_("Raw map"),
+    "scaled_map": N_("Scaled map"),
 }
 PANELS = {
     "working": N_("Working"),
@@ -36,10 +38,11 @@ class Display:
     # Fit
     squares: bool = False
     feature: int | None = None  # of several, the one along the axis; None for the view of them all
+    fit_plane: bool = True  # two features are drawn in space
     adding: int = 1  # the class that a click adds
 
     # Cost vs W
-    weight: int = 0
+    weight: int | None = None  # None for the one that has most to do
     ternary: bool = False
 
     # Loss and Weights
@@ -50,7 +53,7 @@ class Display:
     # Cost map, Surface and Basins
     plane: tuple[int, int] = (0, -1)  # the parameters along the axes
     principal: bool = False  # the steepest and flattest directions instead
-    equal_axes: bool = False
+    equal_axes: bool = False  # even where that leaves only a slit of the valley
     turn: float = -35.0
     tilt: float = 28.0
 

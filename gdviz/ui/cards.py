@@ -42,6 +42,8 @@ _ABOUT = {
     "sweep": N_("Where the same run would end at other learning rates."),
     "weights": N_("Each parameter at each step, and its best value."),
     "basins": N_("Which valley each start leads to."),
+    "raw_map": N_("The cost map without scaling, in its true shape. Show it beside Scaled map."),
+    "scaled_map": N_("The cost map after scaling, in its true shape. Show it beside Raw map."),
 }
 _NARROWEST = 345  # a card, in pixels
 _NUDGES = {

@@ -10,6 +10,7 @@ from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.explain.working import Working, working_for
 from gdviz.runs.run import Run
+from gdviz.runs.slices import chosen_parameter
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel, scrolling
 from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
@@ -54,7 +55,7 @@ class WorkingPanel(Panel):
         return False
 
     def refresh(self, scene: Scene) -> None:
-        self._show(scene.run, scene.now, scene.display.weight)
+        self._show(scene.run, scene.now, chosen_parameter(scene.run, scene.display))
 
     @on_change
     def _show(self, run: Run, step: int, weight: int) -> None:
