@@ -68,5 +68,5 @@ def points(x: Sequence[float], y: Sequence[float]) -> Experiment:
 
 
 def first_points() -> Experiment:
-    """What a newcomer sees."""
-    return points([1, 2, 3, 4, 5, 6], [2.9, 3.1, 4.9, 4.7, 6.6, 6.5])
+    """What a newcomer sees. From zero, W rises to its best value without passing it."""
+    return points([1, 2, 3, 4, 5, 6], [2.0, 2.6, 5.2, 5.7, 8.2, 8.9])

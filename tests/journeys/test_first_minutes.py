@@ -32,7 +32,7 @@ def test_add_step_play_drag_undo_export(user, tmp_path):
     before, followed = user.session.experiment, []
     user.drag(
         "fit",
-        (6, 6.5),
+        (6, 8.9),
         (6, 1),
         during=lambda: followed.append((user.wait().run.data.y[5], user.plot("loss").axes)),
     )
@@ -41,7 +41,7 @@ def test_add_step_play_drag_undo_export(user, tmp_path):
     assert_allclose(parameters_of(user.run), best_line(user), rtol=1e-6)
     assert user.keys("Ctrl+Z").session.experiment is before
     assert user.keys("Ctrl+Y").run.data.y[5] == pytest.approx(1, abs=0.05)
-    assert user.click_at("fit", 1, 2.9, RIGHT).run.data.rows == 7
+    assert user.click_at("fit", 1, 2.0, RIGHT).run.data.rows == 7
 
     user.keys("Ctrl+E").press("Save…").pick_file(tmp_path / "내 그림")
     with Image.open(tmp_path / "내 그림.png") as picture:
@@ -83,19 +83,19 @@ def test_the_start_follows_the_line_the_point_and_the_map(user):
     user.drag("cost", (weight, cost), (1.2, cost))
     assert user.scene.step == 0 and user.run.plan.spec.start == pytest.approx((1.2, bias), abs=0.02)
 
-    user.drag("map", user.run.plan.spec.start, (0.9, 2.2))
-    assert user.run.plan.spec.start == pytest.approx((0.9, 2.2), abs=0.05)
+    user.drag("map", user.run.plan.spec.start, (0.9, 0.8))
+    assert user.run.plan.spec.start == pytest.approx((0.9, 0.8), abs=0.05)
 
 
 def test_auto_holds_still_in_a_drag_and_says_when_it_changes(user):
     rate, rates = user.result.learning_rate, []
-    user.drag("fit", (6, 6.5), (0.3, 6.5), during=lambda: rates.append(user.wait().result.learning_rate))
+    user.drag("fit", (6, 8.9), (0.3, 8), during=lambda: rates.append(user.wait().result.learning_rate))
     assert set(rates) == {rate} and user.result.learning_rate != rate and "auto rate changed" in user.message
 
 
 def test_an_earlier_drag_does_not_speak_over_a_table_that_opens(user):
     rate = user.result.learning_rate
-    assert user.drag("fit", (3, 4.9), (3, 3.5)).result.learning_rate == rate
+    assert user.drag("fit", (3, 5.2), (3, 3.5)).result.learning_rate == rate
     user.press("Open…").pick_file(EXAMPLES / "exams.csv")
     assert user.result.learning_rate != rate and "Predicting final from" in user.message
 

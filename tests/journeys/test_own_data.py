@@ -81,7 +81,7 @@ def test_cells_and_rows_are_edited_by_keyboard_in_step_with_the_plot(user):
     assert user.run.data.y[1] == 9.5 and user.plot("fit").shown.run.data.y[1] == 9.5
     assert user.keys("Ins").run.data.dropped.tolist() == [3] and cells(grid)[2] == ["", ""]
     assert user.keys("Delete", "Delete").run.data.x[:, 0].tolist() == [1, 2, 4, 5, 6]
-    assert user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z", "Ctrl+Z").run.data.y[1] == 3.1
+    assert user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z", "Ctrl+Z").run.data.y[1] == 2.6
 
 
 def test_predictions_for_typed_values_and_for_a_table(open_window, tmp_path):
