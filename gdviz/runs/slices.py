@@ -11,9 +11,11 @@ from gdviz.core.i18n import _
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.text import rounded
 from gdviz.landscapes.base import Landscape
+from gdviz.runs.framing import anchor, bowl, framed_steps
 from gdviz.runs.run import Run
 
 Span = tuple[float, float]
+_MOST_UNEQUAL = 10
 
 
 @lru_cache(maxsize=32)
@@ -30,18 +32,17 @@ def path_in(landscape: Landscape, run: Run, steps: Ints | int) -> Floats | None:
     return landscape.converted(run.landscape, run.trace.parameters[steps])
 
 
-def anchor(run: Run) -> Floats:
-    """The optimum, or where there is none, the place that descent has got to."""
-    if run.best is not None:
-        return run.best
-    return run.trace.parameters[0 if run.trace.ending == "diverged" else -1]
-
-
-def typical_cost(run: Run) -> float:
-    """The height that a picture of the bowl should reach: the start's, unless that is at the bottom."""
-    points = np.array([run.plan.start, anchor(run), 0 * run.plan.start])
-    start, bottom, zero = np.nan_to_num(run.landscape.sketch().cost(points), posinf=0)
-    return float(max(start, bottom + abs(bottom) / 2, 0.05 * zero)) or 1.0
+def chosen_parameter(run: Run, display: Display) -> int:
+    """The user's choice, or the weight that has most to do."""
+    landscape = run.landscape
+    if display.weight is not None:
+        return display.weight % landscape.size
+    weights = landscape.size - landscape.has_bias
+    if weights < 2 or landscape.optimum is None:
+        return 0
+    # From the default start, so that the choice holds still while the start is dragged.
+    way = landscape.optimum.parameters - landscape.default_start(run.plan.spec)
+    return int(landscape.shift(np.diag(way)[:weights]).argmax())
 
 
 def reach(run: Run, direction: Floats) -> float:
@@ -57,18 +58,18 @@ def reach(run: Run, direction: Floats) -> float:
     )
     distances = unit / pace * np.geomspace(1e-4, 1e3, 71)
     costs = landscape.sketch().cost(anchor(run) + np.multiply.outer([distances, -distances], direction))
-    high = costs.max(0) >= typical_cost(run)
+    high = costs.max(0) >= bowl(run)[1]
     return float(distances[high.argmax()] if high.any() else unit / pace)
 
 
 def visited(run: Run, runs: tuple[Run, ...], direction: Floats) -> Span:
-    """Where the runs go along a direction. One that flies off is left to leave the picture."""
+    """Where the runs go along a direction. Of the others, one that flies off may leave the picture."""
     ends = np.array([run.plan.start, anchor(run)]) @ direction
     low = float(ends.min())
     high = float(ends.max())
     room = 2 * max(high - low, reach(run, direction))
-    places = [ends]
-    for other in runs:
+    places = [ends, run.trace.parameters[framed_steps(run)] @ direction]
+    for other in (other for other in runs if other is not run):
         path = path_in(run.landscape, other, telling_steps(other.steps))
         if path is not None:
             along = path @ direction
@@ -78,29 +79,34 @@ def visited(run: Run, runs: tuple[Run, ...], direction: Floats) -> Span:
     return float(everywhere.min()), float(everywhere.max())
 
 
-def weight_span(run: Run, parameter: int) -> Span:
-    """Both walls of the parabola, with the start on one of them."""
-    direction = np.eye(run.trace.size)[parameter]
-    centre = float(anchor(run)[parameter])
-    half = max(reach(run, direction), 1.2 * abs(float(run.plan.start[parameter]) - centre))
-    return centre - half, centre + half
+def cost_through(
+    landscape: Landscape,
+    here: Floats,
+    cost: float,
+    parameter: int,
+    values: Floats,
+    slope: float | None = None,
+) -> Floats:
+    """The cost as one parameter moves from a point whose true cost, and perhaps slope, is known."""
+    sketch = landscape.sketch()
+    points = np.tile(here, (len(values) + 1, 1))
+    points[1:, parameter] = values
+    costs = sketch.cost(points)
+    if sketch is landscape:
+        return costs[1:]
+    # A curve from a sample of the rows is moved and tilted to touch the true point and tangent.
+    with np.errstate(over="ignore", invalid="ignore"):
+        tilt = 0.0 if slope is None else slope - float(sketch.gradient(here)[parameter])
+        return np.asarray(costs[1:] + cost - costs[0] + tilt * (values - here[parameter]))
 
 
 def cost_along(run: Run, step: int, parameter: int, values: Floats) -> tuple[Floats, float]:
     """The cost as one parameter moves from this step's, and its slope there, over all training rows."""
-    sketch = run.landscape.sketch()
     here = run.trace.parameters[step]
-    points = np.tile(here, (len(values) + 1, 1))
-    points[1:, parameter] = values
-    costs = sketch.cost(points)
     with np.errstate(over="ignore", invalid="ignore"):
-        estimate = float(sketch.gradient(here)[parameter])
-        slope = estimate if run.plan.batch_size else float(run.trace.gradient[step, parameter])
-        if sketch is run.landscape:
-            return costs[1:], slope
-        # A curve from a sample of the rows is moved and tilted to touch the true point and tangent.
-        tilt = (slope - estimate) * (values - here[parameter])
-        return costs[1:] + run.trace.cost[step] - costs[0] + tilt, slope
+        gradient = run.landscape.sketch().gradient(here) if run.plan.batch_size else run.trace.gradient[step]
+    slope = float(gradient[parameter])
+    return cost_through(run.landscape, here, run.trace.cost[step], parameter, values, slope), slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,14 +140,20 @@ class Plane:
         base = self.origin if beside is None else beside
         return base + (places - self.project(base)) @ self.basis
 
-    def spans(self, run: Run, runs: tuple[Run, ...]) -> tuple[Span, Span]:
+    def fits_true_shape(self, run: Run) -> bool:
+        """With equal units both ways, the valley is still wide enough to see into."""
+        reaches = [reach(run, direction) for direction in self.basis]
+        return max(reaches) <= _MOST_UNEQUAL * min(reaches)
+
+    def spans(self, run: Run, runs: tuple[Run, ...], equal: bool = False) -> tuple[Span, Span]:
+        """With `equal` units, a long valley's ends are left out, or the path would shrink to a speck."""
+        reaches = [reach(run, direction) for direction in self.basis]
         spans = []
-        for direction in self.basis:
+        for direction, far in zip(self.basis, reaches, strict=True):
             low, high = visited(run, runs, direction)
             centre = float(self.origin @ direction)
-            far = reach(run, direction)
             if run.landscape.extent(direction) is None:
-                margin = max(0.3 * (high - low), 0.3 * far)
+                margin = max(0.3 * (high - low), 0.3 * (min(far, 2 * min(reaches)) if equal else far))
                 spans.append((low - margin, high + margin))
             else:
                 spans.append((min(low - 0.1 * far, centre - far), max(high + 0.1 * far, centre + far)))

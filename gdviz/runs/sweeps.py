@@ -11,8 +11,9 @@ from gdviz.engine.plan import Plan
 from gdviz.landscapes.curvature import StableLimit
 from gdviz.runs.auto import auto_rate
 from gdviz.runs.compare import at_rate
+from gdviz.runs.framing import anchor
 from gdviz.runs.run import Run
-from gdviz.runs.slices import Plane, Span, anchor
+from gdviz.runs.slices import Plane, Span
 
 _USUAL_STEPS = 500
 _WORK = 1.5e9  # rows × parameters × steps × runs of a whole sweep: a few seconds

@@ -8,8 +8,8 @@ from gdviz.core.arrays import Floats
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.text import short
+from gdviz.runs.framing import anchor
 from gdviz.runs.run import Run
-from gdviz.runs.slices import anchor
 
 STEPS = 40  # each keeps two thirds of the bracket, which leaves 1e-7 of it
 

@@ -20,6 +20,8 @@ class Theme:
     valley: str  # the cost map, from its floor...
     ridge: str  # ...to its top
     contour: str
+    low: str  # the surface, from its bottom...
+    high: str  # ...to its rim
     classes: tuple[str, str]
     runs: tuple[str, ...]
     tones: dict[str, tuple[str, str]]  # a bar's fill and border
@@ -44,6 +46,8 @@ LIGHT = Theme(
     valley="#fbfcfd",
     ridge="#b7c4d8",
     contour="#7d8ba1",
+    low="#fff4c2",
+    high="#8a5fa8",
     classes=("#d9730d", "#6b50d8"),
     runs=("#0b6bcb", "#d9730d", "#b5489b", "#0f93a8", "#8f7a00", "#c23b4a", "#6b50d8", "#5d6877"),
     tones={
@@ -67,6 +71,8 @@ DARK = Theme(
     valley="#171c24",
     ridge="#3d4b61",
     contour="#75849b",
+    low="#2a2350",
+    high="#c2a06a",
     classes=("#ffa24d", "#ad9bff"),
     runs=("#5aa9ff", "#ffa24d", "#f08ad6", "#4fd0e0", "#d9c548", "#ff7d8b", "#ad9bff", "#b3bdcb"),
     tones={

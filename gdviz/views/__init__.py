@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
-from gdviz.views import basins, cost, cost_map, fit, loss, surface, sweep, weights
+from gdviz.views import basins, cost, cost_map, fit, loss, scaling_maps, surface, sweep, weights
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
@@ -16,6 +16,8 @@ _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "sweep": sweep.choose,
     "weights": lambda _scene: weights.WeightsView(),
     "basins": basins.choose,
+    "raw_map": lambda scene: scaling_maps.choose(scene, scaled=False),
+    "scaled_map": lambda scene: scaling_maps.choose(scene, scaled=True),
 }
 
 
@@ -27,7 +29,7 @@ def view_for(name: str, scene: Scene, last: View | None = None) -> View:
         return Message(_("Add a point in Fit, or open a table.") if is_empty else scene.results.refusals[0])
     if name == "fit" and data is None:
         return Message(_("There is no data here, only a cost. See Cost map."))
-    if name in ("map", "surface", "basins") and scene.run.trace.size < 2:
+    if name in ("map", "surface", "basins", "raw_map", "scaled_map") and scene.run.trace.size < 2:
         return Message(_("With one parameter, Cost vs W is the whole landscape. Fit a bias b to see two."))
     view = _CHOOSERS[name](scene)
     return last if last and last == view else view

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from gdviz.core.arrays import Floats
 from gdviz.core.frame import Field
+from gdviz.core.i18n import _
 
 Scale = Literal["linear", "log", "steps"]  # "steps" is logarithmic, but has room for step 0
 _FAR = 1e300
@@ -35,6 +36,10 @@ class Axis:
             high += half
         pad = margin * (high - low)
         return cls(name, low - pad, high + pad, scale, margin=margin / (1 + 2 * margin))
+
+    @property
+    def title(self) -> str:
+        return self.name if self.scale == "linear" else _("{name} (log scale)").format(name=self.name)
 
     @property
     def span(self) -> float:
@@ -65,6 +70,7 @@ class Axes:
     y: Axis
     equal: bool = False  # one unit is as long across as it is up
     shrinks: bool = True  # False where the user is placing points
+    widened: bool = False  # upwards, for a run's hops; even axes that never shrink give that back
     drawn: bool = True  # False for a view that draws its own
 
     def is_like(self, other: "Axes") -> bool:
@@ -77,14 +83,15 @@ class Axes:
     def settled(self, wanted: "Axes") -> "Axes":
         """The wanted axes, but with each range as it is for as long as that still serves."""
 
-        def settle(old: Axis, new: Axis) -> Axis:
+        def settle(old: Axis, new: Axis, shrinks: bool) -> Axis:
             inset = (0.6 * new.margin + 1e-9) * new.span
             holds = old.low <= new.low + inset and new.high - inset <= old.high
-            if not wanted.shrinks:
+            if not shrinks:
                 return old if holds else new.between(min(old.low, new.low), max(old.high, new.high))
             return old if holds and new.span > (0.6 if new.margin else 0.999) * old.span else new
 
-        return replace(wanted, x=settle(self.x, wanted.x), y=settle(self.y, wanted.y))
+        x = settle(self.x, wanted.x, wanted.shrinks)
+        return replace(wanted, x=x, y=settle(self.y, wanted.y, wanted.shrinks or self.widened))
 
 
 BLANK = Axes(Axis("", 0, 1), Axis("", 0, 1), drawn=False)

@@ -43,14 +43,14 @@ class BasinsView(FlatPlaneView):
         others = [("card", _HUES[place % 5], 0.16 + 0.09 * (place % 3)) for place in range(valleys.max())]
         colours: list[Colour] = ["grid", ("card", "best", 0.6), *others]
         stops = tuple((colour, 1.0) for colour in colours)
-        yield Image("valleys", valleys.astype(float) + 1, stops, xy(*_basins(scene).spans))
+        yield Image("future valleys", valleys.astype(float) + 1, stops, xy(*_basins(scene).spans))
         yield from self.whole_paths(scene)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         yield from self.paths(scene, viewport)
         share = f"{np.mean(_basins(scene).valleys == 0):.0%}"
         text = _("green: {share} of starts reach the best fit").format(share=share)
-        yield Caption("share", text, "ink", top_left=True)
+        yield Caption("future share", text, "ink", top_left=True)
         yield self.start_label(scene, viewport)
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:

@@ -35,7 +35,11 @@ def contours(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Co
     else:
         places = low + size * np.stack(np.meshgrid(np.linspace(0, 1, 90), np.linspace(0, 1, 50)), -1)
     sketch = landscape.sketch(400)
-    costs = np.nan_to_num(sketch.cost(plane.lift(places)), nan=1e300, posinf=1e300)
+    costs = sketch.cost(plane.lift(places))
+    defined = np.isfinite(costs)
+    if not defined.any():
+        return Contours([], [])
+    costs = np.where(defined, costs, costs[defined].min())
     # The root of a bowl is a cone, which straight lines between grid points follow exactly.
     heights = np.sqrt(costs - costs.min())
     if landscape.convex:
@@ -45,7 +49,8 @@ def contours(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Co
         levels = heights.max() * np.sqrt(_SHARES)
     if not 0 < levels[0] < heights.max():
         return Contours([], [])
-    tracer = contour_generator(places[..., 0], places[..., 1], heights, fill_type="OuterOffset")
+    blanked = np.ma.masked_array(heights, ~defined)
+    tracer = contour_generator(places[..., 0], places[..., 1], blanked, fill_type="OuterOffset")
     edges = [-1.0, *levels, np.inf]
     bands = [
         [ring for points, ends in zip(*band, strict=True) for ring in np.split(points, ends[1:-1])]

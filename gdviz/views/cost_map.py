@@ -1,14 +1,19 @@
 """Cost map: lines of equal cost over two parameters, with the paths on them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from gdviz.core.display import Display
 from gdviz.core.i18n import _
+from gdviz.core.text import rounded, short
+from gdviz.runs.run import Run
+from gdviz.runs.slices import Plane
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.contours import LEVELS, contours
-from gdviz.views.marks import Arrow, Label, Line, Region
+from gdviz.views.marks import Arrow, Caption, Label, Line, Region
 from gdviz.views.plane import FlatPlaneView
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
@@ -16,14 +21,24 @@ from gdviz.views.viewport import Viewport, xy
 _DOWNHILL = 44  # pixels
 
 
+def _fits_true_shape(run: Run, display: Display) -> bool:
+    return Plane.of(run, display).fits_true_shape(run)
+
+
 class MapView(FlatPlaneView):
+    def __init__(self) -> None:
+        self._fits_true_shape = lru_cache(maxsize=1)(_fits_true_shape)
+
     def axes(self, scene: Scene) -> Axes:
         plane = self.plane(scene)
-        named = zip(plane.names, plane.spans(scene.run, scene.runs), strict=True)
+        equal = scene.display.equal_axes or self._fits_true_shape(scene.run, scene.display)
+        named = zip(plane.names, plane.spans(scene.run, scene.runs, equal), strict=True)
         x, y = (Axis.over(name, *span, 0.04) for name, span in named)
-        return Axes(x, y, equal=scene.display.equal_axes)
+        return Axes(x, y, equal=equal)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        if self._fits_true_shape(scene.run, scene.display):
+            return super().options(scene)
         return [*super().options(scene), Switch(_("equal axes"), "equal_axes")]
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -41,15 +56,30 @@ class MapView(FlatPlaneView):
         step = scene.now
         here = plane.project(trace.parameters[step])
         tip = None
-        if step < scene.run.steps and viewport.inside(viewport.pixels(here)):
+        if (step < scene.run.steps or not step) and viewport.inside(viewport.pixels(here)):
             spans = xy(viewport.axes.x.span, viewport.axes.y.span)
             downhill = -plane.project(trace.gradient[step]) / spans
-            if downhill.any():
+            best = scene.run.best
+            has_arrived = (
+                best is not None and viewport.distance(plane.project(best), viewport.pixels(here)) < 6
+            )
+            if downhill.any() and not has_arrived:
                 downhill /= np.abs(downhill).max()
                 tip = here + _DOWNHILL / np.hypot(*downhill * viewport.size) * downhill * spans
                 yield Arrow("downhill", here, tip, "ink", 1.2)
-            yield Arrow("step", here, plane.project(trace.parameters[step + 1]), "accent", 2.4)
+            if step < scene.run.steps:
+                yield Arrow("future step", here, plane.project(trace.parameters[step + 1]), "accent", 2.4)
         yield from self.paths(scene, viewport)
+        if not viewport.axes.equal:
+            across, up = viewport.size / [viewport.axes.x.span, viewport.axes.y.span]
+            text = (
+                _("not the true shape: stretched {times}× sideways")
+                if across > up
+                else _("not the true shape: stretched {times}× upwards")
+            )
+            yield Caption(
+                "stretch", text.format(times=short(rounded(max(across / up, up / across), 2))), "ink"
+            )
         yield self.start_label(scene, viewport)
         if tip is not None and step < 20:
             yield Label("downhill", _("downhill"), tip, "ink")

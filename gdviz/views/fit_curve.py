@@ -9,17 +9,32 @@ from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Dataset
 from gdviz.core.i18n import _
 from gdviz.core.models import MODELS
+from gdviz.runs.framing import FIRST_HOPS, zigzags
 from gdviz.runs.run import Run
 from gdviz.state.edits import Edit
 from gdviz.state.scene import Scene
 from gdviz.views import points
 from gdviz.views.axes import Axes, Axis
-from gdviz.views.marks import DOTTED, SIDES, Caption, Dots, Label, Line, Polygons, Prompt, Segments, run_line
+from gdviz.views.hops import hop_arrows
+from gdviz.views.marks import (
+    DOTTED,
+    SIDES,
+    Caption,
+    Dots,
+    Label,
+    Line,
+    Polygons,
+    Prompt,
+    Segments,
+    run_dot,
+    run_line,
+)
 from gdviz.views.points import PointsView, cell_value, classes_in, data_axis, data_of
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
 _MOST_RESIDUALS = 300
+_HOP_ROOM = 8  # heights of the data; a hop that goes further would squash the points
 _EARLIER = (0.3, 0.2, 0.12, 0.07)  # how strongly the lines of earlier steps show
 
 
@@ -55,6 +70,27 @@ def _earlier_steps(step: int) -> list[int]:
     return [step - back if step <= 12 else int(step * 0.55**back) for back in backs]
 
 
+def _hop_heights(scene: Scene, x: Floats) -> Floats:
+    """The model at these places, at the start and after each first hop. Nothing, unless they zigzag."""
+    rows = _rows_at(scene, x)
+    first = scene.run.trace.parameters[: FIRST_HOPS + 1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        heights = np.array([scene.run.predictor.predict(rows, parameters) for parameters in first])
+        return heights if zigzags(heights[:, np.ptp(heights, axis=0).argmax()]) else heights[:0]
+
+
+def _hops(scene: Scene, ends: Floats) -> Marks:
+    """An arrow from each line to the next, side by side, towards the end of the data that swings most."""
+    x = np.linspace(ends[0], ends[1], 4 * FIRST_HOPS)
+    heights = _hop_heights(scene, x)
+    if not len(heights):
+        return
+    swings_right = np.ptp(heights[:, -1]) >= np.ptp(heights[:, 0])
+    for step in range(min(scene.now, FIRST_HOPS)):
+        place = step + (len(x) - FIRST_HOPS - 1 if swings_right else 1)
+        yield from hop_arrows([step, step + 1], xy(x[place], heights[step : step + 2, place]))
+
+
 class CurveView(PointsView):
     def __init__(self) -> None:
         super().__init__()
@@ -83,14 +119,23 @@ class CurveView(PointsView):
             value = data.target.show(classes_in(scene)[1])
             name = _("probability of {name} = {value}").format(name=data.target.name, value=value)
             return Axes(x, Axis(name, -0.15, 1.3, is_share=True), shrinks=False)
+        widened = False
         if scene.has_run and data.target.kind == "number":
             # Show where the line starts, unless that would squash the points.
             start = scene.run.predictor.predict(_rows_at(scene, ends), scene.run.plan.start)
-            near = start[np.abs(start - (low + high) / 2) <= 3.5 * (high - low)]
+            middle = (low + high) / 2
+            room = _HOP_ROOM * (high - low)
+            near = start[np.abs(start - middle) <= 3.5 * (high - low)]
             low = near.min(initial=low)
             high = near.max(initial=high)
+            for hop in _hop_heights(scene, ends):
+                if not np.abs(hop - middle).max() <= room:
+                    break
+                widened = True
+                low = min(low, hop.min())
+                high = max(high, hop.max())
         y = data_axis(data.target, low, high)
-        return Axes(x, y.between(y.low, y.high + 0.08 * y.span), shrinks=False)
+        return Axes(x, y.between(y.low, y.high + 0.08 * y.span), shrinks=False, widened=widened)
 
     def note(self, scene: Scene) -> str:
         return _("other features at their means") if len(data_of(scene).features) > 1 else ""
@@ -113,8 +158,16 @@ class CurveView(PointsView):
             return
         run = scene.run
         x, y = self.places(scene)
-        for step, alpha in zip(_earlier_steps(scene.now), _EARLIER, strict=False):
-            yield run_line("earlier", _curve(scene, viewport, run, run.trace.parameters[step]), 0, 1.5, alpha)
+        current = _curve(scene, viewport, run, run.trace.parameters[scene.now])
+        a_pixel = viewport.axes.y.span / viewport.size[1]
+        hops = []
+        if 0 < scene.now <= FIRST_HOPS:  # while all their lines are drawn
+            hops = list(_hops(scene, self.extents(run.data)[_feature(scene)]))
+        earlier = zip(_earlier_steps(scene.now), _EARLIER, strict=False)
+        for step, alpha in [(step, 0.25) for step in range(scene.now)] if hops else earlier:
+            curve = _curve(scene, viewport, run, run.trace.parameters[step])
+            if not np.abs(curve - current).max() < a_pixel:  # or the current line would cover it
+                yield run_line("earlier", curve, 0, 1.5, alpha)
         if len(x) <= _MOST_RESIDUALS:
             yield Dots("keep clear", xy(x, y), None, 5)
             if len(run.data.features) == 1:
@@ -123,8 +176,13 @@ class CurveView(PointsView):
         if best is not None:
             yield Line("best", best, "best", 2.2, dashes=DOTTED)
         for number, each in scene.results.numbered:
-            curve = _curve(scene, viewport, each, each.trace.parameters[scene.step_of(each)])
+            parameters = each.trace.parameters[scene.step_of(each)]
+            curve = _curve(scene, viewport, each, parameters) if number else current
             yield run_line("model", curve, number, 3)
+            low, high = viewport.ranges[:, 1]
+            if curve[:, 1].min() > high or curve[:, 1].max() < low:
+                yield run_dot(curve[len(curve) // 2], number)  # its marker at the edge tells where it went
+        yield from hops
         yield from points.rings(scene, x, y)
         yield points.equation_caption(scene, viewport)
         if best is not None:

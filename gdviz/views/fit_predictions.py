@@ -12,7 +12,7 @@ from gdviz.landscapes.predictor import Examples
 from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
-from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line
+from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, run_dot
 from gdviz.views.points import equation_caption, extents, feature_pick
 from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Viewport, xy
@@ -24,6 +24,12 @@ def _actual(examples: Examples, rows: Ints) -> Floats:
     y = examples.y[rows]
     # Two classes would make two thin stripes, so each row is set aside by a fixed amount.
     return y if examples.classes is None else y + 0.3 * (rows * 0.618034 % 1 - 0.5)
+
+
+def has_plane(scene: Scene) -> bool:
+    """The rows can be drawn in space as well."""
+    data = scene.run.data
+    return len(data.features) == len(data.inputs) == 2 and scene.run.predictor.examples.classes is None
 
 
 class PredictionsView(View):
@@ -52,7 +58,7 @@ class PredictionsView(View):
         return _("{shown} of {rows} rows").format(shown=_MOST, rows=f"{rows:,}") if rows > _MOST else ""
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        return feature_pick(scene)
+        return [*feature_pick(scene), *[Switch(_("plane"), "fit_plane")] * has_plane(scene)]
 
     def backdrop_key(self, scene: Scene) -> Hashable:
         return None
@@ -76,6 +82,8 @@ class PredictionsView(View):
         shown = points(run, rows)
         is_test = examples.is_test[rows]
         yield Dots("rows", shown[~is_test], "accent", radius, alpha=0.8 if len(rows) <= 150 else 0.5)
+        if not np.any(viewport.inside(viewport.pixels(shown))):
+            yield run_dot(shown[len(shown) // 2], 0)  # its marker at the edge tells where they went
         yield Dots("test", shown[is_test], None, radius, "ink", rim_width=1.1)
         if (batch := run.plan.batch_at(scene.now)) is not None:
             batch = examples.train.index[batch[:200]]

@@ -7,13 +7,14 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
+from gdviz.runs.framing import framed_steps
 from gdviz.runs.run import Run
 from gdviz.runs.slices import telling_steps
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, crosses, run_dot, run_line
-from gdviz.views.over_steps import StepsView, per_unit, so_far, step_axis, step_under, whole
-from gdviz.views.view import Marks, Pick, Switch
+from gdviz.views.over_steps import StepsView, on_axis, so_far, step_axis, step_under, whole
+from gdviz.views.view import Marks, Pick, Switch, hides_answers
 from gdviz.views.viewport import Pixel, Viewport, xy
 
 _TEST_DASHES = (1.5, 2.2)
@@ -26,6 +27,7 @@ def _test_costs(run: Run) -> Floats | None:
 
 def _cost_range(run: Run, test: Floats | None) -> tuple[float, float]:
     costs = run.trace.cost[telling_steps(run.steps)]
+    costs = costs[np.isfinite(costs)]
     floor = max(run.landscape.negligible_cost, 1e-14 * costs[0], 1e-300)
     low = (
         min(costs.min(), run.best_cost)
@@ -39,11 +41,24 @@ def _cost_range(run: Run, test: Floats | None) -> tuple[float, float]:
     return max(float(low), floor), max(float(high), floor)
 
 
+def _goes_negative(scene: Scene) -> bool:
+    """Then the cost has no logarithm."""
+    return any(_lowest(run) < 0 for run in scene.runs)
+
+
+def _lowest(run: Run) -> float:
+    costs = run.trace.cost[framed_steps(run)]
+    return float(min(costs.min(), np.inf if run.best_cost is None else run.best_cost))
+
+
 class LossView(StepsView):
     def __init__(self) -> None:
         self._test_costs = lru_cache(maxsize=8)(_test_costs)  # one for each run
 
     def axes(self, scene: Scene) -> Axes:
+        if _goes_negative(scene):
+            highest = max(run.trace.cost[framed_steps(run)].max() for run in scene.runs)
+            return Axes(step_axis(scene), Axis.over(_("cost"), min(map(_lowest, scene.runs)), highest, 0.07))
         ranges = np.array([_cost_range(run, self._test_costs(run)) for run in scene.runs])
         low = ranges[:, 0].min()
         high = ranges[:, 1].max()
@@ -54,36 +69,41 @@ class LossView(StepsView):
         return Axes(step_axis(scene), Axis.over(_("cost"), 0, high, 0.05))
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        if (scene.run.best_cost or 0) < 0 or min(scene.run.trace.cost[[0, -1]]) < 0:
+            return super().options(scene)
         return [Switch(_("log cost"), "log_cost"), *super().options(scene)]
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         if (batch_cost := scene.run.trace.batch_cost) is not None:
-            yield Line("batch", whole(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
+            yield Line("future batch", whole(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
         for number, run in scene.results.numbered:
-            yield run_line("whole cost", whole(scene, viewport, run, run.trace.cost), number, 1.5, 0.35)
+            yield run_line("future cost", whole(scene, viewport, run, run.trace.cost), number, 1.5, 0.35)
         if (test := self._test_curve(scene)) is not None:
-            yield Line("whole test", test, "ink", 1.3, 0.25, _TEST_DASHES)
+            yield Line("future test", test, "ink", 1.3, 0.25, _TEST_DASHES)
 
     def _test_curve(self, scene: Scene) -> Floats | None:
         run = scene.run
         costs = self._test_costs(run)
-        return None if costs is None else xy(telling_steps(run.steps) / per_unit(scene, run), costs)
+        return None if costs is None else xy(on_axis(scene, run, telling_steps(run.steps)), costs)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         main = scene.run
         floor, ceiling = viewport.ranges[:, 1]
         if main.best_cost is not None:
             yield Line("best", viewport.horizontal(main.best_cost), "best", 2, dashes=DOTTED)
+        if main.trace.batch_cost is not None and hides_answers(scene):
+            yield Line("batch", so_far(scene, viewport, main, main.trace.batch_cost), "accent", 1, 0.2)
         if (test := self._test_curve(scene)) is not None:
-            yield Line("test", test[telling_steps(main.steps) <= scene.now], "ink", 1.6, 1, _TEST_DASHES)
+            test = test[telling_steps(main.steps) <= scene.now]
+            yield Line("test", test, "ink", 1.6, 1, _TEST_DASHES)
         for number, run in scene.results.numbered:
             yield run_line("cost", so_far(scene, viewport, run, run.trace.cost), number)
         yield from _log(scene, viewport)
         for number, run in scene.results.numbered:
             step = scene.step_of(run)
             cost = run.trace.cost[step]
-            height = cost if cost > run.landscape.negligible_cost else max(cost, floor)
-            yield run_dot(xy(step / per_unit(scene, run), height), number)
+            height = max(cost, floor) if 0 <= cost <= run.landscape.negligible_cost else cost
+            yield run_dot(xy(on_axis(scene, run, step), height), number)
         if main.best_cost is not None and floor <= main.best_cost <= ceiling:
             anchors = xy(viewport.axes.x.across(6)[[0, 2, 5]], main.best_cost)
             yield Label("best", _("best possible"), anchors, "best")
@@ -98,7 +118,7 @@ class LossView(StepsView):
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         run = scene.run
         step = min(step_under(scene, viewport, pixel), run.steps)
-        point = xy(step / per_unit(scene, run), run.trace.cost[step])
+        point = xy(on_axis(scene, run, step), run.trace.cost[step])
         yield Line("pointer", viewport.vertical(point[0]), "border", 1)
         yield Dots("pointer", point, "card", 4, "ink")
         text = _("step {step}\ncost {cost}").format(
@@ -111,11 +131,10 @@ def _log(scene: Scene, viewport: Viewport) -> Marks:
     """The user's own log, over the right run."""
     if (check := scene.check) is None:
         return
-    unit = per_unit(scene, scene.run)
     stride = -(-len(check.costs) // 300) or 1
-    yield crosses(xy(check.cost_steps[::stride] / unit, check.costs[::stride]))
+    yield crosses(xy(on_axis(scene, scene.run, check.cost_steps[::stride]), check.costs[::stride]))
     if check.first_wrong_step is not None:
-        x = check.first_wrong_step / unit
+        x = float(on_axis(scene, scene.run, check.first_wrong_step))
         yield Line("departure", viewport.vertical(x), "danger", 1.2, dashes=(4, 3))
         yield Label("departure", _("departs here"), xy(x, viewport.axes.y.across(3)[1]), "danger")
     if len(check.costs):

@@ -20,6 +20,7 @@ SIDES = ((1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (1, 0), (-1, 0), (0, 1))
 @dataclass(frozen=True, eq=False)
 class Mark:
     name: str  # what it stands for, such as "tangent"; users never see it
+    # Those that give an answer away start with "best", "future" or "limit".
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,8 @@ class Arrow(Mark):
     end: Floats
     colour: Colour
     width: float = 1.8
+    gap: float = 0.0  # it stops short by this, to leave a dot at its end in sight
+    bow: float = 0.0  # its middle rises by this share of its length
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,7 @@ class Dots(Mark):
     rim_width: float = 1.5
     shape: Literal["circle", "cross", "star"] = "circle"
     clipped: bool = True  # with False, one on the edge of the plot is whole
+    kept: bool = False  # one that is outside the plot has a marker at the edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,11 +126,11 @@ def run_line(name: str, points: Floats, number: int, width: float = 2.6, alpha: 
 
 
 def run_dot(point: Floats, number: int, radius: float = 6.2) -> Dots:
-    return Dots("now", point, f"run{number}", 4.2 if number else radius, "card", clipped=False)
+    return Dots("now", point, f"run{number}", 4.2 if number else radius, "card", clipped=False, kept=True)
 
 
 def star(point: Floats) -> Dots:
-    return Dots("best", point, "best", 9, "card", rim_width=0.8, shape="star", clipped=False)
+    return Dots("best", point, "best", 9, "card", rim_width=0.8, shape="star", clipped=False, kept=True)
 
 
 def crosses(points: Floats) -> Dots:

@@ -18,27 +18,37 @@ from gdviz.views.viewport import Pixel, Viewport, xy
 _BINS = 220
 
 
-def per_unit(scene: Scene, run: Run) -> int:
-    """Steps in one unit of the axis."""
-    return run.plan.steps_an_epoch if scene.display.epochs else 1
+def on_axis(scene: Scene, run: Run, steps: Floats | Ints | float) -> Floats:
+    """Steps in the unit of the axis."""
+    return run.plan.epoch_at(steps) if scene.display.epochs else np.asarray(steps, float)
+
+
+def _as_steps(scene: Scene, run: Run, places: Floats) -> Floats:
+    return run.plan.step_at(places) if scene.display.epochs else places
 
 
 def step_axis(scene: Scene) -> Axis:
-    last = max(run.steps / per_unit(scene, run) for run in scene.runs)
+    last = max(float(on_axis(scene, run, run.steps)) for run in scene.runs)
     name = _("epoch") if scene.display.epochs else _("step")
     scale: Scale = "steps" if scene.display.log_steps else "linear"
     axis = Axis.over(name, 0, max(last, 1e-9) if last else 1, scale=scale)
     return replace(axis, whole=last >= 1)
 
 
-@lru_cache(maxsize=32)
-def _edges(axis: Axis, unit: int, steps: int) -> Ints:
-    edges = np.floor(axis.across(_BINS) * unit).clip(0, steps)
+def _edges(places: Floats, steps: int) -> Ints:
+    edges = np.floor(places + 1e-6).clip(0, steps)
     return np.unique(np.append(edges, min(edges[-1] + 1, steps))).astype(np.int64)
 
 
+@lru_cache(maxsize=32)
+def _step_edges(axis: Axis, steps: int) -> Ints:
+    return _edges(axis.across(_BINS), steps)
+
+
 def steps_in_view(scene: Scene, viewport: Viewport, run: Run) -> Ints:
-    return _edges(viewport.axes.x, per_unit(scene, run), run.steps)
+    if scene.display.epochs:
+        return _edges(run.plan.step_at(viewport.axes.x.across(_BINS)), run.steps)
+    return _step_edges(viewport.axes.x, run.steps)
 
 
 def peaks(values: Floats, edges: Ints) -> tuple[Floats, Floats]:
@@ -65,16 +75,16 @@ def so_far(scene: Scene, viewport: Viewport, run: Run, values: Floats) -> Floats
     step = scene.step_of(run)
     edges = steps_in_view(scene, viewport, run)
     steps, heights = peaks(values[: step + 1], np.append(edges[edges < step], step))
-    return xy(steps / per_unit(scene, run), heights)
+    return xy(on_axis(scene, run, steps), heights)
 
 
 def whole(scene: Scene, viewport: Viewport, run: Run, values: Floats) -> Floats:
     steps, heights = peaks(values, steps_in_view(scene, viewport, run))
-    return xy(steps / per_unit(scene, run), heights)
+    return xy(on_axis(scene, run, steps), heights)
 
 
 def step_under(scene: Scene, viewport: Viewport, pixel: Pixel) -> int:
-    return int(np.clip(np.round(viewport.values(pixel)[0] * per_unit(scene, scene.run)), 0, scene.last_step))
+    return int(np.clip(np.round(_as_steps(scene, scene.run, viewport.values(pixel)[0])), 0, scene.last_step))
 
 
 class StepsView(View):

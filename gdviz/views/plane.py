@@ -8,10 +8,12 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
+from gdviz.runs.framing import FIRST_HOPS, framed_steps, zigzags
 from gdviz.runs.run import Run
 from gdviz.runs.slices import Plane, path_in, plane_parameters, telling_steps
 from gdviz.state.edits import Edit
 from gdviz.state.scene import Scene
+from gdviz.views.hops import hop_arrows
 from gdviz.views.marks import Dots, Label, crosses, run_dot, run_line, star
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, View, starting_at
 from gdviz.views.viewport import Pixel, Viewport
@@ -21,8 +23,7 @@ def _path(scene: Scene, plane: Plane, run: Run, last: int) -> Floats | None:
     steps = telling_steps(run.steps)
     steps = np.append(steps[steps < last], last)
     if run.trace.ending == "diverged":  # its later swings would only paint over the map
-        far = np.flatnonzero(run.trace.cost[steps] > 300 * run.trace.cost[0])
-        steps = steps[: far[0] + 1] if len(far) else steps
+        steps = steps[steps <= framed_steps(run)[-1] + 2]
     path = path_in(scene.run.landscape, run, steps)
     with np.errstate(over="ignore", invalid="ignore"):
         return None if path is None else plane.project(path)
@@ -35,6 +36,15 @@ def plane_paths(scene: Scene, plane: Plane, *, whole: bool) -> list[tuple[int, F
         for number, run in scene.results.numbered
     )
     return [(number, path) for number, path in paths if path is not None]
+
+
+def now_on(scene: Scene, plane: Plane, number: int) -> Floats:
+    """Where a run is. The path of one that blows up stops short of that."""
+    run = scene.results.runs[number]
+    assert run is not None
+    parameters = path_in(scene.run.landscape, run, scene.step_of(run))
+    assert parameters is not None
+    return plane.project(parameters)
 
 
 class PlaneView(View):
@@ -69,19 +79,26 @@ class FlatPlaneView(PlaneView):
 
     def whole_paths(self, scene: Scene) -> Marks:
         for number, path in plane_paths(scene, self.plane(scene), whole=True):
-            yield run_line("whole path", path, number, 1.3, 0.4)
+            yield run_line("future path", path, number, 1.3, 0.4)
 
     def paths(self, scene: Scene, viewport: Viewport) -> Marks:
         plane = self.plane(scene)
         if scene.run.best is not None:
             yield star(plane.project(scene.run.best))
+        hops = any(map(zigzags, plane.project(scene.run.trace.parameters[: FIRST_HOPS + 1]).T))
         for number, path in plane_paths(scene, plane, whole=False):
-            yield run_line("path", path, number, 2.2)
+            if hops and not number:
+                # Hops across a valley lie along one line, where straight arrows would hide each other.
+                first = path[: FIRST_HOPS + 1]
+                yield from hop_arrows(list(range(len(first))), first, gap=3, bow=0.2)
+                yield run_line("path", path[FIRST_HOPS:], number, 1.0)
+            else:
+                yield run_line("path", path, number, 2.2)
             if not number:
                 yield Dots("first steps", path[1:12], "accent", 2.6)
                 radius = 7.5 if viewport.live else 4
                 yield Dots("start", path[0], "card", radius, "accent", rim_width=2.2, clipped=False)
-            yield run_dot(path[-1], number, 5.8 if scene.now else 4.2)
+            yield run_dot(now_on(scene, plane, number), number, 5.8 if scene.now else 4.2)
         if scene.check is not None:
             yield crosses(plane.project(scene.run.landscape.from_data(scene.check.parameters[:300])))
 

@@ -1,6 +1,6 @@
 """Surface: the cost map as a bowl that can be turned, drawn without OpenGL."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -10,16 +10,18 @@ from gdviz.core.display import Display
 from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.runs.slices import Plane
-from gdviz.state.edits import Edit, change_display
 from gdviz.state.scene import Results, Scene
+from gdviz.views import space
 from gdviz.views.axes import Axis
-from gdviz.views.marks import Caption, Label, Polygons, run_dot, run_line, star
-from gdviz.views.plane import PlaneView, plane_paths
-from gdviz.views.view import Drag, Marks
-from gdviz.views.viewport import Pixel, Viewport
+from gdviz.views.contours import contours
+from gdviz.views.marks import Caption, Polygons, Segments, run_dot, run_line, star
+from gdviz.views.plane import PlaneView, now_on, plane_paths
+from gdviz.views.view import Marks, hides_answers
+from gdviz.views.viewport import Viewport, cut_to_box
 
 _CELLS = 24
-_HEIGHT = 1.15  # of the box, whose floor runs from −1 to 1
+_LIFT = 0.5  # of the surface's lowest point, so that the floor shows beneath it
+_SHADES = 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,85 +29,86 @@ class _Box:
     scene: Scene
     plane: Plane
     spans: Floats
-    top: float  # the cost at its lid
+    costs: Axis  # from the surface's lowest point to its highest
+
+    def on_floor(self, places: Floats) -> Floats:
+        floor = 2 * (places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) - 1
+        return np.concatenate([floor.clip(-1e3, 1e3), np.zeros_like(floor[..., :1])], -1)
+
+    def cost(self, places: Floats) -> Floats:
+        return self.scene.run.landscape.sketch(400).cost(self.plane.lift(places))
 
     def raised(self, places: Floats) -> Floats:
-        """Places on the plane as points on the surface."""
-        floor = 2 * (places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) - 1
-        costs = self.scene.run.landscape.sketch(400).cost(self.plane.lift(places))
-        heights = _HEIGHT * np.nan_to_num(costs / self.top, nan=1e3).clip(0, 1e3)
-        return np.concatenate([floor.clip(-1e3, 1e3), heights[..., None]], -1)
+        """Places on the plane as points on the surface. NaN stays, where there is no cost."""
+        points = self.on_floor(places)
+        with np.errstate(over="ignore"):
+            shares = ((self.cost(places) - self.costs.low) / self.costs.span).clip(-1e3, 1e3)
+        points[..., 2] = _LIFT + (space.HEIGHT - _LIFT) * shares
+        return points
 
     @property
     def grid(self) -> Floats:
         return np.stack(np.meshgrid(*(np.linspace(low, high, _CELLS + 1) for low, high in self.spans)), -1)
+
+    def floor_contours(self) -> tuple[Floats, Floats]:
+        """The starts and the ends of their segments."""
+        across, up = map(tuple, self.spans.tolist())
+        lines = [np.zeros((0, 2)), *contours(self.scene.run.landscape, self.plane, (across, up)).lines]
+        starts = np.concatenate([line[:-1] for line in lines])
+        ends = np.concatenate([line[1:] for line in lines])
+        starts, ends = cut_to_box(starts, ends, *self.spans.T)
+        return self.on_floor(starts), self.on_floor(ends)
 
 
 def _box(results: Results, parameters: tuple[int, int], principal: bool) -> _Box:
     scene = Scene(results, display=Display(plane=parameters, principal=principal))
     plane = Plane.of(scene.run, scene.display)
     axes = [Axis.over("", *span) for span in plane.spans(scene.run, scene.runs)]
-    box = _Box(scene, plane, np.array([[axis.low, axis.high] for axis in axes]), 1.0)
-    top = scene.run.landscape.sketch(400).cost(plane.lift(box.grid)).max()
-    return _Box(scene, plane, box.spans, float(np.clip(np.nan_to_num(top), 1e-300, 1e300)))
+    spans = np.array([[axis.low, axis.high] for axis in axes])
+    if plane.fits_true_shape(scene.run):
+        # A square around the bottom, so that a round bowl is round and has all its walls.
+        centre = plane.project(plane.origin)[:, None]
+        spans = centre + np.abs(spans - centre).max() * np.array([-1, 1])
+    box = _Box(scene, plane, spans, Axis("", 0, 1))
+    costs = np.append(box.cost(box.grid), box.cost(plane.project(plane.origin)))
+    costs = costs[np.isfinite(costs)]
+    return replace(box, costs=Axis.over("", costs.min(), costs.max())) if len(costs) else box
 
 
-def _projected(viewport: Viewport, display: Display, points: Floats) -> Floats:
-    """Points in the box as places on the plot, with their distance from the eye as a third number."""
-    turn, tilt = np.radians([display.turn, display.tilt])
-    x, y, z = np.moveaxis(points, -1, 0)
-    across = x * np.cos(turn) - y * np.sin(turn)
-    away = x * np.sin(turn) + y * np.cos(turn)
-    up = (z - _HEIGHT / 2) * np.cos(tilt) + away * np.sin(tilt)
-    width, height = viewport.size
-    tall = (height - 26) / (_HEIGHT * np.cos(tilt) + 2.83 * np.sin(tilt))
-    wide = min((width - 90) / 2.83, 1.5 * tall)
-    return np.stack([0.5 + wide * across / width, 0.5 + (6 + min(tall, wide) * up) / height, away], -1)
-
-
-class SurfaceView(PlaneView):
+class SurfaceView(space.TurningView, PlaneView):
     def __init__(self) -> None:
         self._box = lru_cache(maxsize=1)(_box)
-
-    def hint(self, scene: Scene) -> str:
-        return _("drag to turn")
+        self._floor_contours = lru_cache(maxsize=1)(_Box.floor_contours)
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         box = self._box(scene.results, scene.display.plane, scene.display.principal)
-        project = partial(_projected, viewport, scene.display)
-        floor = np.array([[[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]], float)
-        yield Polygons("floor", project(floor)[..., :2], ["window"], rim="border")
-        grid = box.raised(box.grid)
-        tiles = np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], 2).reshape(-1, 4, 3)
+        project = partial(space.projected, viewport, scene.display)
+        yield space.floor(viewport, scene.display)
+        starts, ends = self._floor_contours(box)
+        yield Segments("contours", project(starts)[:, :2], project(ends)[:, :2], "contour", 0.8)
+        tiles = space.tiles(box.raised(box.grid))
+        tiles = tiles[np.isfinite(tiles).all((1, 2))]
         seen = project(tiles)
         order = np.argsort(-seen[..., 2].mean(1))
-        shades = (23 * np.minimum(tiles[order, :, 2].mean(1) / _HEIGHT, 1) ** 0.5).astype(int)
-        fills = [("valley", "ridge", 0.05 + 0.95 * shade / 23) for shade in shades.tolist()]
-        yield Polygons("surface", seen[order, :, :2], fills, rim=("ridge", "contour", 0.5), rim_width=0.5)
+        heights = ((tiles[order, :, 2].mean(1) - _LIFT) / (space.HEIGHT - _LIFT)).clip(0, 1)
+        fills = [("low", "high", shade / _SHADES) for shade in (_SHADES * heights**0.6).round().tolist()]
+        yield Polygons("surface", seen[order, :, :2], fills, 0.85, ("low", "high", 0.7), 0.4)
         for number, path in plane_paths(scene, box.plane, whole=True):
-            yield run_line("whole path", project(box.raised(path))[:, :2], number, 1.3, 0.4)
+            yield run_line("future path", project(box.raised(path))[:, :2], number, 1.3, 0.4)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         box = self._box(scene.results, scene.display.plane, scene.display.principal)
-        project = partial(_projected, viewport, scene.display)
+        project = partial(space.projected, viewport, scene.display)
         if scene.run.best is not None:
             yield star(project(box.raised(box.plane.project(scene.run.best)))[:2])
         for number, path in plane_paths(scene, box.plane, whole=False):
             points = project(box.raised(path))[:, :2]
             yield run_line("path", points, number, 2.4)
-            yield run_dot(points[-1], number)
-        for axis, (name, (low, high)) in enumerate(zip(box.plane.names, box.spans, strict=True)):
-            edges = project(np.array([[*np.roll([0, side], axis), 0] for side in (-1.0, 1.0)]))
-            near = edges[edges[:, 2].argmin(), :2]
-            text = f"{name}\n{short(low, 3)} … {short(high, 3)}"
-            yield Label("axis", text, near, "muted", sides=((1 if near[0] > 0.5 else -1, 1),))
-        text = _("height: cost, 0 to {top}").format(top=short(box.top, 3))
+            yield run_dot(project(box.raised(now_on(scene, box.plane, number)))[:2], number)
+        named = zip(box.plane.names, box.spans, strict=True)
+        texts = [f"{name}\n{short(low, 3)} … {short(high, 3)}" for name, (low, high) in named]
+        yield from space.floor_labels(viewport, scene.display, texts)
+        text = _("height and colour: cost")
+        if not hides_answers(scene):
+            text += f", {scene.run.landscape.cost_text(box.costs.low, 3)} … {short(box.costs.high, 3)}"
         yield Caption("height", text, "muted", top_left=True)
-
-    def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
-        def drag(to: Pixel) -> Edit:
-            across, down = (0.5 * (to - pixel)).tolist()
-            tilt = min(max(scene.display.tilt + down, 4.0), 86.0)
-            return partial(change_display, turn=(scene.display.turn + across) % 360, tilt=tilt)
-
-        return drag

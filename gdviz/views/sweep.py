@@ -11,7 +11,7 @@ from gdviz.state.edits import Edit
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import DOTTED, Caption, Image, Label, Line, Polygons, run_dot
-from gdviz.views.view import Marks, Message, Pick, Switch, View, setting
+from gdviz.views.view import Marks, Message, Pick, Switch, View, hides_answers, setting
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
 
@@ -22,7 +22,9 @@ def _sweep(scene: Scene) -> RateSweep:
 
 def _cost_range(sweep: RateSweep) -> tuple[float, float]:
     start = float(sweep.plan.landscape.sketch().cost(sweep.plan.start))
-    lowest = min(float(sweep.costs.min()), sweep.best or np.inf)
+    lowest = min(float(sweep.costs[np.isfinite(sweep.costs)].min(initial=start)), sweep.best or np.inf)
+    if lowest < 0:
+        return lowest, max(start, lowest / 2)
     low = max(lowest, sweep.plan.landscape.negligible_cost, 1e-14 * start, 1e-300)
     return min(low, 1e299), max(start, min(2 * low, 1e300))
 
@@ -52,6 +54,8 @@ class _SweepView(View):
 class RatesView(_SweepView):
     def axes(self, scene: Scene) -> Axes:
         low, high = _cost_range(_sweep(scene))
+        if low < 0:  # it has no logarithm
+            return Axes(self.rate_axis(scene), Axis.over(_("final cost"), low, high + (high - low) / 2, 0.07))
         return Axes(self.rate_axis(scene), Axis.over(_("final cost"), low, 3 * high, 0.07, "log"))
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -63,15 +67,16 @@ class RatesView(_SweepView):
             yield Line("limit", edge, "danger", 1.3)
             if limit.sharp:
                 beyond = boxes(edge[0], viewport.ranges[1]).clip(*viewport.ranges)
-                yield Polygons("diverging", beyond, ["danger"], 0.08)
+                yield Polygons("limit passed", beyond, ["danger"], 0.08)
         yield Line("best", viewport.horizontal(sweep.best), "best", 2, dashes=DOTTED)
-        yield Line("final cost", xy(sweep.rates, costs), "ink", 2)
+        yield Line("future cost", xy(sweep.rates, costs), "ink", 2)
         for number, run in scene.results.numbered:
             if run.landscape is main.landscape and run.plan.spec.optimizer == main.plan.spec.optimizer:
-                logarithm = np.interp(
-                    np.log(run.plan.rate), np.log(sweep.rates), np.log(costs.clip(0, 1e300))
-                )
-                point = xy(run.plan.rate, min(np.exp(logarithm), viewport.ranges[1, 1]))
+                heights = viewport.axes.y.place(costs.clip(None, 1e300))
+                height = np.interp(np.log(run.plan.rate), np.log(sweep.rates), heights)
+                # Its height is where the run will end.
+                cost = viewport.ranges[0, 1] if hides_answers(scene) else viewport.axes.y.value(height)
+                point = xy(run.plan.rate, min(float(cost), viewport.ranges[1, 1]))
                 yield run_dot(point, number)
         yield Label("rate", _("rate {rate}").format(rate=short(main.plan.rate)), point, "accent", 12)
         if limit is not None:
@@ -91,14 +96,16 @@ class HeatMapView(_SweepView):
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         sweep = _sweep(scene)
         low, high = _cost_range(sweep)
-        least = max(1e-4 * low, low - sweep.best)
+        least = max(1e-4 * abs(low), low - sweep.best)
         excess = np.log(np.maximum(sweep.costs - sweep.best, least).clip(1e-300, 1e300))
-        shares = ((excess - excess.min()) / max(np.log(high) - excess.min(), 1e-9)).clip(0, 1)
+        shares = (
+            (excess - excess.min()) / max(np.log(max(high - min(sweep.best, 0), 1e-300)) - excess.min(), 1e-9)
+        ).clip(0, 1)
         stops = ((("card", "best", 0.75), 1.0), ("card", 1.0), (("card", "danger", 0.22), 1.0))
         corners = viewport.pixels(xy(sweep.rates[[0, -1]], sweep.momenta[[0, -1]]))
         corners += np.outer([-0.5, 0.5], corners[1] - corners[0]) / (len(sweep.rates) - 1)
-        values = np.where(sweep.costs > 1.001 * high, 2, shares)
-        yield Image("final cost", values, stops, viewport.values(corners))
+        values = np.where(sweep.costs > high + 0.001 * abs(high), 2, shares)
+        yield Image("future cost", values, stops, viewport.values(corners))
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         sweep = _sweep(scene)
@@ -108,7 +115,7 @@ class HeatMapView(_SweepView):
             if run.landscape is scene.run.landscape and run.plan.optimizer.stability:
                 momentum = run.plan.spec.constants.get("momentum", 0)
                 yield run_dot(xy(run.plan.rate, momentum), number)
-        yield Caption("key", _("darker green: lower final cost"), "ink", top_left=True)
+        yield Caption("future key", _("darker green: lower final cost"), "ink", top_left=True)
         yield Label("limit", _limit_words(sweep), edge[len(edge) // 2], "danger", sides=((1, 0),))
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:

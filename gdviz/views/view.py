@@ -42,7 +42,7 @@ class View:
         return BLANK
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        """What is the same at every step. The screen keeps it while `backdrop_key` stays equal."""
+        """What seldom changes from step to step. The screen keeps it while `backdrop_key` stays equal."""
         return ()
 
     def backdrop_key(self, scene: Scene) -> Hashable:
@@ -86,6 +86,10 @@ class Message(View):
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         yield Prompt("message", self.text)
+
+
+def hides_answers(scene: Scene) -> bool:
+    return bool(getattr(scene.display, "hide_answers", False))
 
 
 def setting(**options: Any) -> Edit:

@@ -27,6 +27,18 @@ def boxes(corner: Floats, opposite: Floats) -> Floats:
     return np.where(takes_opposite, opposite.reshape(-1, 1, 2), corner.reshape(-1, 1, 2))
 
 
+def cut_to_box(starts: Floats, ends: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """The parts of these segments that lie inside."""
+    moves = ends - starts
+    with np.errstate(divide="ignore", invalid="ignore"):
+        one = (low - starts) / moves
+        two = (high - starts) / moves
+        enter = np.minimum(one, two).max(1, keepdims=True).clip(0, None)
+        leave = np.maximum(one, two).min(1, keepdims=True).clip(None, 1)
+        seen = (enter <= leave)[:, 0]
+        return (starts + enter * moves)[seen], (starts + leave * moves)[seen]
+
+
 @dataclass(frozen=True)
 class Viewport:
     axes: Axes

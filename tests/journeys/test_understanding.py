@@ -47,7 +47,9 @@ def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(u
     assert user.press("Enlarge this view, or go back").click_at("fit", 3, 1).scene.sweep is None
 
 
-def test_the_surface_turns_and_equal_axes_are_equal(user):
+def test_the_surface_turns_and_equal_axes_are_equal(open_window):
+    user = open_window(EXAMPLES / "exams.csv", scale="none", steps=50)
+    assert not user.plot("map").axes.equal
     mapping = user.press("equal axes").plot("map").mapping
     across, up = abs(mapping.pixels(xy(1, 1)) - mapping.pixels(xy(0, 0)))
     assert across == pytest.approx(up)
@@ -107,7 +109,7 @@ def test_the_code_panel_follows_the_run_and_a_pasted_log_is_drawn_over_it(user):
 def test_every_view_and_panel_draws_every_kind_of_run(source, options, open_window):
     user = open_window(source, **options).keys("Ctrl+P").set("seed", 1)
     names = list(VIEWS)
-    for step, views in ((2, names[:4]), (None, names[4:])):
+    for step, views in ((2, names[:4]), (None, names[4:8]), (2, names[8:])):
         user.session.change_display(views=tuple(views))
         user.session.go_to(step)
         for name in views:

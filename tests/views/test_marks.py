@@ -78,7 +78,7 @@ def test_the_tangent_touches_the_cost_and_the_arrow_is_the_next_step(line):
         tangent = shown.one(marks.Line, "tangent").points
         assert tangent.mean(0) == approx(point)
         assert np.polyfit(*tangent.T, 1)[0] == approx(line.gradient(here)[parameter])
-        arrow = shown.one(Arrow, "step")
+        arrow = shown.one(Arrow, "future step")
         assert arrow.start == approx(point)
         assert arrow.end - arrow.start == approx([-RATE * line.gradient(here)[parameter], 0])
         assert shown.one(Dots, "best").points == approx([line.best[parameter], line.cost(line.best)])
@@ -99,7 +99,7 @@ def test_loss_shows_each_runs_cost_so_far(line):
     assert main.points == approx(xy(range(4), line.cost(line.path[:4])))
     assert pinned.points[:, 1] == approx(line.cost(line.descend(START, 0.02, 3)))
     assert (main.colour, pinned.colour) == ("run0", "run1") and pinned.dashes != main.dashes
-    assert shown.all(marks.Line, "whole cost")[1].points[:, 1] == approx(line.cost(line.path))
+    assert shown.all(marks.Line, "future cost")[1].points[:, 1] == approx(line.cost(line.path))
     assert shown.one(marks.Line, "best").points[:, 1] == approx(line.cost(line.best))
     _upright, dot, label = shown.view.hover(shown.scene, shown.viewport, shown.pixel(7.2, 1))
     assert dot.points == approx([7, line.cost(line.path[7])]) and "step 7" in label.text
@@ -120,9 +120,9 @@ def test_the_map_has_level_contours_the_path_and_a_downhill_arrow(line):
     assert len(contours) > 5 and all(costs == approx(costs[0]) for costs in contours)
     assert len(shown.all(Region, "band")) == len(contours) + 1
     assert shown.one(marks.Line, "path").points == approx(line.path[:4])
-    assert shown.one(marks.Line, "whole path").points == approx(line.path)
+    assert shown.one(marks.Line, "future path").points == approx(line.path)
     assert shown.one(Dots, "best").points == approx(line.best)
-    assert shown.one(Arrow, "step").end == approx(line.path[4])
+    assert shown.one(Arrow, "future step").end == approx(line.path[4])
     arrow = shown.one(Arrow, "downhill")
     direction = arrow.end - arrow.start
     gradient = line.gradient(line.path[3])
@@ -149,7 +149,7 @@ def test_weights_go_to_their_best_values(line):
         assert shown.all(marks.Line, "path")[parameter].points == approx(
             xy(range(4), line.path[:4, parameter])
         )
-        assert shown.all(marks.Line, "whole path")[parameter].points[:, 1] == approx(line.path[:, parameter])
+        assert shown.all(marks.Line, "future path")[parameter].points[:, 1] == approx(line.path[:, parameter])
         assert shown.all(marks.Line, "best")[parameter].points[:, 1] == approx(line.best[parameter])
     assert [label.text for label in shown.all(Label, "path")] == ["W", "b"]
 
@@ -158,8 +158,8 @@ def test_the_sweep_shows_final_costs_and_the_limit(line):
     shown = Shown("sweep", line.scene(sweep="rates"))
     limit = 1 / np.linalg.eigvalsh(line.matrix.T @ line.matrix / len(line.y))[-1]
     assert shown.one(marks.Line, "limit").points[:, 0] == approx(limit)
-    assert shown.one(Polygons, "diverging").corners[..., 0].min() == approx(limit)
-    for rate, cost in shown.one(marks.Line, "final cost").points[::25]:
+    assert shown.one(Polygons, "limit passed").corners[..., 0].min() == approx(limit)
+    for rate, cost in shown.one(marks.Line, "future cost").points[::25]:
         assert rate > limit or cost == approx(line.cost(line.descend(START, rate)[STEPS]))
     assert shown.one(Dots, "now").points[0] == RATE
 
@@ -170,7 +170,7 @@ def test_the_heat_map_turns_red_beyond_the_limit_of_each_momentum():
     curvature = 2 * np.linalg.eigvalsh(line.matrix.T @ line.matrix / len(line.y))[-1]
     limits, momenta = shown.one(marks.Line, "limit").points.T
     assert limits == approx(2 * (1 + momenta) / curvature)
-    values = shown.one(Image, "final cost").values
+    values = shown.one(Image, "future cost").values
     shares = shown.scene.sweep.rates / limits[:, None]
     assert set(values[shares > 1.3]) == {2} and values[0, shares[0] < 0.9].max() <= 1
 
@@ -178,9 +178,9 @@ def test_the_heat_map_turns_red_beyond_the_limit_of_each_momentum():
 def test_every_start_in_a_bowl_is_green():
     line = Line()
     shown = Shown("basins", line.scene(sweep="starts", steps=300))
-    image = shown.one(Image, "valleys")
+    image = shown.one(Image, "future valleys")
     assert {image.stops[int(value)][0] for value in image.values.flat} == {("card", "best", 0.6)}
-    assert "100%" in shown.one(Caption, "share").text
+    assert "100%" in shown.one(Caption, "future share").text
     assert shown.one(marks.Line, "path").points == approx(line.path[:4])
 
 

@@ -15,6 +15,7 @@ from gdviz.ui.theme import Theme
 from gdviz.views import marks
 from gdviz.views.viewport import Viewport
 
+_BEZIER = np.array([[(1 - t) ** 2, 2 * t * (1 - t), t**2] for t in np.linspace(0, 1, 12)])
 _STAR = np.array([[np.sin(a), -np.cos(a)] for a in np.arange(10) * np.pi / 5]) * ([[1], [0.43]] * 5)
 
 
@@ -53,6 +54,11 @@ def polygon(points: Floats) -> QPolygonF:
     return made
 
 
+def _head(along: Floats) -> Floats:
+    """An arrow's, with its tip at the origin."""
+    return np.asarray(np.array([[0, 0], [-8, 4], [-8, -4]]) @ [along, [-along[1], along[0]]])
+
+
 class Canvas:
     def __init__(self, painter: QPainter, viewport: Viewport, theme: Theme, outlined: bool = False) -> None:
         """`outlined` draws letters as shapes."""
@@ -79,6 +85,8 @@ class Canvas:
         self.painter.setBrush(colour(_resolved(self.theme, fill), alpha) if fill else Qt.BrushStyle.NoBrush)
 
     def _line(self, line: marks.Line) -> None:
+        if len(line.points) < 2:
+            return
         points = self._pixels(line.points)
         name = _resolved(self.theme, line.colour)
         # Qt clips a thin, plain line quickly itself, unless it reaches very far.
@@ -103,22 +111,30 @@ class Canvas:
 
     def _arrow(self, arrow: marks.Arrow) -> None:
         start, end = self._pixels(np.array([arrow.start, arrow.end]))
-        if not (length := np.hypot(*(end - start))) > 9:
+        if not (length := np.hypot(*(end - start))) > 9 + arrow.gap:
             return
         along = (end - start) / length
+        # Always upwards, like a jump. To and fro on opposite sides would look like going round.
+        upwards = np.array([along[1], -along[0]]) * np.copysign(1, along[0])
+        bend = (start + end) / 2 + 2 * arrow.bow * length * upwards
+        along = (end - bend) / np.hypot(*(end - bend))
+        end = end - arrow.gap * along
+        corners = np.array([start, bend, end - 6 * along])
         self._style(None, arrow.colour, arrow.width, 1)
-        for shaft in visible_pieces(self.viewport, np.array([start, end - 6 * along])):
+        for shaft in visible_pieces(self.viewport, _BEZIER @ corners if arrow.bow else corners[::2]):
             self.letters.avoid_line(shaft)
             self.painter.drawPolyline(polygon(shaft))
         if self.viewport.inside(end, 8):
             self._style(arrow.colour, None, 0, 1)
-            head = np.array([[0, 0], [-8, 4], [-8, -4]]) @ [along, [-along[1], along[0]]]
-            self.painter.drawPolygon(polygon(end + head))
+            self.painter.drawPolygon(polygon(end + _head(along)))
 
     def _dots(self, dots: marks.Dots) -> None:
         radius = dots.radius
         points = self._pixels(dots.points)
-        points = points[self.viewport.inside(points, radius if dots.clipped else 1)].reshape(-1, 2)
+        seen = self.viewport.inside(points, radius if dots.clipped else 1)
+        if dots.kept and not np.all(seen):
+            self._edge_markers(points[np.logical_not(seen)].reshape(-1, 2), dots.fill)
+        points = points[seen].reshape(-1, 2)
         self.letters.avoid_points(points[:400], radius)
         if not (dots.fill or dots.rim):
             return
@@ -136,6 +152,16 @@ class Canvas:
                 )
         if not dots.clipped:
             self.painter.setClipping(True)
+
+    def _edge_markers(self, outside: Floats, fill: marks.Colour | None) -> None:
+        """A triangle at the edge that points to each."""
+        self._style(fill, "card", 1, 1)
+        for point in outside[np.isfinite(outside).all(1)]:
+            tip = point.clip(self.viewport.area[0] + 1, self.viewport.area[1] - 1)
+            along = np.sign(point - tip)
+            along /= np.hypot(*along)
+            self.letters.avoid_points(np.array([tip - 7 * along]), 7)
+            self.painter.drawPolygon(polygon(tip + 1.6 * _head(along)))
 
     def _polygons(self, polygons: marks.Polygons) -> None:
         for corners, fill in zip(self._pixels(polygons.corners), polygons.fills, strict=True):

@@ -5,20 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from gdviz.core.arrays import Floats
-from gdviz.views.viewport import Viewport
+from gdviz.views.viewport import Viewport, cut_to_box
 
 _GRAIN = 2.5  # pixels; a line needs no more than one point in each such square
 
 
 def clipped(viewport: Viewport, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
-    moves = ends - starts
-    with np.errstate(divide="ignore", invalid="ignore"):
-        one = (viewport.area[0] - 4 - starts) / moves
-        two = (viewport.area[1] + 4 - starts) / moves
-        enter = np.minimum(one, two).max(1, keepdims=True).clip(0, None)
-        leave = np.maximum(one, two).min(1, keepdims=True).clip(None, 1)
-        seen = (enter <= leave)[:, 0]
-        return (starts + enter * moves)[seen], (starts + leave * moves)[seen]
+    return cut_to_box(starts, ends, viewport.area[0] - 4, viewport.area[1] + 4)
 
 
 def visible_pieces(viewport: Viewport, points: Floats) -> list[Floats]:

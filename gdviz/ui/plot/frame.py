@@ -41,7 +41,7 @@ def _draw_x_axis(canvas: Canvas) -> None:
         if (x := min(x, canvas.viewport.width - half - 2)) - half > free:
             canvas.letters.write(text, x, area.bottom() + 11, canvas.theme.muted, align=0.5)
             free = x + half + 4
-    name = elided(axis.name, _NAME_SIZE, area.width())
+    name = elided(axis.title, _NAME_SIZE, area.width())
     canvas.letters.write(name, area.center().x(), area.bottom() + 28, canvas.theme.muted, _NAME_SIZE, 0.5)
 
 
@@ -57,7 +57,7 @@ def _draw_y_axis(canvas: Canvas) -> None:
         painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
         canvas.letters.write(elided(text, size, 45), area.left() - 4, y, canvas.theme.muted, size, align=1)
     painter.save()
-    name = elided(canvas.viewport.axes.y.name, _NAME_SIZE, area.height() + 34)
+    name = elided(canvas.viewport.axes.y.title, _NAME_SIZE, area.height() + 34)
     middle = max(area.center().y(), text_width(name, _NAME_SIZE) / 2 + 2)
     painter.translate(max(7.0, min(area.left() - widest - 16, 28.0)), middle)
     painter.rotate(-90)

@@ -102,14 +102,14 @@ class Lettering:
         self._place(lines, extent, corners.reshape(-1, 2), ranks.ravel(), name, size)
 
     def corner(self, text: str, name: str, size: int, top_left: bool) -> None:
-        """In the emptiest corner, or always at the top left."""
+        """In the emptiest corner or middle of an edge, or always at the top left."""
         lines, extent = self._measure(text, size)
         area = self._area
         rows = np.arange(4) * 17.0
-        xs = (area.left() + 8, area.right() - 8 - extent[0])
+        xs = (area.left() + 8, area.right() - 8 - extent[0], area.center().x() - extent[0] / 2)
         ys = (area.top() + 4 + rows, area.bottom() - 4 - extent[1] - rows)
         corners = np.array([(x, y) for row in ys for x in xs for y in row])
-        ranks = np.tile(rows, 4) / 4 + np.repeat([0, 0.5, 1, 1.5], 4) * (1e3 if top_left else 1)
+        ranks = np.tile(rows, 6) / 4 + np.repeat([0, 0.5, 2, 1, 1.5, 2.5], 4) * (1e3 if top_left else 1)
         self._place(lines, extent, corners, ranks, name, size)
 
     def _measure(self, text: str, size: int) -> tuple[list[str], Floats]:
@@ -154,6 +154,12 @@ class Lettering:
         clear = np.flatnonzero(self._covered(corners[likely], extent) == 0)
         if len(clear):
             return likely[clear[-1 if ranks[likely[-1]] < ranks[first] + 0.6 else 0]]
+        if (
+            last < len(ranks)
+            and ranks[last] < ranks[first] + 4
+            and not self._covered(corners[[last]], extent)
+        ):
+            return last  # the likeliest place is covered, and searching the rest takes long
         costs = ranks + self._covered(corners, extent)
         return last if last < len(ranks) and costs[last] < costs.min() + 2 else int(costs.argmin())
 

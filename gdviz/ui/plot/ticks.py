@@ -30,6 +30,8 @@ def _axis_item() -> pg.AxisItem:
 def _round_values(low: float, high: float, most: int, whole: bool) -> tuple[float, list[float]]:
     size = 300 * max(most / 5.625, 1) ** 2  # up to 5.625 intervals in 300 pixels, growing as the root
     slack = 1e-9 * (high - low)
+    if not high > low:  # an axis of steps that was zoomed far below step 0
+        return 1, []
     (spacing, values), (finer, between), *_finest = _axis_item().tickValues(low - slack, high + slack, size)
     if finer * most >= high - low:
         spacing = finer

@@ -1,0 +1,49 @@
+"""What Cost vs W has to hold: the hops, the best point, and both walls of the curve."""
+
+import numpy as np
+
+from gdviz.core.i18n import _
+from gdviz.runs import slices
+from gdviz.runs.framing import anchor, bowl, framed_steps
+from gdviz.runs.run import Run
+from gdviz.runs.slices import Span
+from gdviz.views.axes import Axes, Axis
+
+_WALLS = 1.8  # the frame's height over that of a curve's own bottom, so that the curve still looks like a U
+
+
+def weight_span(run: Run, parameter: int) -> Span:
+    """Both walls around the best value, every framed step, and the bottom of the first curve."""
+    centre = float(anchor(run)[parameter])
+    furthest = np.abs(run.trace.parameters[framed_steps(run), parameter] - centre).max()
+    half = max(slices.reach(run, np.eye(run.trace.size)[parameter]), 1.2 * float(furthest))
+    if not run.landscape.convex or run.best is None:
+        return centre - half, centre + half
+    wide = centre + half * np.linspace(-3, 3, 61)
+    lowest = float(wide[slices.cost_along(run, 0, parameter, wide)[0].argmin()])
+    return min(centre - half, lowest - half / 2), max(centre + half, lowest + half / 2)
+
+
+def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
+    """`bracket` is a search's first one, which takes the place of the span."""
+    span = bracket or weight_span(run, parameter)
+    steps = framed_steps(run)
+    costs = run.trace.cost[steps]
+    bottom, top = bowl(run)
+    bottom = min(bottom, costs.min(), np.inf if run.best_cost is None else run.best_cost)
+    top = max(top, costs.max())
+    for step in {0, int(steps[costs.argmax()])}:
+        curve = slices.cost_along(run, step, parameter, np.linspace(*span, 60))[0]
+        curve = curve[np.isfinite(curve)]
+        if not len(curve):
+            continue
+        top = max(top, bottom + _WALLS * (min(curve.min(), run.trace.cost[step]) - bottom))
+        if not step and (bracket or not run.landscape.convex):
+            top = max(top, curve.max())
+            bottom = min(bottom, curve.min())
+    # From zero, unless that would leave the curves in a strip at the top.
+    cost = Axis.over(_("cost"), 0 if 0 < bottom < 0.7 * top else bottom, top, 0.1)
+    return Axes(
+        Axis.over(run.landscape.axis_name(parameter), *span, 0.06),
+        cost.between(cost.low - 0.02 * cost.span, cost.high),
+    )

@@ -1,0 +1,78 @@
+"""Raw map and Scaled map: one problem in two sets of coordinates, each in its true shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from gdviz.core.i18n import _
+from gdviz.runs.run import Run
+from gdviz.state.scene import Results, Scene
+from gdviz.views.axes import Axes
+from gdviz.views.cost_map import MapView
+from gdviz.views.marks import Caption, Dots
+from gdviz.views.plane import PlaneView
+from gdviz.views.view import Drag, Marks, Message, Pick, Switch, View
+from gdviz.views.viewport import Pixel, Viewport
+
+
+def _results_in(results: Results, scale: str) -> Results:
+    """Only runs that really descend in these coordinates. Another's path would not follow these slopes."""
+    main, *pinned = results.runs
+    assert main is not None
+    if main.landscape.scale != scale:
+        landscape = main.landscape.rescaled(scale)
+        start = landscape.from_data(main.landscape.to_data(main.plan.start))
+        plan = replace(main.plan, landscape=landscape, start=start)
+        main = Run(plan, plan.before_descent())
+    return replace(
+        results, runs=(main, *(run if run and run.landscape.scale == scale else None for run in pinned))
+    )
+
+
+@dataclass
+class ScaleMapView(View):
+    scale: str
+
+    def __post_init__(self) -> None:
+        self._map = MapView()
+        self._results_in = lru_cache(maxsize=1)(_results_in)
+
+    def _scene(self, scene: Scene) -> Scene:
+        results = self._results_in(scene.results, self.scale)
+        return replace(scene, results=results, display=replace(scene.display, equal_axes=True))
+
+    def axes(self, scene: Scene) -> Axes:
+        return self._map.axes(self._scene(scene))
+
+    def note(self, scene: Scene) -> str:
+        return self._map.note(scene) or _("equal axes")
+
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        return PlaneView().options(scene)
+
+    def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
+        return self._map.backdrop(self._scene(scene), viewport)
+
+    def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
+        marks = list(self._map.foreground(self._scene(scene), viewport))
+        if scene.run.landscape.scale == self.scale:
+            yield from marks
+            return
+        # The first run is elsewhere, and only its start is here. Other runs' dots go on top of that.
+        dots = [mark for mark in marks if isinstance(mark, Dots) and mark.name == "now"]
+        yield from (mark for mark in marks if mark not in dots and not (dots[1:] and mark.name == "downhill"))
+        yield from dots[:-1]
+        if not dots[1:]:
+            yield Caption("no run", _("No run descends here. Change Scaling to see one."), "ink")
+
+    def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
+        return self._map.grab(self._scene(scene), viewport, pixel)
+
+
+def choose(scene: Scene, *, scaled: bool) -> View:
+    if scene.run.landscape.rescaled("standard").scale == "none":
+        return Message(_("There is no data here, only a cost. See Cost map."))
+    scales = (run.landscape.scale for run in reversed(scene.runs))
+    return ScaleMapView(
+        next((scale for scale in scales if scale != "none"), "standard") if scaled else "none"
+    )
