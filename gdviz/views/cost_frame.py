@@ -9,6 +9,7 @@ from gdviz.runs.run import Run
 from gdviz.runs.slices import Span
 from gdviz.views.axes import Axes, Axis
 
+_HEADROOM = 1.1  # above the highest dot, for its words
 _WALLS = 1.8  # the frame's height over that of a curve's own bottom, so that the curve still looks like a U
 
 
@@ -31,7 +32,7 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
     costs = run.trace.cost[steps]
     bottom, top = bowl(run)
     bottom = min(bottom, costs.min(), np.inf if run.best_cost is None else run.best_cost)
-    top = max(top, costs.max())
+    top = max(top, bottom + _HEADROOM * (costs.max() - bottom))
     for step in {0, int(steps[costs.argmax()])}:
         curve = slices.cost_along(run, step, parameter, np.linspace(*span, 60))[0]
         curve = curve[np.isfinite(curve)]

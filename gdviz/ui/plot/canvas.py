@@ -125,6 +125,7 @@ class Canvas:
             self.letters.avoid_line(shaft)
             self.painter.drawPolyline(polygon(shaft))
         if self.viewport.inside(end, 8):
+            self.letters.avoid_points(np.array([end - 4 * along]), 6)
             self._style(arrow.colour, None, 0, 1)
             self.painter.drawPolygon(polygon(end + _head(along)))
 
