@@ -47,15 +47,17 @@ def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(u
     assert user.press("Enlarge this view, or go back").click_at("fit", 3, 1).scene.sweep is None
 
 
-def test_the_surface_turns_and_equal_axes_are_equal(open_window):
-    user = open_window(EXAMPLES / "exams.csv", scale="none", steps=50)
+def test_the_surface_turns_and_equal_axes_are_equal(open_window, tmp_path):
+    (tmp_path / "flats.csv").write_text("area,price\n45,1.9\n72,2.8\n100,3.9\n135,5.2\n")
+    user = open_window(tmp_path / "flats.csv", scale="none", steps=50)
     assert not user.plot("map").axes.equal
     mapping = user.press("equal axes").plot("map").mapping
     across, up = abs(mapping.pixels(xy(1, 1)) - mapping.pixels(xy(0, 0)))
     assert across == pytest.approx(up)
+    undo = user.session.state.undo
     before = user.press("Surface").plot("surface").grab().toImage()
     user.drag_on(user.plot("surface").viewport(), QPoint(200, 100), QPoint(300, 120))
-    assert user.plot("surface").grab().toImage() != before and not user.session.state.undo
+    assert user.plot("surface").grab().toImage() != before and user.session.state.undo == undo
 
 
 def test_points_of_either_class_can_be_added(user):
