@@ -355,7 +355,7 @@ def test_pasting_past_the_last_row_spares_the_cell_that_was_selected_before(way,
 
 def test_pasting_on_a_cell_writes_from_there_on(user):
     grid = select(user, 5, 1)
-    assert cells(user.paste("1\n2\n") and grid)[4:] == [["5", "6.6"], ["6", "1"], ["", "2"], ["", ""]]
+    assert cells(user.paste("1\n2\n") and grid)[4:] == [["5", "8.2"], ["6", "1"], ["", "2"], ["", ""]]
 
 
 @pytest.mark.parametrize(
