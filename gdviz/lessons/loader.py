@@ -42,7 +42,7 @@ _QUESTION_KEYS = ("ask", "choices", "answer", "number", "tolerance")
 _STEP_KEYS = (*_SETUP_KEYS, *_QUESTION_KEYS, "task", "goal", "solution", "explain")
 # These are made of answers, so that hiding some marks or numbers in them is not enough.
 _TELLING_PANELS = ("working", "steps", "results", "compare")
-_TELLING_VIEWS = ("sweep", "basins")
+_TELLING_VIEWS = ("sweep", "basins", "scaled_map")
 
 
 def is_lesson(path: Path) -> bool:

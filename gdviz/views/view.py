@@ -42,7 +42,7 @@ class View:
         return BLANK
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        """What is the same at every step. The screen keeps it while `backdrop_key` stays equal."""
+        """What seldom changes from step to step. The screen keeps it while `backdrop_key` stays equal."""
         return ()
 
     def backdrop_key(self, scene: Scene) -> Hashable:

@@ -47,13 +47,17 @@ def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(u
     assert user.press("Enlarge this view, or go back").click_at("fit", 3, 1).scene.sweep is None
 
 
-def test_the_surface_turns_and_equal_axes_are_equal(user):
+def test_the_surface_turns_and_equal_axes_are_equal(open_window, tmp_path):
+    (tmp_path / "flats.csv").write_text("area,price\n45,1.9\n72,2.8\n100,3.9\n135,5.2\n")
+    user = open_window(tmp_path / "flats.csv", scale="none", steps=50)
+    assert not user.plot("map").axes.equal
     mapping = user.press("equal axes").plot("map").mapping
     across, up = abs(mapping.pixels(xy(1, 1)) - mapping.pixels(xy(0, 0)))
     assert across == pytest.approx(up)
+    undo = user.session.state.undo
     before = user.press("Surface").plot("surface").grab().toImage()
     user.drag_on(user.plot("surface").viewport(), QPoint(200, 100), QPoint(300, 120))
-    assert user.plot("surface").grab().toImage() != before and not user.session.state.undo
+    assert user.plot("surface").grab().toImage() != before and user.session.state.undo == undo
 
 
 def test_points_of_either_class_can_be_added(user):
@@ -107,7 +111,7 @@ def test_the_code_panel_follows_the_run_and_a_pasted_log_is_drawn_over_it(user):
 def test_every_view_and_panel_draws_every_kind_of_run(source, options, open_window):
     user = open_window(source, **options).keys("Ctrl+P").set("seed", 1)
     names = list(VIEWS)
-    for step, views in ((2, names[:4]), (None, names[4:])):
+    for step, views in ((2, names[:4]), (None, names[4:8]), (2, names[8:])):
         user.session.change_display(views=tuple(views))
         user.session.go_to(step)
         for name in views:
