@@ -19,9 +19,9 @@ def terminal_progress(label: str) -> Iterator[Progress]:
         nonlocal due, width
         if time.monotonic() >= due and sys.stderr.isatty():
             line = _("{task} {share} (Ctrl-C cancels)").format(task=label, share=f"{share:4.0%}")
+            width = len(line.encode())  # first, since Ctrl-C may come as soon as the line is seen
             print("\r" + line, end="", file=sys.stderr, flush=True)
             due = time.monotonic() + 0.1
-            width = len(line.encode())
 
     try:
         yield show

@@ -95,6 +95,7 @@ def test_the_sidebar_shows_an_optimizers_own_constants_with_the_conventions_defa
     controls = user.window.findChild(Sidebar).controls
     constants = {name for each in OPTIMIZERS.values() for name in each.keras.constants}
     assert not any(controls[name].isVisible() for name in ("convention", *constants))
+    user.session.change(unfolded=frozenset({"rule"}))
     for optimizer, convention in product(OPTIMIZERS, CONVENTIONS):
         user.session.set_options(optimizer=optimizer, convention=convention)
         user.wait()
