@@ -1,4 +1,4 @@
-"""Many runs at once, in one compiled call, keeping only where each ends."""
+"""Many runs at once, in one compiled call, keeping only where each ends and how high it climbed."""
 
 from collections.abc import Callable
 from functools import cache
@@ -18,26 +18,28 @@ MOST_STEPS = 2_048
 def _loop(graph: Graph) -> Callable[..., Any]:
     def runs(
         inputs: Inputs, carried: Array, rates: Array, shares: Array, batches: Array, steps: Array
-    ) -> tuple[Array, Array]:
-        def body(index: Array, now: Update) -> tuple:
-            _cost, gradient = graph.gradient(inputs, now.parameters, batches[index])
+    ) -> tuple[Array, Array, Array]:
+        def body(index: Array, now: Update, peaks: Array) -> tuple:
+            cost, gradient = graph.gradient(inputs, now.parameters, batches[index])
             count = tf.cast(index + 1, tf.float64)
-            return index + 1, graph.update(inputs, now, gradient, rates * shares[index], count)
+            following = graph.update(inputs, now, gradient, rates * shares[index], count)
+            return index + 1, following, tf.reshape(tf.maximum(peaks, cost), tf.shape(peaks))
 
         parameters, *state = tf.unstack(carried)
-        _index, last = tf.while_loop(lambda index, _now: index < steps, body, (0, Update(parameters, state)))
-        return last.parameters, graph.cost(inputs, last.parameters)
+        first = (0, Update(parameters, state), tf.zeros_like(rates) - np.inf)
+        _index, last, peaks = tf.while_loop(lambda index, *_rest: index < steps, body, first)
+        return last.parameters, graph.cost(inputs, last.parameters), peaks
 
     return compiled(runs)
 
 
-def sweep(plan: Plan, starts: Floats, rates: Floats, momenta: Floats) -> tuple[Floats, Floats]:
-    """The last parameters and cost of the plan, from each start (a line) with each rate and momentum."""
+def sweep(plan: Plan, starts: Floats, rates: Floats, momenta: Floats) -> tuple[Floats, Floats, Floats]:
+    """From each start (a line), rate and momentum: the last parameters and cost, and the top batch cost."""
     state = np.repeat(plan.first_state[:, :, None], len(rates), 2)
     constants = [
         momenta if name == "momentum" else 0 * rates + value for name, value in plan.spec.constants.items()
     ]
-    parameters, costs = _loop(Graph.of(plan))(
+    parameters, costs, peaks = _loop(Graph.of(plan))(
         inputs_for(plan, np.array(constants)),
         np.concatenate([starts.T[None], state]),
         rates,
@@ -45,4 +47,4 @@ def sweep(plan: Plan, starts: Floats, rates: Floats, momenta: Floats) -> tuple[F
         batch_rows(plan, 0, plan.steps, MOST_STEPS),
         np.array(plan.steps, np.int32),
     )
-    return parameters.numpy().T, costs.numpy()
+    return parameters.numpy().T, costs.numpy(), peaks.numpy()

@@ -25,8 +25,21 @@ def shared_rates(plans: Sequence[Plan]) -> Floats:
     return np.array([rounded(rate) for rate in rates.tolist()])
 
 
+def _calm(plan: Plan, rates: Floats, progress: Progress) -> Floats:
+    """The rates at which the cost never doubles from the start's, or failing that, climbs least."""
+    tried = np.append(0, rates)  # at rate 0, the peak is the start's cost on its worst batch
+    starts = np.tile(plan.start, (len(tried), 1))
+    _parameters, costs, peaks = ends_of(
+        plan, starts, tried, np.full(len(tried), plan.spec.momentum), progress
+    )
+    peaks = np.nan_to_num(np.maximum(peaks, costs), nan=np.inf, posinf=np.inf)
+    ceiling = peaks[0] + max(abs(peaks[0]), peaks[0] - costs.min())  # a typed cost may be negative
+    return np.asarray(rates[peaks[1:] <= max(ceiling, peaks[1:].min())])
+
+
 def best_rate(plan: Plan, rates: Floats, progress: Progress) -> float:
-    """The one that ends lowest. Of several that reach the bottom, the one that is there first."""
+    """The calm one that ends lowest. Of several that reach the bottom, the one that is there first."""
+    rates = _calm(plan, rates, progress)
     count = len(rates)
     starts = np.tile(plan.start, (count, 1))
     momenta = np.full(count, plan.spec.momentum)
@@ -34,7 +47,7 @@ def best_rate(plan: Plan, rates: Floats, progress: Progress) -> float:
     tied = np.ones(count, bool)
     steps = plan.steps
     while steps and len(set(rates[tied])) > 1:
-        _parameters, costs = ends_of(replace(plan, steps=steps), starts, rates, momenta, progress)
+        _parameters, costs, _peaks = ends_of(replace(plan, steps=steps), starts, rates, momenta, progress)
         lowest = float(costs[tied].min())
         if math.isfinite(lowest):
             tied &= costs <= lowest + _TIE * abs(first_cost - lowest)

@@ -59,7 +59,7 @@ def affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
 
 def ends_of(
     plan: Plan, starts: Floats, rates: Floats, momenta: Floats, progress: Progress
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     from gdviz.engine.sweep import sweep
 
     block = len(rates)
@@ -69,8 +69,8 @@ def ends_of(
     for first in range(0, len(rates), block):
         progress(first / len(rates))
         parts.append(sweep(plan, *(values[first : first + block] for values in (starts, rates, momenta))))
-    parameters, costs = (np.concatenate(values) for values in zip(*parts, strict=True))
-    return parameters, np.nan_to_num(costs, nan=np.inf, posinf=np.inf)
+    parameters, costs, peaks = (np.concatenate(values) for values in zip(*parts, strict=True))
+    return parameters, np.nan_to_num(costs, nan=np.inf, posinf=np.inf), peaks
 
 
 def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
@@ -83,7 +83,7 @@ def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
     momenta = np.arange(across) / across if heat_map else np.array([plan.spec.momentum])
     rates = np.geomspace(*rate_range(plan), across)
     grid = [values.ravel() for values in np.meshgrid(rates, momenta)]
-    _parameters, costs = ends_of(plan, np.tile(plan.start, (count, 1)), grid[0], grid[1], progress)
+    _parameters, costs, _peaks = ends_of(plan, np.tile(plan.start, (count, 1)), grid[0], grid[1], progress)
     limits = [
         plan.landscape.stable_limit(plan.optimizer, plan.spec.constants | {"momentum": beta}, plan.batch_size)
         for beta in momenta
@@ -106,7 +106,7 @@ def sweep_starts(run: Run, display: Display, progress: Progress) -> Basins:
     centres = (np.arange(side) + 0.5) / side
     grid = np.meshgrid(*(low + (high - low) * centres for low, high in spans))
     starts = plane.lift(np.stack(grid, -1).reshape(-1, 2))
-    ends, costs = ends_of(
+    ends, costs, _peaks = ends_of(
         plan, starts, np.full(count, plan.rate), np.full(count, plan.spec.momentum), progress
     )
     return Basins(plan, plane, spans, _valleys(run, ends, costs).reshape(side, side))
