@@ -176,7 +176,11 @@ class AppState:
 
     @property
     def visible_views(self) -> tuple[str, ...]:
-        return (self.enlarged,) if self.enlarged in self.views else self.views[: 2 if self.narrow else 4]
+        if self.enlarged in self.views:
+            return (self.enlarged,)
+        if self.narrow and self.display.panel == "compare" and "loss" in self.views[2:]:
+            return (self.views[0], "loss")  # runs are compared in Loss
+        return self.views[: 2 if self.narrow else 4]
 
     @cached_property
     def wanted_sweeps(self) -> dict[str, object]:
@@ -208,7 +212,15 @@ def _sweep_key(name: str, run: Run, display: Display) -> object:
     spec = replace(plan.spec, learning_rate=None, kept_scale="none")
     if name == "basins":
         spec = replace(spec, start=None)
-        return plan.landscape, spec, plan.schedule, plan.rate, display.plane, display.principal
+        return (
+            plan.landscape,
+            spec,
+            plan.schedule,
+            plan.rate,
+            display.plane,
+            display.principal,
+            display.weight,
+        )
     if display.heat_map:
         optimizer = spec.optimizer if "momentum" in spec.constants else "momentum"
         spec = replace(spec, momentum=0.0, optimizer=optimizer)
