@@ -7,7 +7,7 @@ from functools import partial
 from gdviz.core import limits
 from gdviz.core.errors import Progress
 from gdviz.core.i18n import N_, _
-from gdviz.core.optimizers import OPTIMIZERS
+from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import OPTIONS, RunSpec
@@ -16,7 +16,7 @@ from gdviz.engine.plan import Plan
 from gdviz.runs.auto import auto_rate, make_plan
 from gdviz.runs.best_rates import best_rate, shared_rates
 from gdviz.runs.run import Run
-from gdviz.runs.status import STATUSES
+from gdviz.runs.shortfall import status_in_words
 from gdviz.runs.sweeps import affordable, at_rate
 
 _RACE_STEPS = 200
@@ -139,6 +139,14 @@ def _describe(name: str, spec: RunSpec, plan: Plan | None) -> str:
     return f"{_(option.label)}{':' * (option.values is SWITCH)} {option.in_words(value)}"
 
 
+def shared_convention(specs: Sequence[RunSpec]) -> str:
+    """Where the runs' conventions differ, their names tell them."""
+    used = {spec.convention for spec in specs if spec.uses("convention")}
+    if len(used) != 1:
+        return ""
+    return _("The optimizers follow the {library} convention.").format(library=_(CONVENTIONS[used.pop()]))
+
+
 def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
     """A heading line, then one line a run."""
     tested = any(run and run.is_tested for run in runs)
@@ -154,7 +162,7 @@ def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
                 run.landscape.cost_text(run.cost, 5),
                 *error,
                 "–" if near is None else f"{near:,}",
-                _(STATUSES[run.status]),
+                status_in_words(run),
             ]
         )
     return table

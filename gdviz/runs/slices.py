@@ -1,6 +1,6 @@
 """Cuts through the cost along one or two directions, and how much of each is worth showing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +16,7 @@ from gdviz.runs.run import Run
 
 Span = tuple[float, float]
 _MOST_UNEQUAL = 10
+_STRIDES = np.append(0, np.geomspace(1e-3, 1e3, 21))
 
 
 @lru_cache(maxsize=32)
@@ -111,7 +112,7 @@ def cost_along(run: Run, step: int, parameter: int, values: Floats) -> tuple[Flo
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """Two directions through the optimum."""
+    """Two directions through the optimum, or through a step of a run."""
 
     origin: Floats
     basis: Floats  # one direction a line
@@ -128,9 +129,25 @@ class Plane:
             return cls(
                 anchor(run), basis, (_("steepest direction") + scaled, _("flattest direction") + scaled)
             )
-        first, second = plane_parameters(display, landscape.size)
+        first, second = plane_parameters(run, display)
         names = (landscape.axis_name(first), landscape.axis_name(second))
         return cls(anchor(run), np.eye(landscape.size)[[first, second]], names)
+
+    def through(self, landscape: Landscape, parameters: Floats) -> "Plane":
+        """The parallel plane that holds these parameters. In a bowl, its origin is its own lowest place."""
+        origin = self.lift(self.project(self.origin), parameters)
+        curvature = landscape.curvature
+        if curvature is None or not landscape.convex:
+            return replace(self, origin=origin)
+        sketch = landscape if curvature.exact else landscape.sketch(400)
+        roots = np.sqrt(curvature.values)[:, None] * curvature.axes @ self.basis.T
+        inverse = np.linalg.pinv(roots)
+        # Newton's step finds the bottom of an exact bowl. In any other, it needs a line search.
+        for _step in range(1 if curvature.exact else 6):
+            move = inverse @ inverse.T @ self.project(sketch.gradient(origin)) @ self.basis
+            tries = origin - np.outer([1] if curvature.exact else _STRIDES, move)
+            origin = tries[np.nan_to_num(sketch.cost(tries), nan=np.inf).argmin()]
+        return replace(self, origin=origin)
 
     def project(self, parameters: Floats) -> Floats:
         return parameters @ self.basis.T
@@ -160,8 +177,12 @@ class Plane:
         return spans[0], spans[1]
 
 
-def plane_parameters(display: Display, size: int) -> tuple[int, int]:
+def plane_parameters(run: Run, display: Display) -> tuple[int, int]:
+    """Until a pair is chosen, the first is the one that Cost vs W shows."""
+    size = run.landscape.size
     first, second = (place % size for place in display.plane)
+    if display.plane == Display.plane:
+        first = chosen_parameter(run, display)
     return (first, second) if first != second else (0, size - 1)
 
 

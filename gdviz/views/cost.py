@@ -244,10 +244,15 @@ def _curve_labels(scene: Scene, viewport: Viewport, curve: Floats, best_slice: F
         return seen[:: max(1, len(seen) // 4)]
 
     yield Label("cost", now, anchors(curve[::-1]), "ink", sides=SIDES[:4])
-    if best_slice is not None:
-        yield Label(
-            "best slice", best, anchors(best_slice), "best", sides=((-1, 1), (1, 1), (1, -1), (-1, -1))
-        )
+    if best_slice is None:
+        return
+    # Where the black curve covers the green one, there is nothing to name.
+    green = viewport.pixels(best_slice)
+    black = viewport.pixels(curve)
+    apart = np.abs(green[:, 1] - np.interp(green[:, 0], *black.T))
+    slopes = np.gradient(green[:, 1]) / np.maximum(np.gradient(green[:, 0]), 1e-9)
+    if len(seen := anchors(best_slice[apart > _APART * np.hypot(1, slopes)])):
+        yield Label("best slice", best, seen, "best", sides=((-1, 1), (1, 1), (1, -1), (-1, -1)))
 
 
 def _search(scene: Scene, viewport: Viewport) -> Marks:

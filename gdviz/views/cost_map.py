@@ -1,6 +1,6 @@
 """Cost map: lines of equal cost over two parameters, with the paths on them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -14,7 +14,7 @@ from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.contours import LEVELS, contours
 from gdviz.views.marks import Arrow, Caption, Label, Line, Region
-from gdviz.views.plane import FlatPlaneView
+from gdviz.views.plane import FlatPlaneView, current_slice, slice_key
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 
@@ -27,7 +27,7 @@ def _fits_true_shape(run: Run, display: Display) -> bool:
 
 class MapView(FlatPlaneView):
     def __init__(self) -> None:
-        self._fits_true_shape = lru_cache(maxsize=1)(_fits_true_shape)
+        self._fits_true_shape = lru_cache(maxsize=2)(_fits_true_shape)
 
     def axes(self, scene: Scene) -> Axes:
         plane = self.plane(scene)
@@ -41,9 +41,12 @@ class MapView(FlatPlaneView):
             return super().options(scene)
         return [*super().options(scene), Switch(_("equal axes"), "equal_axes")]
 
+    def backdrop_key(self, scene: Scene) -> Hashable:
+        return super().backdrop_key(scene), slice_key(scene, self.plane(scene))
+
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         across, up = map(tuple, viewport.ranges.T.tolist())
-        found = contours(scene.run.landscape, self.plane(scene), (across, up))
+        found = contours(scene.run.landscape, current_slice(scene, self.plane(scene)), (across, up))
         for level, rings in enumerate(found.bands):
             yield Region("band", rings, ("valley", "ridge", (level / (LEVELS - 1)) ** 0.7))
         for line in found.lines:
@@ -83,3 +86,8 @@ class MapView(FlatPlaneView):
         yield self.start_label(scene, viewport)
         if tip is not None and step < 20:
             yield Label("downhill", _("downhill"), tip, "ink")
+        if scene.run.best is not None and trace.size > 2:
+            star = plane.project(scene.run.best)
+            bottom = plane.project(current_slice(scene, plane).origin)
+            if viewport.distance(bottom, viewport.pixels(star)) > 8:
+                yield Label("best", _("best, once the others arrive"), star, "best")

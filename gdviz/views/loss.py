@@ -53,7 +53,7 @@ def _lowest(run: Run) -> float:
 
 class LossView(StepsView):
     def __init__(self) -> None:
-        self._test_costs = lru_cache(maxsize=8)(_test_costs)  # one for each run
+        self._test_costs = lru_cache(maxsize=16)(_test_costs)  # for each run, whole and so far
 
     def axes(self, scene: Scene) -> Axes:
         if _goes_negative(scene):
@@ -109,7 +109,7 @@ class LossView(StepsView):
             yield Label("best", _("best possible"), anchors, "best")
         elif main.best_cost is not None:
             text = _("best possible: {cost}").format(cost=main.landscape.cost_text(main.best_cost))
-            yield Label("best", text, viewport.ranges[0], "best")
+            yield Caption("best", text, "best")
         if test is not None:
             yield Label("test", _("test rows"), test[:: -max(1, len(test) // 8)], "ink")
         if main.trace.batch_cost is not None:

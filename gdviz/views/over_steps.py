@@ -27,8 +27,15 @@ def _as_steps(scene: Scene, run: Run, places: Floats) -> Floats:
     return run.plan.step_at(places) if scene.display.epochs else places
 
 
+def _length(scene: Scene, run: Run) -> int:
+    """A typed length is no secret. An open end is one, and a round number past the cursor stands for it."""
+    if not run.plan.open_ended:
+        return run.plan.steps
+    return int(10 ** max(2, len(str(scene.step)))) if scene.display.hide_answers else run.steps
+
+
 def step_axis(scene: Scene) -> Axis:
-    last = max(float(on_axis(scene, run, run.steps)) for run in scene.runs)
+    last = max(float(on_axis(scene, run, _length(scene, run))) for run in scene.runs)
     name = _("epoch") if scene.display.epochs else _("step")
     scale: Scale = "steps" if scene.display.log_steps else "linear"
     axis = Axis.over(name, 0, max(last, 1e-9) if last else 1, scale=scale)

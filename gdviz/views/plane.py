@@ -1,6 +1,6 @@
 """What the views of a plane of parameters share: its choice, the paths on it, and the start's handle."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import combinations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
-from gdviz.runs.framing import FIRST_HOPS, framed_steps, zigzags
+from gdviz.runs.framing import FIRST_HOPS, anchor, framed_steps, zigzags
 from gdviz.runs.run import Run
 from gdviz.runs.slices import Plane, path_in, plane_parameters, telling_steps
 from gdviz.state.edits import Edit
@@ -47,20 +47,41 @@ def now_on(scene: Scene, plane: Plane, number: int) -> Floats:
     return plane.project(parameters)
 
 
+def _sliced_at(scene: Scene) -> Floats:
+    """The current parameters. Those of a run that blows up are followed only as far as its path is."""
+    run = scene.run
+    step = min(scene.now, framed_steps(run)[-1] + 2) if run.trace.ending == "diverged" else scene.now
+    here = run.trace.parameters[step]
+    return here if np.abs(here).max() < 1e100 else run.plan.start
+
+
+def current_slice(scene: Scene, plane: Plane) -> Plane:
+    """Through the current step, so that the dot is at its real cost and downhill really leads down."""
+    return plane if scene.run.trace.size == 2 else plane.through(scene.run.landscape, _sliced_at(scene))
+
+
+def slice_key(scene: Scene, plane: Plane) -> Hashable:
+    """Stays equal while the parameters that are not shown move by too little to see."""
+    run = scene.run
+    if run.trace.size == 2:
+        return None
+    others = plane.lift(np.zeros(2), _sliced_at(scene) - anchor(run))
+    way = np.abs(run.plan.start - anchor(run))
+    return tuple((others / (1e-3 * np.maximum(way, 1e-6 * way.max() or 1e-9))).round().tolist())
+
+
 class PlaneView(View):
     def plane(self, scene: Scene) -> Plane:
         return Plane.of(scene.run, scene.display)
 
     def note(self, scene: Scene) -> str:
-        if scene.run.trace.size == 2:
-            return ""
-        return _("others held at their best") if scene.run.best is not None else _("others as at the end")
+        return "" if scene.run.trace.size == 2 else _("the others move too, so the map moves")
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         symbols = scene.run.landscape.names
         if len(symbols) == 2:
             return ()
-        first, second = plane_parameters(scene.display, len(symbols))
+        first, second = plane_parameters(scene.run, scene.display)
         principal = _("steepest and flattest")
         places = range(len(symbols))
         one_changed = [*((p, second) for p in places), *((first, p) for p in places)]

@@ -1,6 +1,6 @@
 """Raw map and Scaled map: one problem in two sets of coordinates, each in its true shape."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -35,7 +35,7 @@ class ScaleMapView(View):
 
     def __post_init__(self) -> None:
         self._map = MapView()
-        self._results_in = lru_cache(maxsize=1)(_results_in)
+        self._results_in = lru_cache(maxsize=2)(_results_in)
 
     def _scene(self, scene: Scene) -> Scene:
         results = self._results_in(scene.results, self.scale)
@@ -49,6 +49,9 @@ class ScaleMapView(View):
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         return PlaneView().options(scene)
+
+    def backdrop_key(self, scene: Scene) -> Hashable:
+        return scene.results, self._map.backdrop_key(self._scene(scene))
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         return self._map.backdrop(self._scene(scene), viewport)

@@ -1,5 +1,6 @@
 """Surface: the cost map as a bowl that can be turned, drawn without OpenGL."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
@@ -15,7 +16,8 @@ from gdviz.views import space
 from gdviz.views.axes import Axis
 from gdviz.views.contours import contours
 from gdviz.views.marks import Caption, Polygons, Segments, run_dot, run_line, star
-from gdviz.views.plane import PlaneView, now_on, plane_paths
+from gdviz.views.plane import PlaneView, current_slice, now_on, plane_paths, slice_key
+from gdviz.views.so_far import known, known_step
 from gdviz.views.view import Marks
 from gdviz.views.viewport import Viewport, cut_to_box
 
@@ -60,8 +62,8 @@ class _Box:
         return self.on_floor(starts), self.on_floor(ends)
 
 
-def _box(results: Results, parameters: tuple[int, int], principal: bool) -> _Box:
-    scene = Scene(results, display=Display(plane=parameters, principal=principal))
+def _box(results: Results, display: Display, step: int) -> _Box:
+    scene = known(Scene(results, step, display))
     plane = Plane.of(scene.run, scene.display)
     axes = [Axis.over("", *span) for span in plane.spans(scene.run, scene.runs)]
     spans = np.array([[axis.low, axis.high] for axis in axes])
@@ -75,13 +77,39 @@ def _box(results: Results, parameters: tuple[int, int], principal: bool) -> _Box
     return replace(box, costs=Axis.over("", costs.min(), costs.max())) if len(costs) else box
 
 
+def _sliced(box: _Box, scene: Scene) -> _Box:
+    """Through the current step. Its heights still start at the best cost, so the bowl is seen to sink."""
+    if scene.run.trace.size == 2:
+        return box
+    box = replace(box, plane=current_slice(scene, box.plane))
+    costs = box.cost(box.grid[::6, ::6])
+    costs = np.append(costs[np.isfinite(costs)], [box.costs.low, box.costs.high])
+    return replace(box, costs=Axis.over("", costs.min(), costs.max()))
+
+
 class SurfaceView(space.TurningView, PlaneView):
     def __init__(self) -> None:
         self._box = lru_cache(maxsize=1)(_box)
         self._floor_contours = lru_cache(maxsize=1)(_Box.floor_contours)
 
+    def _whole_box(self, scene: Scene) -> _Box:
+        shown = scene.display
+        # Without the angles, so that turning the bowl does not measure it again.
+        display = Display(
+            plane=shown.plane,
+            principal=shown.principal,
+            weight=shown.weight,
+            epochs=shown.epochs,
+            hide_answers=shown.hide_answers,
+        )
+        return self._box(scene.results, display, known_step(scene) or 0)
+
+    def backdrop_key(self, scene: Scene) -> Hashable:
+        box = self._whole_box(scene)
+        return super().backdrop_key(scene), box.spans.tobytes(), slice_key(scene, box.plane)
+
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        box = self._box(scene.results, scene.display.plane, scene.display.principal)
+        box = _sliced(self._whole_box(scene), scene)
         project = partial(space.projected, viewport, scene.display)
         yield space.floor(viewport, scene.display)
         starts, ends = self._floor_contours(box)
@@ -97,10 +125,11 @@ class SurfaceView(space.TurningView, PlaneView):
             yield run_line("future path", project(box.raised(path))[:, :2], number, 1.3, 0.4)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
-        box = self._box(scene.results, scene.display.plane, scene.display.principal)
+        box = _sliced(self._whole_box(scene), scene)
         project = partial(space.projected, viewport, scene.display)
         if scene.run.best is not None:
-            yield star(project(box.raised(box.plane.project(scene.run.best)))[:2])
+            lowest = replace(box, plane=self._whole_box(scene).plane)
+            yield star(project(lowest.raised(box.plane.project(scene.run.best)))[:2])
         for number, path in plane_paths(scene, box.plane, whole=False):
             points = project(box.raised(path))[:, :2]
             yield run_line("path", points, number, 2.4)

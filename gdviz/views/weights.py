@@ -57,13 +57,13 @@ def _spread_out(heights: Floats, top: float, bottom: float) -> Floats:
 
 
 def _names(scene: Scene, viewport: Viewport) -> Marks:
-    """In a column beyond the last step, each tied to the end of its line."""
+    """In a column beyond the last step that is drawn, each tied to the end of its line."""
     run = scene.run
     step = scene.now if scene.display.hide_answers else run.steps
     ends = viewport.pixels(xy(on_axis(scene, run, step), run.trace.parameters[step, _shown(scene)]))
     (_left, top), (right, bottom) = viewport.area
     ends = np.nan_to_num(ends).clip(*viewport.area)
-    column = min(viewport.pixels(xy(on_axis(scene, run, run.steps), 0))[0] + 14, right - 4)
+    column = min(viewport.pixels(xy(on_axis(scene, run, step), 0))[0] + 14, right - 4)
     anchors = viewport.values(xy(column, _spread_out(ends[:, 1], top + 9, bottom - 9)))
     for place, parameter in enumerate(_shown(scene)):
         colour = _colour(scene, 0, place)

@@ -165,6 +165,23 @@ def test_all_optimizers_show_their_rates_in_the_legend(user):
     assert all(f"rate {rate:g}" in name for name in legend.legend.names)
 
 
+def test_a_comparison_shows_loss_and_moves_no_view(user):
+    views = user.session.state.views
+    user.panel("compare")
+    user.press("All optimizers, one rate")
+    assert user.session.state.views == views
+    assert "loss" in user.session.state.visible_views
+
+
+def test_the_limit_is_red_only_once_the_rate_is_past_it(user):
+    words = user.central.sidebar.controls["learning_rate"]._limit
+    limit = user.run.plan.limit.rate
+    for share in (0.5, 2):
+        user.session.set_options(learning_rate=share * limit)
+        user.wait()
+        assert (words.property("role") == "danger") == (share > 1)
+
+
 def test_the_export_dialog_frames_a_figure(user):
     dialog = user.keys("Ctrl+E").dialog()
     assert not dialog.texts["xlim"].isEnabled()

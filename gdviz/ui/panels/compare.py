@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QSizePolicy
 from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
 from gdviz.core.spec import RunSpec
-from gdviz.runs.compare import COMPARISONS, Comparison, comparison_table, left_out
+from gdviz.runs.compare import COMPARISONS, Comparison, comparison_table, left_out, shared_convention
 from gdviz.state.scene import Results, Scene
 from gdviz.ui.panels.panel import Panel
-from gdviz.ui.widgets.basics import button, column, label, on_change, row
+from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
@@ -25,6 +25,7 @@ class ComparePanel(Panel):
             preset.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             presets[comparison.of_optimizers].addWidget(preset)
         self.grid = CellTable(_("Runs"), names_first=True)
+        self.convention = label("", "small", wrap=True)
         unpin = button(
             _("Remove the pinned runs"), lambda: self.session.edit(lambda e: e.with_runs([e.spec])), "link"
         )
@@ -35,10 +36,10 @@ class ComparePanel(Panel):
         links = row(button(_("Pin this run"), workspace.trigger("pin"), "link"), None, unpin)
         fairness = _(
             "One rate suits some optimizers and not others. For “best rates”, each tries the same rates "
-            "for the same steps, and keeps the one that ends lowest."
+            "for the same steps, and keeps the one that ends lowest without first blowing up."
         )
         notes = (label(text, "small", wrap=True) for text in (about, fairness))
-        self.setLayout(column(*presets, self.grid, links, *notes, None, gap=8))
+        self.setLayout(column(*presets, self.grid, self.convention, links, *notes, None, gap=8))
 
     def _compare(self, comparison: Comparison) -> None:
         run = self.session.scene.run
@@ -58,10 +59,9 @@ class ComparePanel(Panel):
         self.session.jobs["compare"].start(_("Running the sweep"), work)
 
     def _adopt(self, comparison: Comparison, specs: list[RunSpec]) -> None:
-        views = tuple(
-            dict.fromkeys((self.session.state.display.views[0], "loss", *self.session.state.display.views))
-        )[:4]
-        # Beside a panel there may be room for two views only, and Loss is the one to compare in.
+        views = self.session.state.display.views
+        if "loss" not in views:  # the one to compare in
+            views = (*views[:3], "loss")
         self.session.change_display(epochs=comparison.by_epoch, views=views)
         self.session.edit(lambda experiment: experiment.with_runs(specs))
 
@@ -70,6 +70,8 @@ class ComparePanel(Panel):
 
     @on_change
     def _show(self, results: Results, hidden: bool) -> None:
+        self.convention.setText(shared_convention(results.experiment.specs))
+        show_if(self.convention, self.convention.text())
         table = comparison_table([None if hidden else run for run in results.runs])
         self.grid.fill_with(
             [[name, *cells] for name, cells in zip(["", *results.names], table, strict=True)], 8

@@ -7,12 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QPainter, QPainterPath
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QPainter, QPainterPath, QPen
 
 from gdviz.core.arrays import Floats
 from gdviz.views.marks import NORMAL, SMALL
 
 _GAPS = (6, 16, 30, 50)
+_BESIDE = 12  # pixels; a label that is further from what it names has a leader
 
 
 @lru_cache(maxsize=64)
@@ -99,7 +100,18 @@ class Lettering:
         ranks = (
             np.arange(len(anchors))[:, None, None] * 0.05 + gaps[:, :, 0] / 14 + np.arange(len(ways)) * 0.1
         )
-        self._place(lines, extent, corners.reshape(-1, 2), ranks.ravel(), name, size)
+        placed = self._place(lines, extent, corners.reshape(-1, 2), ranks.ravel(), name, size)
+        if placed is not None:
+            self._lead(placed, placed + extent, anchors.reshape(-1, 2), name)
+
+    def _lead(self, low: Floats, high: Floats, anchors: Floats, name: str) -> None:
+        """A thin line from a label's box to its nearest anchor, unless it stands beside that."""
+        edges = anchors.clip(low, high)
+        distances = np.hypot(*(anchors - edges).T)
+        nearest = distances.argmin()
+        if distances[nearest] > _BESIDE:
+            self._painter.setPen(QPen(QColor(name), 0.8))
+            self._painter.drawLine(QPointF(*edges[nearest]), QPointF(*anchors[nearest]))
 
     def corner(self, text: str, name: str, size: int, top_left: bool) -> None:
         """In the emptiest corner or middle of an edge, or always at the top left."""
@@ -119,16 +131,17 @@ class Lettering:
 
     def _place(
         self, lines: list[str], extent: Floats, corners: Floats, ranks: Floats, name: str, size: int
-    ) -> None:
+    ) -> Floats | None:
+        """Gives the top left corner that it chose."""
         self._count += 1
         if not len(corners):
-            return
+            return None
         area = self._area
         low = np.array([area.left() + 3, area.top() + 1])
         moved = np.maximum(np.minimum(corners, (area.right() - 3, area.bottom() - 1) - extent), low)
         choice = self._choose(moved, extent, ranks + np.abs(moved - corners).sum(1) / 10)
         if choice is None:
-            return
+            return None
         self.choices[self._count] = choice
         left, top = moved[choice].tolist()
         self._taken.append((left, top, left + extent[0], top + extent[1]))
@@ -139,6 +152,7 @@ class Lettering:
         self._painter.drawRoundedRect(QRectF(left - 2, top, extent[0] + 4, extent[1]), 3, 3)
         for row, line in enumerate(lines):
             self.write(line, left, top + 1.25 * size * (row + 0.5), name, size)
+        return np.array([left, top])
 
     def _choose(self, corners: Floats, extent: Floats, ranks: Floats) -> int | None:
         """A label stays where it was while that is good, so that it does not hop about during play."""

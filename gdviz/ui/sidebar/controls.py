@@ -166,7 +166,8 @@ class Rate(Typed):
         words = "" if hidden else _("no known limit")
         if limit is not None:
             words = _("stable below {rate}") if limit.sharp else _("safe below {rate}")
-        styled(self._limit, "danger" if limit and limit.sharp else "small").set_text(
+        is_past = limit is not None and limit.sharp and (spec.learning_rate or plan.rate) >= limit.rate
+        styled(self._limit, "danger" if is_past else "small").set_text(
             words.format(rate="" if limit is None else limit.below())
         )
 

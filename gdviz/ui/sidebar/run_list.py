@@ -54,6 +54,7 @@ class _Line(QWidget):
         self._number = number
         self._colour = workspace.theme.runs[number]
         self.name = Shrinking()
+        self.name.elision = Qt.TextElideMode.ElideMiddle  # a name ends in a number, which must stay whole
         self.ending = explain(label("", "small"), _("The cost at the end of this run."))
         self.setLayout(row(self.name, self.ending, gap=4, margins=(32, 0, 0, 0)))
         self.setFixedHeight(22)

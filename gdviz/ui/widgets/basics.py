@@ -175,6 +175,7 @@ class Shrinking(QWidget):
     def __init__(self, role: str = "", align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
         super().__init__()
         self._text = ""
+        self.elision = Qt.TextElideMode.ElideRight
         self._align = align | Qt.AlignmentFlag.AlignVCenter
         styled(self, role).setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
@@ -203,9 +204,7 @@ class Shrinking(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            text = self.fontMetrics().elidedText(
-                " ".join(self._text.split("\n")), Qt.TextElideMode.ElideRight, self.width()
-            )
+            text = self.fontMetrics().elidedText(" ".join(self._text.split("\n")), self.elision, self.width())
             painter.drawText(self.rect(), self._align, text)
 
 

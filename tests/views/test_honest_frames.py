@@ -1,0 +1,77 @@
+"""The map is the slice that the run is on, hidden answers stay out of frames, and labels name something."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from gdviz.ui.answers import axes_of
+from gdviz.views import view_for
+from gdviz.views.marks import Label, Line, Segments
+from tests.views.looking import Shown, scene_of
+
+
+def table(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(1, 1, (30, 3))
+    return x, x @ random.normal(0, 3, 3) + 2 + random.normal(0, 0.3, 30)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("cost", "tolerance"), [("mse", 1e-6), ("huber", 0.06)])
+def test_contours_are_level_with_the_others_as_at_this_step(seed, cost, tolerance):
+    scene = scene_of(*table(seed), step=2 * seed, display={"plane": (0, 1)}, learning_rate=0.03, cost=cost)
+    lines = Shown("map", scene).all(Line, "contour")
+    assert len(lines) > 5
+    for line in lines:
+        points = np.tile(scene.run.trace.parameters[scene.now], (len(line.points), 1))
+        points[:, :2] = line.points
+        costs = scene.run.landscape.cost(points)
+        assert_allclose(costs, np.median(costs), rtol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["map", "raw_map", "surface"])
+def test_the_backdrop_is_drawn_anew_only_while_the_slice_moves(name):
+    scene = scene_of(*table(0), learning_rate=0.1, steps=900)
+    view = view_for(name, scene)
+    keys = [view.backdrop_key(replace(scene, step=step)) for step in (0, 1, 899, 900)]
+    assert keys[0] != keys[1]
+    assert keys[2] == keys[3]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_map_opens_on_the_weight_of_cost_vs_w(seed):
+    scene = scene_of(*table(seed))
+    assert Shown("map", scene).viewport.axes.x.name == Shown("cost", scene).viewport.axes.x.name
+
+
+@pytest.mark.parametrize("features", [1, 3])
+@pytest.mark.parametrize("name", ["fit", "cost", "loss", "weights", "map", "raw_map", "scaled_map"])
+def test_hidden_frames_at_the_start_are_the_same_at_any_rate(name, features):
+    x, y = table(1)
+    hidden = {"hide_answers": True}
+    scenes = [scene_of(x[:, :features], y, 0, hidden, learning_rate=rate) for rate in (1e-3, 0.2, 0.6, 50)]
+    assert len({axes_of(view_for(name, scene), scene) for scene in scenes}) == 1
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+@pytest.mark.parametrize("rate", [0.01, 1e4])
+def test_a_typed_length_is_the_axis_of_loss(hidden, rate):
+    scene = scene_of(*table(0), 0, {"hide_answers": hidden}, learning_rate=rate, steps=500)
+    axis = axes_of(view_for("loss", scene), scene).x
+    assert axis.value(axis.high) == pytest.approx(500)
+
+
+def test_a_hidden_weights_name_stands_by_its_dot():
+    shown = Shown("weights", scene_of(*table(0), 1, {"hide_answers": True}))
+    ties = shown.all(Segments, "tie")
+    assert len(ties) == 4
+    for tie in ties:
+        assert (shown.viewport.pixels(tie.ends) - shown.viewport.pixels(tie.starts))[0, 0] < 15
+
+
+def test_the_green_curve_is_named_only_while_it_can_be_seen():
+    scene = scene_of(*table(0), 0, learning_rate=0.1, steps=900)
+    assert Shown("cost", scene).all(Label, "best slice")
+    assert not Shown("cost", replace(scene, step=900)).all(Label, "best slice")
