@@ -72,7 +72,7 @@ class Figure:
 
     def _axes(self, name: str, view: View) -> Axes:
         axes = axes_of(view, self.scene)
-        is_moving = horizon(view, self.scene) is not None  # its axis of steps follows the cursor
+        is_moving = horizon(view, self.scene) is not None  # then its range follows the cursor
         if name in self.ranges and not is_moving and self.ranges[name].is_like(axes):
             axes = self.ranges[name]
         axes = zoomed(axes, self.zooms.get(name)) or axes
