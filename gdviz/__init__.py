@@ -10,11 +10,14 @@ if TYPE_CHECKING:
     from gdviz.api.fitting import predict_table as predict_table
     from gdviz.api.fitting import ternary_search as ternary_search
     from gdviz.api.result import Run as Run
+    from gdviz.api.watching import check as check
+    from gdviz.api.watching import watch as watch
     from gdviz.core.errors import InputError as InputError
     from gdviz.tables import Table as Table
     from gdviz.tables import read_table as read_table
 
 _HOMES = dict.fromkeys(("fit", "fit_table", "generate", "predict_table", "ternary_search"), "api.fitting")
+_HOMES |= dict.fromkeys(("check", "watch"), "api.watching")
 _HOMES |= {"Run": "api.result", "InputError": "core.errors"}
 _HOMES |= {"Table": "tables", "read_table": "tables"}
 __all__ = sorted(_HOMES)

@@ -20,7 +20,11 @@ CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
 _TORCH = "torch==2.13.0+cpu" if sys.platform == "linux" else "torch==2.13.0"
 _TORCH_CPU_BUILDS = "https://download.pytorch.org/whl/cpu/torch/"
 _FONTS = {"": "fonts-dejavu-core", ":lang=ko": "fonts-nanum"}
-_TEST_PROGRAMS = {"rsvg-convert": "librsvg2-bin", "pdftoppm": "poppler-utils"}
+_TEST_PROGRAMS = {
+    "rsvg-convert": "librsvg2-bin",
+    "pdftoppm": "poppler-utils",
+    "chromedriver": "chromium-driver",
+}
 
 
 def program(environment: Path, name: str) -> Path:
@@ -69,7 +73,7 @@ def install_system_packages(*, testing: bool) -> None:
     if sys.platform != "linux":
         return
     sys.path.insert(0, str(ROOT))
-    from gdviz.cli.qt import missing_packages
+    from gdviz.api.qt import missing_packages
 
     missing = missing_packages(x11=True)
     if fonts := [package for pattern, package in _FONTS.items() if _lacks_font(pattern)]:

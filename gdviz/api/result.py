@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 
 from gdviz.api.inputs import predictions_for
+from gdviz.api.showing import Showing, results_of
 from gdviz.core.arrays import Floats, read_only
-from gdviz.core.dataset import Dataset
 from gdviz.core.i18n import language
-from gdviz.core.spec import RunSpec
-from gdviz.core.trace import Trace
-from gdviz.engine.plan import Plan
 from gdviz.explain.findings import Fix
 from gdviz.explain.summary import Point, point_at
 from gdviz.explain.verdict import Verdict, diagnose, with_fixes
-from gdviz.landscapes import landscape_for
 from gdviz.landscapes.predictor import Scores
 from gdviz.runs import run
+from gdviz.runs.copying import put_together, taken_apart
+from gdviz.state.captions import Caption, verdict_tone
+from gdviz.state.scene import Results
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class History:
     cost: Floats
 
 
-class Run:
+class Run(Showing):
     def __init__(self, finished: run.Run) -> None:
         self._run = finished
         self._history: History | None = None
@@ -40,10 +39,13 @@ class Run:
         return f"<Run {self.status} at step {self.steps}: weights={self.weights.tolist()}, bias={self.bias}>"
 
     def __reduce__(self) -> tuple:
-        """A copy builds its landscape again, from the one table of models and costs."""
-        plan = self._run.plan
-        decided = (plan.start, plan.rate, plan.schedule, plan.steps, plan.batch_size, plan.all_rows_from)
-        return _restored, (self._run.data, plan.spec, self.scale, decided, self._run.trace)
+        return _restored, taken_apart(self._run)[1]
+
+    def _results(self) -> Results:
+        return results_of(self._run)
+
+    def _caption(self) -> Caption:
+        return Caption(self.verdict, verdict_tone(self._verdict))
 
     @property
     def names(self) -> list[str]:
@@ -147,5 +149,5 @@ class Run:
         return predictions_for(self._run, x)
 
 
-def _restored(data: Dataset, spec: RunSpec, scale: str, decided: tuple, trace: Trace) -> Run:
-    return Run(run.Run(Plan(spec, landscape_for(data, spec).rescaled(scale), *decided), trace))
+def _restored(*parts: Any) -> Run:
+    return Run(put_together(*parts))

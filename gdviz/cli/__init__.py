@@ -19,7 +19,7 @@ from gdviz.core.opening import library_failure
 COMMANDS = {
     "fit": N_("Run gradient descent and print the steps, the model and the verdict."),
     "table": N_("Say how a file is read."),
-    "export": N_("Write a picture or a video of a run."),
+    "export": N_("Write a picture, a video or a player of a run."),
     "code": N_("Print a script that repeats a run."),
     "check": N_("Compare what your own loop printed with the right run."),
     "lessons": N_("List the lessons, or start one of your own."),

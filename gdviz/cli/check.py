@@ -8,6 +8,7 @@ from gdviz.cli.progress import terminal_progress
 from gdviz.cli.source import add_source_arguments, opened_from
 from gdviz.core.i18n import _
 from gdviz.loops import check_log, read_log
+from gdviz.loops.check import REPORTED
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,8 +23,7 @@ def run(args: Namespace) -> int:
     with terminal_progress(_("Checking")) as progress:
         check = check_log(experiment.data, experiment.spec, text, progress)
     if args.json:
-        keys = ("matches", "first_wrong_step", "cause", "also", "message", "reading")
-        print(json.dumps({key: getattr(check, key) for key in keys}, indent=2))
+        print(json.dumps({key: getattr(check, key) for key in REPORTED}, indent=2))
     else:
-        print(check.reading, check.message, sep="\n")
+        print(check)
     return int(not check.matches)

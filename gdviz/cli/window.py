@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from gdviz.cli.qt import check_qt
+from gdviz.api.qt import check_qt
 from gdviz.cli.source import add_source_arguments, request_from
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _

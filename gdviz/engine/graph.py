@@ -68,7 +68,7 @@ class Graph:
             batch = Batch(tf.maximum(rows, 0), weight * tf.cast(rows >= 0, tf.float64))
         return self.cost_function(TENSORFLOW, inputs.arrays, parameters, batch)
 
-    def gradient(self, inputs: Inputs, parameters: Array, rows: Array) -> tuple[Array, Array]:
+    def gradient(self, inputs: Inputs, parameters: Array, rows: Array | None) -> tuple[Array, Array]:
         """The cost and its gradient."""
         with tf.GradientTape() as tape:
             tape.watch(parameters)

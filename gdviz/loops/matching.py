@@ -1,182 +1,297 @@
-"""Whether one suspected loop could have printed a log, and from which start and at which rate."""
+"""Whether one suspected loop could have made a log, and from which start and at which rate."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, Ints
 from gdviz.core.costs import COSTS
 from gdviz.engine.plan import Plan
-from gdviz.loops.broadcasting import Broadcasting
-from gdviz.loops.mistakes import Suspect
-from gdviz.loops.readings import BATCH, EPOCH_MEAN, Reading
+from gdviz.loops.log import Log
+from gdviz.loops.mistakes import MOST_FITTED, Suspect
+from gdviz.loops.readings import BATCH, EPOCH_MEAN, FULL, ROW_MEAN, Reading
 
 _FLOAT32 = 6e-8
-_SHUFFLES = 24
+_SHUFFLES = 16
 _DEVIATIONS = 6.0  # of the scatter between shuffles
-_PREFIXES = (2, 4, 16, 128)  # lines; most suspects fail on the first few, which are quick to replay
+_SHORT = 64  # steps; a replay of up to so many is kept, since every reading asks for it
+FEWEST_RUNS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What the loop was meant to do: as it was told, or with some options assumed."""
+
+    plan: Plan
+    rate_is_known: bool
+    assumed: Mapping[str, Any] = field(default_factory=dict)
+    replays: dict[tuple, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def shuffles(self) -> list[Plan]:
+        """The same run in other batch orders."""
+        spec = self.plan.spec
+        return [
+            replace(self.plan, spec=replace(spec, shuffle=True, seed=spec.seed + 1 + n))
+            for n in range(_SHUFFLES)
+        ]
+
+
+class Comparison(NamedTuple):
+    errors: Floats  # of each value over what is allowed for it, one column a run
+    allowed: Floats
+    printed: str  # how the printed cost relates to the true one: a key of `_printings`
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    plan: Plan
+    log: Log
+    setting: Setting
     suspect: Suspect
     reading: Reading
     start: Floats
-    gain: float
-    shuffles: Sequence[Plan] = ()  # the same run in other batch orders, if the log's own is unknown
+    shuffled: bool  # its batch order is unknown, so it is held against the scatter of other orders
+    speed: float = 1.0  # multiplies the rate
+    gain: float = 1.0  # the suspect's unknown one
+    printed: str | None = None  # how the cost is printed, if that is settled
 
-    def _replayed(self, plan: Plan, starts: Floats, gains: Floats) -> tuple[Floats, Floats]:
-        """What each value should be, one column a run, and how far float32 could take it from that."""
-        from gdviz.engine.replay import replay
+    @property
+    def plan(self) -> Plan:
+        return self.setting.plan
+
+    @property
+    def is_anchored(self) -> bool:
+        """A watched loop is replayed one step at a time, each from where the loop really was."""
+        is_whole = len(np.unique(self.reading.places[self.reading.is_parameter])) == len(self.start)
+        return self.log.precision is not None and is_whole and not self.shuffled
+
+    @property
+    def unknowns(self) -> Floats:
+        return np.append(self.start, [self.speed, self.gain])
+
+    def with_unknowns(self, unknowns: Floats) -> "Match":
+        return replace(self, start=unknowns[:-2], speed=float(unknowns[-2]), gain=float(unknowns[-1]))
+
+    def _replayed(self, plan: Plan, unknowns: Floats, blur: Floats) -> tuple[Ints, Floats]:
+        from gdviz.engine.replay import Loop, replay
 
         reading = self.reading
         suspect = self.suspect
+        steps = reading.steps
+        if (means := reading.places <= EPOCH_MEAN).any():
+            steps = np.concatenate(
+                [steps, steps[means] - 1, np.maximum(steps[means] - plan.steps_an_epoch, 0)]
+            )
+        steps = np.unique(steps)
+        gains = np.tile(suspect.gains, (len(unknowns), 1))
+        speeds = unknowns[:, -2]
+        if suspect.unknown_gain is not None and suspect.unknown_gain.all():
+            speeds = speeds * unknowns[:, -1]
+        elif suspect.unknown_gain is not None:
+            gains[:, suspect.unknown_gain] = unknowns[:, -1:]
+        anchors = None
+        if self.is_anchored:
+            known, parameters = reading.parameters(len(self.start))
+            anchors = (
+                known,
+                plan.landscape.from_data(parameters) if reading.in_data_units else parameters,
+                blur,
+            )
+        loop = Loop(suspect.turns, suspect.rows_power, suspect.leftover, self._batch_rows, anchors)
+        own = replace(plan, landscape=suspect.landscape) if suspect.landscape else plan
+        if anchors is not None or loop.batch_rows is not None or steps[-1] >= _SHORT:
+            return steps, replay(own, loop, unknowns[:, :-2], gains, speeds, steps)
+        kept = self.setting.replays
+        key = (plan, suspect, unknowns.tobytes())
+        if key not in kept:
+            if len(kept) * unknowns.size > 50_000:
+                kept.clear()
+            kept[key] = replay(own, loop, unknowns[:, :-2], gains, speeds, np.arange(_SHORT))
+        return steps, kept[key][steps]
+
+    @property
+    def _batch_rows(self) -> Ints | None:
+        """A watched loop's own batches, from step 0 on. A line's batch is that of the update beside it."""
+        return None if self.log.batch_rows is None else self.log.batch_rows[self.reading.skipped :]
+
+    def _expected(self, plan: Plan, unknowns: Floats, blur: Floats) -> tuple[dict[str, Floats], Floats]:
+        """What each value should be, for each way of printing the cost; and the largest parameter so far."""
+        reading = self.reading
         size = len(self.start)
-        earlier = np.maximum(reading.steps - plan.steps_an_epoch, 0)
-        steps = np.union1d(reading.steps, earlier[reading.places == EPOCH_MEAN])
-        loop = replace(plan, landscape=Broadcasting.of(plan.landscape)) if suspect.broadcasts else plan
-        records = replay(loop, suspect.turns, suspect.leftover, starts, gains, steps)
+        steps, records = self._replayed(plan, unknowns, blur)
         at = np.searchsorted(steps, reading.steps)
-        if reading.in_data_units:
-            records[:, :size] = plan.landscape.to_data(records[:, :size].swapaxes(1, 2)).swapaxes(1, 2)
-        values = records[at, reading.places]
-        means = reading.places == EPOCH_MEAN
-        values[means] -= records[np.searchsorted(steps, earlier[means]), EPOCH_MEAN]
-        values[means] /= plan.steps_an_epoch
-        values[reading.places < 0] *= suspect.cost_gain
-        # Each update rounds, and an error in the parameters shows in the cost through its slope.
-        share = 1e-5 + _FLOAT32 * np.minimum(reading.steps, 10_000)
-        sizes = np.maximum.accumulate(np.abs(records[:, :size, 0]).max(1))[at]
-        blur = (
-            share
-            * sizes
-            * np.sqrt(COSTS[plan.spec.cost].row_weight(plan.landscape.rows) * plan.landscape.rows)
-        )
-        blur *= plan.landscape.shift(np.eye(size)).max()
-        costs = np.abs(values[:, 0])
-        by_cost = share * costs + (blur * np.sqrt(costs) + blur**2) * max(1, suspect.cost_gain) / 2
-        return values, np.where(reading.places < 0, by_cost, share * sizes) + 1e-12
+        parameters = records[:, :size].swapaxes(1, 2)
+        shown = plan.landscape.to_data(parameters) if reading.in_data_units else parameters
+        sizes = np.maximum.accumulate(np.abs(shown[:, 0]).max(1))[at]
+        values = shown[at, :, np.maximum(reading.places, 0)]
+        is_cost = ~reading.is_parameter
+        if not is_cost.any():
+            return {"": values}, sizes
+        kind = int(reading.places[is_cost][0])
+        costs = _costs(plan, kind, reading.steps[is_cost], steps, records[:, size:])
+        printings = {
+            name: costs * factor for name, factor in self._printings(kind, reading.steps[is_cost]).items()
+        }
+        if self.suspect.landscape and kind == FULL:  # the mistake may be in the gradient alone
+            printings["true"] = plan.landscape.cost(parameters[at[is_cost]])
+            printings["true half"] = printings["true"] / 2
+        found = {name: values.copy() for name in printings}
+        for name, printed in printings.items():
+            found[name][is_cost] = printed
+        return found, sizes
 
-    def errors(self, starts: Floats, gains: Floats) -> Floats:
-        """Each value's error over what is allowed for it, one column a run."""
-        logged = self.reading.values
-        allowed = 1.7 * self.reading.rounding
-        if not self.shuffles:
-            values, slack = self._replayed(self.plan, starts, gains)
-            return (values - logged[:, None]) / (allowed + slack)[:, None]
-        values, slack = map(
-            np.array, zip(*(self._replayed(p, starts, gains) for p in self.shuffles), strict=True)
-        )
-        # A batch's cost is lopsided, but its cube root is about normal.
-        is_cost = self.reading.places < 0
-        allowed = allowed + slack[0]
-        values[:, is_cost] = np.cbrt(values[:, is_cost])
-        allowed = np.where(is_cost, np.cbrt(logged + allowed) - np.cbrt(logged), allowed)
-        allowed += _DEVIATIONS * values[:, :, 0].std(0, ddof=1)
-        return (values.mean(0) - np.where(is_cost, np.cbrt(logged), logged)[:, None]) / allowed[:, None]
+    def _printings(self, kind: int, steps: Ints) -> dict[str, Any]:
+        """The factors by which a printed cost may differ from the one that was asked for."""
+        plan = self.plan
+        cost = COSTS[plan.spec.cost]
+        if self.log.by_keras or not plan.landscape.rows:
+            return {"": 1.0}
+        rows: Any = plan.landscape.rows
+        if kind == BATCH and plan.batch_size:
+            is_last = (steps + self.reading.skipped + 1) % plan.steps_an_epoch == 0
+            rows = np.where(is_last, rows % plan.batch_size or plan.batch_size, plan.batch_size)[:, None]
+        factors = {"": 1.0, "half": 0.5} | ({"twice": 2.0} if cost.divisor == 2 else {})
+        if kind == EPOCH_MEAN:
+            factors["sum"] = plan.steps_an_epoch
+        elif cost.averaged:
+            factors |= {"sum": rows * cost.divisor, "half sum": rows * cost.divisor / 2}
+        if self.suspect.cause == "broadcast":
+            factors["pairs"] = rows**2
+        return factors | ({"negative": -1.0} if self.suspect.cause == "wrong-sign" else {})
 
+    def compare(self, unknowns: Floats, blur: Floats | None = None) -> Comparison:
+        """With `blur`, the other runs differ from the first by rounding, and their straying is allowed."""
+        reading = self.reading
+        logged = reading.values
+        count = len(unknowns)
+        unknowns = unknowns[np.minimum(np.arange(self.runs), count - 1)]
+        noise = np.zeros((self.runs, len(self.start))) if blur is None else blur
+        # A few shuffles are enough to steer a fit. It takes them all to judge it.
+        plans = self.setting.shuffles[: 3 if blur is None else None] if self.shuffled else [self.plan]
+        tries = [self._expected(plan, unknowns, noise) for plan in plans]
+        best = None
+        for printed in (
+            tries[0][0] if self.printed is None else [self.printed * (self.printed in tries[0][0])]
+        ):
+            values = np.array([expected[printed] for expected, _sizes in tries])
+            is_summed = "sum" in printed or not COSTS[self.plan.spec.cost].averaged
+            allowed = 1.7 * reading.rounding + self._slack(values[0, :, 0], tries[0][1], is_summed=is_summed)
+            if blur is not None:
+                allowed = allowed + 4 * np.nan_to_num(np.abs(values[0] - values[0, :, :1])).max(1)
+            if self.shuffled:
+                errors, allowed = _against_scatter(values, logged, allowed, ~reading.is_parameter)
+            else:
+                errors = (values[0] - logged[:, None]) / allowed[:, None]
+            badness = np.nan_to_num(
+                np.log1p(np.abs(errors[:, 0] * allowed) / (np.abs(logged) + allowed)), nan=50
+            ).sum()
+            fits = np.abs(errors[:, 0]).max() <= 1
+            if best is None or fits or badness < best[0]:
+                best = (badness, Comparison(errors[:, :count], allowed, printed))
+            if fits:
+                break
+        assert best is not None
+        return best[1]
+
+    @property
+    def cost_factor(self) -> Floats:
+        """Each printed cost over the cost that was asked for."""
+        costs = self.reading.only(~self.reading.is_parameter)
+        factors = self._printings(int(costs.places[0]), costs.steps)
+        return np.ravel(factors.get(self.comparison.printed, 1.0))
+
+    @property
+    def runs(self) -> int:
+        """Always as many, so that the loop is compiled once."""
+        size = len(self.start)
+        return max(FEWEST_RUNS, size + 3) if size <= MOST_FITTED else FEWEST_RUNS
+
+    def _slack(self, values: Floats, sizes: Floats, *, is_summed: bool) -> Floats:
+        """How far the loop's own arithmetic could take each value."""
+        reading = self.reading
+        landscape = self.plan.landscape
+        if self.is_anchored and self.log.precision:
+            share = np.full(len(values), 8 * self.log.precision + 1e-12)
+            of_step = 3e-4 * _last_move(reading, len(self.start))
+        else:  # each update rounds, perhaps in float32
+            share = 1e-5 + _FLOAT32 * np.minimum(reading.steps, 10_000)
+            of_step = 0 * share
+        # An error in the parameters shows in the cost through its slope.
+        pace = float(landscape.shift(np.eye(landscape.size)[:MOST_FITTED]).max())
+        blur = np.maximum(share, 1e-6) * sizes * pace
+        costs = np.abs(values)
+        blur = blur * np.sqrt(max(landscape.rows, 1) if is_summed else 1)
+        by_cost = np.maximum(share, 1e-5) * costs + (blur * np.sqrt(costs) + blur**2) / 2
+        return (
+            np.nan_to_num(np.where(reading.is_parameter, share * sizes + of_step, by_cost), posinf=0) + 1e-12
+        )
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        random = np.random.default_rng(0)
+        blur = 4 * (self.log.precision or _FLOAT32) * random.standard_normal((self.runs, len(self.start) + 2))
+        blur[0] = 0
+        return self.compare(self.unknowns * (1 + blur), blur[:, :-2])
+
+    @property
     def misses(self) -> Floats:
-        """Above 1 for each value that this loop could not have printed."""
-        errors = self.errors(*_padded(self.start[None], np.array([self.gain], float)))[:, 0]
+        """Above 1 for each value that this loop could not have made."""
+        errors = self.comparison.errors[:, 0]
         misses = np.abs(errors)
         batches = np.flatnonzero(self.reading.places == BATCH)
-        if self.shuffles and len(batches):  # the noise of batches averages out, but a lag does not
+        if self.shuffled and len(batches):  # the noise of batches averages out, but a lag does not
             lag = np.convolve(errors[batches], np.ones(8))[: len(batches)] / 8**0.5
             misses[batches] = np.maximum(misses[batches], np.abs(lag))
         return np.nan_to_num(misses, nan=np.inf)
 
-    def first(self, lines: int) -> "Match":
-        return replace(self, reading=self.reading.first(lines))
+    @property
+    def is_telling(self) -> bool:
+        """It fits because it is like the log, and not because its own scatter would cover any log."""
+        reading = self.reading
+        sharp = 0
+        for place in np.unique(reading.places):
+            column = reading.places == place
+            travel = np.ptp(reading.values[column]) or np.abs(reading.values[column]).max()
+            sharp += int(
+                np.count_nonzero(self.comparison.allowed[column] < (0.3 if self.shuffled else 0.05) * travel)
+            )
+        return sharp >= (0.6 * len(reading.values) if self.shuffled else min(3, len(reading.values)))
 
 
-def _padded(starts: Floats, gains: Floats) -> tuple[Floats, Floats]:
-    """Always as many runs, so that the loop is compiled once."""
-    index = np.minimum(np.arange(max(8, starts.shape[1] + 2)), len(gains) - 1)
-    return starts[index], gains[index]
+def _costs(plan: Plan, kind: int, wanted: Ints, steps: Ints, records: Floats) -> Floats:
+    """From records of the whole cost, the batch's, and the sum of the batch costs before it."""
+    at = np.searchsorted(steps, wanted)
+    if kind >= BATCH:
+        return records[at, int(kind == BATCH)]
+    total = records[at, 2] - records[np.searchsorted(steps, np.maximum(wanted - plan.steps_an_epoch, 0)), 2]
+    if kind != ROW_MEAN or not plan.batch_size:
+        return total / plan.steps_an_epoch
+    lacking = plan.steps_an_epoch * plan.batch_size - plan.landscape.rows
+    return (
+        total * plan.batch_size - lacking * records[np.searchsorted(steps, wanted - 1), 1]
+    ) / plan.landscape.rows
 
 
-def other_shuffles(plan: Plan) -> list[Plan]:
-    if not (plan.batch_size and plan.spec.shuffle):
-        return []
-    return [
-        replace(plan, spec=replace(plan.spec, seed=plan.spec.seed + 1 + other)) for other in range(_SHUFFLES)
-    ]
+def _last_move(reading: Reading, size: int) -> Floats:
+    """For each value, how far its parameter moved in the steps just before."""
+    steps, parameters = reading.parameters(size)
+    moves = np.abs(np.diff(parameters, axis=0, prepend=parameters[:1]))
+    moves[0] = moves[min(1, len(moves) - 1)]
+    moves[1:] = np.maximum(moves[1:], moves[:-1])
+    lines = np.searchsorted(steps, reading.steps).clip(max=len(steps) - 1)
+    return moves[lines, np.maximum(reading.places, 0)]
 
 
-def logged_start(match: Match) -> Floats:
-    """The run's start, with what the first line says in its place."""
-    first = match.reading.first(1)
-    landscape = match.plan.landscape
-    start = (landscape.to_data(match.start) if first.in_data_units else match.start).copy()
-    start[first.places[first.places >= 0]] = first.values[first.places >= 0]
-    return landscape.from_data(start) if first.in_data_units else start
-
-
-def _refined(match: Match, free_start: bool) -> Match:
-    """Gauss-Newton steps on the start and the rate, where they are not known."""
-    size = len(match.start)
-    free = np.append(np.full(size, free_start), match.suspect.any_rate)
-    for _iteration in range(12 if free.any() else 0):
-        nudges = 1e-7 * np.append(np.maximum(np.abs(match.start), 1e-2), match.gain)
-        points = np.append(match.start, match.gain) + np.vstack([np.zeros(size + 1), np.diag(nudges)])
-        errors = match.errors(*_padded(points[:, :-1], points[:, -1]))[:, : size + 2]
-        if not np.abs(errors).max() < 1e100:
-            break
-        slopes = (errors[:, 1:] - errors[:, :1])[:, free]
-        move = np.zeros(size + 1)
-        move[free] = -np.linalg.lstsq(slopes, errors[:, 0], rcond=1e-7)[0]
-        gain = match.gain * float(np.clip(1 + move[-1] * 1e-7, 0.5, 2))
-        match = replace(match, start=match.start + (move * nudges)[:-1], gain=gain)
-        if np.abs(slopes @ move[free]).max() < 0.05 * max(1, np.abs(errors[:, 0]).max()):
-            break
-    return match
-
-
-def _likeliest_gain(match: Match, free_start: bool) -> float:
-    first = match.reading.first(4)
-    if free_start:  # the start is the first line's, so count steps from there
-        first = first.counted_from(int(first.parameters_only().steps.min()))
-    trial = replace(match, reading=first)
-    gains = match.gain * np.geomspace(1e-6, 1e3, 64)
-    sizes = []
-    for block in gains.reshape(-1, 8):
-        starts, block_gains = _padded(np.tile(match.start, (8, 1)), block)
-        sizes.append(np.abs(trial.errors(starts, block_gains)[:, :8]).sum(0))
-    return float(gains[np.nan_to_num(np.concatenate(sizes), nan=np.inf).argmin()])
-
-
-def fitted(match: Match, free_start: bool, tick: Callable[[], None]) -> Match | None:
-    """The match with the start and rate under which it prints the log, if there are any."""
-    if not free_start:
-        return _fitted(match, False, tick)
-    if not match.reading.has_parameters:
-        return None
-    match = replace(match, start=logged_start(match))
-    found = _fitted(match, True, tick)
-    plan = match.plan
-    first = int(match.reading.parameters_only().steps.min())
-    remembers = (
-        plan.spec.rule.state or plan.batch_size or plan.schedule != "constant" or match.suspect.leftover
+def _against_scatter(
+    values: Floats, logged: Floats, allowed: Floats, is_cost: np.ndarray
+) -> tuple[Floats, Floats]:
+    """Errors against the mean of the shuffles. A batch's cost is lopsided, but its cube root is not."""
+    roots = np.where(is_cost[:, None], np.cbrt(values), values)
+    target = np.where(is_cost, np.cbrt(logged), logged)
+    room = np.where(is_cost, np.cbrt(logged + allowed) - target, allowed) + _DEVIATIONS * roots[:, :, 0].std(
+        0, ddof=1
     )
-    if found or remembers or (plan.landscape.curvature and plan.landscape.curvature.exact) or not first:
-        return found
-    # The way back to the start of a curved cost can be lost. A loop without memory can start anywhere.
-    return _fitted(replace(match, reading=match.reading.counted_from(first)), True, tick)
-
-
-def _fitted(match: Match, free_start: bool, tick: Callable[[], None]) -> Match | None:
-    whole = match.reading
-    lines = int(match.reading.lines[-1]) + 1
-    if match.suspect.any_rate:
-        match = replace(match, gain=_likeliest_gain(match, free_start))
-    stages = [*(whole.first(count) for count in _PREFIXES if count < lines), whole]
-    if free_start:  # a cost is the same on both walls of the bowl, so it could lead to the wrong one
-        stages.insert(0, whole.first(3).parameters_only())
-    for reading in stages:
-        tick()
-        match = _refined(replace(match, reading=reading), free_start)
-        if match.misses().max() > 1:
-            return None
-    return match
+    return (roots.mean(0) - target[:, None]) / room[:, None], np.where(is_cost, 3 * target**2 * room, room)

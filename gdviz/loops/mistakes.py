@@ -1,14 +1,18 @@
 """The known mistakes: how to replay each, and how to mend it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
-from gdviz.core.costs import COSTS
+from gdviz.core.arrays import Flags, Floats
+from gdviz.core.costs import COSTS, SQUARED_ERROR
 from gdviz.core.i18n import N_
 from gdviz.engine.plan import Plan
+from gdviz.landscapes.base import Landscape
+from gdviz.loops.wrong_costs import wrong_costs
+
+MOST_FITTED = 40  # parameters, for a start or a factor to be fitted to each
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,23 @@ CAUSES = {
             "the mean."
         ),
     ),
+    "divided-twice": Cause(
+        N_("a gradient that is divided twice"),
+        N_("Your gradient is divided by the number of rows twice. A mean has already divided by it once."),
+    ),
     "wrong-sign": Cause(
         N_("a wrong sign"),
-        N_("Your loop steps uphill. Subtract the gradient, and write the error as H(x) − y, not y − H(x)."),
+        N_(
+            "Your loop steps uphill. Subtract the gradient, and check the signs: the error is H(x) − y, "
+            "and log-loss starts with a minus."
+        ),
+    ),
+    "not-updated": Cause(
+        N_("parameters that are never updated"),
+        N_(
+            "The parameters never change. Check that the update is inside the loop and is assigned, that "
+            "optimizer.step() is called, and that no // makes the gradient 0."
+        ),
     ),
     "sequential-update": Cause(
         N_("updating one parameter after another"),
@@ -50,6 +68,13 @@ CAUSES = {
             "with every y. Give them the same shape, as with y.reshape(-1, 1)."
         ),
     ),
+    "extra-activation": Cause(
+        N_("an activation that is applied twice"),
+        N_(
+            "The sigmoid or softmax is applied twice: once in the model, and again inside a loss that "
+            "expects logits. Give that loss XW + b itself."
+        ),
+    ),
     "bias-not-updated": Cause(
         N_("a bias that is not updated"),
         N_("The bias never moves. Take the gradient for b too, and subtract it as you do for W."),
@@ -58,47 +83,97 @@ CAUSES = {
         N_("a gradient that is not reset"),
         N_("Each gradient is added to the last one. Set it back to zero at the start of every step."),
     ),
+    "wrong-gradient": Cause(
+        N_("a wrong gradient for one parameter"),
+        N_(
+            "The steps of {parameter} are {factor} times the true ones, and the others are right. Check its "
+            "gradient."
+        ),
+    ),
+    "different-rate": Cause(
+        N_("another learning rate"),
+        N_(
+            "Every step is {factor} times the true one. Either the loop's learning rate is {rate}, not "
+            "{expected}, "
+            "or its gradient has that factor in it."
+        ),
+    ),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
+    """A loop that may have run. Its gradient is the true one, times `gains`, times the rows to a power."""
+
     cause: str | None  # None for the right loop
-    turns: Floats  # see `engine.replay.replay`
-    gain: float = 1.0  # the gradient is multiplied by this...
-    cost_gain: float = 1.0  # ...and the printed cost by this
+    gains: Floats  # for each parameter
+    turns: Floats  # see `engine.replay.Loop`
+    rows_power: int = 0
     leftover: float = 0.0
-    broadcasts: bool = False
-    any_rate: bool = False
+    landscape: Landscape | None = None  # the one that it descends, if not the right one
+    unknown_gain: Flags | None = None  # the parameters that share a gain which has to be measured
+
+    def but(self, cause: str, gain: float | Floats = 1.0, **changes: object) -> "Suspect":
+        return replace(self, cause=cause, gains=self.gains * gain, **changes)  # type: ignore[arg-type]
 
 
 def right_loop(plan: Plan) -> Suspect:
-    return Suspect(None, np.ones((1, len(plan.start))))
+    size = plan.landscape.size
+    return Suspect(None, np.ones(size), np.array([np.ones(size), np.zeros(size)]))
 
 
-def mistaken_loops(plan: Plan) -> Iterator[Suspect]:
-    size = len(plan.start)
+def mistaken_loops(plan: Plan, *, rate_is_known: bool, by_keras: bool) -> Iterator[Suspect]:
+    right = right_loop(plan)
+    size = plan.landscape.size
     cost = COSTS[plan.spec.cost]
-    is_squared = plan.landscape.curvature is not None and plan.landscape.curvature.exact
-    together = np.ones((1, size))
     rows = plan.batch_size or plan.landscape.rows
-    if plan.spec.learning_rate is not None:  # with no rate given, these two are just another rate
-        if is_squared and cost.divisor == 1:
-            yield from (Suspect("half-gradient", together, 0.5, cost_gain) for cost_gain in (1, 0.5))
-        if cost.averaged and rows > 1:
-            yield from (Suspect("summed-gradient", together, rows, cost_gain) for cost_gain in (1, rows))
-    yield Suspect("wrong-sign", together, -1)
-    weights_then_bias = np.array([np.arange(size) < size - 1, np.arange(size) == size - 1], float)
-    if plan.spec.bias:
-        yield from (Suspect("sequential-update", weights_then_bias[::way].copy()) for way in (1, -1))
-    if 1 + plan.spec.bias < size <= 8:
-        yield Suspect("sequential-update", np.eye(size))
-    if is_squared:
-        pairs = 1 if cost.averaged else rows
-        yield Suspect("broadcast", together, pairs, pairs, broadcasts=True)
-    if plan.spec.bias:
-        yield Suspect("bias-not-updated", weights_then_bias[:1])
-    # A running total that is divided by the number of rows each step keeps only that share of the last one.
-    yield from (
-        Suspect("gradient-not-reset", together, leftover=share) for share in dict.fromkeys((1, 1 / rows))
-    )
+    # An adaptive optimizer hides the size of the gradient, and without a rate any size is just another rate.
+    sizes_show = rate_is_known and bool(plan.optimizer.stability) and not by_keras
+    has_a_two = sizes_show and rows > 0 and cost.loss == SQUARED_ERROR and cost.divisor == 1
+    halves = (1.0, 0.5) if has_a_two else (1.0,)
+    for cause, landscape in wrong_costs(plan.landscape).items():
+        if cause == "broadcast" and rows == 1:  # one prediction meets one y either way
+            continue
+        powers = (0, 1) if sizes_show and cause == "broadcast" else (0,)
+        yield from (
+            right.but(cause, half, rows_power=power, landscape=landscape)
+            for power in powers
+            for half in halves
+        )
+    if by_keras:
+        return
+    if has_a_two:
+        yield right.but("half-gradient", 0.5)
+    is_bias = np.arange(size) == size - 1
+    for half in halves:
+        if sizes_show and cost.averaged and rows > 1:
+            # On two rows, some of these make the very steps of a right loop or of a halved gradient.
+            for cause, power in (("summed-gradient", 1), ("divided-twice", -1)):
+                if half * rows**power not in halves:
+                    yield right.but(cause, half, rows_power=power)
+        yield right.but("wrong-sign", -half)
+        if plan.landscape.has_bias:
+            yield right.but("bias-not-updated", half, turns=np.array([~is_bias, np.zeros(size)]))
+            for turns in ([~is_bias, is_bias], [is_bias, ~is_bias]):
+                yield right.but("sequential-update", half, turns=np.array(turns, float))
+        if 1 + plan.landscape.has_bias < size <= 8:
+            yield right.but("sequential-update", half, turns=np.eye(size))
+        # A running total that is divided by the number of rows each step keeps only that share of the last.
+        for share in dict.fromkeys((1, 1 / max(rows, 1))):
+            yield right.but("gradient-not-reset", half, leftover=share)
+
+
+def measured_loops(plan: Plan, *, rate_is_known: bool) -> Iterator[Suspect]:
+    """Loops in which some of the steps are off by a factor that only the log can tell."""
+    right = right_loop(plan)
+    size = plan.landscape.size
+    if rate_is_known:
+        yield right.but("different-rate", unknown_gain=np.ones(size, bool))
+    if 1 < size <= MOST_FITTED:
+        groups = [
+            *np.eye(size, dtype=bool),
+            *[np.arange(size) < size - 1] * (plan.landscape.has_bias and size > 2),
+        ]
+        # Without a rate, “all but these are slower” is the same thing said again.
+        groups = groups if rate_is_known else groups[size == 2 : size]
+        yield from (right.but("wrong-gradient", unknown_gain=group) for group in groups)

@@ -7,7 +7,6 @@ from itertools import permutations, product
 import numpy as np
 
 from gdviz.core.arrays import Flags, Floats, Ints
-from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
 from gdviz.engine.plan import Plan
@@ -15,17 +14,19 @@ from gdviz.loops.log import Log
 
 # (parameters, cost): what to add to a line's number. Loops count from 0 or 1, and print before or after.
 _SHIFTS = ((0, 0), (1, 0), (0, -1), (1, 1), (-1, -1))
-FULL = -3
-BATCH = -2
-EPOCH_MEAN = -1  # places in a record of `replay`
+_STRIDES = (2, 5, 10, 20, 50, 100, 200, 500, 1_000)  # between lines that have no number
+# A cost is that of all rows, of one batch, or the mean of an epoch's batches, plain or by their rows.
+FULL, BATCH, EPOCH_MEAN, ROW_MEAN = -1, -2, -3, -4
+_UNUSED = -5
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
     """The log as a flat list of values, each with the step and the quantity that it should equal."""
 
-    columns: tuple[int, ...]  # for each column, a parameter's place, or one of the three costs
+    columns: tuple[int, ...]  # for each column, a parameter's place, or one of the costs
     in_data_units: bool
+    stride: int
     lines: Ints
     steps: Ints
     places: Ints
@@ -34,88 +35,134 @@ class Reading:
     skipped: int = 0  # steps before the one that is counted as 0
 
     @property
-    def has_parameters(self) -> bool:
-        return max(self.columns) >= 0
+    def is_parameter(self) -> Flags:
+        return self.places >= 0
+
+    @property
+    def line_count(self) -> int:
+        return len(np.unique(self.lines))
 
     def first(self, lines: int) -> "Reading":
-        return self._only(self.lines < lines)
-
-    def parameters_only(self) -> "Reading":
-        return self._only(self.places >= 0)
+        return self.only(self.lines < self.lines[0] + lines)
 
     def counted_from(self, step: int) -> "Reading":
-        later = self._only(self.steps >= step)
+        later = self.only((self.steps >= step) & ((self.places >= BATCH) | (step == 0)))
         return replace(later, steps=later.steps - step, skipped=step)
 
-    def _only(self, kept: Flags) -> "Reading":
+    def only(self, kept: Flags) -> "Reading":
         names = ("lines", "steps", "places", "values", "rounding")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
-    def describe(self, plan: Plan) -> str:
-        symbols = plan.landscape.names
-        names = [symbols[column] if column >= 0 else _("cost") for column in self.columns]
-        text = _("The columns are read as {names}.").format(names=listing([_("step"), *names], 8))
-        last = self.first(2)
-        steps = last.steps[last.lines == 1]
-        if np.ptp(steps):
-            text += " " + _("Each line holds the parameters after an update beside the cost from before it.")
-        return text
+    def parameters(self, size: int) -> tuple[Ints, Floats]:
+        """The steps that have any, and a line of them for each, with NaN for those not printed."""
+        known = self.only(self.is_parameter)
+        steps, lines = np.unique(known.steps, return_inverse=True)
+        parameters = np.full((len(steps), size), np.nan)
+        parameters[lines, known.places] = known.values
+        return steps, parameters
+
+    def describe(self, plan: Plan, log: Log) -> str:
+        used = [column for column in self.columns if column in self.places]
+        names = [plan.landscape.names[column] if column >= 0 else _("cost") for column in used]
+        counter = {"epoch": [_("epoch")], "line": []}.get(log.unit, [_("step")])
+        sentences = [_("The columns are read as {names}.").format(names=listing([*counter, *names], 8))]
+        if log.unit == "line" and log.precision is None:
+            sentences.append(_("Steps from one line to the next: {count}.").format(count=self.stride))
+        if np.ptp(self.steps[self.lines == self.lines[-1]]):
+            sentences.append(
+                _("Each line holds the parameters after an update beside the cost from before it.")
+            )
+        return " ".join(sentences)
 
 
-def _orders(log: Log, plan: Plan) -> Iterator[tuple[int, ...]]:
-    count = plan.landscape.size - plan.spec.bias
-    blocks = {"W": list(range(count)), "b": [count] * plan.spec.bias, "cost": [FULL]}
-    orders = [order for size in (3, 2, 1) for order in permutations(blocks, size)]
-    # A lone column is most likely the cost.
-    for order in sorted(orders, key=lambda order: order != ("cost",)):
-        roles = [name for name in order for _place in blocks[name]]
-        if "b" in roles and "W" not in roles and "b" not in log.roles:
-            continue  # with the weights unknown, almost any numbers could pass for the bias
-        if len(roles) == len(log.roles) and all(
-            said in (None, role) for said, role in zip(log.roles, roles, strict=True)
-        ):
-            columns = tuple(place for name in order for place in blocks[name])
-            if FULL not in columns or log.values[:, columns.index(FULL)].min() >= 0:
-                yield columns
+def _layouts(log: Log, plan: Plan) -> Iterator[tuple[int, ...]]:
+    """What each column may be. Labelled ones are what they say, and the others are tried in each order."""
+    size = plan.landscape.size
+    weights = list(range(size - plan.landscape.has_bias))
+    bias = list(range(len(weights), size))
+    columns = {
+        role: [c for c, said in enumerate(log.roles) if said == role]
+        for role in ("W", "b", "cost", "unknown")
+    }
+    given = dict.fromkeys(columns["cost"][:1], FULL)
+    named = columns["W"] + columns["b"]
+    if (columns["b"] and not bias) or len(named) > size:
+        return
+    if len(named) == size:
+        # One array of all parameters, such as theta, may start with the bias.
+        orders = [weights + bias] if columns["b"] or not bias else [weights + bias, bias + weights]
+    elif len(columns["W"]) in (0, len(weights)):
+        orders = [weights * bool(columns["W"]) + bias * bool(columns["b"])]
+    else:
+        orders = [weights[: len(columns["W"])] + bias * bool(columns["b"])]
+    free = columns["unknown"]
+    for order in orders:
+        fixed = given | dict(zip(named, order, strict=False))
+        blocks = [
+            block for block in (weights, bias, [FULL]) if block and not set(block) & set(fixed.values())
+        ]
+        arrangements = [
+            [place for block in chosen for place in block]
+            for count in range(len(blocks), 0, -1)
+            for chosen in permutations(blocks, count)
+            if chosen != (bias,) or columns["W"]
+        ]
+        exact = [places for places in arrangements if len(places) == len(free)]
+        if plan.landscape.rows:  # then no cost is negative, unless a label says that it is the cost
+            exact = [p for p in exact if FULL not in p or not (log.values[:, free[p.index(FULL)]] < 0).any()]
+        # A lone column is most likely the cost. Columns that fit nothing are predictions or the like.
+        exact.sort(key=lambda places: places != [FULL])
+        spare = [[]] if fixed else [p for p in arrangements if len(p) < len(free) and FULL in p][:12]
+        for places in exact or spare:
+            if weights[0] in (*fixed.values(), *places) or FULL in (*fixed.values(), *places) or columns["b"]:
+                meant = fixed | dict(zip(free, places, strict=False))
+                yield tuple(meant.get(column, _UNUSED) for column in range(len(log.roles)))
 
 
-def readings(log: Log, plan: Plan) -> list[Reading]:
-    """The likeliest first."""
-    orders = list(dict.fromkeys(_orders(log, plan)))
-    if not orders and log.roles.count("W") == len(log.roles) - log.roles.count("cost"):
-        orders = list(_orders(replace(log, roles=tuple(r if r == "cost" else None for r in log.roles)), plan))
-    if not orders:
-        message = _(
-            "The log has {count} values after each step, which do not fit this run's {names} and cost. "
-            "Check the features and the bias."
-        )
-        raise InputError(message.format(count=len(log.roles), names=listing(plan.landscape.names)))
+def readings(log: Log, plan: Plan, *, strides: bool = False) -> list[Reading]:
+    """The likeliest first. Each ends before the first line whose parameters have overflowed."""
     found: dict[bytes, Reading] = {}
     units = (False,) if plan.landscape.scale == "none" else (False, True)
-    for columns, in_data_units, (parameter_steps, cost_steps, kind) in product(
-        orders, units, _timings(log, plan)
+    for layout, in_data_units, (stride, parameter_steps, cost_steps, kind) in product(
+        dict.fromkeys(_layouts(log, plan)), units, _timings(log, plan, strides)
     ):
-        columns = tuple(kind if column < 0 else column for column in columns)
-        steps = np.column_stack([cost_steps if column < 0 else parameter_steps for column in columns]).ravel()
-        lines, places = (
-            grid.ravel() for grid in np.meshgrid(np.arange(len(log.counts)), columns, indexing="ij")
-        )
-        scaled = in_data_units and max(columns) >= 0
-        if steps.min() >= (kind == EPOCH_MEAN):
-            reading = Reading(columns, scaled, lines, steps, places, log.values.ravel(), log.rounding.ravel())
-            found.setdefault(repr((columns, scaled)).encode() + steps.tobytes(), reading)
+        columns = tuple(kind if column == FULL else column for column in layout)
+        places = np.tile(columns, (len(log.counts), 1))
+        steps = np.where(places < 0, cost_steps[:, None], parameter_steps[:, None])
+        lines = np.indices(places.shape)[0]
+        sound = np.abs(log.values) < 1e290
+        telling = places >= 0 if max(columns) >= 0 else places != _UNUSED
+        kept = sound & (places != _UNUSED) & np.logical_and.accumulate((sound | ~telling).all(1))[:, None]
+        if kept.any() and steps[kept].min() >= (kind <= EPOCH_MEAN):
+            scaled = in_data_units and max(columns) >= 0
+            flat = (values[kept] for values in (lines, steps, places, log.values, log.rounding))
+            found.setdefault(
+                repr((columns, scaled)).encode() + steps[kept].tobytes(),
+                Reading(columns, scaled, stride, *flat),
+            )
     return list(found.values())
 
 
-def _timings(log: Log, plan: Plan) -> Iterator[tuple[Ints, Ints, int]]:
-    """The steps of the parameters and of the costs, and which cost it is."""
+def _timings(log: Log, plan: Plan, strides: bool) -> Iterator[tuple[int, Ints, Ints, int]]:
+    """The stride, the steps of the parameters and of the costs, and which cost it is."""
     counts = log.counts
-    if not (plan.batch_size and log.in_epochs):
-        for (early, late), kind in product(_SHIFTS, (FULL, BATCH) if plan.batch_size else (FULL,)):
-            if counts[0] + early >= 0:
-                yield counts + early, np.maximum(counts + late, 0), kind
-    if plan.batch_size:
-        for ends in (
-            (counts + shift) * plan.steps_an_epoch for shift in (int(counts[0] == 0), int(counts[0] > 0))
-        ):
-            yield from ((ends, ends - 1, BATCH), (ends, ends, FULL), (ends, ends, EPOCH_MEAN))
+    per_epoch = plan.steps_an_epoch
+    if log.batch_counts is not None:
+        firsts = dict.fromkeys((min(counts[0], 1), 0))  # the number of the first epoch
+        numbered = [(1, (counts - first) * per_epoch + log.batch_counts) for first in firsts]
+    elif plan.batch_size and log.unit == "epoch":
+        numbered = []
+    else:
+        numbered = [(1, counts)]
+    if log.unit == "line" and strides and log.precision is None:
+        each = [stride for stride in dict.fromkeys((*_STRIDES, plan.landscape.rows)) if stride > 1]
+        numbered = [(stride, (counts + first) * stride) for stride in each for first in (0, 1)]
+    for (stride, steps), (early, late) in product(numbered, _SHIFTS):
+        for kind in (BATCH, FULL) if plan.batch_size else (FULL,):
+            if steps[0] + early >= 0:
+                yield stride, steps + early, np.maximum(steps + late, 0), kind
+    if plan.batch_size and log.unit != "step" and log.batch_counts is None and log.batch_rows is None:
+        for shift in dict.fromkeys((int(counts[0] == 0), int(counts[0] > 0))):
+            ends = (counts + shift) * per_epoch
+            for kind in (ROW_MEAN,) if log.by_keras else (BATCH, FULL, EPOCH_MEAN, ROW_MEAN):
+                yield 1, ends, ends - (kind == BATCH), kind

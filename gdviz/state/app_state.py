@@ -29,6 +29,7 @@ class Origin:
     table: Table | None = None
     source: Path | str | None = None  # the table's file, or the pasted text
     reading: Mapping[str, Any] = field(default_factory=dict)  # the options that the user gave for it
+    watched: Results | None = None  # a learner's own loop, which no settings could repeat
 
 
 @dataclass(frozen=True)

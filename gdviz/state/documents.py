@@ -18,6 +18,7 @@ from gdviz.sources import Opened, Request, from_table, is_built_in, open_source
 from gdviz.state import edits, lesson_edits
 from gdviz.state.app_state import Baseline, Document, Origin
 from gdviz.state.recovered import compared_with_its_file
+from gdviz.state.scene import Results
 from gdviz.state.session import Session
 from gdviz.tables import Table, explain_choice, read_table, read_text
 
@@ -118,6 +119,11 @@ class Documents:
 
     def start_over(self, experiment: Experiment) -> None:
         self._show(Document(experiment, Origin()), Baseline(experiment))
+
+    def open_results(self, results: Results) -> None:
+        """A run or a watch from Python, at its end."""
+        origin = Origin(watched=results if results.watched else None)
+        self._show(Document(results.experiment, origin), Baseline(results.experiment), None)
 
     def open_lesson(self, lesson: Lesson, number: int = 0, instead: Experiment | None = None) -> None:
         self.switch(partial(lesson_edits.open_step, lesson=lesson, number=number, instead=instead))

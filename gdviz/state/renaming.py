@@ -1,5 +1,6 @@
 """Giving a column another name, for the axes and tables that show it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from gdviz.core.dataset import Selection
@@ -7,6 +8,14 @@ from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import Column
 from gdviz.core.i18n import _
+from gdviz.tables.matching import find_column
+
+
+def with_names(experiment: Experiment, pairs: Iterable[tuple[str, str]]) -> Experiment:
+    """Each pair is a column, as a user would name it, and its new name."""
+    for old, new in pairs:
+        experiment = renamed(experiment, find_column(experiment.frame, old.strip()).name, new)
+    return experiment
 
 
 def renamed(experiment: Experiment, old: str, new: str) -> Experiment:

@@ -52,6 +52,10 @@ class Runner:
     ) -> None:
         self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready))
 
+    def hand_over(self, results: Results) -> None:
+        """Runs that were made elsewhere. They take their turn, so that no earlier request overtakes them."""
+        self.worker.submit(lambda _ticket: self._publish(results))
+
     def _compute(
         self,
         ticket: Ticket,

@@ -7,6 +7,7 @@ from functools import cached_property
 from gdviz.core.dataset import Dataset
 from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
+from gdviz.core.i18n import _
 from gdviz.loops import Check
 from gdviz.runs import ternary
 from gdviz.runs.compare import run_names
@@ -30,13 +31,25 @@ class Results:
     runs: tuple[Run | None, ...] = (None,)  # one for each of its specs
     refusals: tuple[str, ...] = ("",)  # why a run is None
     origin: object = None  # changes when other data is opened
+    watched: Check | None = None  # with it, the runs are a learner's own loop and the right one
 
     @property
     def finished(self) -> bool:
         return all(run is None or run.finished for run in self.runs)
 
-    @cached_property
+    @property
+    def repeatable(self) -> Run:
+        """The first run that follows from its settings, as a learner's own loop may not."""
+        run = self.runs[1 if self.watched else 0]
+        assert run is not None
+        return run
+
+    @property
     def names(self) -> list[str]:
+        return [_("your loop"), _("the right loop")] if self.watched else self._names
+
+    @cached_property
+    def _names(self) -> list[str]:
         return run_names(
             self.experiment.specs[: len(self.runs)], [run.plan if run else None for run in self.runs]
         )

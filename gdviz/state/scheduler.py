@@ -64,12 +64,14 @@ class Scheduler:
         if self._is_new("runs", (request, state.stopped, state.language)):
             if state.stopped:
                 self._runner.worker.cancel()
+            elif (watched := state.origin.watched) and watched.experiment == state.experiment:
+                self._runner.hand_over(replace(watched, origin=state.origin))
             else:
                 self._runner.request(*request)
 
     def _follow_verdict(self, state: AppState) -> None:
         run = state.results.runs[0]
-        wanted = run if run and run.finished and state.engine_ready else None
+        wanted = run if run and run.finished and state.engine_ready and not state.results.watched else None
         if self._is_new("verdict", (wanted, state.language)):
             if wanted is None:
                 self._judge.cancel()
@@ -96,7 +98,7 @@ class Scheduler:
                 sweeper.start(_("Running the sweep"), partial(self._sweep, name, key, state))
 
     def _sweep(self, name: str, key: object, state: AppState, progress: Progress) -> Callable[[], object]:
-        run = state.scene.run
+        run = state.results.repeatable
         sweep = (
             sweep_rates(run, state.display.heat_map, progress)
             if name == "sweep"

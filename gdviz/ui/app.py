@@ -5,6 +5,7 @@ import platform
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,7 @@ from PySide6.QtWidgets import QApplication
 
 from gdviz.sources import Request
 from gdviz.state import edits
+from gdviz.state.scene import Results
 from gdviz.ui.dialogs import Apology
 from gdviz.ui.window import Window
 
@@ -61,7 +63,7 @@ class _FileOpener(QObject):
         return False
 
 
-def run_window(request: Request) -> int:
+def run_window(request: Request | Results, opened: Callable[[], object] = lambda: None) -> int:
     sys.setswitchinterval(0.0005)  # the window gets its turn quickly while another thread runs Python
     app = QApplication(["gdviz"])
     app.setApplicationName("gdviz")
@@ -87,6 +89,7 @@ def run_window(request: Request) -> int:
     while not (window.windowHandle().isExposed() or waited.hasExpired(500)):  # paint before loading anything
         app.processEvents()
         QThread.msleep(2)
+    opened()
     QTimer.singleShot(0, window, partial(window.start, request))
     try:
         return app.exec()

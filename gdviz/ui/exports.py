@@ -46,7 +46,8 @@ def ask_script(workspace: Workspace, parent: QWidget, style: str = "") -> None:
     style = next(
         name for name in (style, workspace.session.state.display.code_style, "tensorflow") if name in STYLES
     )
-    if run := finished_run(workspace):
+    if finished_run(workspace):
+        run = workspace.session.results.repeatable
         ask_and_write(
             workspace,
             parent,

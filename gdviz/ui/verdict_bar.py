@@ -10,10 +10,9 @@ from gdviz.explain.findings import Fix
 from gdviz.runs.status import STATUSES
 from gdviz.state import edits
 from gdviz.state.app_state import AppState
+from gdviz.state.captions import STATUS_TONES, diagnosis_caption, verdict_tone
 from gdviz.ui.widgets.basics import button, empty, explain, label, on_change, row, show_if, styled
 from gdviz.ui.workspace import Workspace
-
-_TONES = {"converged": "good", "unfinished": "warn", "local-minimum": "warn", "diverged": "bad"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +70,9 @@ def _summary(state: AppState) -> _Summary:
     if state.display.hide_answers:
         show = (_("Show the answers"), edits.toggle_answers)
         return _Summary(_("The answers are hidden. What do you think will happen?"), buttons=(show,))
+    if results.watched:
+        caption = diagnosis_caption(results.watched)
+        return _Summary(caption.text, caption.tone)
     run = scene.run
     if not run.finished:
         return _Summary(_("Descending… step {step}").format(step=f"{run.steps:,}"))
@@ -79,16 +81,15 @@ def _summary(state: AppState) -> _Summary:
     verdict = state.verdict
     if verdict is None:
         words = _("The run ends at step {step}: {status}.")
-        tone = "plain" if run.status == "converged" else _TONES[run.status]
+        tone = "plain" if run.status == "converged" else STATUS_TONES[run.status]
         return _Summary(words.format(step=f"{run.steps:,}", status=_(STATUSES[run.status])), tone)
-    tone = "warn" if verdict.status == "converged" and verdict.causes else _TONES[verdict.status]
-    return _Summary(verdict.text, tone, tuple((fix.label, fix) for fix in verdict.fixes))
+    return _Summary(verdict.text, verdict_tone(verdict), tuple((fix.label, fix) for fix in verdict.fixes))
 
 
 def _as_a_warning(summary: _Summary, state: AppState) -> _Summary:
     """A divergence is told at once, so it has to say that it lies ahead."""
     scene = state.scene
-    if summary.tone == "bad" and scene.has_run and scene.now < scene.run.steps:
+    if summary.tone == "bad" and not state.results.watched and scene.has_run and scene.now < scene.run.steps:
         return replace(summary, text=_("Warning, this is how the run will end.") + " " + summary.text)
     return summary
 

@@ -13,6 +13,7 @@ from gdviz.core.i18n import _, language, set_language
 from gdviz.sources import Request, overridden
 from gdviz.state.app_state import AppState
 from gdviz.state.documents import Documents
+from gdviz.state.scene import Results
 from gdviz.state.session import Session
 from gdviz.ui import dialogs, file_dialogs
 from gdviz.ui.actions import LEFT_OVER_KEYS, take_in
@@ -50,9 +51,11 @@ class Window(QMainWindow):
         self._build()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
-    def start(self, request: Request) -> None:
+    def start(self, request: Request | Results) -> None:
         """Show what was asked for, or else the last work, and load TensorFlow meanwhile."""
-        if request.source:
+        if isinstance(request, Results):
+            self.workspace.documents.open_results(request)
+        elif request.source:
             self.workspace.documents.open(request)
         elif request.options:
             self.session.edit(lambda experiment: overridden(experiment, request))

@@ -62,8 +62,8 @@ class LossView(StepsView):
         ranges = np.array([_cost_range(run, self._test_costs(run)) for run in scene.runs])
         low = ranges[:, 0].min()
         high = ranges[:, 1].max()
-        if scene.check is not None and len(scene.check.costs):
-            high = max(high, min(scene.check.costs.max(), 100 * high))
+        if scene.check is not None and len(scene.check.sighting.costs):
+            high = max(high, min(scene.check.sighting.costs.max(), 100 * high))
         if scene.display.log_cost:
             return Axes(step_axis(scene), Axis.over(_("cost"), low, high, 0.07, "log"))
         return Axes(step_axis(scene), Axis.over(_("cost"), 0, high, 0.05))
@@ -131,11 +131,13 @@ def _log(scene: Scene, viewport: Viewport) -> Marks:
     """The user's own log, over the right run."""
     if (check := scene.check) is None:
         return
-    stride = -(-len(check.costs) // 300) or 1
-    yield crosses(xy(on_axis(scene, scene.run, check.cost_steps[::stride]), check.costs[::stride]))
+    stride = -(-len(check.sighting.costs) // 300) or 1
+    yield crosses(
+        xy(on_axis(scene, scene.run, check.sighting.cost_steps[::stride]), check.sighting.costs[::stride])
+    )
     if check.first_wrong_step is not None:
         x = float(on_axis(scene, scene.run, check.first_wrong_step))
         yield Line("departure", viewport.vertical(x), "danger", 1.2, dashes=(4, 3))
         yield Label("departure", _("departs here"), xy(x, viewport.axes.y.across(3)[1]), "danger")
-    if len(check.costs):
+    if len(check.sighting.costs):
         yield Caption("log", _("× your log"), "class1")

@@ -121,7 +121,7 @@ class FlatPlaneView(PlaneView):
                 yield Dots("start", path[0], "card", radius, "accent", rim_width=2.2, clipped=False)
             yield run_dot(now_on(scene, plane, number), number, 5.8 if scene.now else 4.2)
         if scene.check is not None:
-            yield crosses(plane.project(scene.run.landscape.from_data(scene.check.parameters[:300])))
+            yield crosses(plane.project(scene.run.landscape.from_data(scene.check.sighting.parameters[:300])))
 
     def start_label(self, scene: Scene, viewport: Viewport) -> Label:
         text = _("drag the start") if viewport.live else _("start")

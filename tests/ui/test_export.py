@@ -12,8 +12,9 @@ from gdviz.core.dataset import Selection
 from gdviz.core.display import VIEWS, Display
 from gdviz.core.errors import Cancelled
 from gdviz.core.frame import DataFrame
+from gdviz.state.scene import Results
 from gdviz.ui.export.figure import Figure
-from gdviz.ui.export.headless import finished_scene
+from gdviz.ui.export.headless import scene_of
 from gdviz.ui.export.writers import write_figure
 from tests.support import experiment_of, run_of
 
@@ -28,7 +29,12 @@ RENDERERS = {
 def figure(qapp):
     frame = DataFrame.of({NAME: [1, 2, 3, 4], "y": [3, 5.5, 6.5, 9]})
     experiment = replace(experiment_of(steps=12), frame=frame, selection=Selection((NAME,), "y"))
-    scene = finished_scene(experiment, [run_of(experiment)], Display(), list(VIEWS), lambda _share: None)
+    scene = scene_of(
+        Results(experiment, experiment.data, (run_of(experiment),)),
+        Display(),
+        list(VIEWS),
+        lambda _share: None,
+    )
     return Figure(scene, Display().views, (960, 540)).at(3)
 
 

@@ -13,7 +13,7 @@ from gdviz.core.options import COUNT, Option
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.export.figure import Figure, parse_size
 from gdviz.ui.export.framing import Framing
-from gdviz.ui.export.writers import VIDEOS, check_format, write_figure
+from gdviz.ui.export.writers import MOVING, VIDEOS, check_format, usual_size, write_figure
 from gdviz.ui.file_dialogs import ask_and_write
 from gdviz.ui.theme import THEME_NAMES, THEMES
 from gdviz.ui.widgets.basics import button, column, combo, label, offer, row, styled
@@ -25,6 +25,7 @@ _FORMATS = {
     ".pdf": N_("PDF drawing"),
     ".gif": N_("GIF animation"),
     ".mp4": N_("MP4 video"),
+    ".html": N_("HTML player"),
 }
 _PREVIEW = (640, 380)
 _STEP = Option(N_("Step"), "", COUNT)
@@ -112,9 +113,9 @@ class ExportDialog(Dialog):
         suffix = self.format.currentData()
         shown = self._shown
         names = shown.names if self.view.currentData() == "all" else (self.view.currentData(),)
-        width = 960 if suffix == ".gif" else 1920
-        self.dimensions.setPlaceholderText(f"{width}x{width * (6 if len(names) == 2 else 9) // 16}")
-        framing = self._framing(suffix in VIDEOS, len(names) == 1)
+        self.dimensions.setPlaceholderText("{}x{}".format(*usual_size(suffix, len(names))))
+        self.step.setEnabled(suffix not in VIDEOS)
+        framing = self._framing(suffix in MOVING, len(names) == 1)
         size = parse_size(self.dimensions.text() or self.dimensions.placeholderText())
         check_format(Path("any" + suffix), size)
         step = _STEP.read(self.step.text()) if suffix not in VIDEOS else framing.to_step
@@ -123,11 +124,10 @@ class ExportDialog(Dialog):
         figure.check()
         return figure.at(shown.scene.step if step is None else step)
 
-    def _framing(self, is_video: bool, is_one_view: bool) -> Framing:
+    def _framing(self, is_moving: bool, is_one_view: bool) -> Framing:
         """Fields that do not apply are greyed out, and count as empty."""
-        self.step.setEnabled(not is_video)
         for field in (self.from_step, self.to_step):
-            field.setEnabled(is_video)
+            field.setEnabled(is_moving)
         for name in ("xlim", "ylim", "xlabel", "ylabel"):
             example = _("such as 0, 5") if name.endswith("lim") else ""
             self.texts[name].setEnabled(is_one_view)
@@ -135,8 +135,8 @@ class ExportDialog(Dialog):
         texts = {name: field.text().strip() for name, field in self.texts.items() if field.isEnabled()}
         return Framing(
             equal_axes=self.equal_axes.isChecked(),
-            from_step=_END.read(self.from_step.text()) if is_video else None,
-            to_step=_END.read(self.to_step.text()) if is_video else None,
+            from_step=_END.read(self.from_step.text()) if is_moving else None,
+            to_step=_END.read(self.to_step.text()) if is_moving else None,
             **texts,
         )
 

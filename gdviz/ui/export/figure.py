@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from gdviz.core.display import VIEWS
@@ -11,6 +11,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.look import Zoom
 from gdviz.explain.summary import readout
+from gdviz.state.captions import Caption
 from gdviz.state.scene import Scene
 from gdviz.ui.answers import axes_of, horizon, visible
 from gdviz.ui.export.framing import Framing
@@ -23,7 +24,8 @@ from gdviz.ui.zooming import zoomed
 from gdviz.views import view_for
 from gdviz.views.axes import Axes
 from gdviz.views.marks import NORMAL, SMALL
-from gdviz.views.view import View
+from gdviz.views.view import Marks, View
+from gdviz.views.viewport import Viewport
 
 SMALLEST = 64
 LARGEST = 8_192
@@ -46,6 +48,34 @@ def parse_size(text: str) -> tuple[int, int]:
 
 
 @dataclass(frozen=True, eq=False)
+class Plot:
+    """One view in its place, in the two layers that the screen has."""
+
+    view: View
+    scene: Scene
+    viewport: Viewport
+    corner: QPointF
+    theme: Theme
+    outlined: bool
+
+    def draw_backdrop(self, painter: QPainter) -> None:
+        self._draw(painter, self.view.backdrop(self.scene, self.viewport), framed=True)
+
+    def draw_foreground(self, painter: QPainter) -> None:
+        """On a canvas of its own: as on the screen, labels keep off the foreground only."""
+        self._draw(painter, self.view.foreground(self.scene, self.viewport), framed=False)
+
+    def _draw(self, painter: QPainter, marks: Marks, *, framed: bool) -> None:
+        painter.save()
+        painter.translate(self.corner)
+        canvas = Canvas(painter, self.viewport, self.theme, self.outlined)
+        if framed:
+            draw_frame(canvas)
+        canvas.paint(visible(marks, self.scene.display))
+        painter.restore()
+
+
+@dataclass(frozen=True, eq=False)
 class Figure:
     scene: Scene
     names: tuple[str, ...]
@@ -55,6 +85,9 @@ class Figure:
     views: dict[str, View] = field(default_factory=dict)  # kept with their caches from frame to frame
     zooms: Mapping[str, Zoom] = field(default_factory=dict)  # as they were saved
     framing: Framing = field(default_factory=Framing)
+    found: dict[str, tuple[object, Axes]] = field(default_factory=dict)  # axes, with what they depend on
+    captions: tuple[Caption, ...] = ()  # for a player, if they have been worked out already
+    warnings: tuple[Caption, ...] = ()  # for a player too
 
     def check(self) -> None:
         """Refuses a framing that does not suit these views."""
@@ -71,8 +104,13 @@ class Figure:
         return self.views[name]
 
     def _axes(self, name: str, view: View) -> Axes:
-        axes = axes_of(view, self.scene)
-        is_moving = horizon(view, self.scene) is not None  # then its range follows the cursor
+        scene = self.scene
+        end = horizon(view, scene)
+        about = (view, scene.results, scene.display, scene.sweep, scene.basins, scene.check, end)
+        if name not in self.found or self.found[name][0] != about:
+            self.found[name] = (about, axes_of(view, scene))
+        axes = self.found[name][1]
+        is_moving = end is not None  # then its range follows the cursor
         if name in self.ranges and not is_moving and self.ranges[name].is_like(axes):
             axes = self.ranges[name]
         axes = zoomed(axes, self.zooms.get(name)) or axes
@@ -80,6 +118,15 @@ class Figure:
             return self.framing.applied(axes)
         # Among several views, equal units are for those with a parameter along each axis.
         return replace(axes, equal=True) if self.framing.equal_axes and name in ("map", "basins") else axes
+
+    def note(self, name: str) -> str:
+        return self._view(name).note(self.scene)
+
+    def plot(self, name: str, room: QRectF, *, outlined: bool = False) -> Plot:
+        view = self._view(name)
+        viewport = self.framing.viewport(self._axes(name, view), room.width(), room.height())
+        corner = room.center() - QPointF(viewport.width, viewport.height) / 2
+        return Plot(view, self.scene, viewport, corner, self.theme, outlined)
 
     def at(self, step: int) -> "Figure":
         return replace(self, scene=replace(self.scene, step=min(step, self.scene.last_step), lit_row=None))
@@ -121,19 +168,12 @@ class Figure:
     def _draw_view(
         self, painter: QPainter, letters: Lettering, name: str, width: float, height: float
     ) -> None:
-        scene = self.scene
         theme = self.theme
-        view = self._view(name)
         letters.write(_(VIEWS[name]), 6, 17, theme.ink, NORMAL, bold=True)
-        letters.write(elided(view.note(scene), SMALL, width - 150), width - 16, 17, theme.muted, align=1)
-        viewport = self.framing.viewport(self._axes(name, view), width, height - _TITLE)
-        painter.translate((width - viewport.width) / 2, (height + _TITLE - viewport.height) / 2)
-        canvas = Canvas(painter, viewport, theme, letters.outlined)
-        draw_frame(canvas)
-        canvas.paint(visible(view.backdrop(scene, viewport), scene.display))
-        # As on the screen, labels keep off the foreground only.
-        foreground = visible(view.foreground(scene, viewport), scene.display)
-        Canvas(painter, viewport, theme, letters.outlined).paint(foreground)
+        letters.write(elided(self.note(name), SMALL, width - 150), width - 16, 17, theme.muted, align=1)
+        plot = self.plot(name, QRectF(0, _TITLE, width, height - _TITLE), outlined=letters.outlined)
+        plot.draw_backdrop(painter)
+        plot.draw_foreground(painter)
 
     def _draw_footer(self, painter: QPainter, letters: Lettering, width: float, height: float) -> float:
         """Returns where it starts."""

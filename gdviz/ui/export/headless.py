@@ -8,8 +8,6 @@ from PySide6.QtWidgets import QApplication
 
 from gdviz.core.display import Display
 from gdviz.core.errors import Progress
-from gdviz.core.experiment import Experiment
-from gdviz.runs.run import Run
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
 from gdviz.state.scene import Results, Scene
 
@@ -22,12 +20,9 @@ def start_qt() -> None:
         QApplication(["gdviz"])
 
 
-def finished_scene(
-    experiment: Experiment, runs: Sequence[Run], display: Display, names: Sequence[str], progress: Progress
-) -> Scene:
+def scene_of(results: Results, display: Display, names: Sequence[str], progress: Progress) -> Scene:
     """At the last step, with the sweeps that these views need."""
-    results = Results(experiment, experiment.data, tuple(runs), ("",) * len(runs))
-    run = runs[0]
+    run = results.repeatable
     sweep = sweep_rates(run, display.heat_map, progress) if "sweep" in names else None
     basins = sweep_starts(run, display, progress) if "basins" in names and run.trace.size > 1 else None
     return Scene(results, results.last_step(display), display, sweep, basins)

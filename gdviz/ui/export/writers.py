@@ -1,4 +1,4 @@
-"""A figure as a file: a picture of one step, or a video of them all."""
+"""A figure as a file: a picture of one step, or a video or a player of them all."""
 
 import io
 import math
@@ -20,9 +20,12 @@ from gdviz.core.i18n import _
 from gdviz.core.opening import loading
 from gdviz.files.atomic import replacing
 from gdviz.state.playback import pace_of
+from gdviz.ui.export import page
 from gdviz.ui.export.figure import Figure
+from gdviz.ui.export.player import player_html
 
 VIDEOS = (".gif", ".mp4")
+MOVING = (*VIDEOS, ".html")
 _GIF_RATE = 10
 _MP4_RATE = 25  # frames a second; a GIF's delays come in hundredths
 _LAST_FRAME = 1.5  # seconds
@@ -139,7 +142,19 @@ def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
         container.mux(stream.encode())
 
 
-WRITERS = {".png": _png, ".svg": _svg, ".pdf": _pdf, ".gif": _gif, ".mp4": _mp4}
+def _html(file: BinaryIO, figure: Figure, progress: Progress) -> None:
+    file.write(page.document(player_html(figure, progress), figure.framing.title, figure.theme).encode())
+
+
+WRITERS = {".png": _png, ".svg": _svg, ".pdf": _pdf, ".gif": _gif, ".mp4": _mp4, ".html": _html}
+
+
+def usual_size(suffix: str, views: int = 1) -> tuple[int, int]:
+    """Of the whole picture; in a player, of each view."""
+    if suffix == ".html":
+        return page.USUAL_SIZE
+    width = 960 if suffix == ".gif" else 1920
+    return width, width * (6 if views == 2 else 9) // 16
 
 
 def check_format(path: Path, size: tuple[int, int]) -> None:
@@ -148,6 +163,8 @@ def check_format(path: Path, size: tuple[int, int]) -> None:
         raise InputError(_("The name must end in one of {endings}.").format(endings=" ".join(WRITERS)))
     if suffix == ".mp4" and find_spec("av") is None:
         raise InputError(_("This copy of gdviz has no MP4 encoder. Export a GIF, or install gdviz with pip."))
+    if suffix == ".html" and size[0] * size[1] > _GIF_PIXELS:
+        raise InputError(_("In a player, each view can be up to 1920x1080. Choose a smaller size."))
     if size[0] * size[1] > {".gif": _GIF_PIXELS, ".mp4": _MP4_PIXELS}.get(suffix, np.inf):
         raise InputError(
             _("A GIF can be up to 1920x1080, and an MP4 up to 4096x2304. Choose a smaller size.")

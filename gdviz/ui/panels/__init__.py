@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QStackedLayout
 
 from gdviz.core.display import PANELS
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.state.app_state import AppState
 from gdviz.ui.panels.check import CheckPanel
 from gdviz.ui.panels.code import CodePanel
@@ -29,6 +29,11 @@ _KINDS: dict[str, Callable[[Workspace], Panel]] = {
     "code": CodePanel,
     "check": CheckPanel,
 }
+_ABOUT_THE_RULE = ("working", "results", "code")
+_NOT_OUR_RULE = N_(
+    "gdviz saw where your loop went, but not its arithmetic. "
+    "Change any setting to see this panel for a run of gdviz's own."
+)
 
 
 class Panels(QFrame):
@@ -69,6 +74,9 @@ class Panels(QFrame):
         panel = self.made[name]
         if panel.needs_run and not scene.has_run:
             self._no_run.setText(scene.results.refusals[0])
+            self._stack.setCurrentWidget(self._no_run)
+        elif scene.results.watched and name in _ABOUT_THE_RULE:
+            self._no_run.setText(_(_NOT_OUR_RULE))
             self._stack.setCurrentWidget(self._no_run)
         else:
             self._stack.setCurrentWidget(panel)

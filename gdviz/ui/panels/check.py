@@ -30,13 +30,15 @@ def _start_check(workspace: Workspace) -> None:
 
     def finish(check: Check) -> None:
         if session.experiment is experiment:
-            session.edit(lambda same: replace(same, spec=check.spec))
+            session.edit(lambda same: replace(same, spec=check.sighting.spec))
             session.change(checked=(session.experiment, check))
-            first = "loss" if len(check.costs) else "weights"
+            first = "loss" if len(check.sighting.costs) else "weights"
             session.change_display(
                 views=tuple(dict.fromkeys((first, "weights", *session.state.display.views)))[:4]
             )
             session.go_to(None)
+        else:
+            _start_check(workspace)  # the settings changed meanwhile
 
     workspace.session.jobs["check"].start(_("Checking"), work)
 
@@ -91,7 +93,9 @@ class CheckPanel(Panel):
     def _show(self, check: Check | None) -> None:
         show_if(self._box, check)
         if check is not None:
-            is_harmless = check.cause in ("half-gradient", "different-rate")
-            styled(self._box, "good" if check.matches else "warn" if is_harmless else "bad")
+            is_wrong = check.outcome == "wrong" and check.cause != "different-rate"
+            styled(
+                self._box, "good" if check.matches and not check.troubles else "bad" if is_wrong else "warn"
+            )
             self.message.setText(check.message)
             self._reading.setText(check.reading)

@@ -1,10 +1,12 @@
 """Logs come from loops written as learners write them, in NumPy or eager TensorFlow."""
 
+import json
 import random
 
 import numpy as np
 import pytest
 
+from gdviz.cli import main
 from gdviz.core.errors import InputError
 from gdviz.engine.runtime import tensorflow
 from gdviz.files.spreadsheets import write_history
@@ -90,11 +92,14 @@ def test_a_late_departure_with_no_known_cause_says_so():
 
 
 def test_another_rate_is_measured_and_a_named_mistake_gives_both_readings():
-    for options in ({}, {"learning_rate": None}):
-        result = check(
-            printed(learners_loop(rate=0.003), "{i} {w:.4f} {b:.4f} {cost:.4f}", 10, True), **options
-        )
-        assert result.cause == "different-rate" and "is 0.003" in result.message
+    log = printed(learners_loop(rate=0.003), "{i} {w:.4f} {b:.4f} {cost:.4f}", 10, True)
+    result = check(log)
+    assert result.cause == "different-rate" and "is 0.003" in result.message
+    unnamed = check(log, learning_rate=None)
+    assert (unnamed.outcome, unnamed.assumed["learning_rate"]) == (
+        "right",
+        0.003,
+    ) and "0.003" in unnamed.reading
     half = check(printed(learners_loop("half-gradient"), "{i} {w} {b} {cost}"))
     assert "convention" in half.message and "0.005" in half.message
 
@@ -113,7 +118,7 @@ def test_a_right_loop_that_overflows_is_right():
     with np.errstate(all="ignore"):
         log = printed(learners_loop(rate=0.2, steps=200, dtype=np.float32), "{i} {w} {b} {cost}", 5)
     result = check(log, learning_rate=0.2)
-    assert "nan" in log and result.matches and "blows up" in result.message
+    assert "nan" in log and result.matches and result.troubles == ("rate-too-high",)
 
 
 def test_a_real_gradient_tape_loop_passes():
@@ -137,8 +142,8 @@ def test_the_worked_examples_costs_pass(name):
     assert check(log, example["x"], example["y"], **example["options"]).matches
 
 
-@pytest.mark.parametrize(("factor", "cause"), [(2, None), (1, "half-gradient"), (20, "summed-gradient")])
-def test_an_epoch_log_with_its_own_shuffling(factor, cause):
+@pytest.mark.parametrize(("factor", "cause"), [(2, "unknown"), (1, "unknown"), (20, "summed-gradient")])
+def test_one_shuffled_batchs_cost_an_epoch_shows_only_a_gross_mistake(factor, cause):
     table = np.loadtxt(DATA / "three-features.csv", delimiter=",", skiprows=1)[:80]
     x, y, rng = np.column_stack([table[:, :3], np.ones(80)]), table[:, 3], np.random.default_rng(99)
     w, lines = np.zeros(4), []
@@ -171,16 +176,50 @@ def test_gdvizs_own_history_passes_as_excel_saves_it(options, tmp_path):
     ("log", "cause"),
     [
         ("", "no lines"),
-        ("0 1.5", "two lines"),
-        ("0.5 1\n0.25 2", "rising step"),
-        ("0 1 2 3 4 5\n1 1 2 3 4 5", "do not fit"),
-        ("0 | cost 45.66\n1 | cost 26.6\n2 | cost 15.5", "only costs"),
+        ("0 W: [1 2 3] b: 4\n1 W: [1 2 4] b: 4", "do not fit"),
         ("0 1\n99999999999 2", "limit"),
     ],
 )
 def test_a_log_that_cannot_be_checked_is_refused(log, cause):
     with pytest.raises(InputError, match=cause):
         check(log)
+
+
+@pytest.mark.parametrize(
+    "log",
+    ["0 1.5", "0.5 1\n0.25 2", "0 1 2 3 4 5\n1 1 2 3 4 6", "0 | cost 45.66\n1 | cost 26.6\n2 | cost 15.5"],
+)
+def test_a_log_that_shows_too_little_is_undecided_and_says_what_to_add(log):
+    result = check(log)
+    assert (result.outcome, result.cause, result.matches) == ("undecided", "unknown", False)
+    assert "print(step, W, b, cost)" in result.message
+
+
+STORED = json.loads((DATA / "logs" / "cases.json").read_text())
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_what_people_print_is_read_and_judged_truly(name, capsys):
+    case = STORED[name]
+    main(
+        [
+            "check",
+            *(str(DATA / "logs" / f"{name}.{end}") for end in ("csv", "log")),
+            *case["options"],
+            "--json",
+        ]
+    )
+    result = json.loads(capsys.readouterr().out)
+    truth = {"right": ("right", None), "other": ("wrong", "unknown")}.get(
+        case["truth"], ("wrong", case["truth"])
+    )
+    fair = (
+        []
+        if case["decidable"]
+        else [("undecided", "unknown"), *[("wrong", "unknown")] * (truth[0] == "wrong")]
+    )
+    assert (result["outcome"], result["cause"]) in (truth, *fair), result["message"]
+    assert case["trouble"] in (None, *result["troubles"])
 
 
 def test_any_text_gives_a_result_or_a_refusal():

@@ -1,0 +1,61 @@
+"""Hands drawing to a process of its own.
+
+A process has one Qt application, on one platform, for good. Made in a notebook's kernel, it would take the
+place of the user's own, hide matplotlib's windows, and clash with PyQt. So the caller never imports Qt.
+"""
+
+import copyreg
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Any
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _, language
+from gdviz.runs.copying import taken_apart
+from gdviz.runs.run import Run
+
+# OpenCV and conda point these at their own Qt, whose plugins would abort ours.
+_OTHER_QT = ("QT_PLUGIN_PATH", "QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR")
+
+
+class _Pickler(pickle.Pickler):
+    dispatch_table = copyreg.dispatch_table | {Run: taken_apart}
+
+
+def ask(job: str, *arguments: Any) -> Any:
+    """The answer of `drawing.py`. A window answers once it is open, and lives on."""
+    environment = {name: value for name, value in os.environ.items() if name not in _OTHER_QT}
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, map(str, sys.path)))
+    with tempfile.TemporaryFile() as complaints:
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "gdviz.api.drawing"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=complaints,
+            env=environment,
+            start_new_session=True,  # interrupting a later cell must not close the window
+        )
+        assert child.stdin and child.stdout
+        try:
+            with child.stdout:
+                with suppress(BrokenPipeError), child.stdin:
+                    _Pickler(child.stdin).dump((language(), job, arguments))
+                answer = child.stdout.read()
+        except BaseException:
+            child.kill()
+            raise
+        finally:
+            threading.Thread(target=child.wait, daemon=True).start()
+        if not answer:
+            complaints.seek(0)
+            reason = complaints.read().decode(errors="replace").strip()[-1500:]
+            raise RuntimeError(_("gdviz could not draw. The reason: {reason}").format(reason=reason))
+    value = pickle.loads(answer)
+    if isinstance(value, InputError):
+        raise value
+    return value

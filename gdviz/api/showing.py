@@ -1,0 +1,109 @@
+"""What a run and a watch share: a player in a notebook, a file, and the window."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gdviz.api.elsewhere import ask
+from gdviz.core.dataset import Dataset, Selection
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import Experiment
+from gdviz.core.frame import Column, DataFrame
+from gdviz.core.i18n import _
+from gdviz.loops import Check
+from gdviz.runs.copying import on_data
+from gdviz.runs.run import Run
+from gdviz.state.captions import Caption, captions_of
+from gdviz.state.renaming import with_names
+from gdviz.state.scene import Results
+from gdviz.ui.export.page import words_alone
+
+
+class Showing(ABC):
+    @abstractmethod
+    def _results(self) -> Results:
+        """Raises InputError if there is nothing to draw."""
+
+    @abstractmethod
+    def _caption(self) -> Caption:
+        """What can be said without a picture."""
+
+    def export(
+        self, path: str | os.PathLike[str], *, rename: Mapping[str, str] | None = None, **options: Any
+    ) -> None:
+        """Write a .png, .svg, .pdf, .gif, .mp4 or .html file. Each flag of `gdviz export` is a keyword:
+
+        view, step, size, theme, title, xlim, ylim, xlabel, ylabel, equal_axes, from_step, to_step,
+        hide_answers, heat_map, ternary, and rename={"old": "new"}.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(_('Give export the name of a file, such as "run.png".'))
+        results = self._results()
+        if rename is not None:
+            results = _renamed(results, rename)
+        file = Path(path).expanduser()
+        captions = captions_of(results) if file.suffix.lower() == ".html" else ()
+        plain = {name: _plain(value) for name, value in options.items()}
+        for warning in ask("export", results, captions, file, plain):
+            warnings.warn(warning, stacklevel=2)
+
+    def show(self) -> None:
+        """Open the desktop window on it. This returns once the window is open, and the window stays."""
+        ask("window", self._results())
+
+    def _repr_html_(self) -> str:
+        try:
+            results = self._results()
+            return ask("export", results, captions_of(results), None, {})
+        except Exception as error:  # a traceback here would seem to be a fault of the learner's own cell
+            reason = str(error)
+        said = []
+        with suppress(Exception):  # it may fail for the same reason
+            said.append(self._caption())
+        return words_alone(said + [Caption(reason)] * all(reason != caption.text for caption in said))
+
+
+def _plain(value: Any) -> Any:
+    """The drawing process may not know the caller's classes."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, tuple | list):
+        return [_plain(part) for part in value]
+    return value if value is None or type(value) in (bool, int, float) else str(value)
+
+
+def _renamed(results: Results, names: Any) -> Results:
+    if not isinstance(names, Mapping):
+        raise InputError(_('Write rename as a dictionary, such as {"x1": "Rooms"}.'))
+    experiment = with_names(results.experiment, [(str(old), str(new)) for old, new in names.items()])
+    runs = tuple(run and on_data(run, experiment.data) for run in results.runs)
+    return replace(results, experiment=experiment, data=experiment.data, runs=runs)
+
+
+def results_of(run: Run) -> Results:
+    return Results(Experiment(*_table_of(run.data), run.plan.spec), run.data, (run,))
+
+
+def watched_results(own: Run, right: Run, check: Check) -> Results:
+    """The window's controls start from the right loop's settings."""
+    experiment = Experiment(*_table_of(right.data), right.plan.spec).with_pin()
+    return Results(experiment, right.data, (own, right), ("", ""), watched=check)
+
+
+def _table_of(data: Dataset) -> tuple[DataFrame, Selection]:
+    """The columns that give this dataset. Rows that were left out keep their places, and are empty."""
+    values = np.full((len(data.inputs) + 1, data.rows + len(data.dropped)), np.nan)
+    for line, field in zip(values, data.inputs, strict=False):
+        features = data.x[:, [source == field.name for source in data.sources]]
+        # A one-hot feature's place is its level's code, and a number has one feature.
+        line[data.kept] = features @ np.arange(1, features.shape[1] + 1)
+    values[-1, data.kept] = data.y
+    frame = DataFrame(tuple(map(Column, (*data.inputs, data.target), values)))
+    return frame, Selection(tuple(frame.names[:-1]), data.target.name)

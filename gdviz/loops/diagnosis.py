@@ -1,0 +1,266 @@
+"""The search for the loops that could have made a log. A cause is named only if it fits and no rival does."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from gdviz.core.errors import InputError
+from gdviz.core.optimizers import OPTIMIZERS
+from gdviz.core.spec import RunSpec
+from gdviz.landscapes.base import Landscape
+from gdviz.loops.fitting import Tick, fitted
+from gdviz.loops.log import Log
+from gdviz.loops.matching import Match, Setting
+from gdviz.loops.mistakes import Suspect, measured_loops, mistaken_loops, right_loop
+from gdviz.loops.readings import BATCH, Reading, readings
+from gdviz.runs.auto import make_plan
+
+_KERAS_BATCH = 32
+_GROSS = 8  # times the true step
+_USUAL_BATCHES = (1, 2, 4, 5, 8, 10, 16, 20, 32, 64, 100)
+
+
+def setting_for(landscape: Landscape, spec: RunSpec, **assumed: Any) -> Setting:
+    """A learner's loop knows nothing of auto. Without a rate, the plan's is only a first guess."""
+    spec = spec.changed(**assumed, steps=1)
+    landscape = landscape.changed(spec)
+    if spec.learning_rate is not None:
+        return Setting(make_plan(landscape, spec), True, assumed)
+    scale = "none" if spec.scale == "auto" else spec.scale
+    guess = make_plan(landscape, spec.changed(scale=scale)).rate
+    return Setting(make_plan(landscape, spec.changed(learning_rate=guess)), False, assumed)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    match: Match | None  # the one loop that explains the log
+    rivals: list[Match]  # others that fit too; without a match, those that cannot be told apart
+
+
+class Search:
+    def __init__(self, log: Log, landscape: Landscape, spec: RunSpec, tick: Tick) -> None:
+        self.log = log
+        self._landscape = landscape
+        self._spec = spec
+        self.tick = tick
+        self._readings: dict[tuple[Setting, bool], list[Reading]] = {}
+        self._suspects: dict[Setting, list[Suspect]] = {}
+        self.told = self._setting({}) or setting_for(landscape, spec)
+        self.likely = [self.told, *filter(None, map(self._setting, self._likely_changes()))]
+
+    def _setting(self, changes: dict[str, Any]) -> Setting | None:
+        try:
+            setting = setting_for(self._landscape, self._spec, **changes)
+        except InputError:
+            return None
+        plan = setting.plan
+        if plan.schedule != "constant":  # its length is that which was given, or else the log's
+            logged = int(self.log.counts[-1]) * (plan.steps_an_epoch if self.log.unit == "epoch" else 1)
+            steps = self._spec.steps or (self._spec.epochs or 0) * plan.steps_an_epoch or logged
+            setting = replace(setting, plan=replace(plan, steps=steps))
+        return setting
+
+    def _likely_changes(self) -> Iterator[dict[str, Any]]:
+        """What people often leave unsaid."""
+        spec = self._spec
+        predictor = self._landscape.predictor
+        optimizer = OPTIMIZERS[spec.optimizer]
+        if spec.convention == "keras" and optimizer.stride and not self.log.by_keras:
+            yield {"convention": "torch"}
+        if predictor is None:
+            return
+        if spec.cost in ("half-mse", "sse"):
+            yield {"cost": "mse"}
+        may_lack_bias = spec.bias and "b" not in self.log.roles and not isinstance(spec.start, tuple)
+        if may_lack_bias:
+            yield {"bias": False}
+        if spec.model == "linear" and len(np.unique(predictor.examples.y)) == 2:
+            yield {"model": "logistic"}
+            yield from [{"model": "logistic", "bias": False}] * may_lack_bias
+        if spec.batch_size and spec.shuffle and self.log.batch_rows is None:
+            yield {"shuffle": False}
+
+    def _unlikely_changes(self) -> Iterator[dict[str, Any]]:
+        spec = self._spec
+        rows = self._landscape.rows
+        if rows and spec.batch_size is None:
+            sizes = [1, _KERAS_BATCH]
+            if self.log.batch_counts is not None:
+                count = int(self.log.batch_counts.max() + (self.log.batch_counts.min() == 0))
+                sizes += [size for size in range(2, rows) if -(-rows // size) == count][:4]
+            yield from (
+                {"batch_size": size, "shuffle": False} for size in dict.fromkeys(sizes) if size < rows
+            )
+        if rows and spec.scale == "auto":
+            yield from ({"scale": scale} for scale in ("standard", "minmax"))
+        if spec.optimizer == "gd":
+            yield from ({"optimizer": name} for name in ("momentum", "adam"))
+
+    def candidates(self, setting: Setting, suspect: Suspect, *, shuffled: bool) -> Iterator[Match]:
+        if shuffled and (not setting.plan.batch_size or self.log.batch_rows is not None):
+            return
+        # Lines without a number may be many steps apart, which would pass for a larger gradient.
+        strides = (
+            (False, True)
+            if suspect.cause is None and setting.rate_is_known and self.log.unit == "line"
+            else (False,)
+        )
+        for strided in strides:
+            if (setting, strided) not in self._readings:
+                self._readings[setting, strided] = readings(self.log, setting.plan, strides=strided)
+            for reading in self._readings[setting, strided]:
+                if shuffled and reading.is_parameter.any():  # they say all that a batch's cost could
+                    reading = reading.only(reading.is_parameter)
+                if reading.line_count > 1:
+                    yield Match(self.log, setting, suspect, reading, setting.plan.start, shuffled)
+
+    def _fits(self, setting: Setting, suspects: Iterable[Suspect], way: "_Way") -> list[Match]:
+        """One for each cause, or each wrong parameter, that could have made the log."""
+        found: dict[object, Match] = {}
+        for suspect in suspects:
+            key = (suspect.cause, None if suspect.unknown_gain is None else suspect.unknown_gain.tobytes())
+            tried = set()
+            for candidate in () if key in found else self.candidates(setting, suspect, shuffled=way.shuffled):
+                reading = candidate.reading
+                if way.without_cost:
+                    if (
+                        reading.is_parameter.all()
+                        or not reading.is_parameter.any()
+                        or "cost" not in self.log.roles
+                    ):
+                        continue
+                    reading = reading.only(reading.is_parameter)
+                seen = (
+                    reading.steps.tobytes(),
+                    reading.places.tobytes(),
+                    reading.columns,
+                    reading.in_data_units,
+                )
+                if seen in tried:
+                    continue
+                tried.add(seen)
+                if match := fitted(replace(candidate, reading=reading), self.tick, free_start=way.free_start):
+                    found[key] = match
+                    break
+        return list(found.values())
+
+    def _mistakes(self, setting: Setting, way: "_Way") -> list[Match]:
+        if setting not in self._suspects:
+            known = mistaken_loops(
+                setting.plan, rate_is_known=setting.rate_is_known, by_keras=self.log.by_keras
+            )
+            self._suspects[setting] = list(known)
+        suspects = list(self._suspects[setting])
+        if way.shuffled and setting.plan.landscape.has_bias and not self.log.by_keras:
+            # Scatter can hide one wrong gradient, and then the log does not show that the loop is right.
+            right = right_loop(setting.plan)
+            is_bias = np.arange(len(right.gains)) == len(right.gains) - 1
+            suspects += [right.but("wrong-gradient", np.where(is_bias, gain, 1)) for gain in (0.5, 2)]
+        return self._fits(setting, suspects, way)
+
+    def diagnosis(self) -> Diagnosis:
+        """An exact fit outranks one within a scatter, and the given start outranks a fitted one."""
+        exact = [_Way(False, free, bare) for bare in (False, True) for free in (False, True)]
+        scattered = [_Way(True, free, False) for free in (False, True)]
+        unlikely = list(filter(None, map(self._setting, self._unlikely_changes())))
+        for ways in (exact, scattered):
+            for way in ways:
+                if found := self._among_the_known(way):
+                    return found
+            for way in ways[:2]:
+                for setting in unlikely:
+                    right = self._fits(setting, [right_loop(setting.plan)], way)
+                    if right and right[0].is_telling:
+                        return _decided(right[0], self._mistakes(setting, way))
+            for way in ways if ways is exact else ():
+                if found := self._by_measuring(way):
+                    return found
+        return Diagnosis(None, [])
+
+    def with_batches(self) -> Match | None:
+        """A right loop with mini-batches that nobody mentioned, which leave the whole gradient too."""
+        for size in (size for size in _USUAL_BATCHES if size < self._landscape.rows):
+            setting = self._setting({"batch_size": size, "shuffle": False})
+            if setting is None:
+                continue
+            for shuffled, free_start in product((False, True), repeat=2):
+                if found := self._fits(
+                    setting, [right_loop(setting.plan)], _Way(shuffled, free_start, False)
+                ):
+                    return found[0]
+        return None
+
+    def _among_the_known(self, way: "_Way") -> Diagnosis | None:
+        settings = [s for s in self.likely if not (way.shuffled and "shuffle" in s.assumed)]
+        mistakes = None
+        for setting in settings:
+            right = self._fits(setting, [right_loop(setting.plan)], way)
+            if setting is self.told:
+                mistakes = self._mistakes(setting, way)
+            if right and mistakes is not None:
+                rivals = mistakes if setting is self.told else [*mistakes, *self._mistakes(setting, way)]
+                if "bias" in setting.assumed and right[0].reading.is_parameter.any():
+                    # Whoever prints W and never b has no b.
+                    rivals = [rival for rival in rivals if rival.suspect.cause != "bias-not-updated"]
+                return _decided(right[0], rivals)
+        for setting in settings:
+            found = mistakes if setting is self.told else self._mistakes(setting, way)
+            if found:
+                return _decided(None, found)
+        return None
+
+    def _by_measuring(self, way: "_Way") -> Diagnosis | None:
+        for setting in (s for s in self.likely if s.assumed.keys() <= {"model", "convention"}):
+            suspects = list(measured_loops(setting.plan, rate_is_known=setting.rate_is_known))
+            found = self._fits(
+                setting, suspects[: setting.rate_is_known] if self.log.by_keras else suspects, way
+            )
+            if found and self.log.changes.any():  # a factor of 0 measures nothing
+                is_seen = (
+                    match.suspect.cause == "different-rate" or match.reading.is_parameter.any()
+                    for match in found
+                )
+                is_counted = self.log.unit != "line" or self.log.precision is not None
+                return _decided(None, found) if all(is_seen) and is_counted else Diagnosis(None, found)
+        return None
+
+
+@dataclass(frozen=True)
+class _Way:
+    """How a log is matched."""
+
+    shuffled: bool
+    free_start: bool
+    without_cost: bool  # the printed cost may be anything, if the parameters show the steps
+
+
+def _decided(right: Match | None, mistakes: list[Match]) -> Diagnosis:
+    # A loop whose scatter covers every log is no rival to one that foresees this log.
+    fits = [right, *mistakes] if right else mistakes
+    telling = [match for match in fits if match.is_telling]
+    if not telling:
+        return Diagnosis(None, [right] if right else [])
+    # The order of the updates changes a step by little, so few logs can rule it out. Nor can one that matches
+    # a right loop digit for digit rule out a mistake in a bias that it never shows and that hardly matters.
+    slight = ["sequential-update"]
+    harmless = [match for match in telling if match.suspect.cause in (None, "half-gradient")]
+    if harmless and not harmless[0].shuffled and "bias" not in harmless[0].setting.assumed:
+        slight.append("bias-not-updated")
+    grave = [match for match in telling if match.suspect.cause not in slight] or telling
+    if (
+        len({match.suspect.cause for match in grave}) > 1
+        or sum(m.suspect.cause == "wrong-gradient" for m in grave) > 1
+    ):
+        return Diagnosis(None, grave)
+    match = grave[0]
+    if match.shuffled and match.suspect.cause in ("sequential-update", "wrong-gradient"):
+        return Diagnosis(None, grave)
+    # Single shuffled batches' costs scatter so widely that only a gross mistake can be told from the others.
+    factor = match.suspect.gains[0] * float(match.plan.batch_size or 1) ** match.suspect.rows_power
+    is_noisy = match.shuffled and (match.reading.places == BATCH).all()
+    if is_noisy and match.suspect.cause is not None and 0 < factor < _GROSS:
+        return Diagnosis(None, grave)
+    return Diagnosis(match, [other for other in telling if other.suspect.cause != match.suspect.cause])

@@ -1,0 +1,50 @@
+"""Why a loop fails even if it is right: its data, its rate, or the logarithm of a rounded zero."""
+
+import numpy as np
+
+from gdviz.core.i18n import _
+from gdviz.core.text import listing
+from gdviz.explain.findings import Finding
+from gdviz.explain.verdict import diagnose
+from gdviz.loops.log import Log
+from gdviz.runs.run import Run
+
+_SATURATED = 16.6  # XW + b beyond which float32 rounds the sigmoid to 1
+
+
+def has_overflowed(log: Log) -> bool:
+    return not np.isfinite(log.values).all()
+
+
+def troubles(log: Log, right: Run | None, dropped: list[int]) -> list[Finding]:
+    """`right` is the right loop's run, if the rate is known. `dropped` are the rows that lack a value."""
+    if dropped and np.isnan(log.values[: min(2, len(log.values))][-1]).all():
+        sentence = _(
+            "The data lacks a value (at {places}), and one NaN makes the cost and every gradient NaN. "
+            "Leave out such rows, as with dropna(), or fill them in."
+        )
+        return [Finding(sentence.format(places=listing(dropped)), ("missing-value",))]
+    if right is None:
+        return []
+    found = []
+    if has_overflowed(log) and _saturates(right):
+        sentence = _(
+            "The sigmoid rounds to exactly 0 or 1 here, and the logarithm of 0 makes the cost NaN or "
+            "infinite. "
+            "Standardize the features, or use a loss that takes logits."
+        )
+        found.append(Finding(sentence, ("log-of-zero",)))
+    verdict = diagnose(right)
+    if verdict.causes:
+        sentence = _("A right loop with these settings ends so: {verdict}").format(verdict=verdict.text)
+        found.append(Finding(sentence, verdict.causes))
+    return found
+
+
+def _saturates(run: Run) -> bool:
+    predictor = run.landscape.predictor
+    if predictor is None or predictor.examples.classes is None:
+        return False
+    x = predictor.examples.train.x[:5_000]
+    steps = np.unique(np.geomspace(1, run.steps + 1, 60).astype(int)) - 1
+    return any(np.abs(predictor.logits(x, run.trace.parameters[step])).max() > _SATURATED for step in steps)

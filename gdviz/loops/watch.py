@@ -1,0 +1,82 @@
+"""A loop that is watched as it runs: its check, and its descent as a run beside the right one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gdviz.core.arrays import read_only
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.spec import RunSpec
+from gdviz.core.trace import Trace
+from gdviz.landscapes.base import Landscape
+from gdviz.loops.check import Check, check_loop
+from gdviz.loops.keras_model import keras_callback
+from gdviz.loops.recorder import Recorder
+from gdviz.runs.auto import make_plan
+from gdviz.runs.execute import finish
+from gdviz.runs.run import Run
+
+
+class Watched:
+    def __init__(self, landscape: Landscape, spec: RunSpec, given: frozenset[str]) -> None:
+        self.recorder = Recorder()
+        self._landscape = landscape
+        self._spec = spec
+        self._given = given
+        self._from_keras: dict[str, Any] | None = None
+        self._checked: tuple[int, Check] | None = None
+
+    def keras_callback(self) -> Any:
+        def begin(settings: dict[str, Any]) -> None:
+            self._from_keras = {name: value for name, value in settings.items() if name not in self._given}
+
+        return keras_callback(self.recorder, self._landscape.rows, begin)
+
+    def check(self) -> Check:
+        if self._checked is None or self._checked[0] != self.recorder.steps:
+            self._checked = (self.recorder.steps, self._check())
+        return self._checked[1]
+
+    def _check(self) -> Check:
+        seen = dict(self._from_keras or {})
+        spec = self._spec.changed(**seen)
+        landscape = self._landscape.changed(spec)
+        train = landscape.predictor.examples.train if landscape.predictor else None
+        log = self.recorder.log(
+            train, has_bias=landscape.has_bias, size=landscape.size, by_keras=self._from_keras is not None
+        )
+        if log.batch_rows is not None and log.batch_rows.shape[1] != spec.batch_size:
+            seen["batch_size"] = log.batch_rows.shape[1]
+        check = check_loop(log, landscape, spec.changed(**seen))
+        return replace(
+            check, assumed=seen | check.assumed, message=f"{check.message} {self.recorder.stopped}".strip()
+        )
+
+    def runs(self) -> tuple[Run, Run]:
+        """The loop's own descent, and the right one from the same start."""
+        from gdviz.engine.replay import costs_and_gradients
+
+        sighting = self.check().sighting
+        path = self.recorder.parameters
+        landscape = self._landscape.changed(sighting.spec)
+        if path.shape[1] != landscape.size:
+            raise InputError(_("To draw the descent, pass all the parameters to watch, the weights first."))
+        first = int(sighting.parameter_steps[0]) if len(sighting.parameter_steps) else 0
+        spec = sighting.spec.changed(steps=len(path) - 1 + first)
+        right = finish(make_plan(landscape, spec))
+        if len(sighting.parameters) and not np.allclose(path[0], sighting.parameters[0]):
+            path = np.roll(path, -1, axis=1)  # the bias came first
+        path = np.vstack([right.trace.parameters[:first], right.landscape.from_data(path)])
+        plain = spec.changed(optimizer="gd", batch_size=None)
+        plan = replace(right.plan, spec=plain, batch_size=None)
+        with np.errstate(all="ignore"):
+            costs, gradients = costs_and_gradients(plan, path)
+            values = np.column_stack([path, gradients, costs])
+            sound = np.logical_and.accumulate(np.abs(values).max(1) < 1e12 * (1 + np.abs(values[0]).max()))
+        if not sound[0]:
+            raise InputError(self.check().message)
+        return Run(
+            plan, Trace(read_only(values[sound]), landscape.size, 0, "steps" if sound.all() else "diverged")
+        ), right

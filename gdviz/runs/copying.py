@@ -1,0 +1,24 @@
+"""A run as plain values, for pickling. A copy builds its landscape again, from the one table of models."""
+
+from gdviz.core.dataset import Dataset
+from gdviz.core.spec import RunSpec
+from gdviz.core.trace import Trace
+from gdviz.engine.plan import Plan
+from gdviz.landscapes import landscape_for
+from gdviz.runs.run import Run
+
+
+def taken_apart(run: Run) -> tuple:
+    """As `__reduce__` returns it."""
+    plan = run.plan
+    decided = (plan.start, plan.rate, plan.schedule, plan.steps, plan.batch_size, plan.all_rows_from)
+    return put_together, (run.data, plan.spec, run.landscape.scale, decided, run.trace)
+
+
+def put_together(data: Dataset, spec: RunSpec, scale: str, decided: tuple, trace: Trace) -> Run:
+    return Run(Plan(spec, landscape_for(data, spec).rescaled(scale), *decided), trace)
+
+
+def on_data(run: Run, data: Dataset) -> Run:
+    """The same descent, on the same numbers under other names."""
+    return put_together(data, *taken_apart(run)[1][1:])
