@@ -68,9 +68,12 @@ def start_up() -> None:
 
 
 def drag_times(user: User) -> list[float]:
-    """From each mouse event until the run that it asked for is painted."""
-    data, viewport, times = user.run.data, user.plot("fit").viewport(), []
-    start = user.point("fit", data.x[0, 0], data.y[0])
+    """From each mouse event until the run that it asked for is painted. It drags a point or a start."""
+    run = user.run
+    view = "map" if run.plan.spec.function else "fit"
+    viewport = user.plot(view).viewport()
+    start = user.point(view, *(run.plan.start if view == "map" else (run.data.x[0, 0], run.data.y[0])))
+    times = []
     QTest.mousePress(viewport, LEFT, PLAIN, start)
     for angle in np.linspace(0, 12, 220):
         begun = time.perf_counter()
@@ -112,7 +115,8 @@ def measure(
 def main() -> None:
     start_up()
     sys.setswitchinterval(0.0005)  # as the application does
-    _app, hundred = QApplication(["gdviz"]), "sample:line,size=100"
+    _app = QApplication(["gdviz"])
+    hundred = "sample:line,size=100"
     measure("From a drag event to the repainted 1,000-step run, 100 points", 2, drag_times, hundred)
     measure(
         "The same with four pinned runs", 2, drag_times, hundred, ("momentum", "nesterov", "adagrad", "adam")

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from gdviz.api.fitting import fit as fit
     from gdviz.api.fitting import fit_table as fit_table
     from gdviz.api.fitting import generate as generate
+    from gdviz.api.fitting import minimize as minimize
     from gdviz.api.fitting import predict_table as predict_table
     from gdviz.api.fitting import ternary_search as ternary_search
     from gdviz.api.result import Run as Run
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from gdviz.tables import Table as Table
     from gdviz.tables import read_table as read_table
 
-_HOMES = dict.fromkeys(("fit", "fit_table", "generate", "predict_table", "ternary_search"), "api.fitting")
+_HOMES = dict.fromkeys(
+    ("fit", "fit_table", "generate", "minimize", "predict_table", "ternary_search"), "api.fitting"
+)
 _HOMES |= dict.fromkeys(("check", "watch"), "api.watching")
 _HOMES |= {"Run": "api.result", "InputError": "core.errors"}
 _HOMES |= {"Table": "tables", "read_table": "tables"}

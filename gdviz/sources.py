@@ -9,7 +9,7 @@ import numpy as np
 
 from gdviz import lessons
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.experiment import Experiment
+from gdviz.core.experiment import Experiment, of_function
 from gdviz.core.look import Look
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
@@ -41,13 +41,15 @@ class Opened:
 
 
 def is_built_in(source: str) -> bool:
-    return source.lower().startswith(("lesson:", "sample:"))
+    return source.lower().startswith(("lesson:", "sample:", "function:"))
 
 
 def open_source(request: Request, progress: Progress | None = None) -> Opened:
     path = Path(request.source)
     RunSpec().changed(**request.options)  # a mistyped option is refused before a long read
     kind, _colon, name = request.source.partition(":")
+    if is_built_in(request.source) and kind.lower() == "function":
+        return Opened(overridden(of_function(name), request))
     if is_built_in(request.source) and kind.lower() == "sample":
         return Opened(overridden(Sample.named(name).experiment(), request))
     if is_built_in(request.source) or lessons.is_lesson(path):
@@ -73,13 +75,16 @@ def overridden(experiment: Experiment, request: Request) -> Experiment:
         classifies = MODELS[experiment.spec.changed(**request.options).model].classifies
         selection = choose_columns(frame, features, target, two_valued_target=classifies)
         experiment = experiment.with_selection(selection)
-    return experiment.with_options(**request.options)
+    experiment = experiment.with_options(**request.options)
+    experiment.spec.refuse_unused(request.options)
+    return experiment
 
 
 def from_table(
     table: Table, name: str, x: Sequence[str | int], y: str | int | None, options: Mapping[str, Any]
 ) -> Opened:
     spec = RunSpec().changed(**options)
+    spec.refuse_unused(options)
     for note in table.notes:
         if note.code == "uncalculated-column" and not _are_filled(table, x, y):
             raise InputError(note.message)  # the default choice would pass over what may be the target

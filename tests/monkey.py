@@ -1,4 +1,4 @@
-"""A seeded random user. For the long run: python -m tests.monkey 10000 [SEED] [documents]"""
+"""A seeded random user. For the long run: python -m tests.monkey 10000 [SEED] [documents | formulas]"""
 
 import gc
 import mmap
@@ -19,6 +19,7 @@ from gdviz.core.display import PANELS, VIEWS
 from gdviz.core.experiment import points
 from gdviz.core.samples import KINDS
 from gdviz.core.spec import OPTIONS
+from gdviz.core.typed import PRESETS
 from gdviz.files.experiment_file import save
 from gdviz.lessons import course
 from gdviz.sources import Request
@@ -52,6 +53,19 @@ TEXTS = [
     "no table here",
     "x,y\n" + "\n".join(f"{i % 97},{i * 7 % 101}" for i in range(3_000)),
 ]
+FUNCTIONS = [*PRESETS, "x^2 - y^2", "log(x) + y^2", "abs(w)", "x", "1/x", "sqrt(-x^2 - 1)", "a*b*c + sin(d)"]
+FUNCTIONS += ["exp(x*y)", "x - x + y", "tan(x) + 1e200*y^2", "가^2 + 나_1^2", "x^2 +", "none", ""]
+HYPOTHESES = [
+    "a*exp(-k*x) + c",
+    "a*x",
+    "a*x^p",
+    "log(a*x - b)",
+    "a*b*x",
+    "sigmoid(a*x1 + b*x2)",
+    "a",
+    "2x",
+    "",
+]
 KEYS = [
     "Space",
     "Left",
@@ -82,6 +96,8 @@ EVERYTHING = {
     "slide": 3,
 }
 EVERYTHING |= {"export": 1, "cancel": 1, "cell": 2, "rare": 1, "save": 1, "earlier": 1, "paste_rows": 1}
+EVERYTHING |= {"formula": 4}
+FORMULAS = EVERYTHING | {"formula": 25, "load": 1, "undo": 4}
 DOCUMENTS = {"add_row": 22, "option": 6, "undo": 18, "load": 12, "lesson": 16, "save": 8, "earlier": 6}
 DOCUMENTS |= {"overwrite": 3, "paste_rows": 3, "new": 3, "cancel": 1, "restart": 2}
 
@@ -147,6 +163,20 @@ class Monkey:
             field.click()
         elif field.count():
             self.user.choose(field, field.itemData(self.random.randrange(field.count())))
+
+    def formula(self):
+        sidebar, rng = self.user.central.sidebar, self.random
+        if rng.random() < 0.2:
+            self.user.workspace.actions[rng.choice(["function", "new"])].trigger()
+        elif rng.random() < 0.2 and sidebar.named_start.fields:
+            field = rng.choice(list(sidebar.named_start.fields.values()))
+            self.user.type_into(field, rng.choice(["0", "-2", "1e90", "x", ""])).keys("Return")
+        else:
+            is_function = self.session.experiment.spec.function
+            field = sidebar.controls["function" if is_function else "hypothesis"].field
+            field.selectAll()
+            field.insert(rng.choice(FUNCTIONS if is_function else HYPOTHESES))
+            field.editingFinished.emit()
 
     def button(self):
         if buttons := [
@@ -339,7 +369,9 @@ def main(actions, seed=0, focus=""):
     app, errors, begun = QApplication(["gdviz"]), [], time.monotonic()
     sys.excepthook = lambda *error: (errors.append(error), sys.__excepthook__(*error))
     with tempfile.TemporaryDirectory() as folder:
-        monkey = Monkey(Path(folder), int(seed), DOCUMENTS if focus == "documents" else EVERYTHING)
+        monkey = Monkey(
+            Path(folder), int(seed), {"documents": DOCUMENTS, "formulas": FORMULAS}.get(focus, EVERYTHING)
+        )
         actions = int(actions)
         try:
             for tenth in range(1, 11):

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gdviz.api.inputs import dataset_of
+from gdviz.api.inputs import dataset_of, spec_of
 from gdviz.api.result import Run
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import select
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
-from gdviz.core.spec import RunSpec
 from gdviz.runs import ternary
 from gdviz.runs.execute import complete
 from gdviz.runs.predict import predict_rows
@@ -25,8 +24,13 @@ def fit(x: Any, y: Any, **options: Any) -> Run:
     The options are the fields of `RunSpec`. A DataFrame or a Series keeps its names. Rows with a missing
     value are left out.
     """
-    spec = RunSpec().changed(**options)
+    spec = spec_of(options)
     return Run(complete(dataset_of(x, y), spec))
+
+
+def minimize(function: str, **options: Any) -> Run:
+    """Run gradient descent on a formula such as "x^2/20 + y^2", or on a preset such as "rosenbrock"."""
+    return Run(complete(None, spec_of(options, "" if function is None else function)))
 
 
 def fit_table(
@@ -34,7 +38,7 @@ def fit_table(
 ) -> Run:
     """Like `fit`, on columns of a table, by name or by position from 1. Those not given are chosen."""
     features = [x] if isinstance(x, str | int) else x
-    spec = RunSpec().changed(**options)
+    spec = spec_of(options)
     if has_columns(table):
         frame = frame_of(table)
     else:

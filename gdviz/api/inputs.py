@@ -1,5 +1,6 @@
 """Arrays, Series and DataFrames as the data to fit, and as rows to predict for."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +10,25 @@ from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Dataset, Selection, select
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column, DataFrame
+from gdviz.core.frame import Column, DataFrame, plain_names
 from gdviz.core.i18n import _
+from gdviz.core.spec import RunSpec
+from gdviz.core.typed import read_formula
 from gdviz.runs.predict import check_width, predict_frame, predict_rows
 from gdviz.runs.run import Run
 from gdviz.tables import Table
-from gdviz.tables.in_memory import array_of, column_of, frame_of, has_columns, plain_names
+from gdviz.tables.in_memory import array_of, column_of, frame_of, has_columns
 from gdviz.tables.naming import HeaderlessFrame
+
+
+def spec_of(options: Mapping[str, Any], function: Any = None) -> RunSpec:
+    if function is not None or "function" in options:
+        if not isinstance(function, str) or "function" in options:
+            raise InputError(_("Give the function first, as text, to gdviz.minimize."))
+        read_formula(function)
+    spec = RunSpec(function=function).changed(**options)
+    spec.refuse_unused(options)
+    return spec
 
 
 def dataset_of(x: Any, y: Any) -> Dataset:
@@ -32,6 +45,8 @@ def dataset_of(x: Any, y: Any) -> Dataset:
 
 
 def predictions_for(run: Run, x: Any) -> Floats:
+    if run.landscape.predictor is None:
+        raise InputError(_("A function has no data, so there is nothing to predict."))
     data = run.data
     names = [field.name for field in data.inputs]
     if isinstance(x, Table):

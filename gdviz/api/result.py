@@ -1,6 +1,7 @@
 """The public face of a run: only its documented names, in the data's units."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from gdviz.api.showing import Showing, results_of
 from gdviz.core.arrays import Floats, read_only
 from gdviz.core.i18n import language
 from gdviz.explain.findings import Fix
+from gdviz.explain.scripts import script_text
 from gdviz.explain.summary import Point, point_at
 from gdviz.explain.verdict import Verdict, diagnose, with_fixes
 from gdviz.landscapes.predictor import Scores
@@ -36,6 +38,10 @@ class Run(Showing):
         self._verdicts: dict[str, Verdict] = {}
 
     def __repr__(self) -> str:
+        if self._run.landscape.typed is not None:
+            named = zip(self.names, self.parameters.tolist(), strict=True)
+            values = ", ".join(f"{name}={value}" for name, value in named)
+            return f"<Run {self.status} at step {self.steps}: {values}, cost={self.cost}>"
         return f"<Run {self.status} at step {self.steps}: weights={self.weights.tolist()}, bias={self.bias}>"
 
     def __reduce__(self) -> tuple:
@@ -140,6 +146,10 @@ class Run(Showing):
     def fixes(self) -> list[Fix]:
         """Each is tried with a run of its own, when this is read."""
         return list(with_fixes(self._verdict, self._run).fixes)
+
+    def code(self, style: str = "tensorflow", path: str | Path | None = None) -> str:
+        """A script that repeats the run. With a path it is also saved, beside data that it cannot hold."""
+        return script_text(self._run.plan, self.steps, style, None if path is None else Path(path))
 
     def predict(self, x: Any) -> Floats:
         """H for each row of `x`; a probability under the logistic model. NaN where a value is missing.

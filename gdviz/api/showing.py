@@ -14,7 +14,7 @@ import numpy as np
 from gdviz.api.elsewhere import ask
 from gdviz.core.dataset import Dataset, Selection
 from gdviz.core.errors import InputError
-from gdviz.core.experiment import Experiment
+from gdviz.core.experiment import Experiment, points
 from gdviz.core.frame import Column, DataFrame
 from gdviz.core.i18n import _
 from gdviz.loops import Check
@@ -88,13 +88,15 @@ def _renamed(results: Results, names: Any) -> Results:
 
 
 def results_of(run: Run) -> Results:
+    if run.landscape.predictor is None:
+        return Results(points([], []).with_runs([run.plan.spec]), None, (run,))
     return Results(Experiment(*_table_of(run.data), run.plan.spec), run.data, (run,))
 
 
 def watched_results(own: Run, right: Run, check: Check) -> Results:
     """The window's controls start from the right loop's settings."""
-    experiment = Experiment(*_table_of(right.data), right.plan.spec).with_pin()
-    return Results(experiment, right.data, (own, right), ("", ""), watched=check)
+    alone = results_of(right)
+    return Results(alone.experiment.with_pin(), alone.data, (own, right), ("", ""), watched=check)
 
 
 def _table_of(data: Dataset) -> tuple[DataFrame, Selection]:

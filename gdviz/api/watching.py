@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from gdviz.api.inputs import dataset_of
+from gdviz.api.inputs import dataset_of, spec_of
 from gdviz.api.showing import Showing, watched_results
-from gdviz.core.spec import RunSpec
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
 from gdviz.landscapes import landscape_for
 from gdviz.loops import Check, check_log
 from gdviz.loops.watch import Watched
@@ -12,9 +13,14 @@ from gdviz.state.captions import Caption, diagnosis_caption
 from gdviz.state.scene import Results
 
 
-def check(x: Any, y: Any, log: str, **options: Any) -> Check:
-    """Compare what a loop printed with the right run. The options are those of `fit`."""
-    return check_log(dataset_of(x, y), RunSpec().changed(**options), log)
+def check(x: Any, y: Any = None, log: str | None = None, **options: Any) -> Check:
+    """Compare what a loop printed with the right run: `check(x, y, log)`, or `check(function, log)`."""
+    is_function = isinstance(x, str) and (y is None or log is None)
+    log = y if is_function and log is None else log
+    if not isinstance(log, str):
+        raise InputError(_("Give what the loop printed as text, after the data or the function."))
+    spec = spec_of(options, x if is_function else None)
+    return check_log(None if is_function else dataset_of(x, y), spec, log)
 
 
 class Watch(Showing):
@@ -42,7 +48,10 @@ class Watch(Showing):
         return self._watched.check()
 
 
-def watch(x: Any, y: Any, **options: Any) -> Watch:
-    """Something to call in your own training loop. The options are those of `fit`."""
-    spec = RunSpec().changed(**options)
-    return Watch(Watched(landscape_for(dataset_of(x, y), spec), spec, frozenset(options)))
+def watch(x: Any, y: Any = None, **options: Any) -> Watch:
+    """Something to call in your own loop: on data as for `fit`, or on a function as for `minimize`."""
+    is_function = isinstance(x, str) and y is None
+    spec = spec_of(options, x if is_function else None)
+    return Watch(
+        Watched(landscape_for(None if is_function else dataset_of(x, y), spec), spec, frozenset(options))
+    )

@@ -58,7 +58,10 @@ def _with_negative_values(words: Sequence[str]) -> list[str]:
     """argparse takes the value in `--start -0.4,0` for a flag, unless it is joined on."""
     joined: list[str] = []
     for word in words:
-        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.,]", word):
+        flag = joined[-1] if joined else ""
+        if re.fullmatch(r"--[\w-]+", flag) and re.match(
+            r"-[^-]" if flag == "--hypothesis" else r"-[\d.,]", word
+        ):
             joined[-1] += "=" + word
         else:
             joined.append(word)

@@ -83,7 +83,9 @@ def run(args: Namespace) -> int:
     opened = opened_from(args)
     experiment = with_names(opened.experiment, _new_names(args.rename))
     runs = tuple(run_of(experiment, spec) for spec in experiment.specs)
-    results = Results(experiment, experiment.data, runs, ("",) * len(runs))
+    results = Results(
+        experiment, None if experiment.spec.function else experiment.data, runs, ("",) * len(runs)
+    )
     with terminal_progress(_("Drawing")) as progress:
         order.write(results, opened.look or Look(), progress, opened.step)
     for warning in order.warnings:

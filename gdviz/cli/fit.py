@@ -64,6 +64,8 @@ def run(args: Namespace) -> int:
     reading = (
         {} if opened.table else reading_options(args)
     )  # without a table as SOURCE, they are for this one
+    if args.predict is not None and result.landscape.predictor is None:
+        raise InputError(_("A function has no data, so there is nothing to predict."))
     verdict = judge(result)
     predictions = None if args.predict is None else _predictions(result, args.predict, reading)
     search = ternary_search(result) if args.ternary else None
@@ -80,7 +82,7 @@ def run(args: Namespace) -> int:
         extras: dict[str, object] = {"notes": _notes(opened)}
         if predictions:
             extras["predictions"] = [
-                None if math.isnan(value) else value for value in predictions.values.tolist()
+                value if math.isfinite(value) else None for value in predictions.values.tolist()
             ]
             extras["predicted_classes"] = predictions.classes
         if search:
@@ -112,24 +114,39 @@ def _predictions(result: Run, wanted: str, reading: dict[str, Any]) -> Predictio
 
 def _notes(opened: Opened) -> list[str]:
     notes = [note.message for note in opened.table.notes] if opened.table else []
+    if opened.experiment.spec.function:
+        return notes
     return notes + [note for note in [opened.experiment.data.dropped_note()] if note]
 
 
 def _story(
     opened: Opened, result: Run, verdict: Verdict, every: int | None, predictions: Predictions | None
 ) -> Iterator[str]:
-    yield from explain_choice(opened.experiment.frame, opened.experiment.selection)
-    yield from _notes(opened)
+    if result.landscape.predictor is not None:
+        yield from explain_choice(opened.experiment.frame, opened.experiment.selection)
+        yield from _notes(opened)
+    elif (typed := result.landscape.typed) is not None:
+        yield f"f({', '.join(typed.names)}) = {typed.right_side}"
     yield settings_sentence(result.plan)
     yield ""
     yield from aligned(list(_step_rows(result, every)), right=True)
     yield ""
+    if result.landscape.predictor is not None:
+        yield from _about_the_model(result, predictions)
+        yield ""
+    yield verdict.text
+    for fix in verdict.fixes:
+        yield f"  {fix.label}: {_as_flags(fix, opened.experiment)}"
+
+
+def _about_the_model(result: Run, predictions: Predictions | None) -> Iterator[str]:
     yield result.predictor.equation(result.end, digits=6)
     if result.landscape.scale != "none":
         values = _assignments(result.landscape.names, result.trace.parameters[-1].tolist())
-        yield _("On the {scaled} features: {values}").format(
-            scaled=_(COORDINATES[result.landscape.scale]), values=values
-        )
+        sentence = _("On the {scaled} features: {values}")
+        if result.landscape.typed is not None:
+            sentence = _("The {scaled} parameters, which descent moves: {values}")
+        yield sentence.format(scaled=_(COORDINATES[result.landscape.scale]), values=values)
     if result.best is not None and result.landscape.optimum is not None:
         method = _(METHODS[result.landscape.optimum.method])
         best = result.predictor.equation(result.best, digits=6)
@@ -140,10 +157,6 @@ def _story(
         yield ""
         rows = map(predictions.cells, range(len(predictions.values)))
         yield from aligned([predictions.headings(result.data.target.name), *rows], right=True)
-    yield ""
-    yield verdict.text
-    for fix in verdict.fixes:
-        yield f"  {fix.label}: {_as_flags(fix, opened.experiment)}"
 
 
 def _as_flags(fix: Fix, experiment: Experiment) -> str:

@@ -21,7 +21,9 @@ def add_source_arguments(parser: ArgumentParser, *, optional: bool = False) -> N
         "source",
         metavar="SOURCE",
         nargs="?" if optional else None,
-        help=_("A table, a saved .gdviz experiment, a lesson file, lesson:NAME or sample:KIND."),
+        help=_(
+            "A table, a saved .gdviz experiment, a lesson file, lesson:NAME, sample:KIND or function:FORMULA."
+        ),
     )
     add_reading_arguments(parser)
     group = parser.add_argument_group(_("the run"))
@@ -56,6 +58,8 @@ def opened(request: Request) -> Opened:
     """Doubts about the reading go to standard error, so that they are seen beside any output."""
     with terminal_progress(_("Reading")) as progress:
         source = open_source(request, progress)
+    if source.experiment.spec.function and (request.x or request.y is not None):
+        raise InputError(_("A function has no columns to choose. Leave out --x and --y."))
     for doubt in source.table.doubts if source.table else ():
         print(doubt_with_flag(doubt), file=sys.stderr)
     return source

@@ -25,6 +25,13 @@ PANELS = {
     "code": N_("Code"),
     "check": N_("Check"),
 }
+# Of the Cost map, by their fields in `Display`.
+LENSES = {
+    "downhill_field": N_("Downhill field"),
+    "curvature": N_("Curvature and Newton's step"),
+    "batch_fan": N_("Gradients of mini-batches"),
+    "step_parts": N_("Parts of the step"),
+}
 # The parts of the sidebar that are not options of a run.
 BLOCKS = ("data", "formulas", "runs")
 
@@ -57,6 +64,12 @@ class Display:
     equal_axes: bool = False  # even where that leaves only a slit of the valley
     turn: float = -35.0
     tilt: float = 28.0
+
+    # Lenses on the Cost map
+    downhill_field: bool = False
+    curvature: bool = False
+    batch_fan: bool = False
+    step_parts: bool = False
 
     heat_map: bool = False  # the sweep varies the momentum too
     code_style: str = "tensorflow"  # or "all", side by side

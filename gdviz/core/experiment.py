@@ -11,6 +11,7 @@ from gdviz.core.caching import shared
 from gdviz.core.dataset import Dataset, Selection, select
 from gdviz.core.frame import DataFrame
 from gdviz.core.spec import RunSpec
+from gdviz.core.typed import read_formula
 
 # Not kept on the experiment, so that the undo list holds no copies of the data.
 _select = shared(select)
@@ -36,7 +37,12 @@ class Experiment:
         return (self.spec, *self.pinned)
 
     def with_options(self, /, **changes: Any) -> "Experiment":
-        return replace(self, spec=self.spec.changed(**changes))
+        """In the first run. All runs descend the same function, if any."""
+        spec = self.spec.changed(**changes)
+        pinned = self.pinned
+        if spec.function != self.spec.function:
+            pinned = tuple(other.changed(function=spec.function) for other in pinned)
+        return replace(self, spec=spec, pinned=pinned)
 
     def with_runs(self, specs: Sequence[RunSpec]) -> "Experiment":
         return replace(self, spec=specs[0], pinned=tuple(specs[1:]))
@@ -65,6 +71,11 @@ class Experiment:
 
 def points(x: Sequence[float], y: Sequence[float]) -> Experiment:
     return Experiment(DataFrame.of({"x": x, "y": y}), Selection(("x",), "y"))
+
+
+def of_function(text: str) -> Experiment:
+    read_formula(text)
+    return replace(points([], []).with_options(function=text), name=f"function:{text.strip()[:60]}")
 
 
 def first_points() -> Experiment:

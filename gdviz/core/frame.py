@@ -151,3 +151,8 @@ class DataFrame:
 
     def without_rows(self, rows: Sequence[int] | Ints) -> "DataFrame":
         return DataFrame(tuple(Column(c.field, np.delete(c.values, rows)) for c in self.columns))
+
+
+def plain_names(count: int) -> list[str]:
+    """For features that have none of their own."""
+    return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]

@@ -118,7 +118,7 @@ def _read_start(value: Any) -> tuple[float, ...] | str:
 
 
 SWITCH = Values(_read_switch, N_("True or False"))
-START = Values(_read_start, N_("“zeros”, “random”, or the weights and then the bias, such as 2.9, 0.5"))
+START = Values(_read_start, N_("“zeros”, “random”, or a number for each parameter, such as 2.9, 0.5"))
 POSITIVE = number_where(lambda number: number > 0, N_("a number above 0"))
 NOT_NEGATIVE = number_where(lambda number: 0 <= number <= 1e100, N_("a number from 0 up"))
 FRACTION = number_where(lambda number: 0 <= number < 1, N_("at least 0 and below 1"))

@@ -1,6 +1,6 @@
 """Every setting of one run. Flags, keywords, controls and saved fields all come from here."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -24,8 +24,52 @@ from gdviz.core.options import (
 )
 from gdviz.core.scaling import SCALINGS
 from gdviz.core.schedules import SCHEDULES
+from gdviz.core.typed import PRESETS, check_count, preset_key, read_formula
 
 _AUTO = {"auto": N_("Auto")}
+
+
+def _read_formula(text: Any) -> str:
+    if not isinstance(text, str):
+        raise ValueError(text)
+    read_formula(text)
+    return text.strip()
+
+
+def _read_function(text: Any) -> str:
+    check_count(len(read_formula(_read_formula(text)).names))
+    return preset_key(text) if preset_key(text) in PRESETS else text.strip()
+
+
+def _variables(text: str | None) -> object:
+    """What a typed start belongs to. It outlasts an edit that keeps the names, but not a change of preset."""
+    return text and (read_formula(text).names, read_formula(text).preset)
+
+
+_FUNCTION = Values(_read_function, N_("a formula"))
+_HYPOTHESIS = Values(_read_formula, N_("a formula"))
+_OF_TERMS = ("bias", "degree")
+_OF_DATA = (
+    *_OF_TERMS,
+    "hypothesis",
+    "model",
+    "cost",
+    "delta",
+    "l2",
+    "scale",
+    "batch_size",
+    "epochs",
+    "shuffle",
+    "test_fraction",
+    "split",
+)
+
+
+def _read(name: str, value: Any) -> Any:
+    """A formula does not start at zeros by default, so there the word is a start of its own."""
+    if name == "start" and isinstance(value, str) and value.strip().lower() == "zeros":
+        return "zeros"
+    return OPTIONS[name].read(value)
 
 
 def _option(default: Any, label: str, help: str, values: Values, **more: Any) -> Any:
@@ -64,6 +108,25 @@ class RunSpec:
         N_("How many updates to make. Without it, the run goes on until it converges."),
         COUNT,
         unset=N_("to the end"),
+    )
+    function: str | None = _option(
+        None,
+        N_("Function"),
+        N_("A formula to descend in place of a cost on data, such as x^2/20 + y^2, or a preset's name."),
+        _FUNCTION,
+        unset=N_("none"),
+        internal=True,
+    )
+    hypothesis: str | None = _option(
+        None,
+        N_("Hypothesis"),
+        N_(
+            "Your own H(x), such as a*exp(-k*x) + c. Each name that is not a feature's is a parameter to fit."
+        ),
+        _HYPOTHESIS,
+        unset=N_("none"),
+        group="model",
+        folded=True,
     )
     model: str = _option(
         "linear",
@@ -206,8 +269,10 @@ class RunSpec:
     kept_scale: str = _option("none", N_("Scaling"), "", one_of(SCALINGS), internal=True)
 
     def __post_init__(self) -> None:
-        for name, option in OPTIONS.items():
-            object.__setattr__(self, name, option.read(getattr(self, name)))
+        for name in OPTIONS:
+            object.__setattr__(self, name, _read(name, getattr(self, name)))
+        if self.start == "zeros" and not (self.function or self.hypothesis):
+            object.__setattr__(self, "start", None)
         if self.cost is None:
             object.__setattr__(self, "cost", costs_for(self.model)[0])
         if self.cost not in costs_for(self.model):
@@ -231,8 +296,27 @@ class RunSpec:
         """Whether this option does anything under the other settings."""
         if any(name in (*each.keras.constants, *each.torch.constants) for each in OPTIMIZERS.values()):
             return name in self.rule.constants
+        if name in self._ignored:
+            return False
         matters = OPTIONS[name].matters
         return matters is None or bool(matters(self))
+
+    @property
+    def _ignored(self) -> tuple[str, ...]:
+        return _OF_DATA if self.function else _OF_TERMS if self.hypothesis else ()
+
+    def refuse_unused(self, names: Collection[str]) -> None:
+        """Of options that were just asked for, beside a formula that would silently ignore them."""
+        unused = [
+            name
+            for name in names
+            if name in self._ignored and getattr(self, name) != getattr(RunSpec(), name)
+        ]
+        if self.hypothesis and "model" in names and MODELS[self.model].period:
+            unused.append("model")
+        if unused:
+            message = _("These options do nothing with this formula: {names}.")
+            raise InputError(message.format(names=", ".join(_(OPTIONS[name].label) for name in unused)))
 
     def changed(self, /, **changes: Any) -> "RunSpec":
         """A copy with these options. Those that they make meaningless go back to their defaults."""
@@ -240,7 +324,7 @@ class RunSpec:
             known = ", ".join(name for name, option in OPTIONS.items() if not option.internal)
             message = _("There is no option “{name}”. The options are {names}.")
             raise InputError(message.format(name=name, names=known))
-        given = {name: OPTIONS[name].read(value) for name, value in changes.items()}
+        given = {name: _read(name, value) for name, value in changes.items()}
         implied: dict[str, Any] = {}
         if "steps" in given or "epochs" in given:
             implied |= {"steps": None, "epochs": None}
@@ -249,7 +333,9 @@ class RunSpec:
         if self.cost not in costs_for(given.get("model", self.model)):
             implied["cost"] = None
         if isinstance(self.start, tuple):
-            if given.get("degree", self.degree) != self.degree:
+            typed = [name for name in ("function", "hypothesis") if name in given]
+            renamed = any(_variables(given[name]) != _variables(getattr(self, name)) for name in typed)
+            if renamed or given.get("degree", self.degree) != self.degree:
                 implied["start"] = None
             elif given.get("bias", self.bias) != self.bias:
                 implied["start"] = self.start[:-1] if self.bias else (*self.start, 0.0)

@@ -32,7 +32,7 @@ def _dot(matrix: Array, parameters: Array) -> Array:
 
 
 _FUNCTIONS = {name: _OTHER_NAMES.get(name) or getattr(tf.math, name) for name in NUMPY_FUNCTIONS}
-TENSORFLOW = Backend(_FUNCTIONS, tf.reduce_sum, tf.gather, _dot)
+TENSORFLOW = Backend(_FUNCTIONS, tf.reduce_sum, tf.gather, _dot, tf.unstack)
 
 
 class Inputs(NamedTuple):

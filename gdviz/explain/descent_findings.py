@@ -9,7 +9,7 @@ from gdviz.core.i18n import _
 from gdviz.core.text import exact, rounded, short
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
-from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix, why_narrow, why_steep
+from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix, start_at, why_narrow, why_steep
 from gdviz.runs.probes import Probes
 from gdviz.runs.run import Run
 
@@ -20,15 +20,18 @@ def _auto_rate() -> Fix:
 
 def _half_the_limit(plan: Plan, *, arrives: bool) -> Fix:
     if plan.limit is None or not plan.limit.sharp:
-        return _auto_rate()
+        # A formula may have no bottom that a run can reach, and then it is enough not to blow up.
+        return replace(_auto_rate(), arrives=arrives or plan.landscape.typed is None)
     rate = rounded(plan.limit.rate / 2, 1)
     options = {"learning_rate": rate, "kept_scale": plan.landscape.scale} | (TO_THE_END if arrives else {})
     return Fix("rate", _("Use rate {rate}").format(rate=short(rate)), options, arrives=arrives)
 
 
-def last_resorts() -> tuple[Fix, ...]:
+def last_resorts(run: Run) -> tuple[Fix, ...]:
     """For a run that no particular fix mends."""
     auto = AUTO_RATE | TO_THE_END
+    if not run.landscape.rows:
+        return _auto_rate(), Fix("plain", _("Use plain descent"), auto | {"optimizer": "gd"})
     return (
         _auto_rate(),
         Fix("auto", _("Choose the rate and scaling for me"), auto | {"scale": "auto"}),
@@ -41,6 +44,11 @@ def why_diverged(run: Run) -> list[Finding]:
     limit = plan.limit
     if limit is None:
         sentence = _("Diverged: at a learning rate of {rate}, each step overshoots further than the last.")
+    elif limit.sharp and not plan.landscape.rows:
+        sentence = _(
+            "Diverged: a learning rate of {rate} overshoots further with each step; it must stay below "
+            "{limit}."
+        )
     elif limit.sharp:
         sentence = _(
             "Diverged: a learning rate of {rate} overshoots further with each step; "
@@ -66,20 +74,22 @@ def _summed(plan: Plan) -> list[Finding]:
 
 
 def why_trapped(run: Run) -> list[Finding]:
-    landscape = run.landscape
     assert run.best is not None and run.best_cost is not None
     sentence = _(
         "Stuck in a local minimum: the cost is {cost} here and {best} in a deeper valley. "
         "Descent only goes downhill, so the start decides where it ends."
-    ).format(cost=short(run.cost), best=short(run.best_cost))
+    ).format(cost=short(run.cost), best=run.landscape.cost_text(run.best_cost))
+    return [Finding(sentence, (), deepest_starts(run))]
+
+
+def deepest_starts(run: Run) -> tuple[Fix, ...]:
+    """Ever nearer to the optimum. The first that works is offered."""
+    landscape = run.landscape
+    assert run.best is not None
     aside = np.eye(landscape.size)[0] if landscape.curvature is None else landscape.curvature.axes[0]
-    beside = run.best + 0.3 * aside / landscape.shift(aside)
-    start = tuple(rounded(value, 6) for value in landscape.to_data(beside))
-    return [
-        Finding(
-            sentence, (), (Fix("start", _("Start in the deepest valley"), {"start": start} | TO_THE_END),)
-        )
-    ]
+    points = (run.best + share * aside / landscape.shift(aside) for share in (0.3, 0.03, 0.001))
+    label = _("Start in the deepest valley")
+    return tuple(replace(start_at(landscape, label, point), to_the_deepest=True) for point in points)
 
 
 def why_unfinished(probes: Probes) -> list[Finding]:
@@ -122,6 +132,10 @@ def _decayed(probes: Probes) -> Finding | None:
     sentence = _(
         "Weight decay shrinks every parameter at each step, which holds the run back from the best fit."
     )
+    if not plan.landscape.rows:
+        sentence = _(
+            "Weight decay shrinks every parameter at each step, which holds the run back from the bottom."
+        )
     fix = Fix("decay-off", _("Turn off weight decay"), {"weight_decay": 0.0} | TO_THE_END)
     return Finding(sentence, ("weight-decay",), (fix,))
 
@@ -171,7 +185,7 @@ def _rough_start(probes: Probes) -> Finding | None:
         return None
     costs = probes.run.trace.cost
     excess = probes.run.cost - probes.lowest
-    if costs.max() > 100 * abs(costs[0]):
+    if costs.max() > 100 * (abs(costs[0]) if plan.landscape.rows else plan.landscape.usual_cost(plan.start)):
         sentence = _(
             "The rate was too high at first: the cost rose to {cost} before the schedule had lowered it."
         )
@@ -231,7 +245,11 @@ def _never_rests(probes: Probes) -> Finding | None:
 
 def _only_steps(probes: Probes) -> Finding:
     if probes.forecast.steps is None:
-        return cannot_tell()
+        is_typed = probes.run.landscape.typed is not None
+        return replace(
+            cannot_tell(),
+            fixes=deepest_starts(probes.run) if is_typed and probes.run.best is not None else (),
+        )
     if probes.run.plan.open_ended:
         return Finding(_("The run used all the steps that it may take."))
     return Finding(_("It only needs more steps."))

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from functools import singledispatch
 from typing import Any
 
+from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Selection
 from gdviz.core.experiment import Experiment
+from gdviz.core.text import rounded
 from gdviz.landscapes.base import Landscape
 from gdviz.runs.run import Run
 
@@ -23,11 +25,17 @@ class Fix:
     options: Mapping[str, Any] = field(default_factory=dict)
     without: tuple[str, ...] = ()  # feature columns to take out
     arrives: bool = True  # it also promises that the run gets to the bottom
+    to_the_deepest: bool = False  # and that this is no local minimum
 
     def apply(self, experiment: Experiment) -> Experiment:
         features = tuple(name for name in experiment.selection.features if name not in self.without)
         chosen = experiment.with_selection(Selection(features, experiment.selection.target))
         return chosen.with_options(**self.options)
+
+
+def start_at(landscape: Landscape, label: str, point: Floats) -> Fix:
+    start = tuple(rounded(value, 6) for value in landscape.to_data(point))
+    return Fix("start", label, {"start": start} | TO_THE_END)
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,12 @@ def model_findings(landscape: Landscape, run: Run) -> list[Finding]:
 @singledispatch
 def why_narrow(landscape: Landscape, run: Run) -> Finding | None:
     """What makes the valley that an unfinished run has still to go along so narrow, if it is."""
+    return None
+
+
+@singledispatch
+def why_stranded(landscape: Landscape, run: Run) -> Finding | None:
+    """Why an unfinished or diverged run got nowhere, if the landscape itself is to blame."""
     return None
 
 

@@ -9,12 +9,14 @@ from gdviz.formulas.printing import latex
 from gdviz.formulas.tree import ONE, Call, Formula, Name, negative
 
 COST = r"\mathrm{cost}"
+L2 = r"\lambda "
+PENALTY = rf"{L2}\sum W^2"
 ROW_SYMBOLS = {"H": "H(x_i)", "y": "y_i", "z": "z_i"}
 RULE_SYMBOLS = {"rate": r"\alpha ", "momentum": r"\beta ", "weight_decay": r"\mathrm{decay}"}
 
 
-def derivative(name: str) -> str:
-    return rf"\frac{{\partial {COST}}}{{\partial {name}}}"
+def derivative(name: str, of: str = COST) -> str:
+    return rf"\frac{{\partial {of}}}{{\partial {name}}}"
 
 
 def as_factor(formula: Formula, symbols: dict[str, str]) -> str:
@@ -53,12 +55,12 @@ def row_share(spec: RunSpec, rows: int | None = None, times: float = 1) -> str:
     return rf"\frac{{{above:g}}}{{{count}}}"
 
 
-def cost_formula(spec: RunSpec) -> str:
+def cost_formula(spec: RunSpec, rows: int | None = None, penalty: str = PENALTY) -> str:
     loss = parse(COSTS[spec.cost].loss)
     is_negated = isinstance(loss, Call) and loss.function == "neg"
     term = as_factor(negative(loss) if is_negated else loss, ROW_SYMBOLS)
-    total = "-" * is_negated + rf"{row_share(spec)}\sum {term}"
-    return f"{COST} = {total}" + r" + \lambda \sum W^2" * bool(spec.l2)
+    total = "-" * is_negated + rf"{row_share(spec, rows)}\sum {term}"
+    return f"{COST} = {total}" + f" + {penalty}" * bool(spec.l2)
 
 
 def rule(spec: RunSpec) -> list[str]:

@@ -1,5 +1,6 @@
 """A finished run as plain data, for `gdviz fit --json`."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -27,6 +28,7 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
         exact = point(landscape.to_data(run.best), run.best_cost) | {"method": landscape.optimum.method}
     return {
         **(_about_the_data(run) if landscape.predictor else {}),
+        **({"formula": landscape.typed.right_side} if landscape.typed else {}),
         "optimizer": plan.spec.optimizer,
         "names": list(landscape.names),
         **point(landscape.to_data(run.end), run.cost),
@@ -52,7 +54,7 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
 def _about_the_data(run: Run) -> dict[str, Any]:
     data = run.data
     return {
-        "features": list(filter(None, run.landscape.labels)),
+        "features": list(filter(None, run.landscape.labels)) or [feature.name for feature in data.features],
         "target": data.target.name,
         "rows": data.rows,
         "train_rows": run.landscape.rows,
@@ -61,7 +63,15 @@ def _about_the_data(run: Run) -> dict[str, Any]:
         "dropped_at": data.dropped[:1000].tolist(),
         "model": run.plan.spec.model,
         "classes": run.predictor.examples.class_names,
-        "test_rmse": run.test_rmse,
+        "test_rmse": _defined(run.test_rmse),
         "accuracy": run.scores["train"].accuracy,
-        "scores": {name: asdict(scores) for name, scores in run.scores.items()},
+        "scores": {
+            name: {key: _defined(score) for key, score in asdict(scores).items()}
+            for name, scores in run.scores.items()
+        },
     }
+
+
+def _defined(score: Any) -> Any:
+    """A typed hypothesis may be undefined on a test row, and JSON has no NaN."""
+    return None if isinstance(score, float) and not math.isfinite(score) else score

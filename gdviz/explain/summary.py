@@ -36,6 +36,8 @@ def settings_sentence(plan: Plan) -> str:
     sentence = _(
         "{optimizer} on {rows} rows. Cost: {cost}. Learning rate: {rate} ({schedule}). Scaling: {scale}."
     )
+    if not plan.landscape.rows:
+        sentence = _("{optimizer}. Learning rate: {rate} ({schedule}).")
     if plan.even_weights:
         sentence += " " + _("Each batch counts by its share of the rows.")
     return sentence.format(
@@ -69,7 +71,7 @@ def readout(run: Run, step: int, last: int | None) -> list[str]:
     return [
         _("step {step} / {last}").format(step=f"{step:,}", last="?" if last is None else f"{last:,}"),
         *(f"{symbol} {short(value, 5)}" for symbol, value in named),
-        f"{_('cost')} {run.landscape.cost_text(run.trace.cost[own], 5)}",
+        f"{'f' if run.plan.spec.function else _('cost')} {run.landscape.cost_text(run.trace.cost[own], 5)}",
     ]
 
 
@@ -80,7 +82,7 @@ def parameter_table(run: Run, *, with_best: bool = True) -> list[list[str]]:
     if run.landscape.scale != "none":
         columns[_(COORDINATES[run.landscape.scale])] = [short(value, 6) for value in end]
     if with_best and run.best is not None:
-        columns[_("best fit")] = run.landscape.texts(run.best)
+        columns[_("best fit") if run.landscape.rows else _("lowest found")] = run.landscape.texts(run.best)
     names = [
         f"{name} {label}".strip()
         for name, label in zip(run.landscape.names, run.landscape.labels, strict=True)

@@ -16,8 +16,9 @@ from gdviz.explain.descent_findings import (
     why_trapped,
     why_unfinished,
 )
-from gdviz.explain.findings import TO_THE_END, Finding, Fix, model_findings
+from gdviz.explain.findings import TO_THE_END, Finding, Fix, model_findings, why_stranded
 from gdviz.explain.linear import data_findings, valley_findings  # noqa: F401 (they register their answers)
+from gdviz.explain.typed import findings as typed_findings  # noqa: F401
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import execute
 from gdviz.runs.probes import Probes
@@ -60,6 +61,8 @@ def diagnose(run: Run) -> Verdict:
     if run.status == "converged":
         about_model.sort(key=lambda finding: not finding.spoils_success)
         findings = [] if about_model and about_model[0].spoils_success else [_arrived(run)]
+    elif run.status != "local-minimum" and (stranded := why_stranded(run.landscape, run)):
+        findings = [stranded]
     elif run.status == "diverged":
         findings = why_diverged(run)
     elif run.status == "local-minimum":
@@ -84,7 +87,7 @@ def with_fixes(verdict: Verdict, run: Run) -> Verdict:
                 working[fix.code] = fix
     if verdict.status in ("unfinished", "diverged") and not (working or run.landscape.bottomless):
         tried = [fix.options for finding in verdict.findings for fix in finding.fixes]
-        for fix in last_resorts():
+        for fix in last_resorts(run):
             changes = run.plan.spec.changed(**fix.options) != run.plan.spec
             if changes and fix.options not in tried and _mends(fix, run, ()):
                 return replace(verdict, fixes=(fix,))
@@ -102,7 +105,9 @@ def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
     for mended in execute(plan):
         if not mended.finished and mended.steps * plan.work_a_step > _TRIAL_WORK:
             return False
-    at_a_new_bottom = mended.status == "converged" or mended.status == "local-minimum" != run.status
+    at_a_new_bottom = mended.status == "converged" or (
+        mended.status == "local-minimum" and not fix.to_the_deepest
+    )
     if (
         mended.status == "diverged"
         or mended.cost > mended.trace.cost[0] + 1e-9 * abs(mended.cost)
@@ -120,6 +125,12 @@ def _arrived(run: Run) -> Finding:
             "gdviz has not looked for a deeper one.",
             "Converged: after {steps} steps the run is at the bottom of a valley, with a cost of {cost}. "
             "gdviz has not looked for a deeper one.",
+            run.steps,
+        )
+    elif run.landscape.predictor is None and optimum.method != "search":
+        sentence = ngettext(
+            "Converged: after {steps} step the run is at the bottom of the bowl, with a cost of {cost}.",
+            "Converged: after {steps} steps the run is at the bottom of the bowl, with a cost of {cost}.",
             run.steps,
         )
     elif optimum.method == "search":

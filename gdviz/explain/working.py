@@ -13,7 +13,7 @@ from gdviz.core.text import aligned, listing, short
 from gdviz.explain import notation
 from gdviz.formulas.evaluation import evaluate
 from gdviz.formulas.layout import as_text, factor, number
-from gdviz.formulas.printing import latex, latex_name
+from gdviz.formulas.printing import latex, latex_name, upright
 from gdviz.formulas.tree import Formula, names_in
 from gdviz.landscapes.base import Landscape
 from gdviz.runs.run import Run
@@ -23,7 +23,7 @@ _PLAIN_DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 _COPIED_ROWS = 200
 _ESCAPES = {letter: "\\" + letter for letter in "&%$#_{}"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_ESCAPES |= {"∂": r"$\partial$", "|": r"\textbar{}", "<": "$<$", ">": "$>$"}
+_ESCAPES |= {"′": "$'$", "…": r"\ldots{}", "∂": r"$\partial$", "|": r"\textbar{}", "<": "$<$", ">": "$>$"}
 _ESCAPES |= {low: f"$_{digit}$" for digit, low in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 _ESCAPES |= {high: f"$^{digit}$" for digit, high in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
 
@@ -35,7 +35,8 @@ def nearby(parameter: int, count: int) -> list[int]:
 
 
 def filled_in(formula: Formula, values: Mapping[str, float]) -> str:
-    text = latex(formula, {name: factor(values[name]) for name in names_in(formula)})
+    """A name with no value stays."""
+    text = latex(formula, {name: factor(values[name]) for name in names_in(formula) if name in values})
     return re.sub(r"\((\([^()]*\))\)", r"\1", text)  # a negative argument needs only one pair of brackets
 
 
@@ -79,17 +80,28 @@ class Working:
         """Each is a title and its formulas."""
         return [(_("The update"), list(self._updates()))]
 
+    @property
+    def _height(self) -> str:
+        """The symbol of what is minimised."""
+        return notation.COST
+
     def _symbol(self, parameter: int) -> str:
         return latex_name(self.run.landscape.names[parameter].translate(_PLAIN_DIGITS))
+
+    def _constant(self, name: str, symbol: str) -> str:
+        """A setting's usual symbol; or its name, where that symbol is a parameter's."""
+        return upright(name) if symbol in map(latex_name, self.run.landscape.names) else symbol
 
     def _updates(self) -> Iterator[str]:
         plan = self.run.plan
         trace = self.run.trace
         rule = plan.spec.rule
+        usual = {name: latex_name(name) for name in (*rule.constants, "t")} | notation.RULE_SYMBOLS
+        constants = {name: self._constant(name, symbol) for name, symbol in usual.items()}
         for parameter in self.parameters:
             name = self._symbol(parameter)
             symbols = {target: f"{latex_name(target)}_{{{name}}}" for target, _formula in rule.assignments}
-            symbols |= notation.RULE_SYMBOLS | {"p": name, "g": notation.derivative(name)}
+            symbols |= constants | {"p": name, "g": notation.derivative(name, self._height)}
             values = plan.spec.constants | {"rate": plan.rate_at(self.step), "t": self.step + 1.0}
             values |= {"p": trace.parameters[self.step, parameter], "g": trace.gradient[self.step, parameter]}
             values |= zip(rule.state, trace.state(self.step)[:, parameter], strict=True)

@@ -85,6 +85,9 @@ def from_record(record: Any, progress: Progress | None = None) -> Experiment:
         runs = items(record.get("runs", [])) or [{}]
         limits.RUNS.check(len(runs))
     specs = [_spec(run, f"runs[{number}]") for number, run in enumerate(runs)]
+    with at("runs"):
+        if len({spec.function for spec in specs}) > 1:
+            raise InputError(_("All runs must descend the same function, or all be fitted to the data."))
     frame = frame_from(record, progress or (lambda _share: None))
     return Experiment(frame, _selection(record, frame, specs[0]), specs[0], tuple(specs[1:]), name)
 

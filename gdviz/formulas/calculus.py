@@ -1,9 +1,11 @@
 """Symbolic derivatives, for the working, for scripts and for Newton's method. Runs use GradientTape."""
 
-from functools import reduce
+import math
+from functools import lru_cache, reduce
 
 from gdviz.formulas.functions import FUNCTIONS
 from gdviz.formulas.parsing import applied
+from gdviz.formulas.simplifying import simplified
 from gdviz.formulas.tree import (
     ONE,
     ZERO,
@@ -11,6 +13,7 @@ from gdviz.formulas.tree import (
     Formula,
     Name,
     Number,
+    is_longer,
     minus,
     negative,
     over,
@@ -18,6 +21,8 @@ from gdviz.formulas.tree import (
     power,
     times,
 )
+
+_LONGEST_TIDIED = 300  # numbers, names and operations
 
 
 def derivative(formula: Formula, name: str) -> Formula:
@@ -28,6 +33,13 @@ def derivative(formula: Formula, name: str) -> Formula:
         return over(inner[0], formula.arguments[1])
     chained = (times(slope, change) for slope, change in zip(slopes(formula), inner, strict=True))
     return reduce(plus, chained)
+
+
+@lru_cache(maxsize=256)
+def written_derivative(formula: Formula, name: str) -> Formula | None:
+    """As a student would write it; None if nobody would, since the chain rule has made it too long."""
+    whole = derivative(formula, name)
+    return None if is_longer(whole, _LONGEST_TIDIED) else simplified(whole)
 
 
 def slopes(call: Call) -> list[Formula]:
@@ -44,5 +56,39 @@ def slopes(call: Call) -> list[Formula]:
         case Call("/", (a, b)):
             return [over(ONE, b), negative(over(a, power(b, Number(2.0))))]
         case Call("^", (a, b)):
-            return [times(b, power(a, minus(b, ONE))), times(call, Call("log", (a,)))]
+            return [times(b, power(a, minus(b, ONE))), times(call, _log_of_base(a))]
     return [applied(slope, call.arguments) for slope in FUNCTIONS[call.function].slopes]
+
+
+def _log_of_base(base: Formula) -> Formula:
+    is_positive = isinstance(base, Number) and base.value > 0
+    return Call("log" if is_positive else "log_of_base", (base,))
+
+
+def degree(formula: Formula) -> float:
+    """As a polynomial in its names; infinite if it is none."""
+    if not isinstance(formula, Call):
+        return float(isinstance(formula, Name))
+    inner = [degree(argument) for argument in formula.arguments]
+    match formula:
+        case Call("+" | "-" | "neg", _):
+            return max(inner)
+        case Call("*", _):
+            return sum(inner)
+        case Call("/", _) if not inner[1]:
+            return inner[0]
+        case Call("^", (_, Number(exponent))) if exponent > 0 and exponent.is_integer():
+            return inner[0] * exponent
+    return math.inf if any(inner) else 0.0
+
+
+def is_never_negative(formula: Formula) -> bool:
+    """As far as its form shows, like that of a sum of squares."""
+    match formula:
+        case Number(value):
+            return value >= 0
+        case Call("^", (_, Number(exponent))) if exponent % 2 == 0:
+            return True
+        case Call("+" | "*" | "/", arguments):
+            return all(map(is_never_negative, arguments))
+    return isinstance(formula, Call) and formula.function in ("exp", "abs", "sqrt")

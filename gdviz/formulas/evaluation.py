@@ -1,7 +1,7 @@
 """A formula's value, in NumPy or in any library that supplies the same few operations."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -28,9 +28,10 @@ class Backend:
     sum: Callable[[Array, int], Array]  # over an axis
     take: Callable[[Array, Array], Array]  # rows, by their numbers
     dot: Callable[[Array, Array], Array]  # a matrix times a vector or a matrix
+    unstack: Callable[[Array], Sequence[Array]]  # along the first axis
 
 
-NUMPY = Backend(NUMPY_FUNCTIONS, np.sum, lambda rows, numbers: rows[numbers], np.matmul)
+NUMPY = Backend(NUMPY_FUNCTIONS, np.sum, lambda rows, numbers: rows[numbers], np.matmul, list)
 
 
 class Evaluator:
@@ -38,25 +39,30 @@ class Evaluator:
 
     def __init__(self, formula: Formula) -> None:
         self._places: dict[Formula, int] = {}
-        self._steps: list[tuple[Formula, tuple[int, ...]]] = []
+        self.steps: list[tuple[Formula, tuple[int, ...]]] = []
         self._add(formula)
 
     def _add(self, formula: Formula) -> int:
         match formula:
             case Call("^", (base, Number(exponent))) if exponent in _MULTIPLIED_POWERS:
+                self._add(base)  # first, which keeps the recursion shallow
                 lower = base if exponent == 2 else Call("^", (base, Number(exponent - 1)))
                 return self._add(Call("*", (lower, base)))
             case Call(name, arguments) if name in FUNCTIONS and FUNCTIONS[name].definition:
                 return self._add(applied(FUNCTIONS[name].definition, arguments))
         if formula not in self._places:
             inputs = tuple(map(self._add, formula.arguments)) if isinstance(formula, Call) else ()
-            self._places[formula] = len(self._steps)
-            self._steps.append((formula, inputs))
+            self._places[formula] = len(self.steps)
+            self.steps.append((formula, inputs))
         return self._places[formula]
 
     def __call__(self, values: Mapping[str, Array], backend: Backend = NUMPY) -> Array:
+        return self.results(values, backend)[-1]
+
+    def results(self, values: Mapping[str, Array], backend: Backend = NUMPY) -> list[Array]:
+        """Of each operation."""
         results: list[Array] = []
-        for node, inputs in self._steps:
+        for node, inputs in self.steps:
             if isinstance(node, Number):
                 results.append(np.float64(node.value))
             elif isinstance(node, Name):
@@ -64,7 +70,7 @@ class Evaluator:
             else:
                 function = _OPERATORS.get(node.function) or backend.functions[node.function]
                 results.append(function(*(results[place] for place in inputs)))
-        return results[-1]
+        return results
 
 
 evaluator = lru_cache(maxsize=512)(Evaluator)

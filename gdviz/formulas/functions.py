@@ -60,12 +60,27 @@ FUNCTIONS = {
         lambda a: np.maximum(a, 0),
         spelling={"np": "np.maximum({a}, 0)", "tf": "tf.nn.relu({a})"},
     ),
-    # At a tie, the slope goes to the first argument, as in TensorFlow.
-    "min": Function(("1 - step(a - b)", "step(a - b)"), np.minimum, spelling={"*": "minimum"}),
-    "max": Function(("1 - step(b - a)", "step(b - a)"), np.maximum, spelling={"*": "maximum"}),
+    # At a tie, the slope goes to the first argument, as in TensorFlow. torch.minimum would halve it.
+    "min": Function(
+        ("1 - step(a - b)", "step(a - b)"),
+        np.minimum,
+        spelling={"*": "minimum", "torch": "torch.clamp({a}, max={b})"},
+    ),
+    "max": Function(
+        ("1 - step(b - a)", "step(b - a)"),
+        np.maximum,
+        spelling={"*": "maximum", "torch": "torch.clamp({a}, min={b})"},
+    ),
     "sign": Function(("0",), np.sign),
     "floor": Function(("0",), np.floor, latex=r"\lfloor {a} \rfloor"),
-    "step": Function(("0",), definition="relu(sign(a))"),
+    "step": Function(("0",), definition="relu(sign(a))", spelling={"np": "np.heaviside({a}, 0)"}),
+    # In the slope of a^b by b. TensorFlow takes it as 0 unless a is positive, so that 0^b has the slope 0.
+    "log_of_base": Function(
+        ("step(a) / (relu(a) + (1 - step(a)))",),
+        definition="log(relu(a) + (1 - step(a)))",
+        spelling={"np": "np.log(np.where({a} > 0, {a}, 1))"},
+        latex=r"\mathrm{{log}}({a})",
+    ),
     "clip": Function(
         ("step(a - b) * step(c - a)", "step(b - a)", "step(a - c)"),
         definition="min(max(a, b), c)",

@@ -6,17 +6,15 @@ from dataclasses import dataclass
 
 from gdviz.formulas.digits import short, subscript, superscript
 
-_SIGNS = {
-    r"\alpha": "α",
-    r"\beta": "β",
-    r"\delta": "δ",
-    r"\lambda": "λ",
-    r"\sigma": "σ",
-    r"\mu": "μ",
-    r"\rho": "ρ",
-    r"\epsilon": "ε",
-    r"\theta": "θ",
-    r"\pi": "π",
+GREEK = dict(
+    zip(
+        "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega".split(),  # noqa: E501, SIM905
+        "αβγδεζηθκλμνξπρστφχψω",
+        strict=True,
+    )
+)
+_SIGNS = {f"\\{name}": letter for name, letter in GREEK.items()} | {
+    "'": "′",
     r"\partial": "∂",
     r"\sum": "Σ",
     r"\cdot": "·",
@@ -34,7 +32,7 @@ _OPERATORS = RELATIONS + "+−"
 
 @dataclass(frozen=True)
 class Node:
-    kind: str  # "name", "plain", "operator", or one that has parts: "frac", "sqrt", "^", "_"
+    kind: str  # "name", "plain", "word", "operator", or one with parts: "frac", "sqrt", "^", "_"
     text: str = ""
     parts: tuple[tuple["Node", ...], ...] = ()
 
@@ -51,7 +49,7 @@ def factor(value: float, digits: int = 6) -> str:
 
 
 def parse(source: str) -> tuple[Node, ...]:
-    return _row(iter(re.findall(r"\\mathrm\{[^}]*\}|\\[a-z]+|\\,|[\d.]+|\S", source)))
+    return _row(iter(re.findall(r"\\(?:math|text)rm\{[^}]*\}|\\[a-z]+|\\,|[\d.]+|\S", source)))
 
 
 def _row(tokens: Iterator[str]) -> tuple[Node, ...]:
@@ -73,8 +71,9 @@ def _node(token: str, tokens: Iterator[str]) -> Node:
     if token in (r"\frac", r"\sqrt", "^", "_"):
         count = 2 if token == r"\frac" else 1
         return Node(token.lstrip("\\"), parts=tuple(_argument(tokens) for _part in range(count)))
-    if token.startswith(r"\mathrm"):
-        return Node("plain", token[8:-1])
+    if token.startswith((r"\mathrm", r"\textrm")):
+        kind = "plain" if token.isascii() else "word"  # digits that join Hangul would take its font
+        return Node(kind, token[8:-1].replace(r"\_", "_"))
     text = _SIGNS.get(token, token)
     if text in _OPERATORS:
         return Node("operator", text)
@@ -111,4 +110,4 @@ def _text(nodes: tuple[Node, ...]) -> str:
 
 
 def _enclosed(text: str) -> str:
-    return text if re.fullmatch(r"−?[\d.]+|∂|∂?[^\W\d]+[₀-₉]*|√?\([^()]*\)", text) else f"({text})"
+    return text if re.fullmatch(r"−?[\d.]+|∂|∂?[^\W\d]+[₀-₉]*′?|√?\([^()]*\)", text) else f"({text})"

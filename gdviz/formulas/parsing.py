@@ -9,28 +9,34 @@ from gdviz.formulas.tree import Call, Formula, Name, Number, substitute
 _OPERATORS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
 
 
+class NotAFormula(ValueError):
+    def __init__(self, node: ast.expr) -> None:
+        super().__init__(type(node).__name__)
+        self.node = node
+
+
 @lru_cache(maxsize=256)
 def parse(text: str) -> Formula:
-    return _formula(ast.parse(text.replace("^", "**").strip(), mode="eval").body)
+    return formula_of(ast.parse(text.replace("^", "**").strip(), mode="eval").body)
 
 
-def _formula(node: ast.expr) -> Formula:
+def formula_of(node: ast.expr) -> Formula:
     match node:
         case ast.Constant(value) if type(value) in (int, float):
             return Number(float(value))  # type: ignore[arg-type]
         case ast.Name(name):
             return Name(name)
         case ast.UnaryOp(ast.UAdd(), operand):
-            return _formula(operand)
+            return formula_of(operand)
         case ast.UnaryOp(ast.USub(), operand):
-            inner = _formula(operand)
+            inner = formula_of(operand)
             return Number(-inner.value) if isinstance(inner, Number) else Call("neg", (inner,))
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-            return Call(_OPERATORS[type(operator)], (_formula(left), _formula(right)))
+            return Call(_OPERATORS[type(operator)], (formula_of(left), formula_of(right)))
         case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS:
             if len(arguments) == len(FUNCTIONS[name].slopes):
-                return Call(name, tuple(map(_formula, arguments)))
-    raise ValueError(ast.unparse(node))
+                return Call(name, tuple(map(formula_of, arguments)))
+    raise NotAFormula(node)
 
 
 def applied(text: str, arguments: tuple[Formula, ...]) -> Formula:

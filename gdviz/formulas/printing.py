@@ -1,15 +1,17 @@
 """A formula as LaTeX, and as a line of a script."""
 
+import re
 from collections.abc import Collection, Mapping
 
 from gdviz.formulas.functions import ARGUMENTS, FUNCTIONS
-from gdviz.formulas.layout import number
+from gdviz.formulas.layout import GREEK, number
 from gdviz.formulas.parsing import applied
 from gdviz.formulas.tree import Call, Formula, Name, Number, names_in
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _BINDING = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "neg": _SIGN, "^": _POWER}
-_GREEK = {"alpha", "beta", "delta", "epsilon", "lambda", "mu", "pi", "rho", "sigma", "theta"}
+_GREEK_NAMES = {letter: name for name, letter in GREEK.items()}
+_TENSORS = {"torch": "torch.tensor({}, dtype=torch.float64)", "tf": "tf.constant({}, tf.float64)"}
 
 
 def _binding(formula: Formula) -> int:
@@ -25,13 +27,21 @@ def _is_signed(formula: Formula) -> bool:
     return _binding(formula) == _SIGN
 
 
+def upright(word: str) -> str:
+    """LaTeX takes letters such as Hangul only as text."""
+    escaped = word.replace("_", r"\_")
+    return rf"\mathrm{{{escaped}}}" if word.isascii() else rf"\textrm{{{escaped}}}"
+
+
 def latex_name(name: str) -> str:
     """beta1 as β₁, and a word upright."""
-    stem = name.rstrip("0123456789")
-    letters = stem if len(stem) == 1 else rf"\mathrm{{{stem}}}"
-    if stem in _GREEK:
+    numbered = re.fullmatch(r"(.*[^\W\d_])_?(0|[1-9][0-9]*)", name)
+    stem = numbered[1] if numbered else name
+    stem = _GREEK_NAMES.get(stem, stem)
+    letters = stem if re.fullmatch("[A-Za-z]", stem) else upright(stem)
+    if stem in GREEK:
         letters = f"\\{stem} "
-    return letters + (f"_{{{name[len(stem) :]}}}" if stem != name else "")
+    return letters + (f"_{{{numbered[2]}}}" if numbered else "")
 
 
 def latex(formula: Formula, symbols: Mapping[str, str] | None = None) -> str:
@@ -105,14 +115,17 @@ def code(
 
     def called(call: Call) -> tuple[str, int]:
         function = FUNCTIONS[call.function]
+        if not library:  # as a user would type it
+            return f"{call.function}({', '.join(spelt(part)[0] for part in call.arguments)})", _ATOM
         module = library if is_tensor(call) else "np"
         template = function.spelling.get(module)
         if template is None and function.definition:
             return spelt(applied(function.definition, call.arguments))
         plain = [spelt(argument)[0] for argument in call.arguments]
-        if module == "torch":  # its functions take only tensors
+        # PyTorch's functions take only tensors, and a graph would take a first number as float32.
+        if module == "torch" or (module == "tf" and not is_tensor(call.arguments[0])):
             plain = [
-                text if is_tensor(argument) else f"torch.tensor({text}, dtype=torch.float64)"
+                text if is_tensor(argument) else _TENSORS[module].format(text)
                 for text, argument in zip(plain, call.arguments, strict=True)
             ]
         if template is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ def walk(formula: Formula) -> Iterator[Formula]:
     if isinstance(formula, Call):
         for argument in formula.arguments:
             yield from walk(argument)
+
+
+def is_longer(formula: Formula, most: int) -> bool:
+    """Than `most` numbers, names and operations. It looks no further, so a huge one costs nothing."""
+    return next(islice(walk(formula), most, None), None) is not None
 
 
 def names_in(formula: Formula) -> list[str]:

@@ -4,8 +4,13 @@ from gdviz.core.dataset import Dataset
 from gdviz.core.spec import RunSpec
 from gdviz.landscapes.base import Landscape
 from gdviz.landscapes.linear.landscape import linear_landscape
+from gdviz.landscapes.typed.function import function_landscape
+from gdviz.landscapes.typed.hypothesis import hypothesis_landscape
 
 
-def landscape_for(data: Dataset, spec: RunSpec) -> Landscape:
-    """Unscaled. A plan chooses the scaling."""
-    return linear_landscape(data, spec)
+def landscape_for(data: Dataset | None, spec: RunSpec) -> Landscape:
+    """Unscaled. A plan chooses the scaling. A function needs no data."""
+    if spec.function is not None:
+        return function_landscape(spec.function)
+    assert data is not None
+    return linear_landscape(data, spec) if spec.hypothesis is None else hypothesis_landscape(data, spec)

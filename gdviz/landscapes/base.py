@@ -14,6 +14,8 @@ from gdviz.core.optimizers import Optimizer
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import RunSpec
 from gdviz.core.text import listing, short
+from gdviz.core.trace import Trace
+from gdviz.core.typed import Typed
 from gdviz.formulas.evaluation import NUMPY, Backend
 from gdviz.formulas.functions import Array
 from gdviz.landscapes.curvature import Curvature, StableLimit
@@ -70,6 +72,12 @@ class Landscape:
     auto_scales: Sequence[str] = ("none",)  # the plainest first
     has_bias = False  # as its last parameter
     convex = False
+    typed: Typed | None = None  # the formula, if a user typed one
+    is_searched = False  # its optimum is only the best that a search found, so a run may rest anywhere
+    worst_condition = 5_000.0  # up to which auto leaves a scaling as it is
+    pivot: tuple[float, ...] | None = (
+        None  # the start that its scalings are taken from, if they depend on one
+    )
 
     @property
     def predictor(self) -> Predictor | None:
@@ -139,6 +147,11 @@ class Landscape:
         """A cost from 0 to this is only rounding."""
         return 0.0
 
+    def usual_cost(self, start: Floats) -> float:
+        """The size of cost beside which a run from this start can be said to have blown up."""
+        costs = np.abs(self.cost(np.array([start, 0 * start])))
+        return float(costs[np.isfinite(costs)].max(initial=0))
+
     def cost_text(self, cost: float, digits: int = 4) -> str:
         return "0" if 0 <= cost <= self.negligible_cost else short(cost, digits)
 
@@ -168,6 +181,8 @@ class Landscape:
     def start(self, spec: RunSpec) -> Floats:
         if spec.start is None:
             return self.default_start(spec)
+        if spec.start == "zeros":
+            return np.zeros(self.size)
         if spec.start == "random":
             return np.random.default_rng(spec.seed).standard_normal(self.size)
         if len(spec.start) != self.size:
@@ -177,8 +192,11 @@ class Landscape:
             )
         start = self.from_data(np.array(spec.start))
         if not abs(self.sketch().cost(start)) < 1e250:
-            raise InputError(_("The cost at this start is too large to compute. Start nearer to zero."))
+            raise self.bad_start(start)
         return start
+
+    def bad_start(self, start: Floats) -> InputError:
+        return InputError(_("The cost at this start is too large to compute. Start nearer to zero."))
 
     def default_start(self, spec: RunSpec) -> Floats:
         return np.zeros(self.size)
@@ -252,7 +270,21 @@ class Landscape:
     ) -> StableLimit | None:
         return None
 
-    def plain_rate(self, batch_size: int | None, row_weight: float | None) -> float | None:
+    def falls_for_ever(self, trace: Trace) -> bool:
+        """The run is on its way down a slope that has no bottom."""
+        return False
+
+    def way_to_go(self, start: Floats) -> float | None:
+        """About how far the parameters have to move."""
+        if self.convex and self.optimum is not None:
+            return float(np.abs(self.optimum.parameters - start).max())
+        return None if self.curvature is None else float(self.curvature.steepest**-0.5)
+
+    def trial_rates(self, start: Floats) -> Sequence[float]:
+        """Those worth a trial for plain descent, where fewer will do than one for each power of ten."""
+        return ()
+
+    def plain_rate(self, start: Floats, batch_size: int | None, row_weight: float | None) -> float | None:
         """A good rate for plain descent, where one can be told without a trial. `row_weight` is a batch's."""
         return None
 

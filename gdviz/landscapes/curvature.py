@@ -1,10 +1,14 @@
 """How a bowl curves, and the learning rates that this allows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from gdviz.core.arrays import Floats
+from gdviz.core.optimizers import Optimizer
 from gdviz.core.text import short
+from gdviz.formulas.evaluation import evaluate
+from gdviz.formulas.parsing import parse
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,11 @@ class Curvature:
     @property
     def condition(self) -> float:
         return min(self.steepest / float(self.values[-1]), 1e300)
+
+
+def stability(optimizer: Optimizer, constants: Mapping[str, float]) -> float:
+    """What rate × curvature must stay below."""
+    return float(evaluate(parse(optimizer.stability), constants))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 from gdviz.core.dataset import Selection, select
 from gdviz.core.display import BLOCKS, PANELS, VIEWS, Display
 from gdviz.core.errors import InputError
-from gdviz.core.experiment import Experiment
+from gdviz.core.experiment import Experiment, of_function
 from gdviz.core.i18n import LANGUAGES, N_, _
 from gdviz.core.limits import RUNS, Limit
 from gdviz.core.options import (
@@ -34,7 +34,7 @@ from gdviz.lessons.questions import Choices, Number
 from gdviz.lessons.text import Text
 
 SUFFIX = ".toml"
-VERSION = 2  # adds number, tolerance, ask_look and reading, so a file of version 1 reads as it is
+VERSION = 2  # adds only keys, so a file of version 1 reads as it is
 LESSON_BYTES = Limit(5_000_000, N_("The lesson is over the limit of {most} bytes. Use less data in it."))
 _STEPS = Limit(100, N_("A lesson may have at most {most} steps."))
 _SETUP_KEYS = ("experiment", "features", "settings", "pinned", "look", "ask_look", "at")
@@ -92,15 +92,18 @@ def _text(value: Any) -> Text:
 
 
 def _experiment(record: Any, name: str) -> Experiment:
-    if "sample" not in entries(record):
-        experiment = from_record(record)
-    else:
+    if "function" in entries(record):
+        entries(record, ("function", "settings"))
+        with at("function"):
+            experiment = of_function(text(record["function"]))
+    elif "sample" in record:
         entries(record, ("sample", "settings"))
         with at("sample"):
             experiment = Sample(**entries(record["sample"], SAMPLE_OPTIONS)).experiment()
-        with at("settings"):
-            experiment = experiment.with_options(**entries(record.get("settings", {})))
-    return replace(experiment, name=name)
+    else:
+        experiment = from_record(record)
+    with at("settings"):
+        return replace(experiment.with_options(**entries(record.get("settings", {}))), name=name)
 
 
 def _names(value: Any, known: Mapping[str, Any] | tuple[str, ...]) -> tuple[str, ...]:

@@ -10,5 +10,6 @@ from gdviz.loops.log import parse_log, read_log
 __all__ = ["Check", "check_log", "read_log"]
 
 
-def check_log(data: Dataset, spec: RunSpec, text: str, progress: Progress | None = None) -> Check:
-    return check_loop(parse_log(text), landscape_for(data, spec), spec, progress)
+def check_log(data: Dataset | None, spec: RunSpec, text: str, progress: Progress | None = None) -> Check:
+    landscape = landscape_for(data, spec)
+    return check_loop(parse_log(text, landscape.names if landscape.typed else ()), landscape, spec, progress)

@@ -6,12 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gdviz.core import limits
-from gdviz.core.arrays import Floats, Ints
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.i18n import N_, _
-from gdviz.core.spec import OPTIONS, RunSpec
-from gdviz.core.text import listing, rounded, short
+from gdviz.core.i18n import _
+from gdviz.core.spec import RunSpec
+from gdviz.core.text import listing, short
 from gdviz.landscapes.base import Landscape
 from gdviz.loops import signs
 from gdviz.loops.diagnosis import Diagnosis, Search
@@ -20,7 +18,9 @@ from gdviz.loops.log import Log
 from gdviz.loops.matching import Match
 from gdviz.loops.mistakes import CAUSES, right_loop
 from gdviz.loops.readings import readings
+from gdviz.loops.sighting import Sighting, sighting_of
 from gdviz.loops.troubles import has_overflowed, troubles
+from gdviz.loops.wording import all_right, how_it_was_read, inferred, line_to_add, named_causes, provisos
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import finish
 
@@ -37,24 +37,6 @@ REPORTED = (
     "message",
     "reading",
 )
-_PRINTED = {
-    "half": N_("The printed cost is half the cost that was given."),
-    "twice": N_("The printed cost is twice the cost that was given."),
-    "sum": N_("The printed cost is a sum, not a mean."),
-    "half sum": N_("The printed cost is half a sum, not a mean."),
-}
-_STEPS_IF_UNKNOWN = 1_000
-
-
-@dataclass(frozen=True, eq=False)
-class Sighting:
-    """The log's values at the steps that they were read as, for drawing over the right run."""
-
-    spec: RunSpec  # of that run: the same start and length
-    cost_steps: Ints
-    costs: Floats  # as the run counts them, where the log has a sum or a half
-    parameter_steps: Ints
-    parameters: Floats  # in the data's units; NaN where the log has none
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,21 +111,16 @@ def _lines_matched(match: Match) -> int:
     return match.reading.only(match.reading.steps + match.reading.skipped < _first_miss(match)).line_count
 
 
-def _names(matches: list[Match]) -> str:
-    causes = dict.fromkeys(match.suspect.cause for match in matches)
-    return listing(_("a right loop") if cause is None else _(CAUSES[cause].name) for cause in causes)
-
-
 def _explained(search: Search, match: Match, rivals: list[Match]) -> Check:
     cause = match.suspect.cause
     doubt = _("This log cannot rule out {causes}: print more steps, digits or columns to be sure.")
     if search.log.precision is not None:
         doubt = _("These steps cannot rule out {causes}, which would change them by next to nothing.")
-    doubts = [doubt.format(causes=_names(rivals))] if rivals else []
+    doubts = [doubt.format(causes=named_causes(rivals))] if rivals else []
     also = tuple(dict.fromkeys(str(rival.suspect.cause) for rival in rivals))
     if cause is None:
         right = _report(
-            search, match, "right", None, [_all_right(match), *_provisos(match), *doubts], also=also
+            search, match, "right", None, [all_right(match), *provisos(match), *doubts], also=also
         )
         return _broken_off(search, match, right) or right
     step = _first_miss(
@@ -152,9 +129,13 @@ def _explained(search: Search, match: Match, rivals: list[Match]) -> Check:
     group = match.suspect.unknown_gain
     parameter = None
     if cause == "wrong-gradient" and group is not None:
-        parameter = "W" if group.sum() > 1 else match.plan.landscape.names[int(group.argmax())]
+        names = [match.plan.landscape.names[place] for place in np.flatnonzero(group).tolist()]
+        parameter = "W" if len(names) > 1 and not match.plan.landscape.typed else ", ".join(names)
     rate = match.plan.rate * match.speed
-    advice = _(CAUSES[cause].advice).format(
+    advice = _(CAUSES[cause].advice)
+    if cause == "wrong-sign" and not match.plan.landscape.rows:
+        advice = _("Your loop steps uphill. Subtract the gradient, and check its sign.")
+    advice = advice.format(
         parameter=parameter,
         factor=short(match.gain, 3),
         rate=short(rate * match.gain, 3),
@@ -191,45 +172,12 @@ def _broken_off(search: Search, match: Match, right: Check) -> Check | None:
     return _report(search, match, "wrong", "unknown", [sentence.format(step=f"{step:,}")], step + 1)
 
 
-def _all_right(match: Match) -> str:
-    log = match.log
-    lines = f"{match.reading.lines[-1] + 1:,}"
-    if match.shuffled:
-        sentence = _(
-            "Your loop looks right: it shuffles in its own order, and stays within what shuffling can "
-            "explain."
-        )
-    elif _prints_another_cost(match):
-        sentence = _("Your loop's steps are right.")
-    elif log.precision is not None:
-        lines = f"{max(int(match.reading.steps.max()), 1):,}"
-        sentence = _("Your loop is right: each of the {count} steps that were checked is the true one.")
-    else:
-        sentence = _("Your loop is right: all {count} lines that were checked match.")
-    return sentence.format(count=lines)
-
-
-def _prints_another_cost(match: Match) -> bool:
-    return not match.shuffled and "cost" in match.log.roles and bool(match.reading.is_parameter.all())
-
-
-def _provisos(match: Match) -> list[str]:
-    """What “right” rests on, and what it does not cover."""
-    sentences = []
-    if _prints_another_cost(match):
-        sentences.append(_("But its cost is not the cost of these parameters: check that formula."))
-    if settings := _in_words(_assumed(match)):
-        sentence = _("That holds only if your code uses what gdviz had to infer ({settings}).")
-        sentences.append(sentence.format(settings=settings))
-    return sentences
-
-
 def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
     log = search.log
     if found.rivals:
         sentence = _("gdviz cannot decide: this fits {causes}, but shows too little to be sure.")
         also = tuple(dict.fromkeys(filter(None, (rival.suspect.cause for rival in found.rivals))))
-        sentences = [sentence.format(causes=_names(found.rivals)), _line_to_add(search)]
+        sentences = [sentence.format(causes=named_causes(found.rivals)), line_to_add(search)]
         return _report(search, found.rivals[0], "undecided", "unknown", sentences, also=also)
     told = [match for match in plain if match.setting is search.told]
     longest = _longest_beginning(search, told)
@@ -240,7 +188,7 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
     if log.batch_rows is not None and shown and shown.is_anchored and search.told.rate_is_known:
         sign = _("On your own batches, its steps are not those of these settings.")
     elif told and all(signs.climbs(match.setting, match.reading) for match in layouts):
-        sign = _("Its cost climbs, which no right loop's can on this data at this rate.")
+        sign = _("Its cost climbs, which no right loop's can here at this rate.")
     elif any(signs.leaves_the_gradient(match.setting, match.reading) for match in told):
         begins_right = longest is not None and _lines_matched(longest) > 2
         if not begins_right and (batched := search.with_batches()):
@@ -248,12 +196,10 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
                 "gdviz cannot decide: these are not steps on all rows, but they could be right steps on "
                 "mini-batches. If your loop uses batches, give their size."
             )
-            return _report(search, batched, "undecided", "unknown", [sentence, _line_to_add(search)])
+            return _report(search, batched, "undecided", "unknown", [sentence, line_to_add(search)])
         sign = _("Its cost is right, but its steps do not follow the gradient of that cost.")
     else:
-        sentence = _(
-            "gdviz cannot decide: no loop that it knows gives these numbers on this data with these settings."
-        )
+        sentence = _("gdviz cannot decide: no loop that it knows gives these numbers with these settings.")
         if shown is None or shown.reading.line_count < 2:
             sentence = _("The log has too few ordinary numbers to check the loop itself.")
         elif longest is None and not shown.reading.is_parameter.any():
@@ -261,7 +207,7 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
                 "gdviz cannot decide: the log holds only costs, and does not begin at the start that was "
                 "given, or at zero."
             )
-        return _report(search, shown, "undecided", "unknown", [sentence, _line_to_add(search)])
+        return _report(search, shown, "undecided", "unknown", [sentence, line_to_add(search)])
     step = _first_move(told[0]) if step is None else step
     opening = _(
         "Your loop departs from the right run by step {step}, and none of the known mistakes explains it."
@@ -290,31 +236,6 @@ def _longest_beginning(search: Search, candidates: list[Match]) -> Match | None:
     return best
 
 
-def _line_to_add(search: Search) -> str:
-    log = search.log
-    has_batches = search.told.plan.batch_size is not None
-    is_watched_whole = log.precision is not None and "cost" in log.roles and len(log.roles) > 1
-    if is_watched_whole and (log.batch_rows is not None or (not has_batches and not log.by_keras)):
-        return _(
-            "Check that the settings here are those of your code: the rate and any decay of it, the batches, "
-            "the scaling, and any rows that it holds out."
-        )
-    if search.log.by_keras:
-        line = "model.fit(x, y, callbacks=[gdviz.watch(x, y).callback()], shuffle=False)"
-    elif search.log.precision is not None:
-        line = (
-            "watch(W, b, cost=cost, batch=(x_batch, y_batch))"
-            if search.told.plan.landscape.rows
-            else "watch(x, y)"
-        )
-    else:
-        line = "watch(W, b, batch=(x_batch, y_batch))" if has_batches else "print(step, W, b, cost)"
-    sentence = _(
-        "Check that the settings here are those of your code, and put this in it, for every step: {line}"
-    )
-    return sentence.format(line=line)
-
-
 def _report(
     search: Search,
     match: Match | None,
@@ -326,8 +247,8 @@ def _report(
 ) -> Check:
     log = search.log
     explains = outcome != "undecided" and cause not in ("unknown", "not-updated")
-    assumed = _assumed(match) if match and explains else {}
-    sighting = _sighting(search, match, explains)
+    assumed = inferred(match) if match and explains else {}
+    sighting = sighting_of(search, match, explains)
     found = []
     if outcome == "right" or (outcome == "undecided" and has_overflowed(log)):
         landscape = search.told.plan.landscape
@@ -338,80 +259,9 @@ def _report(
     said = [finding.sentence for finding in found]
     sentences = [*said, *sentences] if outcome == "undecided" else [*sentences, *said]
     causes = tuple(dict.fromkeys(name for finding in found for name in finding.causes))
-    reading = (
-        [] if match is None else [match.reading.describe(match.plan, log), *_said(assumed, match, explains)]
-    )
+    reading = []
+    if match is not None:
+        reading = [match.reading.describe(match.plan, log), *how_it_was_read(assumed, match, explains)]
     return Check(
         outcome, cause, " ".join(sentences), " ".join(reading), step, None, also, assumed, causes, sighting
     )
-
-
-def _assumed(match: Match) -> dict[str, Any]:
-    assumed = dict(match.setting.assumed)
-    if not match.setting.rate_is_known:
-        assumed["learning_rate"] = rounded(match.plan.rate * match.speed, 3)
-    if match.shuffled and "shuffle" in assumed:
-        del assumed["shuffle"]
-    if not np.array_equal(match.start, match.plan.start):
-        assumed["start"] = [rounded(value, 7) for value in match.plan.landscape.to_data(match.start)]
-    if "sum" in match.comparison.printed:
-        assumed["printed"] = "sum"
-    return assumed
-
-
-def _in_words(assumed: dict[str, Any]) -> str:
-    return "; ".join(
-        f"{_(OPTIONS[name].label)}: {OPTIONS[name].in_words(value)}"
-        for name, value in assumed.items()
-        if name not in ("start", "printed")
-    )
-
-
-def _said(assumed: dict[str, Any], match: Match, explains: bool) -> list[str]:
-    settings = _in_words(assumed)
-    sentences = [_("Inferred from the log: {settings}.").format(settings=settings)] if settings else []
-    if "start" in assumed and match.log.precision is None:
-        sentences.append(_("The start is taken from the log."))
-    if explains and match.comparison.printed in _PRINTED:
-        sentences.append(_(_PRINTED[match.comparison.printed]))
-    if explains and _prints_another_cost(match):
-        sentences.append(_("The printed cost is not the cost of these parameters, and is left aside."))
-    return sentences
-
-
-def _sighting(search: Search, match: Match | None, explains: bool) -> Sighting:
-    log = search.log
-    plan = search.told.plan if match is None else match.plan
-    last = int(log.counts[-1]) * (plan.steps_an_epoch if log.unit == "epoch" else 1)
-    last = max(last, _STEPS_IF_UNKNOWN) if has_overflowed(log) and log.unit == "line" else last
-    if match is None:
-        nothing = np.zeros(0, np.int64)
-        return Sighting(
-            plan.spec.changed(steps=max(last, 1)),
-            nothing,
-            np.zeros(0),
-            nothing,
-            np.zeros((0, len(plan.start))),
-        )
-    reading = match.reading
-    steps, parameters = reading.parameters(len(plan.start))
-    parameters = parameters if reading.in_data_units else plan.landscape.to_data(parameters)
-    start = plan.landscape.to_data(match.start)
-    if (
-        not explains
-        and len(steps)
-        and not np.isnan(parameters[0]).any()
-        and np.array_equal(match.start, plan.start)
-    ):
-        reading = reading.counted_from(int(steps[0]))
-        steps = steps - steps[0]
-        start = parameters[0]
-    length = max(int(reading.steps.max()), last - reading.skipped if has_overflowed(log) else 0, 1)
-    spec = plan.spec.changed(steps=min(length, limits.RECORDED_VALUES.most // plan.width - 1))
-    if not np.array_equal(start, plan.landscape.to_data(plan.start)) and np.abs(start).max() < 1e100:
-        spec = spec.changed(start=[rounded(value, 7) for value in start])
-    if match.speed != 1:
-        spec = replace(spec, learning_rate=rounded(plan.rate * match.speed, 3))
-    is_cost = ~reading.is_parameter
-    costs = reading.values[is_cost] / (match.cost_factor if explains and is_cost.any() else 1)
-    return Sighting(spec, reading.steps[is_cost], costs, steps, parameters)

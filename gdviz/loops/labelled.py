@@ -11,7 +11,7 @@ _CLUTTER = re.compile(
     r"(?:shape|dtype|device|grad_fn|requires_grad)=(?:\([^)]*\)|<[^>]*>|'[^']*'|[\w.]+)|numpy=|'[\w/]+:\d+'"
     r"|\b(?:np|tf|torch)\.\w+|\b(?:array|tensor|Parameter containing)\b|\b\d{4}-\d\d-\d\d\b"
     r"|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?|\[\d+:\d\d<[^,\]]*|\b[\d.]+ ?(?:[mµu]?s|it)(?:/\w+)?\b|\d+%\|[^|]*\|"
-    r"|\by(?:_?hat)? ?=(?= ?-?[\d.]+ ?[*·]? ?x\b)|(?<=\d) ?[*·]? ?x ?\+"  # y = 2x + 1
+    r"|\by(?:_?hat)? ?=(?= ?-?[\d.]+ ?[*·]? ?x\b(?! ?[:=]))|(?<=\d) ?[*·]? ?x ?\+"  # y = 2x + 1
     r"|(?<=[Ww])\[[^\]\d\-. ][^\]]*\](?=[,;\t])|(?<=[Ww])\[\d\](?=\s*[:=])"
 )
 _TOKEN = re.compile(

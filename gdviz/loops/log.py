@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -44,7 +45,8 @@ def read_log(path: Path) -> str:
     return read_plain_text(path, LOG_BYTES)
 
 
-def parse_log(text: str) -> Log:
+def parse_log(text: str, names: Sequence[str] = ()) -> Log:
+    """`names` are those of a typed formula's parameters."""
     LOG_BYTES.check(len(text))
     lines = plain_lines(text)
     places: Ints = np.arange(len(lines))
@@ -64,6 +66,12 @@ def parse_log(text: str) -> Log:
     labels = [shape[place][0] for shape, place, _cell in columns]
     if not any(labels):
         labels = _header(lines[: next(iter(records))], len(columns)) or labels
+    last_words = [label.rpartition(" ")[2] for label in labels]
+    if names and all(last_words.count(name.lower()) == 1 for name in names):
+        named = [last_words.index(name.lower()) for name in names]
+        others = [column for column in range(len(columns)) if column not in named]
+        columns = [columns[column] for column in (*others, *named)]
+        labels = [labels[column] for column in others] + ["w"] * len(named)
     cells = [
         [record[shape][place].cells[cell] for shape, place, cell in columns] for record in records.values()
     ]

@@ -98,9 +98,9 @@ class Recorder:
 
     def log(self, train: Rows | None, *, has_bias: bool, size: int, by_keras: bool) -> Log:
         if not self.steps:
-            raise InputError(
-                self.stopped or _("Nothing has been watched. Call watch(W, b) once a step, in the loop.")
-            )
+            message = _("Nothing has been watched. Call {line} once a step, in the loop.")
+            line = "watch(x, y)" if train is None else "watch(W, b)"
+            raise InputError(self.stopped or message.format(line=line))
         count = min(
             self.steps,
             _CHECKED_STEPS,

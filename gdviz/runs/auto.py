@@ -15,7 +15,6 @@ from gdviz.landscapes.base import Landscape
 from gdviz.runs.recording import whole_trace
 from gdviz.runs.run import Run
 
-_WORST_CONDITION = 5_000
 _STEPS_A_CONDITION = 150  # seven digits at a tenth of the stable limit, with room to spare
 _WORK = 2e8  # multiplications that a default run should stay within, about a second
 _TRIAL_RATES = 10.0 ** np.arange(-12, 13)
@@ -30,11 +29,17 @@ class Choices:
     decays: bool
     steps: int
     all_rows_from: int | None
+    pivot: tuple[float, ...] | None
 
     @classmethod
     def of(cls, plan: Plan) -> "Choices":
         return cls(
-            plan.landscape.scale, plan.rate, plan.schedule != "constant", plan.steps, plan.all_rows_from
+            plan.landscape.scale,
+            plan.rate,
+            plan.schedule != "constant",
+            plan.steps,
+            plan.all_rows_from,
+            plan.landscape.pivot,
         )
 
 
@@ -45,6 +50,8 @@ def make_plan(landscape: Landscape, spec: RunSpec, held: Choices | None = None) 
     limits.STEPS.check(asked or 0)
     limits.RECORDED_VALUES.check((asked or 0) * plan.width)
 
+    if held and held.pivot and len(held.pivot) == landscape.size:
+        plan = replace(plan, landscape=landscape.changed(spec.changed(start=held.pivot)))
     landscape = _scaled(plan, held)
     plan = replace(plan, landscape=landscape, start=landscape.start(spec))
     plan = replace(plan, rate=spec.learning_rate or (held.rate if held else _auto_rate(plan)))
@@ -68,8 +75,15 @@ def auto_rate(plan: Plan) -> float:
 def second_try(run: Run) -> Plan | None:
     """Where an auto schedule fell short: ten times the steps if that is cheap, or an end on all rows."""
     plan = run.plan
+    if plan.spec.learning_rate is None and plan.landscape.is_searched and _was_too_bold(run):
+        return replace(plan, rate=rounded(plan.rate / 5, 1)) if plan.rate > auto_rate(plan) / 100 else None
     auto = plan.open_ended and plan.spec.schedule == "auto" and plan.schedule != "constant"
-    if not (auto and plan.landscape.convex and run.outcome.bottom is not None and run.status == "unfinished"):
+    if not (
+        auto
+        and (plan.landscape.convex or plan.landscape.is_searched)
+        and run.outcome.bottom is not None
+        and run.status == "unfinished"
+    ):
         return None
     steps = 10 * plan.steps
     cheap = steps <= _room(plan) and steps * plan.work_a_step <= 25 * _WORK
@@ -78,6 +92,18 @@ def second_try(run: Run) -> Plan | None:
         return replace(plan, all_rows_from=plan.steps // 2)
     all_rows_from = None if plan.all_rows_from is None else steps // 2
     return replace(plan, steps=steps, all_rows_from=all_rows_from) if cheap else None
+
+
+def _was_too_bold(run: Run) -> bool:
+    """The way was steeper than the start: the run blew up, or bounces where it should have come to rest."""
+    if run.status == "diverged":
+        return not run.landscape.falls_for_ever(run.trace)
+    late = run.trace.cost[run.steps // 2 :]
+    rises = np.mean(np.diff(late) > 1e-9 * np.abs(late[1:])) if len(late) > 8 else 0
+    # At a safe rate, plain descent never climbs. One leap can land it on a plateau.
+    leapt = not run.plan.spec.rule.state and (np.diff(run.trace.cost) > 1e-3 * abs(run.trace.cost[0])).any()
+    is_restless = bool(rises > 0.2 or leapt or run.cost > run.trace.cost[0])
+    return run.status == "unfinished" and run.plan.open_ended and not _needs_decay(run.plan) and is_restless
 
 
 def _room(plan: Plan) -> int:
@@ -90,7 +116,11 @@ def _needs_decay(plan: Plan) -> bool:
 
 def _auto_steps(plan: Plan) -> int:
     landscape = plan.landscape
-    if plan.schedule != "constant" or landscape.bottomless:
+    if (
+        plan.schedule != "constant"
+        or landscape.bottomless
+        or (landscape.is_searched and not landscape.optimum)
+    ):
         return min(_room(plan), DEFAULT_HORIZON)
     curvature = landscape.curvature
     if curvature and landscape.convex and (curvature.exact or plan.rate * curvature.steepest <= 2):
@@ -119,7 +149,7 @@ def _scaled(plan: Plan, held: Choices | None) -> Landscape:
             condition = curvature.steepest / curvature.flattest_at_optimum
         if not curvature.exact:
             steps = min(steps, max(_WORK / plan.work_a_step, 1_000))
-        if condition < min(_WORST_CONDITION, steps / _STEPS_A_CONDITION):
+        if condition < min(landscape.worst_condition, steps / _STEPS_A_CONDITION):
             break
     return landscape
 
@@ -128,22 +158,20 @@ def _auto_rate(plan: Plan) -> float:
     landscape = plan.landscape
     optimizer = plan.optimizer
     constants = plan.spec.constants
-    rate = landscape.plain_rate(plan.batch_size, plan.row_weight(1) if plan.even_weights else None)
+    rate = landscape.plain_rate(
+        plan.start, plan.batch_size, plan.row_weight(1) if plan.even_weights else None
+    )
     if rate is None or not (optimizer.stability or optimizer.stride):
         return _tried_rate(plan)
     if optimizer.stride:
         damping = float(evaluate(parse(optimizer.damping), constants))
-        return rounded(max(rate * damping, optimizer.stride * _way_to_go(plan)), 1)
-    return rounded(
-        rate * landscape.corner_factor(plan.start) * min(1.0, 3 * (1 - constants.get("momentum", 0))), 1
-    )
+        return rounded(max(rate * damping, optimizer.stride * (landscape.way_to_go(plan.start) or 1.0)), 1)
+    return rounded(rate * landscape.corner_factor(plan.start) * _damping(plan), 1)
 
 
-def _way_to_go(plan: Plan) -> float:
-    landscape = plan.landscape
-    if landscape.convex and landscape.optimum is not None:
-        return float(np.abs(landscape.optimum.parameters - plan.start).max())
-    return 1.0 if landscape.curvature is None else float(landscape.curvature.steepest**-0.5)
+def _damping(plan: Plan) -> float:
+    """Momentum adds its steps up, so it needs less of plain descent's rate."""
+    return min(1.0, 3 * (1 - plan.spec.constants.get("momentum", 0)))
 
 
 def _tried_rate(plan: Plan) -> float:
@@ -154,6 +182,13 @@ def _tried_rate(plan: Plan) -> float:
         trace = whole_trace(plan.for_steps(steps, rate=rate, schedule="constant"))
         return math.inf if trace.ending == "diverged" else float(trace.cost[-steps // 4 :].mean())
 
+    if plan.optimizer.stability and (few := plan.landscape.trial_rates(plan.start)):
+        steps *= 10
+        tried = {rate: late_cost(rate) for rate in (rounded(each * _damping(plan), 1) for each in few)}
+        enough = min(tried.values()) * (1 + 1e-6) + plan.landscape.negligible_cost
+        if math.isfinite(enough):
+            return next(rate for rate, cost in tried.items() if cost <= enough)
+        steps //= 10
     costs = {rate: late_cost(rate) for rate in _TRIAL_RATES}
     roughly = min(costs, key=costs.__getitem__)
     costs |= {roughly * factor: late_cost(roughly * factor) for factor in (0.2, 0.5, 2, 5)}

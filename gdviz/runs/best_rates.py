@@ -37,9 +37,25 @@ def _calm(plan: Plan, rates: Floats, progress: Progress) -> Floats:
     return np.asarray(rates[peaks[1:] <= max(ceiling, peaks[1:].min())])
 
 
+def _settling(plan: Plan, rates: Floats, progress: Progress) -> Floats:
+    """Without those that still leap about near the end, and may land in a deep valley by luck."""
+    starts = np.tile(plan.start, (len(rates), 1))
+    momenta = np.full(len(rates), plan.spec.momentum)
+    lates = sorted({max(plan.steps - back, 1) for back in (0, 1, 2, 3, 5)})
+    costs = np.array(
+        [ends_of(replace(plan, steps=late), starts, rates, momenta, progress)[1] for late in lates]
+    )
+    with np.errstate(invalid="ignore"):
+        rises = np.diff(costs, axis=0).max(0, initial=0)
+        settles = rises <= 0.01 * np.abs(plan.landscape.cost(plan.start) - costs[-1])
+    return np.asarray(rates[settles] if settles.any() else rates)
+
+
 def best_rate(plan: Plan, rates: Floats, progress: Progress) -> float:
     """The calm one that ends lowest. Of several that reach the bottom, the one that is there first."""
     rates = _calm(plan, rates, progress)
+    if not plan.landscape.convex:
+        rates = _settling(plan, rates, progress)
     count = len(rates)
     starts = np.tile(plan.start, (count, 1))
     momenta = np.full(count, plan.spec.momentum)

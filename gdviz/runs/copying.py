@@ -12,10 +12,11 @@ def taken_apart(run: Run) -> tuple:
     """As `__reduce__` returns it."""
     plan = run.plan
     decided = (plan.start, plan.rate, plan.schedule, plan.steps, plan.batch_size, plan.all_rows_from)
-    return put_together, (run.data, plan.spec, run.landscape.scale, decided, run.trace)
+    data = run.data if run.landscape.predictor else None
+    return put_together, (data, plan.spec, run.landscape.scale, decided, run.trace)
 
 
-def put_together(data: Dataset, spec: RunSpec, scale: str, decided: tuple, trace: Trace) -> Run:
+def put_together(data: Dataset | None, spec: RunSpec, scale: str, decided: tuple, trace: Trace) -> Run:
     return Run(Plan(spec, landscape_for(data, spec).rescaled(scale), *decided), trace)
 
 

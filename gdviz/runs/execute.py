@@ -33,5 +33,5 @@ def finish(plan: Plan, progress: Progress | None = None) -> Run:
     return run
 
 
-def complete(data: Dataset, spec: RunSpec, progress: Progress | None = None) -> Run:
+def complete(data: Dataset | None, spec: RunSpec, progress: Progress | None = None) -> Run:
     return finish(make_plan(landscape_for(data, spec), spec), progress)

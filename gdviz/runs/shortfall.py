@@ -13,7 +13,7 @@ def status_in_words(run: Run) -> str:
         return _(STATUSES[run.status])
     first = run.steps - max(run.steps // 4, 2)
     costs = run.trace.cost[first:]
-    if run.best_cost is not None and run.cost - run.best_cost <= 0.01 * abs(run.best_cost):
+    if _nearly_there(run):
         return _("nearly there")
     if _held_by_decay(run, first + spread(len(costs), 200)):
         return _("held by weight decay")
@@ -21,6 +21,15 @@ def status_in_words(run: Run) -> str:
     if moves.clip(min=0).sum() > 0.1 * np.abs(moves).sum():
         return _("bouncing") if moves.min() < 0 else _("rising")
     return _("still falling") if costs[-1] < costs[0] else _(STATUSES["unfinished"])
+
+
+def _nearly_there(run: Run) -> bool:
+    if run.best_cost is None:
+        return False
+    size = abs(run.best_cost)
+    if not run.landscape.rows:  # a function's height above zero says nothing
+        size = min(size, run.trace.cost[0] - run.best_cost)
+    return run.cost - run.best_cost <= 0.01 * size
 
 
 def _held_by_decay(run: Run, late: Ints) -> bool:

@@ -11,7 +11,9 @@ from gdviz.core.i18n import _
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.text import rounded
 from gdviz.landscapes.base import Landscape
+from gdviz.landscapes.typed.function import FunctionLandscape
 from gdviz.runs.framing import anchor, bowl, framed_steps
+from gdviz.runs.function_frame import landmarks
 from gdviz.runs.run import Run
 
 Span = tuple[float, float]
@@ -78,6 +80,19 @@ def visited(run: Run, runs: tuple[Run, ...], direction: Floats) -> Span:
             places.append(along if stays else along[:1].clip(low - room, high + room))
     everywhere = np.concatenate(places)
     return float(everywhere.min()), float(everywhere.max())
+
+
+def function_spans(run: Run, runs: tuple[Run, ...], directions: Floats) -> list[Span]:
+    """Around the runs and the landmarks of a typed function."""
+    assert isinstance(run.landscape, FunctionLandscape)
+    places = landmarks(run.landscape, run)
+    ends = [np.append(places @ direction, visited(run, runs, direction)) for direction in directions]
+    widest = max(float(np.ptp(each)) for each in ends) or 4.0
+    spans = []
+    for direction, each in zip(directions, ends, strict=True):
+        margin = 0.2 * max(float(np.ptp(each)), min(widest, 10 * reach(run, direction)))
+        spans.append((float(each.min()) - margin, float(each.max()) + margin))
+    return spans
 
 
 def cost_through(
@@ -164,6 +179,9 @@ class Plane:
 
     def spans(self, run: Run, runs: tuple[Run, ...], equal: bool = False) -> tuple[Span, Span]:
         """With `equal` units, a long valley's ends are left out, or the path would shrink to a speck."""
+        if run.plan.spec.function:
+            across, up = function_spans(run, runs, self.basis)
+            return across, up
         reaches = [reach(run, direction) for direction in self.basis]
         spans = []
         for direction, far in zip(self.basis, reaches, strict=True):

@@ -35,7 +35,7 @@ def assess(plan: Plan, trace: Trace) -> Outcome:
     with np.errstate(over="ignore", invalid="ignore"):
         if bottom is not None and landscape.misses(end, bottom).max() <= 1:
             return Outcome("converged", bottom)
-    if _growing(plan, trace):
+    if _growing(plan, trace) or landscape.falls_for_ever(trace):
         return Outcome("diverged", bottom)
     if bottom is not None and landscape.optimum and not landscape.convex and _trapped(plan, trace, bottom):
         return Outcome("local-minimum", bottom)
@@ -54,18 +54,23 @@ def _growing(plan: Plan, trace: Trace) -> bool:
     if plan.limit is not None and plan.rate < plan.limit.rate:
         return False
     earlier, later = np.array_split(trace.cost, 2)
-    usual = np.fmax(abs(trace.cost[0]), abs(plan.landscape.cost(np.zeros(trace.size))))
+    usual = plan.landscape.usual_cost(plan.start)
     return bool(later.max() > 10 * usual and later.max() > 2 * earlier.max())
 
 
 def _trapped(plan: Plan, trace: Trace, best: Floats) -> bool:
     """The last steps all lie at the bottom of one valley, which is not the deepest."""
     landscape = plan.landscape
+    late = slice(-min(max(2, trace.steps // 4), 32), None)
+    if landscape.shift(trace.parameters[late] - trace.parameters[-1]).max() > 0.2:
+        return False
+    if np.ptp(trace.cost[late]) > 1e-2 * abs(trace.cost[late].max() - landscape.cost(best)):
+        return False  # still on its way, so the search for its floor can be spared
     floor = landscape.valley_floor(trace.parameters[-1])
     if floor is None or np.allclose(floor, best):
         return False
     lowest, here = landscape.cost(np.array([best, floor]))
-    late = slice(-min(max(2, trace.steps // 4), 32), None)
     inside = here > lowest and landscape.shift(trace.parameters[late] - floor).max() < 0.1
     at_rest = landscape.misses(trace.parameters[late], floor).max() <= 1
-    return bool(inside and (at_rest or trace.cost[late].max() - here <= 1e-3 * (here - lowest)))
+    share = 1e-3 if plan.jitters or landscape.typed is None else 1e-7  # a formula's valleys may differ vastly
+    return bool(inside and (at_rest or trace.cost[late].max() - here <= share * (here - lowest)))

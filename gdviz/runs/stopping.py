@@ -7,7 +7,7 @@ from gdviz.core.trace import Ending
 from gdviz.engine.plan import Plan
 from gdviz.landscapes.base import SEVEN_DIGITS
 
-_BLOWN_UP = 1e12  # times the cost at the start
+_BLOWN_UP = 1e12  # times the usual cost
 _STRIDE = 17  # steps between looks; odd, so that a bounce from side to side is not taken for rest
 
 
@@ -21,8 +21,7 @@ class Stopper:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._landscape = plan.landscape
-        costs = np.abs(plan.landscape.cost(np.array([plan.start, 0 * plan.start])))
-        self._ceiling = min(_BLOWN_UP * (float(costs[np.isfinite(costs)].max(initial=0)) or 1.0), 1e300)
+        self._ceiling = min(_BLOWN_UP * (plan.landscape.usual_cost(plan.start) or 1.0), 1e300)
 
     def find(self, values: Floats, first: int) -> tuple[int, Ending] | None:
         """The last step to keep and why, if the run ends in the lines from `first` on."""
@@ -36,7 +35,7 @@ class Stopper:
 
     def _blow_up(self, values: Floats, first: int) -> int | None:
         new = values[first:]
-        if new[:, -1].max() <= self._ceiling and new[-1, -1] >= -self._ceiling and np.isfinite(new[-1]).all():
+        if np.abs(new[:, -1]).max() <= self._ceiling and np.isfinite(new[-1]).all():
             return None
         bounded = np.abs(new[:, -1]) <= self._ceiling
         return first + int(np.argmin(np.isfinite(new).all(1) & bounded))
@@ -62,10 +61,15 @@ class Stopper:
         return min(found, default=None)
 
     def _still(self, before: Floats, now: Floats) -> Flags:
-        """It moves only by rounding or, with no optimum to wait for, by next to nothing of its way so far."""
+        """It moves only by rounding or, with no sure optimum ahead, by next to nothing of its way so far."""
         allowed = 4 * EPS * np.abs(now).max(1, initial=0)
-        if self._landscape.optimum is None:
-            allowed = np.maximum(allowed, 1e-11 * np.abs(now - self._plan.start).max(1, initial=0))
+        if self._landscape.optimum is None or self._landscape.is_searched:
+            way = np.abs(now - self._plan.start).max(1, initial=0)
+            if self._landscape.is_searched and self._landscape.rows:
+                way = np.minimum(
+                    way, np.abs(now).max(1, initial=0)
+                )  # the data may be far smaller than the start
+            allowed = np.maximum(allowed, 1e-11 * way)
         return np.asarray(np.abs(now - before).max(1, initial=0) <= allowed)
 
     def _accurate(self, parameters: Floats) -> Flags:

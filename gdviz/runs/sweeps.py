@@ -14,7 +14,7 @@ from gdviz.landscapes.curvature import StableLimit
 from gdviz.runs.auto import auto_rate
 from gdviz.runs.framing import anchor
 from gdviz.runs.run import Run
-from gdviz.runs.slices import Plane, Span
+from gdviz.runs.slices import Plane, Span, function_spans
 
 _USUAL_STEPS = 500
 _WORK = 1.5e9  # rows × parameters × steps × runs of a whole sweep: a few seconds
@@ -112,8 +112,30 @@ def sweep_starts(run: Run, display: Display, progress: Progress) -> Basins:
     return Basins(plan, plane, spans, _valleys(run, ends, costs).reshape(side, side))
 
 
+@np.errstate(all="ignore")
+def _bottoms_reached(run: Run, ends: Floats, costs: Floats) -> Ints:
+    """Of a function. Runs that are still on their way, or have no bottom to reach, are in no valley."""
+    near = 0.04 * min(high - low for low, high in function_spans(run, (), np.eye(run.trace.size)))
+    valleys = np.full(len(ends), -1)
+    is_left = np.isfinite(costs)
+    bottom = run.best
+    for _attempt in range(2 * _MOST_VALLEYS):
+        if bottom is not None:
+            has_arrived = (valleys < 0) & (np.abs(ends - bottom).max(1) <= near)
+            valleys[has_arrived] = 0 if bottom is run.best else max(valleys.max(), 0) + 1
+            is_left &= ~has_arrived
+        if run.landscape.convex or not is_left.any():
+            break
+        lowest = ends[is_left][costs[is_left].argmin()]
+        is_left &= np.abs(ends - lowest).max(1) > near
+        bottom = run.landscape.valley_floor(lowest)
+    return valleys
+
+
 def _valleys(run: Run, ends: Floats, costs: Floats) -> Ints:
     """Ends that draw the same curve are one valley, however far apart their parameters are."""
+    if run.plan.spec.function:
+        return _bottoms_reached(run, ends, costs)
     with np.errstate(over="ignore", invalid="ignore"):
         curves = run.landscape.fingerprints(np.vstack([anchor(run), ends]))
         near = 0.15 * (np.linalg.norm(curves[0]) or 1.0)

@@ -20,6 +20,7 @@ class Search:
     weight: float  # where it ends, in the data's units
     cost: float
     found: bool  # whether that is the best weight
+    name: str  # of the parameter
 
     @property
     def evaluations(self) -> int:
@@ -32,17 +33,19 @@ class Search:
 
     @property
     def sentence(self) -> str:
-        message = _("Ternary search finds W = {weight} with {count} cost evaluations.")
+        message = _("Ternary search finds {name} = {weight} with {count} cost evaluations.")
         if not self.found:
             message = _(
-                "Ternary search ends at W = {weight} after {count} cost evaluations: "
+                "Ternary search ends at {name} = {weight} after {count} cost evaluations: "
                 "it threw away the third that held the deepest valley."
             )
-        return message.format(weight=short(self.weight, 6), count=self.evaluations)
+        return message.format(name=self.name, weight=short(self.weight, 6), count=self.evaluations)
 
 
 def ternary_search(run: Run) -> Search:
     """Search the run's cost, within the smallest ± power of ten that holds its start and its optimum."""
+    if run.trace.size != 1 and run.landscape.typed:
+        raise InputError(_("Ternary search needs a single parameter: type a formula that has only one."))
     if run.trace.size != 1:
         raise InputError(_("Ternary search needs a single parameter: use one feature, and no bias."))
     landscape = run.landscape
@@ -51,10 +54,11 @@ def ternary_search(run: Run) -> Search:
     brackets = [(-end, end)]
     for _step in range(STEPS):
         low, left, right, high = np.linspace(*brackets[-1], 4)
-        at_left, at_right = landscape.cost(np.array([[left], [right]]))
-        brackets.append((low, right) if at_left <= at_right else (left, high))
+        at_left, at_right = np.nan_to_num(landscape.cost(np.array([[left], [right]])), nan=np.inf)
+        is_left = at_left <= at_right if np.isfinite(min(at_left, at_right)) else run.plan.start[0] < right
+        brackets.append((low, right) if is_left else (left, high))
     middle = np.mean(brackets[-1], keepdims=True)
     best = landscape.optimum_near(middle)
     found = best is not None and landscape.misses(middle, best).max() <= 1
     weight = float(landscape.to_data(middle)[0])
-    return Search(np.array(brackets), weight, float(landscape.cost(middle)), bool(found))
+    return Search(np.array(brackets), weight, float(landscape.cost(middle)), bool(found), landscape.names[0])

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from gdviz.core.display import Display, usable_views
+from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment, first_points
 from gdviz.core.look import Look, Zoom
 from gdviz.explain.verdict import Verdict
@@ -19,6 +19,7 @@ from gdviz.runs.auto import Choices
 from gdviz.runs.run import Run
 from gdviz.state.playback import Playback
 from gdviz.state.scene import Results, Scene
+from gdviz.state.suiting import suited_views
 from gdviz.tables import Table
 
 
@@ -172,8 +173,12 @@ class AppState:
 
     @cached_property
     def views(self) -> tuple[str, ...]:
-        run = self.results.runs[0]
-        return usable_views(self.display.views, run.trace.size if run else 2)
+        return suited_views(self.display.views, self.results)
+
+    @property
+    def chosen_views(self) -> tuple[str, ...]:
+        """What a change of views starts from. A function has no use for those of data."""
+        return self.views if self.results.experiment.spec.function else self.display.views
 
     @property
     def visible_views(self) -> tuple[str, ...]:
@@ -202,9 +207,8 @@ class AppState:
     def scene(self) -> Scene:
         step = self.playback.step(self.results.last_step(self.display))
         check = self.checked[1] if self.checked and self.checked[0] == self.results.experiment else None
-        return Scene(
-            self.results, step, self.display, self._sweep("sweep"), self._sweep("basins"), check, self.lit_row
-        )
+        sweeps = (self._sweep("sweep"), self._sweep("basins"))
+        return Scene(self.results, step, self.display, *sweeps, check, self.lit_row, self.drag is not None)
 
 
 def _sweep_key(name: str, run: Run, display: Display) -> object:

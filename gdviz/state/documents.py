@@ -117,8 +117,8 @@ class Documents:
         edit = partial(edits.open_document, document=document, baseline=baseline, step=step, look=look)
         self.switch(edit, then)
 
-    def start_over(self, experiment: Experiment) -> None:
-        self._show(Document(experiment, Origin()), Baseline(experiment))
+    def start_over(self, experiment: Experiment, then: Callable[[], object] = lambda: None) -> None:
+        self._show(Document(experiment, Origin()), Baseline(experiment), then=then)
 
     def open_results(self, results: Results) -> None:
         """A run or a watch from Python, at its end."""
@@ -139,7 +139,9 @@ class Documents:
             return partial(self._take, open_source(request, progress), request, file)
 
         def refused(error: InputError) -> None:
-            self._refused(error, None if is_experiment(path) or is_lesson(path) else path)
+            self._refused(
+                error, None if is_built_in(request.source) or is_experiment(path) or is_lesson(path) else path
+            )
 
         self._opening.start(_("Opening {name}").format(name=path.name), work, refused)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
 from gdviz.core.look import Look, Zoom
 from gdviz.files.fingerprint import Fingerprint
@@ -34,7 +35,22 @@ def set_options(state: AppState, options: Mapping[str, Any]) -> AppState:
         options = {"kept_scale": run.landscape.scale, **options}  # a new rate keeps the scaling that is shown
     if "start" in options:
         state = replace(state, playback=state.playback.at(0))
-    return edit_experiment(state, lambda experiment: experiment.with_options(**options))
+    return edit_experiment(
+        state, lambda experiment: _racing_along(experiment, experiment.with_options(**options))
+    )
+
+
+def _racing_along(old: Experiment, new: Experiment) -> Experiment:
+    """On a function, other optimizers that set out with the first run move with its start."""
+    if not new.spec.function or new.spec.start == old.spec.start:
+        return new
+    pinned = (
+        spec.changed(start=new.spec.start)
+        if spec.start == old.spec.start and spec.optimizer != old.spec.optimizer
+        else spec
+        for spec in new.pinned
+    )
+    return replace(new, pinned=tuple(pinned))
 
 
 def _showing(state: AppState, document: Document) -> AppState:
@@ -99,6 +115,8 @@ def open_document(
         return replace(state, enlarged=look.enlarged)
     display = state.place.before.display if state.place else state.display
     display = replace(display, feature=None, weight=0, plane=(0, -1), predict="")
+    if bool(document.experiment.spec.function) != bool(state.experiment.spec.function):
+        display = replace(display, views=Display.views)
     return switch_to(state, Snapshot(document, display, step), baseline)
 
 

@@ -35,7 +35,8 @@ def _visible_change(run: Run, steps: Ints) -> Floats:
     own = np.minimum(steps, run.steps)
     path = run.trace.parameters[own]
     extent = np.maximum(np.ptp(path, axis=0), 1e-300)
-    costs = np.log(np.maximum(run.trace.cost[own], 1e-7 * run.trace.cost[0] + 1e-300))
+    heights = run.trace.cost[own] - min(run.trace.cost[own].min(), 0)  # a function may be negative
+    costs = np.log(np.maximum(heights, 1e-7 * heights[0] + 1e-300))
     return _shares(np.abs(np.diff(path, axis=0) / extent).max(1)) + _shares(np.abs(np.diff(costs)))
 
 

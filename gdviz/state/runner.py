@@ -45,7 +45,7 @@ class Runner:
         self._post = post
         self._deliver = deliver
         # Only the runs of the newest request, so that an edit to one of them leaves the others alone.
-        self._growing: dict[tuple[Dataset, RunSpec, Choices | None], _Growing] = {}
+        self._growing: dict[tuple[Dataset | None, RunSpec, Choices | None], _Growing] = {}
 
     def request(
         self, experiment: Experiment, origin: object, held: Sequence[Choices | None], ready: bool
@@ -67,7 +67,7 @@ class Runner:
         due = time.perf_counter() + _FIRST_PICTURE
         count = len(experiment.specs)
         try:
-            data = experiment.data
+            data = None if experiment.spec.function else experiment.data
         except InputError as error:
             self._publish(Results(experiment, None, (None,) * count, (str(error),) * count, origin))
             return
@@ -102,7 +102,7 @@ class Runner:
         self._post(lambda: self._deliver(results))
 
 
-def _begun(data: Dataset, spec: RunSpec, held: Choices | None) -> _Growing:
+def _begun(data: Dataset | None, spec: RunSpec, held: Choices | None) -> _Growing:
     try:
         plan = make_plan(landscape_for(data, spec), spec, held)
     except InputError as error:

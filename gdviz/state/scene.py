@@ -82,6 +82,7 @@ class Scene:
     basins: Basins | None = None
     check: Check | None = None
     lit_row: int | None = None  # of the dataset
+    dragging: bool = False
 
     @property
     def has_run(self) -> bool:

@@ -107,6 +107,8 @@ class Session:
             self.notices.say(message.format(scale=_(SCALINGS[now.scale])))
         elif now.rate != held.rate and run.plan.spec.learning_rate is None:
             message = _("The auto rate changed from {before} to {now} for this data.")
+            if run.landscape.is_searched:  # there it depends on the start too
+                message = _("The auto rate changed from {before} to {now}.")
             self.notices.say(message.format(before=exact(held.rate), now=exact(now.rate)))
 
     # Short ways to what views and panels read most

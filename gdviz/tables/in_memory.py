@@ -9,10 +9,10 @@ import numpy as np
 
 from gdviz.core import limits
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column, DataFrame, Field, Kind
+from gdviz.core.frame import Column, DataFrame, Field, Kind, plain_names
 from gdviz.core.i18n import _
 from gdviz.tables.dates import days_of
-from gdviz.tables.naming import HeaderlessFrame, plain_names
+from gdviz.tables.naming import HeaderlessFrame
 
 
 class _Label(str):

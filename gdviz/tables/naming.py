@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdviz.core.arrays import Floats
-from gdviz.core.frame import DataFrame, Kind
+from gdviz.core.frame import DataFrame, Kind, plain_names
 
 _LONGEST_NAME = 200
 _FEWEST_COUNTED = 50  # in a shorter table, 1, 2, 3… is as likely hours or days as a row's number
@@ -21,10 +21,6 @@ def made_up_names(kinds: Sequence[Kind], first: Floats) -> list[str]:
     start = ["row"] if len(kinds) > 2 and counts_rows and _rises_by_one(first) else []
     end = ["y"] if len(kinds) > 1 and kinds[-1] == "number" else []
     return [*start, *plain_names(len(kinds) - len(start) - len(end)), *end]
-
-
-def plain_names(count: int) -> list[str]:
-    return ["x"] if count == 1 else [f"x{place + 1}" for place in range(count)]
 
 
 def _rises_by_one(values: Floats) -> bool:

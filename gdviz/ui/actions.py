@@ -9,10 +9,11 @@ from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from gdviz.core.display import PANELS
-from gdviz.core.experiment import Experiment, first_points
+from gdviz.core.experiment import Experiment, first_points, of_function
 from gdviz.core.i18n import _
 from gdviz.sources import Request
 from gdviz.state import edits
+from gdviz.state.suiting import offered_panels
 from gdviz.ui import dialogs, exports, file_dialogs
 from gdviz.ui.sample_dialog import SampleDialog
 from gdviz.ui.workspace import Workspace
@@ -55,7 +56,15 @@ def _paste(workspace: Workspace) -> None:
 
 def _toggle_panel(workspace: Workspace, name: str) -> None:
     session = workspace.session
-    session.change_display(panel="" if session.state.display.panel == name else name)
+    if name in offered_panels(session.experiment.spec):
+        session.change_display(panel="" if session.state.display.panel == name else name)
+
+
+def _type_function(workspace: Workspace) -> None:
+    if workspace.session.experiment.spec.function:
+        workspace.focus_function()
+    else:
+        workspace.documents.start_over(of_function("x^2 + 3*y^2"), lambda: workspace.focus_function())
 
 
 def _toggle_presenting(workspace: Workspace) -> None:
@@ -94,6 +103,7 @@ def commands(workspace: Workspace, window: QWidget) -> Iterator[Command]:
     yield Command("open", _("Open…"), asking(file_dialogs.ask_open), ("Ctrl+O",))
     yield Command("paste", _("Paste"), partial(_paste, workspace), ("Ctrl+V",))
     yield Command("sample", _("Sample data…"), lambda: SampleDialog(workspace, window).open(), ("Ctrl+G",))
+    yield Command("function", _("Type a function"), partial(_type_function, workspace), ("Ctrl+F",))
     yield Command("save", _("Save"), asking(file_dialogs.save), ("Ctrl+S",))
     yield Command("save-as", _("Save as…"), asking(file_dialogs.ask_save), ("Ctrl+Shift+S",))
     yield Command("undo", _("Undo"), partial(session.apply, edits.undo), ("Ctrl+Z",))

@@ -8,9 +8,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QWidget
 
-from gdviz.core.display import VIEWS
 from gdviz.core.i18n import N_, _
 from gdviz.state.app_state import AppState
+from gdviz.state.suiting import offered_views, view_title
 from gdviz.ui import exports
 from gdviz.ui.plot.lettering import text_width
 from gdviz.ui.plot.widget import Plot
@@ -88,7 +88,7 @@ class Card(QFrame):
         scene = state.scene
         view = view_for(name, scene, self.plot.view)
         self.plot.present(name, view, scene)
-        self._show_title(name, state.enlarged == name)
+        self._show_title(name, view_title(name, scene.results.experiment.spec), state.enlarged == name)
         note = view.note(scene)
         if not (state.drag or state.presenting):
             options = [
@@ -103,10 +103,10 @@ class Card(QFrame):
         self._note.set_text(note or (hint if text_width(hint, SMALL) <= self._room else ""))
 
     @on_change
-    def _show_title(self, name: str, enlarged: bool) -> None:
-        self._title.setText(_(VIEWS[name]))
-        explain(self._title, _(_ABOUT[name])).setAccessibleName(_(VIEWS[name]))
-        self.setAccessibleName(f"{_(VIEWS[name])}. {_(_ABOUT[name])}")
+    def _show_title(self, name: str, title: str, enlarged: bool) -> None:
+        self._title.setText(title)
+        explain(self._title, _(_ABOUT[name])).setAccessibleName(title)
+        self.setAccessibleName(f"{title}. {_(_ABOUT[name])}")
         self._enlarge.setIcon(icon("shrink" if enlarged else "enlarge", self._workspace.theme.muted))
 
     @on_change
@@ -123,7 +123,8 @@ class Card(QFrame):
                 links.append(button(option.label, partial(self._flip, option), "option"))
                 links[-1].setCheckable(True)
                 links[-1].setChecked(is_on)
-        links += [button(_(VIEWS[name]), partial(self._switch_to, name), "link") for name in others]
+        spec = self._session.results.experiment.spec
+        links += [button(view_title(name, spec), partial(self._switch_to, name), "link") for name in others]
         for link in links:
             width = text_width(link.text(), SMALL) + 14
             if width <= room:
@@ -137,7 +138,7 @@ class Card(QFrame):
         self._session.change_display(**{switch.field: not getattr(self._session.state.display, switch.field)})
 
     def _switch_to(self, name: str) -> None:
-        views = list(self._session.state.display.views)
+        views = list(self._session.state.chosen_views)
         place = views.index(self.name) if self.name in views else min(self._place, len(views) - 1)
         if name in views:
             views[views.index(name)] = views[place]
@@ -150,14 +151,15 @@ class Card(QFrame):
         self._session.change(enlarged="" if self._session.state.enlarged == self.name else self.name)
 
     def _fill_views(self, menu: QMenu) -> None:
-        for name, title in VIEWS.items():
-            add_item(menu, _(title), partial(self._switch_to, name), name == self.name).setToolTip(
+        for name, title in offered_views(self._session.experiment.spec).items():
+            add_item(menu, title, partial(self._switch_to, name), name == self.name).setToolTip(
                 _(_ABOUT[name])
             )
 
     def _fill_pick(self, pick: Pick, menu: QMenu) -> None:
         for text, changes in pick.choices:
-            add_item(menu, text, partial(self._session.change_display, **changes))
+            is_on = None if pick.ticked is None else text in pick.ticked
+            add_item(menu, text, partial(self._session.change_display, **changes), is_on)
 
     def _fill_menu(self, menu: QMenu) -> None:
         scene = self.plot.shown
@@ -224,9 +226,14 @@ class Cards(QWidget):
         stacked = state.narrow or len(shown) == 1 or (len(shown) == 2 and self.width() < 1.5 * self.height())
         self._arrange(shown, 1 if stacked else 2)
         wanted = ["map", "surface", "sweep", "weights"]
-        if state.results.experiment.spec.model == "wave":
+        spec = state.results.experiment.spec
+        if spec.model == "wave" or spec.function:
             wanted.insert(0, "basins")
-        others = tuple(name for name in wanted if name not in names)[:3] if len(shown) == 4 else ()
+        others = (
+            tuple(name for name in wanted if name not in names and name in offered_views(spec))[:3]
+            if len(shown) == 4
+            else ()
+        )
         for place in shown:
             self.cards[place].present(names[place], state, others if place == 3 else ())
 

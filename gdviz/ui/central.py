@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from gdviz.state.app_state import AppState
+from gdviz.state.suiting import offered_panels
 from gdviz.ui.actions import make_actions
 from gdviz.ui.cards import Cards
 from gdviz.ui.legend import LegendStrip
@@ -34,6 +35,7 @@ class CentralWidget(QWidget):
         self.verdict = VerdictBar(workspace)
         workspace.shown_views = self.cards.shown_views
         workspace.paste_into_table = self.panels.paste
+        workspace.focus_function = self.sidebar.focus_function
         self._split = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=10)
         self._split.addWidget(self.cards)
         self._split.addWidget(self.panels)
@@ -49,6 +51,7 @@ class CentralWidget(QWidget):
     def refresh(self, state: AppState) -> None:
         display = state.display
         panel = "" if self._presenting and display.panel != "working" else display.panel
+        panel = panel if panel in offered_panels(state.experiment.spec) else ""
         has_sidebar = not self._presenting or state.place is not None
         self.top.refresh(state)
         show_if(self.sidebar, has_sidebar)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
+from gdviz.core.typed import PRESETS
 from gdviz.files.experiment_file import SUFFIX
 from gdviz.sources import Request
 from gdviz.ui import dialogs
@@ -50,7 +51,10 @@ def ask_to_write(
             chosen(named)
 
     state = workspace.session.state
-    stem = re.sub(r'[\\/:*?"<>|]', "-", (state.path or Path(state.experiment.name or "descent")).stem)
+    name = state.experiment.name or "descent"
+    if function := state.experiment.spec.function:
+        name = function if function in PRESETS else "function"
+    stem = re.sub(r'[\\/:*?"<>|]', "-", (state.path or Path(name)).stem)
     dialog = _dialog(workspace, parent, _("Save"), with_suffix)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilter(f"*{suffix}")

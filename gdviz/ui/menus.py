@@ -4,10 +4,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from gdviz.core.display import PANELS, VIEWS
+from gdviz.core.experiment import of_function
 from gdviz.core.i18n import LANGUAGES, _
+from gdviz.core.typed import PRESETS
 from gdviz.lessons import course
 from gdviz.sources import Request
+from gdviz.state.formula_edits import set_formula
+from gdviz.state.suiting import offered_panels, offered_views
 from gdviz.ui import dialogs
 from gdviz.ui.theme import THEME_NAMES
 from gdviz.ui.widgets.basics import add_item
@@ -20,9 +23,33 @@ def _add(workspace: Workspace, menu: QMenu, *names: str) -> None:
         menu.addAction(workspace.actions[name]) if name else menu.addSeparator()
 
 
+def choose_formula(workspace: Workspace, option: str, text: str) -> None:
+    """A function takes the place of data as another document does."""
+    session = workspace.session
+    if option == "function" and not session.experiment.spec.function:
+        workspace.documents.start_over(of_function(text))
+    elif session.apply(partial(set_formula, option=option, text=text)):
+        session.go_to(0)
+
+
+def fill_presets(workspace: Workspace, menu: QMenu) -> None:
+    current = workspace.session.experiment.spec.function
+    for name, preset in PRESETS.items():
+        item = add_item(
+            menu, _(preset.label), partial(choose_formula, workspace, "function", name), name == current
+        )
+        item.setToolTip(preset.text)
+
+
+def fill_functions(workspace: Workspace, menu: QMenu) -> None:
+    _add(workspace, menu, "function", "")
+    fill_presets(workspace, menu)
+
+
 def fill_file(workspace: Workspace, menu: QMenu) -> None:
     documents = workspace.documents
     _add(workspace, menu, "new", "open", "paste", "sample")
+    fill_functions(workspace, menu.addMenu(_("Function")))
     recent = menu.addMenu(_("Recent files"))
     for path in workspace.preferences.recent:
         add_item(recent, path.name, partial(documents.open, Request(str(path))))
@@ -61,7 +88,7 @@ def fill_export(workspace: Workspace, menu: QMenu) -> None:
 
 def _toggle_view(workspace: Workspace, name: str) -> None:
     """Four fit, so a fifth takes the last one's place."""
-    views = workspace.session.state.display.views
+    views = workspace.session.state.chosen_views
     others = tuple(view for view in views if view != name)
     workspace.session.change_display(views=(others or views) if name in views else (*views[:3], name))
 
@@ -73,17 +100,27 @@ def _prefer(workspace: Workspace, key: str, value: str) -> None:
 
 def fill_view(workspace: Workspace, menu: QMenu) -> None:
     views = menu.addMenu(_("Views"))
-    for name, title in VIEWS.items():
+    spec = workspace.session.experiment.spec
+    for name, title in offered_views(spec).items():
         add_item(
             views,
-            _(title),
+            title,
             partial(_toggle_view, workspace, name),
-            name in workspace.session.state.display.views,
+            name in workspace.session.state.chosen_views,
         )
     answers = workspace.actions["answers"]
     answers.setCheckable(True)
     answers.setChecked(workspace.session.state.display.hide_answers)
-    _add(workspace, menu, "enlarge", "present", "answers", "", *(f"panel-{name}" for name in PANELS), "")
+    _add(
+        workspace,
+        menu,
+        "enlarge",
+        "present",
+        "answers",
+        "",
+        *(f"panel-{name}" for name in offered_panels(spec)),
+        "",
+    )
     themes = {name: _(text) for name, text in THEME_NAMES.items()}
     # In both languages, so that it can be found from either.
     for key, title, choices in (

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QMenu, QProgressBar, QPushButton, QSizePol
 from gdviz.core.i18n import _
 from gdviz.state.app_state import AppState
 from gdviz.state.notices import JobStatus, Notice
+from gdviz.state.suiting import offered_panels
 from gdviz.ui import dialogs, menus
 from gdviz.ui.widgets.basics import (
     button,
@@ -90,6 +91,7 @@ class TopBar(QFrame):
         self._redo.setEnabled(bool(state.redo))
         for name, toggle in self._panels.items():
             toggle.setChecked(state.display.panel == name)
+            show_if(toggle, name in offered_panels(state.experiment.spec))
         job = next((job for job in self._notices.jobs.values() if job.share is not None), None)
         self._show_message(job, None if job else self._notices.latest, self._message.width())
 

@@ -38,6 +38,8 @@ def _on_the_way(state: AppState) -> _Summary:
         return _Summary(words, buttons=(*hide, skip))
     first, now = (run.landscape.cost_text(run.trace.cost[place]) for place in (0, step))
     words = _("At step {step} the cost is {now}. It started at {first}.")
+    if run.plan.spec.function:
+        words = _("At step {step}, f is {now}. It started at {first}.")
     return _Summary(words.format(step=f"{step:,}", now=now, first=first), buttons=(skip,))
 
 
@@ -52,6 +54,8 @@ def _summary(state: AppState) -> _Summary:
         return _Summary(message.format(reason=state.engine_failure), "bad")
     if not state.engine_ready:
         words = _("Play will start as soon as TensorFlow has loaded.") if state.playback.playing else ""
+        if state.experiment.spec.function:
+            words = words or _("Loading TensorFlow… You can already edit the function.")
         return _Summary(words or _("Loading TensorFlow… You can already add and move points."), progress=-1)
     if not scene.has_run:
         no_rows = results.data is not None and not results.data.rows

@@ -25,6 +25,7 @@ class Workspace:
     actions: dict[str, QAction] = field(default_factory=dict)
     shown_views: Callable[[], dict[str, Axes]] = dict  # and their ranges
     paste_into_table: Callable[[str], bool] = lambda text: False  # False if no cell is waiting for it
+    focus_function: Callable[[], None] = lambda: None
 
     def trigger(self, name: str) -> Callable[[], None]:
         return lambda: self.actions[name].trigger()

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
-from gdviz.views import basins, cost, cost_map, fit, loss, scaling_maps, surface, sweep, weights
+from gdviz.views import basins, cost, fit, lenses, loss, scaling_maps, surface, sweep, weights
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "fit": fit.choose,
     "cost": lambda _scene: cost.CostView(),
     "loss": lambda _scene: loss.LossView(),
-    "map": lambda _scene: cost_map.MapView(),
+    "map": lambda _scene: lenses.LensedMapView(),
     "surface": lambda _scene: surface.SurfaceView(),
     "sweep": sweep.choose,
     "weights": lambda _scene: weights.WeightsView(),
@@ -29,6 +29,8 @@ def view_for(name: str, scene: Scene, last: View | None = None) -> View:
         return Message(_("Add a point in Fit, or open a table.") if is_empty else scene.results.refusals[0])
     if name == "fit" and data is None:
         return Message(_("There is no data here, only a cost. See Cost map."))
+    if name in ("map", "surface", "basins") and scene.run.landscape.is_searched and scene.run.trace.size < 2:
+        return Message(_("With one parameter, its curve is the whole landscape. A map needs two."))
     if name in ("map", "surface", "basins", "raw_map", "scaled_map") and scene.run.trace.size < 2:
         return Message(_("With one parameter, Cost vs W is the whole landscape. Fit a bias b to see two."))
     view = _CHOOSERS[name](scene)

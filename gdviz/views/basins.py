@@ -49,8 +49,14 @@ class BasinsView(FlatPlaneView):
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         yield from self.paths(scene, viewport)
         share = f"{np.mean(_basins(scene).valleys == 0):.0%}"
-        text = _("green: {share} of starts reach the best fit").format(share=share)
-        yield Caption("future share", text, "ink", top_left=True)
+        text = _("green: {share} of starts reach the best fit")
+        if scene.run.landscape.is_searched:
+            text = _("green: {share} of starts end at the large star")
+        lines = [text.format(share=share)] if scene.run.best is not None else []
+        if scene.run.plan.spec.function and (_basins(scene).valleys < 0).any():
+            lines.append(_("grey: not at any bottom by then"))
+        if lines:
+            yield Caption("future share", "\n".join(lines), "ink", top_left=True)
         yield self.start_label(scene, viewport)
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:

@@ -1,6 +1,7 @@
 """Lines of equal cost over a plane."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -24,6 +25,17 @@ class Contours:
 
 
 def contours(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Contours:
+    if landscape.size == 2 and not (landscape.rows or landscape.convex):
+        return _of_two_variables(landscape, tuple(plane.basis.flat), spans)
+    return _traced(landscape, plane, spans)
+
+
+@lru_cache(maxsize=4)  # they stay the same while the start is dragged
+def _of_two_variables(landscape: Landscape, basis: tuple[float, ...], spans: tuple[Span, Span]) -> Contours:
+    return _traced(landscape, Plane(np.zeros(2), np.reshape(basis, (2, 2)), ("", "")), spans)
+
+
+def _traced(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Contours:
     low = np.array(spans)[:, 0]
     size = np.ptp(spans, axis=1)
     curvature = landscape.curvature
@@ -33,7 +45,8 @@ def contours(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Co
     if curvature and landscape.convex:
         places = _rings(landscape, curvature, plane, corners, size)
     else:
-        places = low + size * np.stack(np.meshgrid(np.linspace(0, 1, 90), np.linspace(0, 1, 50)), -1)
+        counts = (90, 50) if landscape.rows or landscape.size > 2 else (170, 110)
+        places = low + size * np.stack(np.meshgrid(*(np.linspace(0, 1, count) for count in counts)), -1)
     sketch = landscape.sketch(400)
     costs = sketch.cost(plane.lift(places))
     defined = np.isfinite(costs)
@@ -45,6 +58,10 @@ def contours(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Co
     if landscape.convex:
         top = min(float(sketch.cost(plane.lift(corners)).max()), 1e300) - costs.min()
         levels = np.sqrt(max(top, 0)) * _SHARES**1.9
+    elif landscape.is_searched:
+        # Even steps, but closer where steep walls would otherwise take them all from the valley.
+        by_area = np.quantile(heights[heights > 0], _SHARES**1.5) if heights.any() else 0 * _SHARES
+        levels = np.unique(np.minimum(by_area, heights.max() * _SHARES))
     else:
         levels = heights.max() * np.sqrt(_SHARES)
     if not 0 < levels[0] < heights.max():

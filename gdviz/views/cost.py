@@ -16,6 +16,7 @@ from gdviz.state.edits import Edit
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.cost_frame import cost_axes
+from gdviz.views.formula_marks import undefined_at
 from gdviz.views.hops import hop_arrows, trail
 from gdviz.views.marks import (
     DOTTED,
@@ -32,6 +33,7 @@ from gdviz.views.marks import (
 )
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, View, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
+from gdviz.views.wording import best_name
 
 _TANGENT = 62  # pixels each way
 _APART = 5  # pixels; an earlier dot that is nearer to a later one is left out, with its curve
@@ -122,6 +124,9 @@ class CostView(View):
             yield from _search(scene, viewport)
         yield from self._earlier_slices(scene, viewport, (step for step in earlier if step > FIRST_HOPS))
         yield Line("cost", curve, "ink", 2)
+        if run.landscape.is_searched and len(holes := across[np.isnan(costs)]):
+            places = xy(holes, viewport.axes.y.across(3)[1])
+            yield from undefined_at(places[::8])
         yield from _pinned(scene, viewport)
         if zigzags(run.trace.parameters[:, parameter]):
             steps = [*earlier, scene.now]
@@ -137,7 +142,13 @@ class CostView(View):
         yield from _search_captions(scene) if _searches(scene) else _hop_caption(scene)
         yield _point_words(scene, viewport, point, slope)
         if best is not None and viewport.distance(best, viewport.pixels(point)) > 25:
-            yield Label("best", _("best"), best, "best", sides=((1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1)))
+            yield Label(
+                "best",
+                best_name(run, _("best")),
+                best,
+                "best",
+                sides=((1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1)),
+            )
         if run.trace.size > 1:
             yield from _curve_labels(scene, viewport, curve, best_slice)
 
@@ -199,8 +210,10 @@ def _tangent_and_step(scene: Scene, viewport: Viewport, point: Floats, slope: fl
 def _point_words(scene: Scene, viewport: Viewport, point: Floats, slope: float) -> Label | Caption:
     run = scene.run
     if not viewport.inside(viewport.pixels(point), 2):
-        text = _("Out of the picture: the cost is {cost}").format(cost=short(point[1], 3))
-        return Caption("outside", text, "danger", 12)
+        text = _("Out of the picture: the cost is {cost}")
+        if run.plan.spec.function:
+            text = _("Out of the picture: f is {cost}")
+        return Caption("outside", text.format(cost=short(point[1], 3)), "danger", 12)
     text = _("slope {value}").format(value=short(slope))
     if scene.now < run.steps and not scene.display.hide_answers:
         move = _points(scene, scene.now + 1)[0] - point[0]
@@ -230,14 +243,17 @@ def _hop_caption(scene: Scene) -> Marks:
 def _curve_labels(scene: Scene, viewport: Viewport, curve: Floats, best_slice: Floats | None) -> Marks:
     run = scene.run
     now = _("now")
-    best = _("the others at their best")
+    best = _("the others as at the star") if run.landscape.typed else _("the others at their best")
     if run.trace.size == 2:
         other = 1 - _parameter(scene)
         name = run.landscape.names[other]
         now = _("now, {name} = {value}").format(
             name=name, value=short(run.trace.parameters[scene.now, other], 3)
         )
-        best = _("at the best {name}").format(name=name)
+        # With many valleys, another value may be better at each place along this curve.
+        best = (_("at the star's {name}") if run.landscape.typed else _("at the best {name}")).format(
+            name=name
+        )
 
     def anchors(points: Floats) -> Floats:
         seen = points[viewport.inside(viewport.pixels(points), -8)]
@@ -270,7 +286,7 @@ def _search(scene: Scene, viewport: Viewport) -> Marks:
 def _search_captions(scene: Scene) -> Marks:
     text = _("ternary search: {count} cost evaluations").format(count=2 * min(scene.step, STEPS))
     if scene.step >= STEPS:
-        text += f", W = {short(scene.results.search.weight)}"
+        text += f", {scene.run.landscape.names[0]} = {short(scene.results.search.weight)}"
     yield Caption("search", text, "class1", 12, top_left=True)
     text = _("descent: {count} evaluations of cost and slope").format(count=f"{scene.now:,}")
     yield Caption("descent", text, "accent", 12, top_left=True)

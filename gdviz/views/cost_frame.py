@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from gdviz.core.i18n import _
 from gdviz.runs import slices
 from gdviz.runs.framing import anchor, bowl, framed_steps
 from gdviz.runs.run import Run
 from gdviz.runs.slices import Span
 from gdviz.views.axes import Axes, Axis
+from gdviz.views.wording import height_name
 
 _HEADROOM = 1.1  # above the highest dot, for its words
+_STEEP = 5  # times the height that the run needs
 _WALLS = 1.8  # the frame's height over that of a curve's own bottom, so that the curve still looks like a U
 
 
 def weight_span(run: Run, parameter: int) -> Span:
     """Both walls around the best value, every framed step, and the bottom of the first curve."""
+    if run.plan.spec.function:
+        return slices.function_spans(run, (), np.eye(run.trace.size))[parameter]
     centre = float(anchor(run)[parameter])
     furthest = np.abs(run.trace.parameters[framed_steps(run), parameter] - centre).max()
     half = max(slices.reach(run, np.eye(run.trace.size)[parameter]), 1.2 * float(furthest))
@@ -40,10 +43,13 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
             continue
         top = max(top, bottom + _WALLS * (min(curve.min(), run.trace.cost[step]) - bottom))
         if not step and (bracket or not run.landscape.convex):
-            top = max(top, curve.max())
+            # A formula's walls may be so high that they would press its valleys flat.
+            is_unbounded = run.plan.spec.hypothesis or (bracket and run.plan.spec.function)
+            highest = bottom + _STEEP * (top - bottom) if is_unbounded else np.inf
+            top = max(top, min(curve.max(), highest))
             bottom = min(bottom, curve.min())
     # From zero, unless that would leave the curves in a strip at the top.
-    cost = Axis.over(_("cost"), 0 if 0 < bottom < 0.7 * top else bottom, top, 0.1)
+    cost = Axis.over(height_name(run), 0 if 0 < bottom < 0.7 * top else bottom, top, 0.1)
     return Axes(
         Axis.over(run.landscape.axis_name(parameter), *span, 0.06),
         cost.between(cost.low - 0.02 * cost.span, cost.high),

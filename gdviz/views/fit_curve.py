@@ -32,6 +32,7 @@ from gdviz.views.marks import (
 from gdviz.views.points import PointsView, cell_value, classes_in, data_axis, data_of
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
+from gdviz.views.wording import best_fit_name
 
 _MOST_RESIDUALS = 300
 _HOP_ROOM = 8  # heights of the data; a hop that goes further would squash the points
@@ -186,7 +187,7 @@ class CurveView(PointsView):
         yield from points.rings(scene, x, y)
         yield points.equation_caption(scene, viewport)
         if best is not None:
-            yield Label("best", _("best fit"), best[:: len(best) // 8], "best", sides=SIDES[:3])
+            yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
         if run.predictor.examples.test is not None and len(x) <= points.MOST_DOTS:
             yield Caption("test", _("○ test rows"), "muted")
 

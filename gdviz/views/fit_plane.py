@@ -17,6 +17,7 @@ from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, Polygons, Segm
 from gdviz.views.points import equation_caption, extents, feature_pick
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport
+from gdviz.views.wording import best_fit_name
 
 _MOST = 300  # rows
 
@@ -108,7 +109,7 @@ class FittedPlaneView(space.TurningView):
         feet, heads = _posts(scene, viewport)
         yield Label("axis", texts[2], (feet + heads)[feet[:, 0].argmin()] / 2, "muted", sides=((-1, 0),))
         if best is not None:
-            yield Label("best", _("best fit"), best[:: len(best) // 8], "best")
+            yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best")
         if is_test.any():
             yield Caption("test", _("○ test rows"), "muted")
 

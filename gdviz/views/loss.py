@@ -16,6 +16,7 @@ from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, crosses, run_d
 from gdviz.views.over_steps import StepsView, on_axis, so_far, step_axis, step_under, whole
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, xy
+from gdviz.views.wording import best_name, height_name
 
 _TEST_DASHES = (1.5, 2.2)
 
@@ -25,15 +26,18 @@ def _test_costs(run: Run) -> Floats | None:
     return run.landscape.test_cost(run.trace.parameters[telling_steps(run.steps)], most_rows=1_000)
 
 
+def _rounding(run: Run) -> float:
+    return float(max(run.landscape.negligible_cost, 1e-14 * run.trace.cost[0], 1e-300))
+
+
 def _cost_range(run: Run, test: Floats | None) -> tuple[float, float]:
     costs = run.trace.cost[telling_steps(run.steps)]
     costs = costs[np.isfinite(costs)]
-    floor = max(run.landscape.negligible_cost, 1e-14 * costs[0], 1e-300)
-    low = (
-        min(costs.min(), run.best_cost)
-        if run.best_cost is not None and run.best_cost > floor
-        else costs.min()
-    )
+    floor = _rounding(run)
+    low = costs.min()
+    if run.best_cost is not None:
+        # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
+        low = min(low, run.best_cost if run.best_cost > floor else costs[0] / 10)
     high = min(costs.max(), 30 * max(costs[0], low))  # a run that blows up leaves the frame
     if test is not None:
         low = min(low, test.min())
@@ -43,7 +47,7 @@ def _cost_range(run: Run, test: Floats | None) -> tuple[float, float]:
 
 def _goes_negative(scene: Scene) -> bool:
     """Then the cost has no logarithm."""
-    return any(_lowest(run) < 0 for run in scene.runs)
+    return any(min(_lowest(run), run.cost) < 0 for run in scene.runs)
 
 
 def _lowest(run: Run) -> float:
@@ -58,20 +62,24 @@ class LossView(StepsView):
     def axes(self, scene: Scene) -> Axes:
         if _goes_negative(scene):
             highest = max(run.trace.cost[framed_steps(run)].max() for run in scene.runs)
-            return Axes(step_axis(scene), Axis.over(_("cost"), min(map(_lowest, scene.runs)), highest, 0.07))
+            return Axes(
+                step_axis(scene),
+                Axis.over(height_name(scene.run), min(map(_lowest, scene.runs)), highest, 0.07),
+            )
         ranges = np.array([_cost_range(run, self._test_costs(run)) for run in scene.runs])
         low = ranges[:, 0].min()
         high = ranges[:, 1].max()
         if scene.check is not None and len(scene.check.sighting.costs):
             high = max(high, min(scene.check.sighting.costs.max(), 100 * high))
         if scene.display.log_cost:
-            return Axes(step_axis(scene), Axis.over(_("cost"), low, high, 0.07, "log"))
-        return Axes(step_axis(scene), Axis.over(_("cost"), 0, high, 0.05))
+            return Axes(step_axis(scene), Axis.over(height_name(scene.run), low, high, 0.07, "log"))
+        return Axes(step_axis(scene), Axis.over(height_name(scene.run), 0, high, 0.05))
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         if (scene.run.best_cost or 0) < 0 or min(scene.run.trace.cost[[0, -1]]) < 0:
             return super().options(scene)
-        return [Switch(_("log cost"), "log_cost"), *super().options(scene)]
+        words = _("log f") if scene.run.plan.spec.function else _("log cost")
+        return [Switch(words, "log_cost"), *super().options(scene)]
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         if (batch_cost := scene.run.trace.batch_cost) is not None:
@@ -102,13 +110,16 @@ class LossView(StepsView):
         for number, run in scene.results.numbered:
             step = scene.step_of(run)
             cost = run.trace.cost[step]
-            height = max(cost, floor) if 0 <= cost <= run.landscape.negligible_cost else cost
+            height = max(cost, floor) if 0 <= cost <= _rounding(run) else cost
+            height = max(height, floor - 10 * (ceiling - floor))  # or its marker would slide sideways
             yield run_dot(xy(on_axis(scene, run, step), height), number)
         if main.best_cost is not None and floor <= main.best_cost <= ceiling:
             anchors = xy(viewport.axes.x.across(6)[[0, 2, 5]], main.best_cost)
-            yield Label("best", _("best possible"), anchors, "best")
+            yield Label("best", best_name(main, _("best possible")), anchors, "best")
         elif main.best_cost is not None:
-            text = _("best possible: {cost}").format(cost=main.landscape.cost_text(main.best_cost))
+            text = f"{best_name(main, _('best possible'))}: {main.landscape.cost_text(main.best_cost)}"
+            if main.landscape.typed and main.best_cost < floor:
+                text = _("{best}, below this frame").format(best=text)
             yield Caption("best", text, "best")
         if test is not None:
             yield Label("test", _("test rows"), test[:: -max(1, len(test) // 8)], "ink")
@@ -121,9 +132,8 @@ class LossView(StepsView):
         point = xy(on_axis(scene, run, step), run.trace.cost[step])
         yield Line("pointer", viewport.vertical(point[0]), "border", 1)
         yield Dots("pointer", point, "card", 4, "ink")
-        text = _("step {step}\ncost {cost}").format(
-            step=f"{step:,}", cost=run.landscape.cost_text(point[1], 6)
-        )
+        text = _("step {step}").format(step=f"{step:,}")
+        text += f"\n{height_name(run)} {run.landscape.cost_text(point[1], 6)}"
         yield Label("pointer", text, point.clip(*viewport.ranges), "ink", 12)
 
 

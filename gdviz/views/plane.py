@@ -13,6 +13,7 @@ from gdviz.runs.run import Run
 from gdviz.runs.slices import Plane, path_in, plane_parameters, telling_steps
 from gdviz.state.edits import Edit
 from gdviz.state.scene import Scene
+from gdviz.views.formula_marks import formula_marks
 from gdviz.views.hops import hop_arrows
 from gdviz.views.marks import Dots, Label, crosses, run_dot, run_line, star
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, View, starting_at
@@ -70,7 +71,17 @@ def slice_key(scene: Scene, plane: Plane) -> Hashable:
     return tuple((others / (1e-3 * np.maximum(way, 1e-6 * way.max() or 1e-9))).round().tolist())
 
 
+def has_fixed_ground(scene: Scene) -> bool:
+    """A function of two variables. Its backdrop holds no path, and so outlasts a drag of the start."""
+    return bool(scene.run.plan.spec.function) and scene.run.trace.size == 2
+
+
 class PlaneView(View):
+    def backdrop_key(self, scene: Scene) -> Hashable:
+        return (
+            (scene.run.landscape, scene.display) if has_fixed_ground(scene) else super().backdrop_key(scene)
+        )
+
     def plane(self, scene: Scene) -> Plane:
         return Plane.of(scene.run, scene.display)
 
@@ -99,13 +110,20 @@ class FlatPlaneView(PlaneView):
     """Seen from above, with a start that can be dragged."""
 
     def whole_paths(self, scene: Scene) -> Marks:
+        return () if has_fixed_ground(scene) else self._future_paths(scene)
+
+    def _future_paths(self, scene: Scene) -> Marks:
         for number, path in plane_paths(scene, self.plane(scene), whole=True):
             yield run_line("future path", path, number, 1.3, 0.4)
 
     def paths(self, scene: Scene, viewport: Viewport) -> Marks:
         plane = self.plane(scene)
+        if has_fixed_ground(scene):
+            yield from self._future_paths(scene)
         if scene.run.best is not None:
             yield star(plane.project(scene.run.best))
+        if scene.run.landscape.is_searched:
+            yield from formula_marks(scene.run, current_slice(scene, plane), viewport)
         hops = any(map(zigzags, plane.project(scene.run.trace.parameters[: FIRST_HOPS + 1]).T))
         for number, path in plane_paths(scene, plane, whole=False):
             if hops and not number:

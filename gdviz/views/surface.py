@@ -16,12 +16,13 @@ from gdviz.views import space
 from gdviz.views.axes import Axis
 from gdviz.views.contours import contours
 from gdviz.views.marks import Caption, Polygons, Segments, run_dot, run_line, star
-from gdviz.views.plane import PlaneView, current_slice, now_on, plane_paths, slice_key
+from gdviz.views.plane import PlaneView, current_slice, has_fixed_ground, now_on, plane_paths, slice_key
 from gdviz.views.so_far import known, known_step
 from gdviz.views.view import Marks
 from gdviz.views.viewport import Viewport, cut_to_box
 
 _CELLS = 24
+_FINE_CELLS = 36  # for a function, which may have narrow valleys
 _LIFT = 0.5  # of the surface's lowest point, so that the floor shows beneath it
 _SHADES = 23
 
@@ -32,6 +33,7 @@ class _Box:
     plane: Plane
     spans: Floats
     costs: Axis  # from the surface's lowest point to its highest
+    squeeze: float = 0.0  # above 0, heights are logarithmic
 
     def on_floor(self, places: Floats) -> Floats:
         floor = 2 * (places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) - 1
@@ -45,12 +47,16 @@ class _Box:
         points = self.on_floor(places)
         with np.errstate(over="ignore"):
             shares = ((self.cost(places) - self.costs.low) / self.costs.span).clip(-1e3, 1e3)
+        if self.squeeze:
+            shares = np.arcsinh(self.squeeze * shares) / np.arcsinh(self.squeeze)
         points[..., 2] = _LIFT + (space.HEIGHT - _LIFT) * shares
         return points
 
     @property
     def grid(self) -> Floats:
-        return np.stack(np.meshgrid(*(np.linspace(low, high, _CELLS + 1) for low, high in self.spans)), -1)
+        landscape = self.scene.run.landscape
+        cells = _CELLS if landscape.rows or landscape.convex else _FINE_CELLS
+        return np.stack(np.meshgrid(*(np.linspace(low, high, cells + 1) for low, high in self.spans)), -1)
 
     def floor_contours(self) -> tuple[Floats, Floats]:
         """The starts and the ends of their segments."""
@@ -67,14 +73,24 @@ def _box(results: Results, display: Display, step: int) -> _Box:
     plane = Plane.of(scene.run, scene.display)
     axes = [Axis.over("", *span) for span in plane.spans(scene.run, scene.runs)]
     spans = np.array([[axis.low, axis.high] for axis in axes])
-    if plane.fits_true_shape(scene.run):
+    landscape = scene.run.landscape
+    is_rugged = landscape.is_searched and not landscape.convex
+    if not is_rugged and plane.fits_true_shape(scene.run):
         # A square around the bottom, so that a round bowl is round and has all its walls.
         centre = plane.project(plane.origin)[:, None]
         spans = centre + np.abs(spans - centre).max() * np.array([-1, 1])
+    if has_fixed_ground(scene):  # on round numbers, so that it holds still through small moves of the start
+        unit = 2 ** np.floor(np.log2(np.ptp(spans, axis=1, keepdims=True) / 6))
+        spans = unit * np.hstack([np.floor(spans[:, :1] / unit), np.ceil(spans[:, 1:] / unit)])
     box = _Box(scene, plane, spans, Axis("", 0, 1))
     costs = np.append(box.cost(box.grid), box.cost(plane.project(plane.origin)))
     costs = costs[np.isfinite(costs)]
-    return replace(box, costs=Axis.over("", costs.min(), costs.max())) if len(costs) else box
+    if not len(costs):
+        return box
+    box = replace(box, costs=Axis.over("", costs.min(), costs.max()))
+    usual = float(np.median(costs) - box.costs.low) / box.costs.span
+    # A few steep corners would press all the valleys flat.
+    return replace(box, squeeze=min(3 / usual, 1e6)) if is_rugged and 0 < usual < 0.15 else box
 
 
 def _sliced(box: _Box, scene: Scene) -> _Box:
@@ -87,12 +103,26 @@ def _sliced(box: _Box, scene: Scene) -> _Box:
     return replace(box, costs=Axis.over("", costs.min(), costs.max()))
 
 
+def _future_paths(box: _Box, scene: Scene, viewport: Viewport) -> Marks:
+    for number, path in plane_paths(scene, box.plane, whole=True):
+        points = space.projected(viewport, scene.display, box.raised(path))
+        yield run_line("future path", points[:, :2], number, 1.3, 0.4)
+
+
 class SurfaceView(space.TurningView, PlaneView):
     def __init__(self) -> None:
         self._box = lru_cache(maxsize=1)(_box)
         self._floor_contours = lru_cache(maxsize=1)(_Box.floor_contours)
+        self._shown: _Box | None = None
 
     def _whole_box(self, scene: Scene) -> _Box:
+        """A function's surface holds still while its start is dragged, as the axes of other views do."""
+        held = self._shown if scene.dragging and has_fixed_ground(scene) else None
+        if held is None or held.scene.run.landscape is not scene.run.landscape:
+            held = self._shown = self._measured_box(scene)
+        return held
+
+    def _measured_box(self, scene: Scene) -> _Box:
         shown = scene.display
         # Without the angles, so that turning the bowl does not measure it again.
         display = Display(
@@ -106,7 +136,7 @@ class SurfaceView(space.TurningView, PlaneView):
 
     def backdrop_key(self, scene: Scene) -> Hashable:
         box = self._whole_box(scene)
-        return super().backdrop_key(scene), box.spans.tobytes(), slice_key(scene, box.plane)
+        return super().backdrop_key(scene), box.spans.tobytes(), box.costs, slice_key(scene, box.plane)
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         box = _sliced(self._whole_box(scene), scene)
@@ -121,12 +151,14 @@ class SurfaceView(space.TurningView, PlaneView):
         heights = ((tiles[order, :, 2].mean(1) - _LIFT) / (space.HEIGHT - _LIFT)).clip(0, 1)
         fills = [("low", "high", shade / _SHADES) for shade in (_SHADES * heights**0.6).round().tolist()]
         yield Polygons("surface", seen[order, :, :2], fills, 0.85, ("low", "high", 0.7), 0.4)
-        for number, path in plane_paths(scene, box.plane, whole=True):
-            yield run_line("future path", project(box.raised(path))[:, :2], number, 1.3, 0.4)
+        if not has_fixed_ground(scene):
+            yield from _future_paths(box, scene, viewport)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         box = _sliced(self._whole_box(scene), scene)
         project = partial(space.projected, viewport, scene.display)
+        if has_fixed_ground(scene):
+            yield from _future_paths(box, scene, viewport)
         if scene.run.best is not None:
             lowest = replace(box, plane=self._whole_box(scene).plane)
             yield star(project(lowest.raised(box.plane.project(scene.run.best)))[:2])
@@ -137,7 +169,9 @@ class SurfaceView(space.TurningView, PlaneView):
         named = zip(box.plane.names, box.spans, strict=True)
         texts = [f"{name}\n{short(low, 3)} … {short(high, 3)}" for name, (low, high) in named]
         yield from space.floor_labels(viewport, scene.display, texts)
-        text = _("height and colour: cost")
+        text = _("height and colour: f") if scene.run.plan.spec.function else _("height and colour: cost")
         if not scene.display.hide_answers:
             text += f", {scene.run.landscape.cost_text(box.costs.low, 3)} … {short(box.costs.high, 3)}"
+        if box.squeeze:
+            text = _("{name} (log scale)").format(name=text)
         yield Caption("height", text, "muted", top_left=True)

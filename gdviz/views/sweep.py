@@ -13,6 +13,7 @@ from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import DOTTED, Caption, Image, Label, Line, Polygons, run_dot
 from gdviz.views.view import Marks, Message, Pick, Switch, View, setting
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
+from gdviz.views.wording import best_name, final_height_name
 
 
 def _sweep(scene: Scene) -> RateSweep:
@@ -24,6 +25,9 @@ def _cost_range(sweep: RateSweep) -> tuple[float, float]:
     start = float(sweep.plan.landscape.sketch().cost(sweep.plan.start))
     lowest = min(float(sweep.costs[np.isfinite(sweep.costs)].min(initial=start)), sweep.best or np.inf)
     if lowest < 0:
+        # A run down a slope with no bottom leaves the frame, or all the others would look alike.
+        known = min(start, sweep.best)
+        lowest = max(lowest, known - 100 * (1 + abs(known)))
         return lowest, max(start, lowest / 2)
     low = max(lowest, sweep.plan.landscape.negligible_cost, 1e-14 * start, 1e-300)
     return min(low, 1e299), max(start, min(2 * low, 1e300))
@@ -55,20 +59,27 @@ class RatesView(_SweepView):
     def axes(self, scene: Scene) -> Axes:
         low, high = _cost_range(_sweep(scene))
         if low < 0:  # it has no logarithm
-            return Axes(self.rate_axis(scene), Axis.over(_("final cost"), low, high + (high - low) / 2, 0.07))
-        return Axes(self.rate_axis(scene), Axis.over(_("final cost"), low, 3 * high, 0.07, "log"))
+            return Axes(
+                self.rate_axis(scene),
+                Axis.over(final_height_name(scene.run), low, high + (high - low) / 2, 0.07),
+            )
+        return Axes(
+            self.rate_axis(scene), Axis.over(final_height_name(scene.run), low, 3 * high, 0.07, "log")
+        )
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         sweep = _sweep(scene)
         main = scene.run
-        costs = np.maximum(sweep.costs[0], _cost_range(sweep)[0])
+        low = _cost_range(sweep)[0]
+        costs = np.maximum(sweep.costs[0], low if low > 0 else low - 10 * viewport.axes.y.span)
         if (limit := sweep.limits[0]) is not None:
             edge = viewport.vertical(limit.rate)
             yield Line("limit", edge, "danger", 1.3)
             if limit.sharp:
                 beyond = boxes(edge[0], viewport.ranges[1]).clip(*viewport.ranges)
                 yield Polygons("limit passed", beyond, ["danger"], 0.08)
-        yield Line("best", viewport.horizontal(sweep.best), "best", 2, dashes=DOTTED)
+        if main.best is not None:
+            yield Line("best", viewport.horizontal(sweep.best), "best", 2, dashes=DOTTED)
         yield Line("future cost", xy(sweep.rates, costs), "ink", 2)
         for number, run in scene.results.numbered:
             if run.landscape is main.landscape and run.plan.spec.optimizer == main.plan.spec.optimizer:
@@ -83,7 +94,10 @@ class RatesView(_SweepView):
             text = f"{_limit_words(sweep)}\n{limit.above() if limit.sharp else limit.below()}"
             middle = xy(limit.rate, viewport.axes.y.across(3)[1])
             yield Label("limit", text, middle, "danger", sides=((1, 0), (-1, 0)))
-        yield Label("best", _("best possible"), viewport.horizontal(sweep.best)[0], "best")
+        if main.best is not None:
+            yield Label(
+                "best", best_name(main, _("best possible")), viewport.horizontal(sweep.best)[0], "best"
+            )
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
         return setting(learning_rate=rounded(viewport.values(pixel)[0]))

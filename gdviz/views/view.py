@@ -32,6 +32,7 @@ class Pick:
 
     label: str  # of the current one
     choices: Sequence[tuple[str, Mapping[str, Any]]]
+    ticked: Sequence[str] | None = None  # where each choice is on or off, those that are on
 
 
 @dataclass

@@ -79,6 +79,11 @@ class Viewport:
         """The position at the top left, and pixels a unit."""
         return xy(self.axes.x.low, self.axes.y.high), self.size / [self.axes.x.span, -self.axes.y.span]
 
+    @property
+    def scales(self) -> Floats:
+        """Pixels a unit, rightwards and downwards."""
+        return self._scales[1]
+
     @np.errstate(over="ignore", invalid="ignore")
     def pixels(self, points: Floats) -> Floats:
         """What lies very far out is brought in, and NaN stays."""

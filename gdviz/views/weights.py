@@ -17,6 +17,7 @@ from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, Segments, cros
 from gdviz.views.over_steps import StepsView, on_axis, step_axis, steps_in_view
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
+from gdviz.views.wording import best_name
 
 _MOST = 8  # parameters at a time
 _LINE = 15  # pixels between names
@@ -129,4 +130,7 @@ class WeightsView(StepsView):
         if main.best is not None:
             lines = xy(viewport.axes.x.across(24)[:, None], main.best[_shown(scene)])
             yield Dots("best clearance", lines[0 if len(_shown(scene)) <= 3 else -8 :], None, 2)
-            yield Caption("best", _("dotted green: the best values"), "best")
+            text = _("dotted green: the best values")
+            if main.landscape.is_searched:
+                text = _("dotted green: {name}").format(name=best_name(main, ""))
+            yield Caption("best", text, "best")

@@ -147,8 +147,12 @@ def test_ctrl_c_stops_a_long_command_and_leaves_no_file(tmp_path):
     # On a terminal, the progress line tells that the descent is under way.
     terminal, stderr = pty.openpty()
     command = [sys.executable, "-m", "gdviz", *line.split()]
+
+    def listen():  # a shell's background job inherits an ignored SIGINT
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     with (
-        subprocess.Popen(command, stderr=stderr) as process,
+        subprocess.Popen(command, stderr=stderr, preexec_fn=listen) as process,
         os.fdopen(terminal, "rb", buffering=0) as screen,
     ):
         os.close(stderr)

@@ -26,7 +26,17 @@ def texts(step):
     return [text for text in (step.ask, step.task, step.explain) if text]
 
 
+def facts_of_a_formula(run):
+    yield from run.landscape.to_data(run.trace.parameters[[0, 1, -1]]).flat
+    yield from (run.cost, run.steps, run.plan.rate, run.plan.spec.momentum)
+    if run.plan.spec.hypothesis:
+        yield run.data.x.max()
+
+
 def facts_of(run):
+    if run.plan.spec.function or run.plan.spec.hypothesis:
+        yield from facts_of_a_formula(run)
+        return
     data, trace, plan = run.data, run.trace, run.plan
     public = gdviz.Run(run)
     errors = run.predictor.predict(data.x, plan.start) - data.y
@@ -175,3 +185,15 @@ def test_the_course_starts_with_the_worked_examples():
     for name, low, high in (("three-features", 8.00133, 8.00135), ("mini-batches", 7.98, 8.02)):
         run = run_of(course()[name].experiment)
         assert np.array_equal(run.data.x, table[:, :3]) and low < run.test_rmse < high
+
+
+def test_the_race_ends_where_the_book_says():
+    ends = [complete(None, spec).trace.parameters[-1] for spec in course()["race"].steps[1].experiment.specs]
+    book = [[-0.350393, 0.084782], [0.896414, 0.088086], [-0.120162, 0], [0.136007, 0.318245]]
+    np.testing.assert_allclose(ends, book, atol=1e-6)
+
+
+def test_of_the_three_choices_only_adam_crosses_the_plateau():
+    step = course()["saddles"].steps[2]
+    runs = [run_of(step.experiment.with_options(optimizer=name)) for name in ("adam", "gd", "momentum")]
+    assert [step.goal.reached(run) for run in runs] == [True, False, False]

@@ -89,6 +89,7 @@ def test_the_callback_reads_keras_settings_from_the_model(optimizer, fitting, mo
     monkeypatch.setattr("keras.src.backend.config._FLOATX", "float32")
     keras.utils.set_random_seed(0)
     model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+    model.set_weights([np.full((2, 1), -3.0), np.array([-3.0])])  # the same way to go, whatever ran before
     model.compile(getattr(keras.optimizers, optimizer)(0.02), "mse")
     watch = gdviz.watch(X, Y)
     model.fit(X, Y, epochs=12, verbose=0, callbacks=[watch.callback()], **fitting)

@@ -1,33 +1,27 @@
 """What a linear model puts in a script: its variables, its cost, its gradient and its result."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from gdviz.core.i18n import _
-from gdviz.core.models import written_slope
 from gdviz.engine.plan import Plan
 from gdviz.explain.linear.script_data import data_blocks
-from gdviz.explain.scripts.parts import Parts, comment, indented, lines, literal, parts_for
-from gdviz.files.spreadsheets import write_numbers
+from gdviz.explain.scripts.fitted import FittedParts
+from gdviz.explain.scripts.parts import Parts, comment, lines, literal, parts_for
 from gdviz.formulas.parsing import parse
-from gdviz.formulas.printing import code
-from gdviz.formulas.tree import ONE, Formula, Name, Number, over, substitute, times
 from gdviz.landscapes.linear.landscape import LinearLandscape
 
-_INLINE_VALUES = 1_000
-_ERROR = parse("H - y")
 _SPREADS = {"standard": "std", "minmax": "span"}  # what a scaling divides by
 
 
 @parts_for.register
 def _linear(landscape: LinearLandscape, plan: Plan, steps: int, library: str) -> Parts:
-    return LinearParts(plan, steps, library, landscape)
+    return LinearParts(plan, steps, library, landscape.design.examples, landscape.problem.model, landscape)
 
 
 @dataclass(frozen=True)
-class LinearParts(Parts):
+class LinearParts(FittedParts):
     landscape: LinearLandscape
 
     @property
@@ -43,24 +37,8 @@ class LinearParts(Parts):
         """What the scaling subtracts."""
         return "low" if self.landscape.scale == "minmax" else "mean"
 
-    @property
-    def is_inline(self) -> bool:
-        data = self.landscape.design.examples.data
-        return data.x.size + data.rows <= _INLINE_VALUES
-
-    def write_data(self, path: Path) -> None:
-        examples = self.landscape.design.examples
-        data = examples.data
-        write_numbers(path, [field.name for field in (*data.features, data.target)], [data.x, examples.y])
-
     def data_blocks(self, data_name: str) -> list[str]:
         return data_blocks(self, data_name)
-
-    def cost_settings(self) -> list[str]:
-        problem = self.landscape.problem
-        return [f"delta = {problem.delta!r}"] * problem.cost.uses_delta + [f"l2 = {problem.l2!r}"] * bool(
-            problem.l2
-        )
 
     def starts(self) -> dict[str, str]:
         weights = self.plan.start[: len(self.landscape.design.terms)]
@@ -71,36 +49,13 @@ class LinearParts(Parts):
 
     # The cost and its gradient
 
-    def _code(self, formula: Formula, y: str) -> str:
-        return code(formula, self.library, {"H": "hypothesis", "y": y, "m": f"len({y})"}, ("delta", "m"))
-
     def _product(self, x: str, weights: str) -> str:
         if not self.matrix:
             return f"{weights} * {x}"
-        return f"tf.linalg.matvec({x}, {weights})" if self.library == "tf" else f"{x} @ {weights}"
-
-    def _reduced(self, how: str, values: str) -> str:
-        return f"tf.reduce_{how}({values})" if self.library == "tf" else f"{self.library}.{how}({values})"
+        return self.product(x, weights, self.library)
 
     def cost(self) -> str:
-        model = self.landscape.problem.model
-        cost = self.landscape.problem.cost
-        x, y = self.data_names[:2]
-        z = self._product(x, "W") + " + b" * self.bias
-        forward = [f"z = {z}", f"hypothesis = {self._code(parse(model.hypothesis), y)}"]
-        if model.is_identity and not cost.from_logit:
-            forward = [f"hypothesis = {z}"]
-        elif cost.from_logit and self.library != "np":
-            forward = [f"z = {z}  # H = {model.hypothesis}"]
-        loss = parse(cost.from_logit or cost.loss)
-        if self.library == "np" or self._code(loss, y).count(self._code(_ERROR, y)) > 1:
-            forward.append(f"error = {self._code(_ERROR, y)}")
-            loss = substitute(loss, {_ERROR: Name("error")})
-        total = self._reduced("mean" if cost.averaged else "sum", self._code(loss, y))
-        total += f" / {cost.divisor}" * (cost.divisor != 1) + " * share" * self.plan.even_weights
-        return lines(
-            *forward, f"cost = {total}", f"cost = cost + {self._penalty('W')}" if self.plan.spec.l2 else None
-        )
+        return self.cost_from(self._product(self.data_names[0], "W") + " + b" * self.bias, self._penalty("W"))
 
     @property
     def _penalises_data_units(self) -> bool:
@@ -109,28 +64,13 @@ class LinearParts(Parts):
     def _penalty(self, weights: str) -> str:
         if self._penalises_data_units:
             spread = _SPREADS.get(self.landscape.scale, "mix")
-            tensor = {
-                "torch": "torch.tensor({}, dtype=torch.float64)",
-                "keras.ops": "keras.ops.convert_to_tensor({})",
-            }
-            given = tensor.get(self.library, "{}").format(spread)
-            if self.library == "keras.ops" and spread == "mix":
-                weights = f"keras.ops.dot({given}, {weights})"
-            else:
-                weights = (
-                    f"({self._product(given, weights)})" if spread == "mix" else f"({weights} / {given})"
-                )
+            given = self.tensor(spread, self.library)
+            weights = f"({self._product(given, weights)})" if spread == "mix" else f"({weights} / {given})"
         return "l2 * " + (self._reduced("sum", f"{weights} ** 2") if self.matrix else f"{weights} ** 2")
 
     def gradient(self) -> str:
         problem = self.landscape.problem
-        x, y = self.data_names[:2]
-        slope = substitute(written_slope(problem.model, problem.cost), {_ERROR: Name("error")})
-        slope = over(
-            times(Number(1 / problem.cost.divisor), slope), Name("m") if problem.cost.averaged else ONE
-        )
-        if self.plan.even_weights:
-            slope = times(slope, Name("share"))
+        x = self.data_names[0]
         by_weight = f"{x}.T @ slopes" if self.matrix else f"np.sum(slopes * {x})"
         if problem.l2:
             pull = "W"
@@ -139,9 +79,8 @@ class LinearParts(Parts):
                 whitened = "mix.T @ mix @ W" if self.matrix else "W * mix**2"
                 pull = f"W / {spread}**2" if spread else whitened
             by_weight += f" + 2 * l2 * {pull}"
-        about = _("The gradient: how the cost changes with each row's prediction, then with each parameter.")
         by_bias = "db = np.sum(slopes)" if self.bias else None
-        return lines(comment(about), f"slopes = {self._code(slope, y)}", f"dW = {by_weight}", by_bias)
+        return lines(self.row_slopes(), f"dW = {by_weight}", by_bias)
 
     def keras_model(self) -> tuple[str, str]:
         problem = self.landscape.problem
@@ -160,19 +99,8 @@ class LinearParts(Parts):
             f"model = keras.Sequential([keras.Input(shape=({len(problem.design.terms)},)), layer])",
             self.start_comment,
             f"layer.set_weights([{start}])",
-            None if cost.keras else self._keras_loss(),
         )
-        loss = cost.keras or ("Loss()" if cost.averaged else 'Loss(reduction="sum")')
-        return model, f"loss={loss}" + f", loss_weights={1 / cost.divisor!r}" * (cost.divisor != 1)
-
-    def _keras_loss(self) -> str:
-        cost = self.landscape.problem.cost
-        output = "z" if cost.from_logit else "hypothesis"
-        loss = self._code(parse(cost.from_logit or cost.loss), "y")
-        body = indented(f"{output} = output[:, 0]", "y = keras.ops.ravel(y)", f"return {loss}")
-        return (
-            lines("\n\nclass Loss(keras.losses.Loss):", indented("def call(self, y, output):", body)) + "\n"
-        )
+        return self.with_keras_loss(model)
 
     # The result
 
@@ -210,11 +138,4 @@ class LinearParts(Parts):
     def _test_error(self) -> list[str]:
         if self.landscape.design.examples.test is None:
             return []
-        model = self.landscape.problem.model
-        z = "X_test @ weights + bias" if self.matrix else "weights * x_test + bias"
-        forward = (
-            [f"predicted = {z}"]
-            if model.is_identity
-            else [f"z = {z}", f"predicted = {code(parse(model.hypothesis))}"]
-        )
-        return [*forward, 'print("test RMSE:", float(np.sqrt(np.mean((predicted - y_test) ** 2))))']
+        return self.test_error("X_test @ weights + bias" if self.matrix else "weights * x_test + bias")

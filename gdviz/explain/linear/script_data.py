@@ -6,7 +6,6 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
-from gdviz.core.text import listing
 from gdviz.explain.scripts.parts import comment, lines, literal
 
 if TYPE_CHECKING:
@@ -14,34 +13,8 @@ if TYPE_CHECKING:
 
 
 def data_blocks(parts: "LinearParts", data_name: str) -> list[str]:
-    return [_loading(parts, data_name), _powers(parts), _split(parts), _scaling(parts)]
-
-
-def _loading(parts: "LinearParts", data_name: str) -> str:
-    design = parts.landscape.design
-    data = design.examples.data
-    # repr keeps a name with a line break in it from ending the comment.
-    features = listing((repr(field.name) for field in data.features), 12)
-    about = _("Predict {target} from {features}.").format(target=repr(data.target.name), features=features)
-    if design.examples.classes is not None:
-        zero, one = (repr(data.target.show(value)) for value in design.examples.classes)
-        about += " " + _("In y, 0 stands for {zero} and 1 for {one}.").format(zero=zero, one=one)
-    if any(field.kind == "date" for field in data.features):
-        about += " " + _("Dates are in days since 1970-01-01.")
-    single = len(data.features) == 1
-    if parts.is_inline:
-        x = f"x = np.array({literal(data.x[:, 0])})" if single else f"X = np.array({literal(data.x)})"
-        loading = [x, f"y = np.array({literal(design.examples.y)})"]
-    else:
-        loading = [
-            'folder = Path(__file__).parent if "__file__" in globals() else Path()  # '
-            + _("in a notebook, the current one"),
-            f"path = folder / {data_name!r}",
-            'table = np.loadtxt(path, delimiter=",", skiprows=1, encoding="utf-8")',
-            "x, y = table[:, 0], table[:, 1]" if single else "X, y = table[:, :-1], table[:, -1]",
-        ]
-    as_column = single and parts.matrix and len(design.terms) == 1
-    return lines(comment(about), *loading, "X = x.reshape(-1, 1)" if as_column else None)
+    as_column = parts.matrix and len(parts.landscape.design.terms) == 1
+    return [parts.loading(data_name, as_column=as_column), _powers(parts), parts.split(), _scaling(parts)]
 
 
 def _powers(parts: "LinearParts") -> str:
@@ -67,24 +40,6 @@ def _powers(parts: "LinearParts") -> str:
     else:
         code = f"X = np.hstack([X] + [X[:, {numeric}] ** power for power in range(2, {end})])"
     return lines(comment(_("Each power is a feature of its own, so the line can bend.")), code)
-
-
-def _split(parts: "LinearParts") -> str:
-    test = parts.landscape.design.examples.test
-    spec = parts.plan.spec
-    x = parts.x
-    if test is None:
-        return ""
-    count = len(test.y)
-    choosing = f"test = np.arange(len(y) - {count}, len(y))"
-    if spec.split == "random":
-        choosing = f"test = np.random.default_rng({spec.seed}).permutation(len(y))[-{count}:]"
-    return lines(
-        comment(_("Keep some rows out of training, for a test.")),
-        choosing,
-        f"{x}_test, y_test = {x}[test], y[test]",
-        f"{x}, y = np.delete({x}, test, axis=0), np.delete(y, test)",
-    )
 
 
 def _scaling(parts: "LinearParts") -> str:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
 from gdviz.engine.plan import Plan
 from gdviz.explain.scripts import with_keras, with_numpy, with_tensorflow, with_torch
 from gdviz.explain.scripts.parts import Parts, parts_for
@@ -52,3 +54,16 @@ def save_script(path: Path, plan: Plan, steps: int, style: str) -> Path | None:
         data = save_data(plan, path.parent, path.stem)
         file.write(script_for(plan, steps, style, data.name if data else "").encode())
     return data
+
+
+def script_text(plan: Plan, steps: int, style: str, path: Path | None) -> str:
+    """A script that runs as it is. With a path, it is saved too."""
+    if style not in STYLES:
+        message = _("There is no such style of script. Choose one of these: {styles}.")
+        raise InputError(message.format(styles=", ".join(STYLES)))
+    if path is not None:
+        save_script(path, plan, steps, style)
+        return path.read_text(encoding="utf-8")
+    if not parts_for(plan.landscape, plan, steps, "np").is_inline:
+        raise InputError(_("The data is too large to stand in a script. Give a path, to save both as files."))
+    return script_for(plan, steps, style)

@@ -80,7 +80,7 @@ class Parts(ABC):
     @property
     @abstractmethod
     def matrix(self) -> bool:
-        """The features are a matrix X, and a variable may hold several numbers."""
+        """The features are a matrix X."""
 
     @abstractmethod
     def cost_settings(self) -> list[str]:
@@ -95,10 +95,24 @@ class Parts(ABC):
         return list(self.starts())
 
     @property
+    def reported(self) -> list[str]:
+        """The variables in a line of progress. Each is a single number."""
+        return [] if self.matrix else self.names
+
+    @property
+    def tables(self) -> list[str]:
+        """The arrays of data."""
+        return [self.x, "y"]
+
+    @property
+    def keras_title(self) -> str:
+        return _("Gradient descent in Keras, with one Dense layer.")
+
+    @property
     def data_names(self) -> list[str]:
         """What one step sees."""
         if not self.plan.batch_size:
-            return [self.x, "y"]
+            return self.tables
         return [f"{self.x}_batch", "y_batch", *["share"] * self.plan.even_weights]
 
     @property
@@ -162,7 +176,7 @@ class Parts(ABC):
 
     def report(self, value: str | None = "{}") -> str:
         """Prints about ten lines of a run. `value` is as for `ending`, or None for the cost alone."""
-        values = [] if self.matrix or value is None else [value.format(name) for name in self.names]
+        values = [] if value is None else [value.format(name) for name in self.reported]
         every = 10 ** max(len(str(max(self.steps - 1, 1))) - 1, 0)
         cells = " | ".join(["{step:5}", *(f"{{{shown}:12.6g}}" for shown in [*values, "cost"])])
         printing = f'print(f"{cells}")'

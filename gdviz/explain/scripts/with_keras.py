@@ -8,9 +8,8 @@ _QUICK_EPOCHS = 300  # Keras spends about 20 ms on setting up each
 
 
 def heading(parts: Parts) -> str:
-    title = _("Gradient descent in Keras, with one Dense layer.")
     modules = ["import keras", "import numpy as np", *["import tensorflow as tf"] * _is_long(parts)]
-    return parts.heading(title, *modules)
+    return parts.heading(parts.keras_title, *modules)
 
 
 def blocks(parts: Parts) -> list[str]:

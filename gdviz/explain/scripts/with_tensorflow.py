@@ -75,8 +75,8 @@ def _loop(parts: Parts, body: str, in_graph: bool) -> str:
     plan = parts.plan
     x = parts.x
     if not plan.batch_size:
-        tensors = f"{x} = tf.constant({x})\ny = tf.constant(y)" if in_graph else None
-        return lines(tensors, parts.loop(body))
+        tensors = [f"{name} = tf.constant({name})" for name in parts.tables if in_graph]
+        return lines(*tensors, parts.loop(body))
     if _needs_generator(parts):
         return parts.loop(body)
     epochs = -(-parts.steps // plan.steps_an_epoch)

@@ -13,7 +13,7 @@ def heading(parts: Parts) -> str:
 
 def blocks(parts: Parts) -> list[str]:
     plan = parts.plan
-    tensors = lines(f"{parts.x} = torch.tensor({parts.x})", "y = torch.tensor(y)")
+    tensors = lines(*(f"{name} = torch.tensor({name})" for name in parts.tables))
     variables = [
         f"{name} = torch.tensor({value}, dtype=torch.float64, requires_grad=True)"
         for name, value in parts.starts().items()

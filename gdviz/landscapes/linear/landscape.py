@@ -272,7 +272,7 @@ class LinearLandscape(Landscape):
     ) -> StableLimit | None:
         return rates.stable_limit(self, optimizer, constants, batch_size)
 
-    def plain_rate(self, batch_size: int | None, row_weight: float | None) -> float | None:
+    def plain_rate(self, start: Floats, batch_size: int | None, row_weight: float | None) -> float | None:
         return None if self.problem.solution is None else rates.plain_rate(self, batch_size, row_weight)
 
     def corner_factor(self, start: Floats) -> float:

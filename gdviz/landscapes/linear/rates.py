@@ -7,9 +7,7 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.optimizers import Optimizer
-from gdviz.formulas.evaluation import evaluate
-from gdviz.formulas.parsing import parse
-from gdviz.landscapes.curvature import StableLimit
+from gdviz.landscapes.curvature import StableLimit, stability
 from gdviz.landscapes.linear.problem import LinearProblem
 
 if TYPE_CHECKING:
@@ -23,13 +21,13 @@ def stable_limit(
     is_bounded = landscape.convex and landscape.problem.cost.curvature is not None
     if not optimizer.stability or not is_bounded or steepest <= 1e-300:
         return None
-    stability = float(evaluate(parse(optimizer.stability), constants))
+    bound = stability(optimizer, constants)
     if landscape.curvature.exact and batch_size is None:
-        return StableLimit(stability / steepest, sharp=True)
+        return StableLimit(bound / steepest, sharp=True)
     if optimizer.keras.state:  # what it carries over can add up where the curvature varies
         return None
     return StableLimit(
-        stability / (_batch_curvature(landscape, batch_size) if batch_size else steepest), sharp=False
+        bound / (_batch_curvature(landscape, batch_size) if batch_size else steepest), sharp=False
     )
 
 

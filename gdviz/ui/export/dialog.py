@@ -6,10 +6,10 @@ from pathlib import Path
 from PySide6.QtGui import QGuiApplication, QPixmap
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLabel, QLineEdit, QWidget
 
-from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, Option
+from gdviz.state.suiting import offered_views
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.export.figure import Figure, parse_size
 from gdviz.ui.export.framing import Framing
@@ -53,8 +53,8 @@ class ExportDialog(Dialog):
         )
         # A sweep is only computed while it is on the screen.
         views = {
-            name: _(title)
-            for name, title in VIEWS.items()
+            name: title
+            for name, title in offered_views(workspace.session.experiment.spec).items()
             if name in self._shown.names or name not in ("sweep", "basins")
         }
         offer(self.view, {"all": _("All that are shown")} | views, view)

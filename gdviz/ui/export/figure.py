@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.look import Zoom
 from gdviz.explain.summary import readout
 from gdviz.state.captions import Caption
 from gdviz.state.scene import Scene
+from gdviz.state.suiting import view_title
 from gdviz.ui.answers import axes_of, horizon, visible
 from gdviz.ui.export.framing import Framing
 from gdviz.ui.legend import Legend
@@ -169,7 +169,9 @@ class Figure:
         self, painter: QPainter, letters: Lettering, name: str, width: float, height: float
     ) -> None:
         theme = self.theme
-        letters.write(_(VIEWS[name]), 6, 17, theme.ink, NORMAL, bold=True)
+        letters.write(
+            view_title(name, self.scene.results.experiment.spec), 6, 17, theme.ink, NORMAL, bold=True
+        )
         letters.write(elided(self.note(name), SMALL, width - 150), width - 16, 17, theme.muted, align=1)
         plot = self.plot(name, QRectF(0, _TITLE, width, height - _TITLE), outlined=letters.outlined)
         plot.draw_backdrop(painter)

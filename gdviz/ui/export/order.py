@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from gdviz.core.display import VIEWS, usable_views
+from gdviz.core.display import VIEWS
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _, language, set_language
 from gdviz.core.look import Look
 from gdviz.core.options import COUNT, SWITCH, Option, Values, one_of
 from gdviz.state.captions import Caption, captions_of
 from gdviz.state.scene import Results
+from gdviz.state.suiting import suited_views
 from gdviz.ui.export.figure import Figure, parse_size
 from gdviz.ui.export.fonts import can_draw_hangul, font_warning
 from gdviz.ui.export.framing import Framing, check_step
@@ -93,9 +94,8 @@ class Order:
         saved_step: int | None,
         captions: tuple[Caption, ...],
     ) -> Iterator[Figure]:
-        size = results.repeatable.trace.size
         display = replace(look.display, **self.switched_on)
-        names = usable_views(display.views, size) if self.view == "all" else (self.view,)
+        names = suited_views(display.views, results) if self.view == "all" else (self.view,)
         start_qt()
         scene = scene_of(results, display, names, progress)
         check_step(self.step or 0, scene.last_step)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.core.display import VIEWS
 from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
 from gdviz.explain.summary import readout
 from gdviz.state.captions import captions_of
 from gdviz.state.playback import Pace, pace_of
 from gdviz.state.scene import Scene
+from gdviz.state.suiting import view_title
 from gdviz.ui.export import page
 from gdviz.ui.export.figure import Figure
 from gdviz.ui.export.filming import TILE, Camera, data_url
@@ -140,7 +140,7 @@ def player_html(figure: Figure, progress: Progress) -> str:
     return page.player(
         title=figure.framing.title.strip(),
         tiles=[
-            page.Tile(_(VIEWS[name]), figure.note(name), still, size)
+            page.Tile(view_title(name, scene.results.experiment.spec), figure.note(name), still, size)
             for name, still in zip(figure.names, stills, strict=True)
         ],
         names=scene.results.names,

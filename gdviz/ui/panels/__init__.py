@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QStackedLayout
 from gdviz.core.display import PANELS
 from gdviz.core.i18n import N_, _
 from gdviz.state.app_state import AppState
+from gdviz.state.suiting import offered_panels
 from gdviz.ui.panels.check import CheckPanel
 from gdviz.ui.panels.code import CodePanel
 from gdviz.ui.panels.compare import ComparePanel
@@ -16,7 +17,7 @@ from gdviz.ui.panels.panel import Panel
 from gdviz.ui.panels.results import ResultsPanel
 from gdviz.ui.panels.steps import StepsPanel
 from gdviz.ui.panels.working import WorkingPanel
-from gdviz.ui.widgets.basics import button, column, holding, label, row, styled
+from gdviz.ui.widgets.basics import button, column, holding, label, row, show_if, styled
 from gdviz.ui.widgets.icons import icon_button
 from gdviz.ui.workspace import Workspace
 
@@ -68,6 +69,7 @@ class Panels(QFrame):
         name = scene.display.panel
         for other, tab in self._tabs.items():
             tab.setChecked(other == name)
+            show_if(tab, other in offered_panels(state.experiment.spec))
         if name not in self.made:
             self.made[name] = _KINDS[name](self._workspace)
             self._stack.addWidget(self.made[name])

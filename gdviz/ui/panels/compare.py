@@ -20,8 +20,9 @@ class ComparePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         presets = (row(), row())
-        for comparison in COMPARISONS.values():
-            preset = button(_(comparison.label), partial(self._compare, comparison))
+        self._presets = {}
+        for name, comparison in COMPARISONS.items():
+            preset = self._presets[name] = button(_(comparison.label), partial(self._compare, comparison))
             preset.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             presets[comparison.of_optimizers].addWidget(preset)
         self.grid = CellTable(_("Runs"), names_first=True)
@@ -59,7 +60,7 @@ class ComparePanel(Panel):
         self.session.jobs["compare"].start(_("Running the sweep"), work)
 
     def _adopt(self, comparison: Comparison, specs: list[RunSpec]) -> None:
-        views = self.session.state.display.views
+        views = self.session.state.chosen_views
         if "loss" not in views:  # the one to compare in
             views = (*views[:3], "loss")
         self.session.change_display(epochs=comparison.by_epoch, views=views)
@@ -70,6 +71,8 @@ class ComparePanel(Panel):
 
     @on_change
     def _show(self, results: Results, hidden: bool) -> None:
+        for name in ("scaling", "batches"):
+            show_if(self._presets[name], not results.experiment.spec.function)
         self.convention.setText(shared_convention(results.experiment.specs))
         show_if(self.convention, self.convention.text())
         table = comparison_table([None if hidden else run for run in results.runs])

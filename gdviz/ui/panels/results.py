@@ -9,17 +9,20 @@ from PySide6.QtWidgets import QLineEdit
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
+from gdviz.core.typed import read_formula
 from gdviz.explain.summary import parameter_table, score_table, settings_sentence
 from gdviz.files.spreadsheets import write_predictions
 from gdviz.landscapes.base import METHODS
 from gdviz.runs.predict import Predictions, predict_rows, predict_typed
+from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.ui import exports
 from gdviz.ui.file_dialogs import TABLES, ask_and_write, ask_to_read
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import button, column, explain, label, row, show_if
+from gdviz.ui.widgets.basics import button, column, explain, holding, label, row, show_if
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
+from gdviz.views.wording import best_name
 
 _MOST_WEIGHTS = 16  # in sight at once
 
@@ -57,16 +60,13 @@ class ResultsPanel(Panel):
             self._save,
             gap=12,
         )
+        self._predicting = holding(column(heading, self.typed, self._problem, self.predictions, self.notes))
         parts = (
             self._title,
             self._equation,
             self._parameters,
             self._scores,
-            heading,
-            self.typed,
-            self._problem,
-            self.predictions,
-            self.notes,
+            self._predicting,
             self._about,
             None,
         )
@@ -113,6 +113,10 @@ class ResultsPanel(Panel):
         run = scene.revealed(scene.run)
         title = _("So far, at step {step}") if hidden else _("At the end of the run, step {step}")
         self._title.setText(title.format(step=f"{run.steps:,}"))
+        show_if(self._predicting, run.landscape.predictor)
+        if run.landscape.predictor is None:
+            self._show_function(run, hidden)
+            return
         self._equation.setText(run.predictor.equation(run.end, 5, most_terms=6))
         self._parameters.fill_with(parameter_table(run, with_best=not hidden), _MOST_WEIGHTS)
         is_scored = run.finished or run.data.rows <= 10_000
@@ -129,6 +133,23 @@ class ResultsPanel(Panel):
         if self.typed.text() != scene.display.predict:
             self.typed.setText(scene.display.predict)
         self._predict(scene)
+
+    def _show_function(self, run: Run, hidden: bool) -> None:
+        table = parameter_table(run, with_best=False)
+        table.append(["f", run.landscape.cost_text(run.cost, 6)])
+        if not hidden and run.best is not None and run.best_cost is not None:
+            best = [
+                best_name(run, ""),
+                *run.landscape.texts(run.best),
+                run.landscape.cost_text(run.best_cost, 6),
+            ]
+            table = [[*line, cell] for line, cell in zip(table, best, strict=True)]
+        self._equation.setText(
+            "f = " + read_formula(run.plan.spec.function or "").text.rpartition("=")[2].strip()
+        )
+        self._parameters.fill_with(table, _MOST_WEIGHTS)
+        self._scores.hide()
+        self._about.setText(settings_sentence(run.plan))
 
     def _predict(self, scene: Scene) -> None:
         problem = ""

@@ -12,6 +12,7 @@ from gdviz.ui.panels.panel import Panel
 from gdviz.ui.widgets.basics import button, column, label, on_change, row
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
+from gdviz.views.wording import height_name
 
 _MOST_ROWS = 1_000_000
 
@@ -29,7 +30,7 @@ class StepsPanel(Panel):
         self.grid.clicked.connect(self._jump)
         self.grid.activated.connect(self._jump)
         export = button(_("Step history as CSV…"), workspace.trigger("history"), "link")
-        note = label(_("Step k is the state after k updates, in the data's units."), "small", wrap=True)
+        note = self._note = label("", "small", wrap=True)
         self.setLayout(
             column(row(label(_("Steps between lines"), "muted"), self.every, None, export), self.grid, note)
         )
@@ -63,5 +64,8 @@ class StepsPanel(Panel):
                 *(short(value, 6) for value in values),
             ]
 
-        headings = [_("step"), _("cost"), *run.landscape.names]  # many weights must not push the cost out
+        of_data = _("Step k is the state after k updates, in the data's units.")
+        self._note.setText(of_data if run.landscape.rows else _("Step k is the state after k updates."))
+        # Many weights must not push the cost out.
+        headings = [_("step"), height_name(run), *run.landscape.names]
         self.grid.fill(headings, -(-last // interval) + 1, cells)

@@ -10,6 +10,7 @@ from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing
 from gdviz.state.app_state import AppState
+from gdviz.ui import menus
 from gdviz.ui.plot.lettering import NORMAL, elided
 from gdviz.ui.sidebar.controls import FIELD_WIDTH
 from gdviz.ui.widgets.basics import (
@@ -52,10 +53,19 @@ class Columns(QWidget):
         self._dropped = button("", workspace.trigger("panel-data"), "link")
         for field in (self.features, self.target):
             field.setFixedWidth(FIELD_WIDTH)
+        self._function = menu_button(_("or a function"), partial(menus.fill_functions, workspace), "link")
         clear = button(_("clear"), workspace.trigger("clear"), "link", _("Remove all points"))
         self.setLayout(
             column(
-                row(label(_("Data"), "heading"), None, self._count, label("·", "small"), clear, gap=2),
+                row(
+                    label(_("Data"), "heading"),
+                    self._function,
+                    None,
+                    self._count,
+                    label("·", "small"),
+                    clear,
+                    gap=2,
+                ),
                 row(
                     explain(label(_("Features"), "muted"), _("The columns to predict from: x.")),
                     None,
@@ -77,6 +87,7 @@ class Columns(QWidget):
     @on_change
     def _show_columns(self, rows: int, selection: Selection, usable: list[str]) -> None:
         self._count.setText(ngettext("{count} row", "{count} rows", rows).format(count=f"{rows:,}"))
+        show_if(self._function, rows < 100)  # a longer count needs the room, and File has it too
         names = listing(selection.features, 12)
         explain(self.features, names).setText(
             "\N{EN SPACE}" + verbatim(elided(names, NORMAL, FIELD_WIDTH - 34))

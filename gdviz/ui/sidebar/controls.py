@@ -79,7 +79,11 @@ class Choice(Control):
                 SCALINGS[plan.landscape.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
             )
             choices["auto"] = _("Auto: {choice}").format(choice=_(chosen).lower())
-        offer(self.field, choices, getattr(spec, self.name))
+        offer(self.field, *self._offer(choices, spec))
+
+    def _offer(self, choices: dict[str, str], spec: RunSpec) -> tuple[dict[str, str], str]:
+        """With the current one."""
+        return choices, getattr(spec, self.name)
 
 
 class Typed(Control):

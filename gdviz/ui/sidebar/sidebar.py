@@ -8,11 +8,14 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from gdviz.core.display import BLOCKS
 from gdviz.core.i18n import N_, _
 from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.typed import read_formula
 from gdviz.engine.plan import Plan
 from gdviz.explain import notation
+from gdviz.formulas.printing import latex_name
 from gdviz.state.app_state import AppState
 from gdviz.ui.sidebar.columns import Columns
-from gdviz.ui.sidebar.controls import control_for
+from gdviz.ui.sidebar.controls import Control, control_for
+from gdviz.ui.sidebar.formula import FormulaField, ModelChoice, NamedStart, typeset
 from gdviz.ui.sidebar.lesson import LessonCard
 from gdviz.ui.sidebar.run_list import RunList
 from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if, styled
@@ -28,11 +31,17 @@ _GROUPS = {  # the title, and what its fold holds
     "descent": (N_("Descent"), N_("Batches, test split, schedule")),
 }
 _RULE = "rule"  # a fold for an optimizer's formulas and fine print, which would fill the sidebar
+_NAMED_START = "named start"
+_OWN_CONTROLS = {"hypothesis": FormulaField, "model": ModelChoice}
 _FINE_PRINT = ("convention", "epsilon", "accumulator")
 
 
 def _members(group: str) -> list[str]:
     return [name for name, option in OPTIONS.items() if option.group == group and not option.internal]
+
+
+def _control(workspace: Workspace, name: str) -> Control:
+    return _OWN_CONTROLS.get(name, control_for)(workspace, name)
 
 
 def _fold_of(name: str) -> str | None:
@@ -50,18 +59,46 @@ def _visible(spec: RunSpec, asked: tuple[str, ...] | None, unfolded: frozenset[s
             for name in OPTIONS
             if _fold_of(name) in (None, *unfolded) or getattr(spec, name) != getattr(default, name)
         )
-        asked = (*BLOCKS, *in_sight)
+        asked = (*BLOCKS, *in_sight, *["model"] * bool(spec.hypothesis))
+        asked = tuple(name for name in asked if name != "hypothesis" or spec.hypothesis)
         has_rule = _RULE in unfolded or not spec.rule.state
     else:
         has_rule = "optimizer" in asked
-    return {name for name in asked if name in BLOCKS or spec.uses(name)} | ({_RULE} if has_rule else set())
+    visible = {name for name in asked if name in BLOCKS or spec.uses(name)} | ({_RULE} if has_rule else set())
+    visible.discard("data" if spec.function else "function")
+    if "function" in visible:
+        visible.discard("formulas")
+    if "start" in visible and (spec.function or spec.hypothesis):
+        visible ^= {"start", _NAMED_START}
+    return visible
+
+
+def _model_formulas(spec: RunSpec, features: int, visible: set[str]) -> list[str]:
+    if spec.function:
+        return [typeset(read_formula(spec.function), "function", features)]
+    if not spec.hypothesis:
+        return [notation.hypothesis(spec, features), notation.cost_formula(spec)]
+    own = typeset(read_formula(spec.hypothesis), "hypothesis", features)
+    return [own] * ("hypothesis" not in visible) + [notation.cost_formula(spec)]
+
+
+def _rule_formulas(spec: RunSpec, plan: Plan | None) -> list[str]:
+    """For a typed formula, in the name of its first parameter."""
+    if not (plan and plan.landscape.is_searched):
+        return notation.rule(spec)
+    height = "f" if spec.function else notation.COST
+    name = latex_name(plan.landscape.names[0])
+    return [line.replace(notation.COST, height).replace("W", name) for line in notation.rule(spec)]
 
 
 class Sidebar(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._session = workspace.session
-        self.controls = {name: control_for(workspace, name) for group in _GROUPS for name in _members(group)}
+        self._function = FormulaField(workspace, "function")
+        self.controls = {name: _control(workspace, name) for group in _GROUPS for name in _members(group)}
+        self.controls["function"] = self._function
+        self.named_start = NamedStart(workspace)
         self.lesson = LessonCard(workspace)
         self._presenting = workspace.session.state.presenting
         if self._presenting:
@@ -77,18 +114,26 @@ class Sidebar(QScrollArea):
             "descent": holding(row(self._rule_fold, None, self._folds["descent"], gap=0)),
         }
         self._groups = {name: self._group(name) for name in _GROUPS}
-        parts = (self.lesson, self.columns, *self._groups.values(), self._runs, None)
+        parts = (self.lesson, self.columns, self._function, *self._groups.values(), self._runs, None)
         self.setWidget(styled(holding(column(*parts, gap=14, margins=(14, 12, 12, 8))), "paper"))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         styled(self, "side").setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def _group(self, group: str) -> QWidget:
-        above = {"model": [self._formulas], "scale": [self._rule]}
+        above: dict[str, list[QWidget]] = {
+            "model": [self._formulas],
+            "scale": [self._rule],
+            "start": [self.named_start],
+        }
         widgets = [part for name in _members(group) for part in (*above.get(name, ()), self.controls[name])]
         return holding(
             column(label(_(_GROUPS[group][0]), "heading"), *widgets, self._fold_rows[group], gap=5)
         )
+
+    def focus_function(self) -> None:
+        self._function.field.setFocus()
+        self._function.field.selectAll()
 
     def _toggle(self, fold: str) -> None:
         self._session.change(unfolded=self._session.state.unfolded ^ {fold})
@@ -106,6 +151,7 @@ class Sidebar(QScrollArea):
         show_if(self._rule_fold, spec.rule.state)
         features = len(results.data.features) if results.data else 1
         self._show_spec(spec, run.plan if run else None, visible, features, hidden)
+        self._name_folds(bool(spec.function), bool(spec.hypothesis), state.unfolded)
 
     @on_change
     def _show_spec(
@@ -113,10 +159,22 @@ class Sidebar(QScrollArea):
     ) -> None:
         for name in visible & self.controls.keys():
             self.controls[name].show_spec(spec, plan)
-        self._formulas.set_formulas([notation.hypothesis(spec, features), notation.cost_formula(spec)])
+        if _NAMED_START in visible:
+            self.named_start.show_spec(spec, plan)
+        self._formulas.set_formulas(_model_formulas(spec, features, visible))
         self._rule.set_formulas(
-            notation.rule(spec) + notation.schedule(plan.schedule if plan else "constant")
+            _rule_formulas(spec, plan) + notation.schedule(plan.schedule if plan else "constant")
         )
+
+    @on_change
+    def _name_folds(self, of_function: bool, of_hypothesis: bool, unfolded: frozenset[str]) -> None:
+        held = {name: _(contents) for name, (_title, contents) in _GROUPS.items()}
+        if of_function:
+            held["descent"] = _("Schedule, seed")
+        if of_hypothesis:
+            held["model"] = _("Penalty")
+        for fold, link in self._folds.items():
+            link.setText(_("Less") + " ▴" if fold in unfolded else held[fold] + " ▸")
 
     @on_change
     def _lay_out(self, visible: set[str], in_lesson: bool, folding: bool, unfolded: frozenset[str]) -> None:
@@ -124,16 +182,16 @@ class Sidebar(QScrollArea):
         for name, control in self.controls.items():
             show_if(control, name in visible)
         self._rule_fold.setText(_("Its rule") + (" ▴" if _RULE in unfolded else " ▸"))
-        for fold, link in self._folds.items():
-            link.setText(_("Less") + " ▴" if fold in unfolded else _(_GROUPS[fold][1]) + " ▸")
-            show_if(self._fold_rows[fold], folding)
+        for fold_row in self._fold_rows.values():
+            show_if(fold_row, folding)
         for widget, wanted in (
             (self.lesson, in_lesson),
             (self.columns, "data" in visible),
+            (self.named_start, _NAMED_START in visible),
             (self._formulas, "formulas" in visible),
             (self._rule, _RULE in visible),
             (self._runs, "runs" in visible),
             (self._groups["model"], visible & {"formulas", *_members("model")}),
-            (self._groups["descent"], visible & {*_members("descent")}),
+            (self._groups["descent"], visible & {_NAMED_START, *_members("descent")}),
         ):
             show_if(widget, wanted)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 
 from PySide6.QtCore import QPointF, QSize
 from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent, QResizeEvent
@@ -79,20 +80,27 @@ def _node(node: Node, size: int) -> _Box:
 
 @lru_cache(maxsize=256)
 def _laid_out(source: str, size: int, width: int) -> _Box:
-    """Lines break before an equals sign if they can, else before a plus or a minus."""
+    """Lines break before an equals sign if they can, else before a plus or a minus, best outside brackets."""
     sides: list[list[_Box]] = [[]]
+    bracketed: set[int] = set()  # ids of the terms that go on inside a bracket
     depth = 0
     for node in parse(source):
         if node.kind == "operator" and node.text in RELATIONS and (len(sides) > 1 or len(sides[0]) > 1):
             sides.append([])
         if (node.kind == "operator" and depth <= 1) or not sides[-1]:
             sides[-1].append(_Box())
+            if depth > 0:
+                bracketed.add(id(sides[-1][-1]))
         depth += node.text.count("(") - node.text.count(")")
         sides[-1][-1].put(_node(node, size), sides[-1][-1].width)
     lines = [_Box()]
     for side in sides:
         for place, term in enumerate(side):
-            needed = term.width if place else sum(each.width for each in side)
+            rest = takewhile(lambda each: id(each) in bracketed, side[place + 1 :])
+            whole = term.width + sum(each.width for each in rest)
+            needed = whole if id(term) not in bracketed and whole <= width - 2 * _INDENT else term.width
+            if not place:
+                needed = sum(each.width for each in side)
             if lines[-1].width + needed > width and lines[-1].width > _INDENT:
                 lines.append(_Box(_INDENT * (2 if place else 1)))
             lines[-1].put(term, lines[-1].width)

@@ -1,0 +1,1 @@
+"""What can be said only of a typed formula."""

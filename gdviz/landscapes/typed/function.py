@@ -1,0 +1,211 @@
+"""A function of a few variables, with no data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from gdviz.core.arrays import EPS, Floats
+from gdviz.core.optimizers import Optimizer
+from gdviz.core.spec import RunSpec
+from gdviz.core.trace import Trace
+from gdviz.core.typed import Typed, check_count, read_formula
+from gdviz.formulas.backward import value_and_slopes
+from gdviz.formulas.calculus import degree, is_never_negative
+from gdviz.formulas.evaluation import Backend, evaluator
+from gdviz.formulas.functions import Array
+from gdviz.formulas.tree import Call, Formula, walk
+from gdviz.landscapes.base import CONVERGED, Batch, Landscape, Optimum, Precision
+from gdviz.landscapes.curvature import Curvature, StableLimit, stability
+from gdviz.landscapes.typed.base import TypedLandscape, distinct
+from gdviz.landscapes.typed.search import Settled, is_bottom, settle
+
+_CORNERS = ("abs", "relu", "min", "max")
+_RADII = np.array([1, 4, 12])  # within which the search starts
+
+
+@dataclass(frozen=True)
+class FunctionCost:
+    formula: Formula
+    names: tuple[str, ...]
+
+    def __call__(
+        self, backend: Backend, arrays: Sequence[Array], parameters: Array, batch: Batch | None
+    ) -> Array:
+        return evaluator(self.formula)(
+            dict(zip(self.names, backend.unstack(parameters), strict=True)), backend
+        )
+
+
+class FunctionLandscape(TypedLandscape):
+    tie = 1e-14
+
+    def __init__(self, typed: Typed) -> None:
+        check_count(len(typed.names))
+        self.typed = typed
+        self.names = typed.names
+        self.cost_function = FunctionCost(typed.computable, tuple(typed.names))
+        self._evaluator = evaluator(typed.computable)
+        self._bowl = self._exact_bowl()
+        self.convex = self._bowl is not None
+
+    @property
+    def work(self) -> int:
+        return 4 * len(self._evaluator.steps)
+
+    def changed(self, spec: RunSpec, without: Sequence[str] = (), most_rows: int | None = None) -> Landscape:
+        return function_landscape(spec.function) if spec.function else self
+
+    def default_start(self, spec: RunSpec) -> Floats:
+        return np.ones(self.size) if self.typed.preset is None else np.array(self.typed.preset.start, float)
+
+    @cached_property
+    def negligible_cost(self) -> float:
+        if not len(self.minima):
+            return 0.0
+        rounding = min(1e-11 * self.relief_at(self.minima[0]), 1e-13)
+        return rounding if abs(self.cost(self.minima[0])) < rounding else 0.0
+
+    def shown(self, parameters: Floats) -> Floats:
+        return np.where(np.abs(parameters) < 1e-14, 0.0, parameters)
+
+    @np.errstate(all="ignore")
+    def gradient(self, parameters: Floats) -> Floats:
+        """At one point, or at each along the last axis."""
+        values = dict(zip(self.names, np.moveaxis(parameters, -1, 0), strict=True))
+        value, slopes = value_and_slopes(self._evaluator, values, self.names)
+        return np.stack([slope + np.zeros(np.shape(value)) for slope in slopes], -1)
+
+    @np.errstate(all="ignore")
+    def derivatives(self, points: Floats, share: float = 1e-5) -> tuple[Floats, Floats]:
+        nudges = share * (np.abs(points) + 1e-2)[:, None] * np.eye(self.size)
+        around = self.gradient(points[:, None] + np.concatenate([0 * nudges[:, :1], nudges, -nudges], 1))
+        change = around[:, 1 : self.size + 1] - around[:, self.size + 1 :]
+        hessians = change / (2 * nudges.sum(-1, keepdims=True))
+        return around[:, 0], (hessians + hessians.swapaxes(1, 2)) / 2
+
+    def hessian(self, parameters: Floats) -> Floats:
+        return np.asarray(self.derivatives(parameters[None])[1][0])
+
+    def _exact_bowl(self) -> Curvature | None:
+        if degree(self.typed.computable) != 2:
+            return None
+        values, axes = np.linalg.eigh(self.derivatives(np.zeros((1, self.size)), share=100)[1][0])
+        if not values[0] > 1e-12 * values[-1] > 0:
+            return None
+        return Curvature(values[::-1], axes.T[::-1], exact=True, flattest_at_optimum=float(values[0]))
+
+    @property
+    def curvature(self) -> Curvature | None:
+        return self._bowl
+
+    def stable_limit(
+        self, optimizer: Optimizer, constants: Mapping[str, float], batch_size: int | None
+    ) -> StableLimit | None:
+        if self._bowl is None or not optimizer.stability:
+            return None
+        return StableLimit(stability(optimizer, constants) / self._bowl.steepest, sharp=True)
+
+    @cached_property
+    def cornered(self) -> bool:
+        return any(
+            isinstance(node, Call) and node.function in _CORNERS for node in walk(self.typed.computable)
+        )
+
+    @cached_property
+    def minima(self) -> Floats:
+        return self._search(np.zeros(self.size))
+
+    def _search(self, centre: Floats) -> Floats:
+        """From random starts at each radius, and from the lowest of many more."""
+        count = 1 if self._bowl else max(4, min(16, 15_000 // (self.work * self.size**2)))
+        inside = np.random.default_rng(0).uniform(-1, 1, (len(_RADII), 100 * count, self.size))
+        inside[:, ::4] = np.abs(inside[:, ::4])  # for the sake of log and sqrt
+        starts = [centre, centre + 1]
+        for points in centre + inside * _RADII[:, None, None]:
+            lowest = np.argsort(self.cost(points))[:count]
+            starts += [*points[:count], *points[lowest]]
+        found = self.settled(np.array(starts))
+        candidates = distinct(found.points[found.at_rest], found.costs[found.at_rest], most=60)
+        kept = [
+            self._tidied(point) for point in candidates if is_bottom(self.cost, point, self.reach_at(point))
+        ]
+        return np.reshape(kept, (-1, self.size))
+
+    def settled(self, starts: Floats) -> Settled:
+        """At a bottom as flat as that of x^4, Newton's steps only ever creep."""
+        found = super().settled(starts)
+        is_creeping = (found.last_move < 1e-5) & ~found.far_out & ~found.falls_for_ever
+        return replace(found, at_rest=found.at_rest | is_creeping)
+
+    def _tidied(self, bottom: Floats) -> Floats:
+        """With 0 for what only rounding keeps from 0."""
+        height = self.cost(bottom)
+        for most in (1e-2, 1e-6, 1e-12):
+            tidy = np.where(np.abs(bottom) < most, 0.0, bottom)
+            if -np.inf < self.cost(tidy) <= height + 4 * EPS * abs(height) + 1e-28 * self.relief_at(bottom):
+                return tidy
+        return bottom
+
+    def valley_floor(self, parameters: Floats) -> Floats | None:
+        floor = super().valley_floor(parameters)
+        return None if floor is None else self._tidied(floor)
+
+    def lower_than(self, height: float) -> Floats | None:
+        """Such a place, among some near and far in many directions."""
+        directions = np.random.default_rng(0).standard_normal((64, self.size))
+        points = np.vstack([*(directions * radius for radius in (3, 30, 300)), self.minima])
+        lower = points[self.cost(points) < height]
+        return lower[0] if len(lower) else None
+
+    def lowest_around(self, floor: Floats) -> Floats:
+        found = self._search(floor)
+        is_deeper = len(found) and not self.as_low_as(self.cost(floor), float(self.cost(found[0])))
+        return np.asarray(found[0]) if is_deeper else floor
+
+    def misses(self, parameters: Floats, bottom: Floats, precision: Precision = CONVERGED) -> Floats:
+        """Far from zero, a share of the distance to zero could span whole valleys."""
+        sizes = np.minimum(np.abs(bottom), np.maximum(10, 1e-6 * np.abs(bottom)))
+        allowed = np.where(sizes < 1e-9, precision.of_unit, precision.share * sizes)
+        return np.asarray(np.abs(parameters - bottom) / allowed)
+
+    def downhill_from(self, point: Floats) -> Settled:
+        return settle(self.cost, self.derivatives, point[None], over_hills=False)
+
+    def falls_for_ever(self, trace: Trace) -> bool:
+        if is_never_negative(self.typed.computable):
+            return False
+        is_falling = trace.steps > 0 and trace.cost[-1] < min(trace.cost[-2], trace.cost[0])
+        return bool(is_falling and self.downhill_from(trace.parameters[-1]).falls_for_ever[0])
+
+    @cached_property
+    def optimum(self) -> Optimum | None:
+        found = super().optimum
+        return Optimum(found.parameters, "newton", found.idle) if found and self._bowl else found
+
+    def _floor_for(self, start: Floats) -> Floats | None:
+        return self.minima[np.argmin(self.shift(self.minima - start))] if len(self.minima) else None
+
+    def way_to_go(self, start: Floats) -> float:
+        floor = self._floor_for(start)
+        return 1.0 if floor is None else max(float(np.abs(floor - start).max()), 1e-3)
+
+    def plain_rate(self, start: Floats, batch_size: int | None, row_weight: float | None) -> float:
+        """Stable all the way to the nearest bottom; slow enough to watch, unless the valley is narrow."""
+        floor = self._floor_for(start)
+        path = start[None] if floor is None else np.linspace(start, floor, 9)
+        gradients, hessians = self.derivatives(path)
+        curvatures = np.abs(np.linalg.eigvalsh(np.nan_to_num(hessians, posinf=0, neginf=0)))
+        is_narrow = floor is not None and curvatures[-1].max() > 100 * curvatures[-1].min()
+        steepest = 0.0 if self.cornered else float(curvatures.max())
+        slope = float(np.abs(gradients[0]).max())
+        by_curvature = (1.0 if is_narrow else 0.2) / steepest if steepest > 1e-12 else np.inf
+        by_slope = 0.2 * self.way_to_go(start) / slope if slope > 1e-12 else np.inf
+        rate = min(by_curvature, by_slope)
+        return rate if np.isfinite(rate) else 0.1
+
+
+@lru_cache(maxsize=16)  # each holds a formula and a few points
+def function_landscape(text: str) -> FunctionLandscape:
+    return FunctionLandscape(read_formula(text))

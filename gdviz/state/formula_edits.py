@@ -1,0 +1,102 @@
+"""Edits of a typed function or hypothesis, and what becomes of the start and the rate."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from gdviz.core.errors import InputError
+from gdviz.core.experiment import Experiment, of_function
+from gdviz.core.frame import plain_names
+from gdviz.core.i18n import _
+from gdviz.core.models import MODELS
+from gdviz.core.spec import OPTIONS
+from gdviz.core.typed import FormulaError, read_formula
+from gdviz.landscapes import landscape_for
+from gdviz.landscapes.base import Landscape
+from gdviz.state import edits
+from gdviz.state.app_state import AppState
+
+# For every parameter, where the formula is undefined or flat at the usual start.
+_SPARE_STARTS = (3.0, 0.5, 2.0, 0.1, -1.0, 5.0, -3.0, 10.0, 100.0, -10.0)
+
+
+def _landscape(experiment: Experiment) -> Landscape:
+    return landscape_for(None if experiment.spec.function else experiment.data, experiment.spec)
+
+
+def named_start(experiment: Experiment) -> dict[str, float]:
+    """Of a typed formula, even where the start is refused. Empty if its parameters are not known."""
+    spec = experiment.spec
+    with suppress(InputError):
+        if spec.function or spec.hypothesis:
+            landscape = _landscape(experiment)
+            if isinstance(spec.start, tuple) and len(spec.start) == landscape.size:
+                return dict(zip(landscape.names, spec.start, strict=True))
+            start = landscape.start(spec) if spec.start == "random" else landscape.default_start(spec)
+            return dict(zip(landscape.names, landscape.to_data(start).tolist(), strict=True))
+    return {}
+
+
+def _at_a_usable_start(experiment: Experiment) -> Experiment:
+    size = _landscape(experiment).size
+    chosen = experiment.spec.start
+    for start in (chosen, None, *((value,) * size for value in _SPARE_STARTS)):
+        moved = experiment.with_options(start=start)
+        with suppress(InputError), np.errstate(all="ignore"):
+            landscape = _landscape(moved)
+            # Where it is flat there would be nothing to watch, unless the user has chosen that start.
+            if landscape.sketch().gradient(landscape.start(moved.spec)).any() or (start and start == chosen):
+                return moved
+    return experiment
+
+
+def with_formula(experiment: Experiment, option: str, text: str) -> Experiment:
+    """Each name keeps its start. A preset brings its own, and like other names it needs a new rate."""
+    preset = read_formula(text).preset
+    if OPTIONS[option].read(text) is None or (preset and option == "hypothesis"):
+        raise FormulaError(_("Type a formula, such as x^2 + 3*y^2."), 0)
+    old = getattr(experiment.spec, option)
+    if old and not preset and read_formula(old).text == text.strip():
+        return experiment
+    before = named_start(experiment)
+    changed = experiment.with_options(**{option: text})
+    if option == "hypothesis" and not experiment.data.rows:
+        return changed
+    _landscape(changed)  # refuses a hypothesis that does not go with the data
+    usual = named_start(changed.with_options(start=None))
+    if preset or usual.keys() != before.keys():
+        changed = changed.with_options(learning_rate=None)
+    if experiment.spec.start != "random":
+        kept = usual if preset else {name: before.get(name, value) for name, value in usual.items()}
+        changed = changed.with_options(start=None if kept == usual else tuple(kept.values()))
+    changed = _at_a_usable_start(changed)
+    if option == "hypothesis":
+        return changed
+    # Runs that set out together still do.
+    pinned = tuple(
+        new.changed(start=changed.spec.start) if former.start == experiment.spec.start else new
+        for former, new in zip(experiment.pinned, changed.pinned, strict=True)
+    )
+    name = of_function(text).name if changed.name.startswith("function:") else changed.name
+    return replace(changed, pinned=pinned, name=name)
+
+
+def set_formula(state: AppState, option: str, text: str, *, amending: bool = False) -> AppState:
+    """With `amending` it takes the last edit's place, so that half-typed formulas leave no trace."""
+    if amending:
+        state = replace(edits.undo(state), redo=())
+    edited = edits.edit_experiment(state, lambda experiment: with_formula(experiment, option, text))
+    return state if edited is state else replace(edited, zooms={})
+
+
+def with_own_hypothesis(experiment: Experiment) -> Experiment:
+    """The plain model written out, to go on from."""
+    if experiment.spec.hypothesis:
+        return experiment
+    names = plain_names(len(experiment.data.features))[:8]
+    line = " + ".join([*(f"a{name[1:]}*{name}" for name in names), "b"])
+    if MODELS[experiment.spec.model].classifies:
+        return experiment.with_options(hypothesis=f"sigmoid({line})", start=None, learning_rate=None)
+    shape = MODELS[experiment.spec.model].hypothesis.replace("z", line)
+    return experiment.with_options(hypothesis=shape, model="linear", start=None, learning_rate=None)

@@ -1,0 +1,59 @@
+"""The Cost map with its lenses."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from gdviz.core.display import LENSES
+from gdviz.core.i18n import _
+from gdviz.state.scene import Scene
+from gdviz.views.cost_map import MapView
+from gdviz.views.lens_batches import Fan
+from gdviz.views.lens_curvature import curvature
+from gdviz.views.lens_field import field
+from gdviz.views.lens_step import inside_of_step
+from gdviz.views.marks import Caption, Label, Mark
+from gdviz.views.plane import current_slice
+from gdviz.views.view import Marks, Pick, Switch
+from gdviz.views.viewport import Viewport
+
+
+def _layer(mark: Mark) -> int:
+    """Text comes last, to keep off the rest. Captions say what a lens shows, so they choose a place first."""
+    return {Caption: 1, Label: 2}.get(type(mark), 0)
+
+
+class LensedMapView(MapView):
+    def __init__(self) -> None:
+        super().__init__()
+        self._fan = lru_cache(maxsize=1)(Fan)
+
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        on = [name for name in LENSES if getattr(scene.display, name)]
+        choices = [(_(label), {name: name not in on}) for name, label in LENSES.items()]
+        return [*super().options(scene), Pick(_("lenses"), choices, [_(LENSES[name]) for name in on])]
+
+    def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
+        yield from super().backdrop(scene, viewport)
+        if scene.display.downhill_field:
+            yield from field(scene.run.landscape, current_slice(scene, self.plane(scene)), viewport)
+
+    def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
+        marks = super().foreground(scene, viewport)
+        lenses = list(self._lenses(scene, viewport))
+        if not lenses:
+            return marks
+        if any(mark.name in ("all rows", "gradient") for mark in lenses):  # each is a way downhill already
+            marks = (mark for mark in marks if mark.name != "downhill")
+        return sorted([*lenses, *marks], key=_layer)
+
+    def _lenses(self, scene: Scene, viewport: Viewport) -> Marks:
+        display = scene.display
+        plane = self.plane(scene)
+        if display.curvature:
+            yield from curvature(scene, plane, viewport)
+        if display.batch_fan:
+            yield from self._fan(scene.run.plan).marks(scene, plane, viewport)
+        if display.step_parts:
+            yield from inside_of_step(scene, plane, viewport)
+        if display.downhill_field:
+            yield Caption("field", _("small arrows: downhill"), "muted")

@@ -1,0 +1,42 @@
+"""What the views call the height and its lowest point. They claim no more than is known."""
+
+from functools import lru_cache
+
+from gdviz.core.i18n import _
+from gdviz.landscapes.typed.function import FunctionLandscape
+from gdviz.landscapes.typed.search import rises_around
+from gdviz.runs.run import Run
+
+
+def height_name(run: Run) -> str:
+    return "f" if run.plan.spec.function else _("cost")
+
+
+def final_height_name(run: Run) -> str:
+    return _("final f") if run.plan.spec.function else _("final cost")
+
+
+def best_fit_name(run: Run) -> str:
+    return _("best fit found") if run.landscape.is_searched else _("best fit")
+
+
+@lru_cache(maxsize=16)
+def _falls_elsewhere(landscape: FunctionLandscape) -> bool:
+    return any(
+        rises_around(landscape.cost, bottom, times * landscape.reach_at(bottom)).min()
+        < -1e-6 * (1 + abs(landscape.cost(bottom)))
+        for bottom in landscape.minima[:1]
+        for times in (1, 3, 30, 300)
+    )
+
+
+def best_name(run: Run, certain: str) -> str:
+    """`certain` is for an optimum that was worked out, and not only searched for."""
+    landscape = run.landscape
+    if not landscape.is_searched:
+        return certain
+    if landscape.convex:
+        return _("minimum")
+    if isinstance(landscape, FunctionLandscape) and _falls_elsewhere(landscape):
+        return _("local minimum")
+    return _("lowest found")
