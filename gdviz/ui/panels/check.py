@@ -37,7 +37,7 @@ def _start_check(workspace: Workspace) -> None:
                 views=tuple(dict.fromkeys((first, "weights", *session.state.display.views)))[:4]
             )
             session.go_to(None)
-        else:
+        elif session.experiment.frame is experiment.frame:
             _start_check(workspace)  # the settings changed meanwhile
 
     workspace.session.jobs["check"].start(_("Checking"), work)
