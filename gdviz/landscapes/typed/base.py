@@ -86,8 +86,10 @@ class TypedLandscape(Landscape):
         if not here <= lowest + 1e-3 * abs(lowest) + 1e-6 or self.misses(parameters, nearest).max() <= 1:
             return np.asarray(nearest)
         is_far = (np.abs(parameters - nearest) > 0.05 * self.reach_at(nearest)).any()
-        if is_far and not self.rows and self.as_low_as(here, lowest) and self.as_low_as(lowest, here):
-            return parameters  # on a level floor, as that of x^2*y^2, each place is as good as any
+        if is_far and not self.rows and self.as_low_as(here, lowest):
+            around = here + rises_around(self.cost, parameters, 0.01 * self.reach_at(parameters))
+            if self.as_low_as(lowest, float(min(here, around.min()))):
+                return parameters  # on a level floor, as that of x^2*y^2, each place is as good as any
         # A run may have found an equal bottom that the search missed, or a deeper one.
         floor = self.valley_floor(parameters)
         if floor is not None and self.as_low_as(self.cost(floor), lowest):
