@@ -48,7 +48,8 @@ def _variables(text: str | None) -> object:
 
 _FUNCTION = Values(_read_function, N_("a formula"))
 _HYPOTHESIS = Values(_read_formula, N_("a formula"))
-_OF_TERMS = ("bias", "degree")
+_OF_TERMS = ("bias", "degree", "cross_terms")
+_SHAPES = ("degree", "cross_terms")  # they change which parameters there are
 _OF_DATA = (
     *_OF_TERMS,
     "hypothesis",
@@ -164,6 +165,14 @@ class RunSpec:
         N_("Degree"),
         N_("Adds each feature's powers up to this one, so the line can bend."),
         POSITIVE_COUNT,
+        group="model",
+        folded=True,
+    )
+    cross_terms: bool = _option(
+        False,
+        N_("Cross terms"),
+        N_("Also multiplies features together, as in x1·x2, up to the degree. At degree 1, each pair."),
+        SWITCH,
         group="model",
         folded=True,
     )
@@ -335,7 +344,8 @@ class RunSpec:
         if isinstance(self.start, tuple):
             typed = [name for name in ("function", "hypothesis") if name in given]
             renamed = any(_variables(given[name]) != _variables(getattr(self, name)) for name in typed)
-            if renamed or given.get("degree", self.degree) != self.degree:
+            reshaped = any(given.get(name, getattr(self, name)) != getattr(self, name) for name in _SHAPES)
+            if renamed or reshaped:
                 implied["start"] = None
             elif given.get("bias", self.bias) != self.bias:
                 implied["start"] = self.start[:-1] if self.bias else (*self.start, 0.0)
