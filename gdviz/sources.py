@@ -14,6 +14,7 @@ from gdviz.core.look import Look
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
+from gdviz.core.targets import for_text_target
 from gdviz.files.experiment_file import is_experiment, load
 from gdviz.lessons import Lesson
 from gdviz.tables import Table, choose_columns, read_table
@@ -89,6 +90,7 @@ def from_table(
         if note.code == "uncalculated-column" and not _are_filled(table, x, y):
             raise InputError(note.message)  # the default choice would pass over what may be the target
     selection = choose_columns(table.frame, x, y, two_valued_target=MODELS[spec.model].classifies)
+    spec = for_text_target(spec, table.frame.column(selection.target), options)
     return Opened(Experiment(table.frame, selection, spec, name=name), table=table)
 
 

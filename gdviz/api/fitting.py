@@ -1,14 +1,17 @@
 """From arrays or a table, and options, to a finished run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from gdviz.api.inputs import dataset_of, spec_of
 from gdviz.api.result import Run
 from gdviz.core.arrays import Floats
-from gdviz.core.dataset import select
+from gdviz.core.dataset import Dataset, select
+from gdviz.core.frame import Column
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
+from gdviz.core.spec import RunSpec
+from gdviz.core.targets import for_text_target
 from gdviz.runs import ternary
 from gdviz.runs.execute import complete
 from gdviz.runs.predict import predict_rows
@@ -25,7 +28,7 @@ def fit(x: Any, y: Any, **options: Any) -> Run:
     value are left out.
     """
     spec = spec_of(options)
-    return Run(complete(dataset_of(x, y), spec))
+    return _fitted(dataset_of(x, y), spec, options)
 
 
 def minimize(function: str, **options: Any) -> Run:
@@ -44,7 +47,11 @@ def fit_table(
     else:
         frame = (table if isinstance(table, Table) else read_table(table)).frame
     selection = choose_columns(frame, features, y, two_valued_target=MODELS[spec.model].classifies)
-    return Run(complete(select(frame, selection), spec))
+    return _fitted(select(frame, selection), spec, options)
+
+
+def _fitted(data: Dataset, spec: RunSpec, asked: Collection[str]) -> Run:
+    return Run(complete(data, for_text_target(spec, Column(data.target, data.y), asked)))
 
 
 def predict_table(run: Run, table: TableLike) -> Floats:
@@ -60,7 +67,7 @@ def ternary_search(run: Run) -> ternary.Search:
 
 
 def generate(
-    kind: str = "line", *, size: int = 40, noise: float = 1.0, seed: int = 0
+    kind: str = "line", *, size: int | None = None, noise: float = 1.0, seed: int = 0
 ) -> tuple[Floats, Floats]:
     """Seeded sample data, as x of shape (size, d) and y of shape (size,)."""
     data = Sample(kind, size, noise, seed).experiment().data

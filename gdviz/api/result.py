@@ -1,14 +1,12 @@
 """The public face of a run: only its documented names, in the data's units."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from gdviz.api.history import History
 from gdviz.api.inputs import predictions_for
 from gdviz.api.showing import Showing, results_of
-from gdviz.core.arrays import Floats, read_only
+from gdviz.core.arrays import Floats
 from gdviz.core.i18n import language
 from gdviz.explain.findings import Fix
 from gdviz.explain.scripts import script_text
@@ -19,16 +17,6 @@ from gdviz.runs import run
 from gdviz.runs.copying import put_together, taken_apart
 from gdviz.state.captions import Caption, verdict_tone
 from gdviz.state.scene import Results
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """Line k is the state after k updates."""
-
-    parameters: Floats
-    weights: Floats
-    bias: Floats
-    cost: Floats
 
 
 class Run(Showing):
@@ -42,6 +30,11 @@ class Run(Showing):
             named = zip(self.names, self.parameters.tolist(), strict=True)
             values = ", ".join(f"{name}={value}" for name, value in named)
             return f"<Run {self.status} at step {self.steps}: {values}, cost={self.cost}>"
+        if self._run.plan.spec.is_layered:
+            sizes = "-".join(
+                map(str, [len(self.layers[0][0]), *(len(bias) for _weights, bias in self.layers)])
+            )
+            return f"<Run {self.status} at step {self.steps}: layers={sizes}, cost={self.cost}>"
         return f"<Run {self.status} at step {self.steps}: weights={self.weights.tolist()}, bias={self.bias}>"
 
     def __reduce__(self) -> tuple:
@@ -66,8 +59,22 @@ class Run(Showing):
         return point_at(self._run.landscape, self.parameters, self.cost).weights
 
     @property
-    def bias(self) -> float:
+    def bias(self) -> Any:
         return point_at(self._run.landscape, self.parameters, self.cost).bias
+
+    @property
+    def layers(self) -> list[tuple[Floats, Floats]]:
+        return self._run.landscape.layer_pairs(self.parameters)
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """A classifier's labels, in the order of its outputs: text as text, and numbers as numbers."""
+        predictor = self._run.landscape.predictor
+        if predictor is None or predictor.examples.classes is None:
+            return None
+        if predictor.examples.data.target.kind != "number":
+            return predictor.examples.class_names
+        return [int(value) if value.is_integer() else value for value in predictor.examples.classes]
 
     @property
     def cost(self) -> float:
@@ -104,11 +111,7 @@ class Run(Showing):
     @property
     def history(self) -> History:
         if self._history is None:
-            landscape = self._run.landscape
-            parameters = read_only(landscape.to_data(self._run.trace.parameters))
-            bias = parameters[:, -1] if landscape.has_bias else read_only(np.zeros(len(parameters)))
-            weights = parameters[:, : landscape.size - landscape.has_bias]
-            self._history = History(parameters, weights, bias, self._run.trace.cost)
+            self._history = History(self._run)
         return self._history
 
     @property
@@ -152,9 +155,9 @@ class Run(Showing):
         return script_text(self._run.plan, self.steps, style, None if path is None else Path(path))
 
     def predict(self, x: Any) -> Floats:
-        """H for each row of `x`; a probability under the logistic model. NaN where a value is missing.
+        """H for each row of `x`; a probability under the logistic model, and one for each class under softmax.
 
-        Columns that have names are found by name.
+        NaN where a value is missing. Columns that have names are found by name.
         """
         return predictions_for(self._run, x)
 

@@ -1,7 +1,6 @@
 """gdviz fit: run, and print the steps, the model and the verdict."""
 
 import json
-import math
 import os
 import shlex
 import sys
@@ -9,6 +8,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.reading import reading_options
@@ -76,14 +77,11 @@ def run(args: Namespace) -> int:
         with terminal_progress(_("Writing")) as progress:
             write_history(Path(args.history), result, progress)
     if predictions and args.predictions:
-        columns = (predictions.inputs, predictions.values, predictions.classes)
-        write_predictions(Path(args.predictions), *columns, result.data.target.name)
+        write_predictions(Path(args.predictions), predictions, result.data.target.name)
     if args.json:
         extras: dict[str, object] = {"notes": _notes(opened)}
         if predictions:
-            extras["predictions"] = [
-                value if math.isfinite(value) else None for value in predictions.values.tolist()
-            ]
+            extras["predictions"] = np.where(np.isnan(predictions.values), None, predictions.values).tolist()
             extras["predicted_classes"] = predictions.classes
         if search:
             extras["ternary"] = {

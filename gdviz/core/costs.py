@@ -70,4 +70,12 @@ COSTS = {
         from_logit="softplus(z) - y * z",
         keras="keras.losses.BinaryCrossentropy(from_logits=True)",
     ),
+    # Here H is the probability that the model gives to the row's own class.
+    "cross-entropy": Cost(
+        N_("Cross-entropy"),
+        "-log(H)",
+        ("softmax",),
+        curvature=0.5,
+        keras="keras.losses.SparseCategoricalCrossentropy(from_logits=True)",
+    ),
 }

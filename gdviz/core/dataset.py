@@ -113,9 +113,6 @@ def select(frame: DataFrame, selection: Selection) -> Dataset:
     dropped = np.flatnonzero(~complete)
     values = np.compress(complete, values, axis=1) if len(dropped) else values
     *inputs, target = (_usable(Column(c.field, line)) for c, line in zip(columns, values, strict=True))
-    if len(target.field.levels) > 2:
-        message = _("{name} holds text with more than two values, so it cannot be the target.")
-        raise InputError(message.format(name=target.name))
     fields = tuple(column.field for column in inputs)
     limits.FEATURES.check(sum(max(1, len(field.levels) - 1) for field in fields))
     has_text = any(field.kind == "text" for field in fields)
@@ -144,7 +141,9 @@ def _usable(column: Column) -> Column:
         return column
     present, codes = np.unique(values.astype(np.int64), return_inverse=True)
     if len(present) > limits.CATEGORIES:
-        message = _("{name} holds text with {count} different values; a feature may have at most {most}.")
+        message = _(
+            "{name} holds text with {count} different values; a feature or a target may have at most {most}."
+        )
         raise InputError(message.format(name=field.name, count=f"{len(present):,}", most=limits.CATEGORIES))
     if len(present) < 2:
         if len(field.levels) == 2:

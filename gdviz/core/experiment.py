@@ -11,6 +11,7 @@ from gdviz.core.caching import shared
 from gdviz.core.dataset import Dataset, Selection, select
 from gdviz.core.frame import DataFrame
 from gdviz.core.spec import RunSpec
+from gdviz.core.targets import for_new_target
 from gdviz.core.typed import read_formula
 
 # Not kept on the experiment, so that the undo list holds no copies of the data.
@@ -60,12 +61,15 @@ class Experiment:
         return self.with_frame(self.frame.with_cells(row, cells))
 
     def with_selection(self, selection: Selection) -> "Experiment":
-        """Other columns. A typed start belongs to the old features, so it goes."""
+        """Other columns. A new target picks the model. A typed start belongs to the old features, so it goes."""
         chosen = replace(self, selection=selection)
+        if selection.target != self.selection.target:
+            target = self.frame.column(selection.target)
+            chosen = chosen.with_runs([for_new_target(spec, target) for spec in self.specs])
         if selection.features == self.selection.features:
             return chosen
         return chosen.with_runs(
-            [s.changed(start=None) if isinstance(s.start, tuple) else s for s in self.specs]
+            [s.changed(start=None) if isinstance(s.start, tuple) else s for s in chosen.specs]
         )
 
 

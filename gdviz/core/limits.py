@@ -30,7 +30,12 @@ RECORDED_VALUES = Limit(
     50_000_000,
     N_("The run is over the limit of {most} recorded values. Ask for fewer steps or features."),
 )
+HIDDEN_LAYERS = Limit(6, N_("The network is over the limit of {most} hidden layers. Use fewer."))
+UNITS = Limit(64, N_("A hidden layer is over the limit of {most} units. Use fewer."))
+PARAMETERS = Limit(
+    10_000, N_("The network is over the limit of {most} parameters. Use fewer units, layers or features.")
+)
 RUNS = Limit(8, N_("At most {most} runs can be compared. Remove a pinned run first."))
 OUT_OF_MEMORY = N_("There is not enough memory. Use fewer rows, columns or steps.")
-CATEGORIES = 30  # a text column with more values than this cannot be a one-hot feature
+CATEGORIES = 30  # a text column with more values than this can be neither a one-hot feature nor a target
 MAGNITUDE = 1e100  # squares and their sums stay finite below this

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from gdviz.core import limits
 from gdviz.core.costs import ABSOLUTE_ERROR, COSTS, SQUARED_ERROR, Cost
 from gdviz.core.i18n import N_
 from gdviz.formulas.calculus import derivative
@@ -17,8 +18,17 @@ class Model:
     label: str
     hypothesis: str  # a formula of z
     refusal: str = N_("This model does not go with this cost. Leave the cost on auto.")
-    classifies: bool = False
+    most_classes: int = 0  # that a classifier tells apart
     period: float | None = None  # in z, of a hypothesis that repeats
+
+    @property
+    def classifies(self) -> bool:
+        return self.most_classes > 0
+
+    @property
+    def per_class(self) -> bool:
+        """It has an output for each class."""
+        return self.most_classes > 2
 
     @property
     def is_identity(self) -> bool:
@@ -33,7 +43,7 @@ MODELS = {
     "linear": Model(
         N_("Linear"),
         "z",
-        N_("Log-loss needs probabilities, and a line gives any number. Use the logistic model with it."),
+        N_("This cost needs probabilities, and a line gives any number. Use logistic or softmax with it."),
     ),
     "logistic": Model(
         N_("Logistic"),
@@ -42,7 +52,16 @@ MODELS = {
             "The logistic model needs log-loss: under any other cost its sigmoid leaves flat places "
             "where descent stalls."
         ),
-        classifies=True,
+        most_classes=2,
+    ),
+    "softmax": Model(
+        N_("Softmax"),
+        "exp(z) / total",  # of exp(z) over all the classes
+        N_(
+            "The softmax model needs cross-entropy: under any other cost it has flat places "
+            "where descent stalls."
+        ),
+        most_classes=limits.CATEGORIES,
     ),
     "wave": Model(
         N_("Wave"),

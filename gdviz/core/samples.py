@@ -54,11 +54,43 @@ def _wave(random: Generator, size: int, noise: float) -> Columns:
     return {"x": x, "y": np.sin(2 * x + 0.3) + random.normal(0, 0.1 * noise, size)}
 
 
+def _in_the_plane(x: Floats, y: Floats, random: Generator, scatter: float) -> Columns:
+    first, second = x + random.normal(0, scatter, x.shape)
+    return {"x1": first, "x2": second, "y": y}
+
+
+def _xor(random: Generator, size: int, noise: float) -> Columns:
+    """Four rows with no noise are the truth table."""
+    corners = np.array([np.arange(size) // 2 % 2, np.arange(size) % 2], float)
+    return _in_the_plane(corners, corners.sum(0) % 2, random, 0.12 * noise)
+
+
+def _circle(random: Generator, size: int, noise: float) -> Columns:
+    y = np.arange(size) % 2.0
+    angle = random.uniform(0, 2 * np.pi, size)
+    radius = np.where(y == 1, np.sqrt(random.uniform(0, 1, size)), 2)
+    return _in_the_plane(radius * np.array([np.cos(angle), np.sin(angle)]), y, random, 0.15 * noise)
+
+
+def _spiral(random: Generator, size: int, noise: float) -> Columns:
+    y = np.arange(size) % 2.0
+    way = np.linspace(0.05, 1, size)
+    angle = np.pi * (3.5 * way + y)
+    return _in_the_plane(5 * way * np.array([np.sin(angle), np.cos(angle)]), y, random, 0.08 * noise)
+
+
+def _blobs(random: Generator, size: int, noise: float) -> Columns:
+    y = np.arange(size) % 3.0
+    angle = 2 * np.pi * y / 3
+    return _in_the_plane(1.5 * np.array([np.sin(angle), np.cos(angle)]), y, random, 0.9 * noise)
+
+
 @dataclass(frozen=True)
 class Kind:
     label: str
     draw: Callable[[Generator, int, float], Columns]
     options: Mapping[str, Any] = field(default_factory=dict)
+    size: int = 40
 
 
 KINDS = {
@@ -68,12 +100,16 @@ KINDS = {
     "correlated": Kind(N_("Correlated features"), _correlated),
     "classes": Kind(N_("Two classes"), _classes, {"model": "logistic"}),
     "wave": Kind(N_("Wave"), _wave, {"model": "wave"}),
+    "blobs": Kind(N_("Three classes"), _blobs, {"model": "softmax"}, 90),
+    "xor": Kind(N_("XOR"), _xor, {"model": "logistic", "hidden": (4,)}),
+    "circle": Kind(N_("Circle in a ring"), _circle, {"model": "logistic", "hidden": (4,)}, 120),
+    "spiral": Kind(N_("Spiral"), _spiral, {"model": "logistic", "hidden": (8, 8)}, 200),
 }
 SAMPLE_OPTIONS = {
     "kind": Option(
         N_("Kind"), N_("The shape of the data."), one_of({name: kind.label for name, kind in KINDS.items()})
     ),
-    "size": Option(N_("Rows"), N_("How many rows to make."), POSITIVE_COUNT),
+    "size": Option(N_("Rows"), N_("How many rows to make."), POSITIVE_COUNT, unset=N_("auto")),
     "noise": Option(
         N_("Noise"),
         N_("How widely the points scatter: 0 for not at all, 1 for the usual amount."),
@@ -86,14 +122,14 @@ SAMPLE_OPTIONS = {
 @dataclass(frozen=True)
 class Sample:
     kind: str = "line"
-    size: int = 40
+    size: int | None = None  # the kind's own
     noise: float = 1.0
     seed: int = 0
 
     def __post_init__(self) -> None:
         for name, option in SAMPLE_OPTIONS.items():
             object.__setattr__(self, name, option.read(getattr(self, name)))
-        limits.ROWS.check(self.size)
+        limits.ROWS.check(self.size or 0)
 
     @classmethod
     def named(cls, text: str) -> "Sample":
@@ -108,7 +144,7 @@ class Sample:
 
     def experiment(self) -> Experiment:
         kind = KINDS[self.kind]
-        columns = kind.draw(np.random.default_rng(self.seed), self.size, self.noise)
+        columns = kind.draw(np.random.default_rng(self.seed), self.size or kind.size, self.noise)
         frame = DataFrame.of({name: values.round(3) for name, values in columns.items()})
         selection = Selection(tuple(frame.names[:-1]), "y")
         return Experiment(frame, selection, RunSpec(**kind.options), name=f"sample:{self.kind}")

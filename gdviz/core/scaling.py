@@ -11,12 +11,14 @@ from gdviz.core.i18n import N_
 SCALINGS = {
     "none": N_("None"),
     "standard": N_("Standardize"),
+    "standard-y": N_("Standardize, y too"),  # for a network that predicts a number; elsewhere as `standard`
     "minmax": N_("Min–max"),
     "whiten": N_("Whiten"),
 }
 COORDINATES = {
     "none": "",
     "standard": N_("standardized"),
+    "standard-y": N_("standardized"),
     "minmax": N_("min–max scaled"),
     "whiten": N_("whitened"),
 }

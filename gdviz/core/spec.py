@@ -9,6 +9,7 @@ from gdviz.core.costs import COSTS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.models import MODELS, costs_for
+from gdviz.core.networks import ACTIVATIONS, INITS, WIDTHS
 from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS, Rule
 from gdviz.core.options import (
     COUNT,
@@ -48,8 +49,10 @@ def _variables(text: str | None) -> object:
 
 _FUNCTION = Values(_read_function, N_("a formula"))
 _HYPOTHESIS = Values(_read_formula, N_("a formula"))
-_OF_TERMS = ("bias", "degree", "cross_terms")
-_SHAPES = ("degree", "cross_terms")  # they change which parameters there are
+_OF_LAYERS = ("hidden", "activation", "init")
+_OF_TERMS = ("bias", "degree", "cross_terms", *_OF_LAYERS)
+_SHAPES = ("degree", "cross_terms", "hidden")  # they change which parameters there are
+_SAME_COST = {"log-loss", "cross-entropy"}  # for two classes and for many; courses use either name
 _OF_DATA = (
     *_OF_TERMS,
     "hypothesis",
@@ -67,7 +70,7 @@ _OF_DATA = (
 
 
 def _read(name: str, value: Any) -> Any:
-    """A formula does not start at zeros by default, so there the word is a start of its own."""
+    """A formula or a network does not start at zeros by default, so there the word is a start of its own."""
     if name == "start" and isinstance(value, str) and value.strip().lower() == "zeros":
         return "zeros"
     return OPTIONS[name].read(value)
@@ -132,10 +135,35 @@ class RunSpec:
     model: str = _option(
         "linear",
         N_("Model"),
-        N_("The hypothesis H(x): a line, a probability of one of two classes, or a wave."),
+        N_("The hypothesis H(x): a line, the probabilities of two classes or of many, or a wave."),
         one_of(_labels(MODELS)),
         group="model",
         folded=True,
+    )
+    hidden: tuple[int, ...] | None = _option(
+        None,
+        N_("Hidden layers"),
+        N_("The number of units in each layer before the output, such as 8, 8. They let the model bend."),
+        WIDTHS,
+        unset=N_("none"),
+        group="model",
+        folded=True,
+    )
+    activation: str = _option(
+        "tanh",
+        N_("Activation"),
+        N_("The function that each hidden unit applies to its weighted sum."),
+        one_of(_labels(ACTIVATIONS)),
+        group="model",
+        matters=lambda spec: spec.hidden,
+    )
+    init: str = _option(
+        "glorot",
+        N_("First weights"),
+        N_("How a network's weights are drawn, unless a start is given. Glorot is Keras's default."),
+        one_of(INITS),
+        group="model",
+        matters=lambda spec: spec.hidden,
     )
     cost: str = _option(
         "",
@@ -280,16 +308,25 @@ class RunSpec:
     def __post_init__(self) -> None:
         for name in OPTIONS:
             object.__setattr__(self, name, _read(name, getattr(self, name)))
-        if self.start == "zeros" and not (self.function or self.hypothesis):
+        if self.start == "zeros" and not (self.function or self.hypothesis or self.hidden):
             object.__setattr__(self, "start", None)
-        if self.cost is None:
+        if self.cost is None or {self.cost, *costs_for(self.model)} == _SAME_COST:
             object.__setattr__(self, "cost", costs_for(self.model)[0])
         if self.cost not in costs_for(self.model):
             raise InputError(_(MODELS[self.model].refusal))
+        if self.is_layered and MODELS[self.model].period:
+            raise InputError(_("Hidden layers go before a linear, logistic or softmax output, not a wave."))
+        if self.hypothesis and MODELS[self.model].per_class:
+            raise InputError(_("A hypothesis gives one number a row, and softmax needs one for each class."))
         if self.steps is not None and self.epochs is not None:
             raise InputError(_("Give a number of steps or of epochs, not both."))
         limits.STEPS.check(self.steps or self.epochs or 0)
         limits.FEATURES.check(self.degree)
+
+    @property
+    def is_layered(self) -> bool:
+        """A network, or softmax: its parameters are matrices."""
+        return bool(self.hidden or MODELS[self.model].per_class) and not (self.function or self.hypothesis)
 
     @property
     def rule(self) -> Rule:
@@ -321,6 +358,15 @@ class RunSpec:
             for name in names
             if name in self._ignored and getattr(self, name) != getattr(RunSpec(), name)
         ]
+        if not (self.hidden or self._ignored):
+            unused += [
+                name
+                for name in _OF_LAYERS
+                if name in names and getattr(self, name) != getattr(RunSpec(), name)
+            ]
+            if unused:
+                message = _("These options need hidden layers, such as --hidden 8,8: {names}.")
+                raise InputError(message.format(names=", ".join(_(OPTIONS[name].label) for name in unused)))
         if self.hypothesis and "model" in names and MODELS[self.model].period:
             unused.append("model")
         if unused:
@@ -345,6 +391,10 @@ class RunSpec:
             typed = [name for name in ("function", "hypothesis") if name in given]
             renamed = any(_variables(given[name]) != _variables(getattr(self, name)) for name in typed)
             reshaped = any(given.get(name, getattr(self, name)) != getattr(self, name) for name in _SHAPES)
+            if self.is_layered or MODELS[given.get("model", self.model)].per_class:
+                reshaped |= any(
+                    given.get(name, getattr(self, name)) != getattr(self, name) for name in ("model", "bias")
+                )
             if renamed or reshaped:
                 implied["start"] = None
             elif given.get("bias", self.bias) != self.bias:

@@ -1,9 +1,12 @@
 """The record of a run."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, cast
 
-from gdviz.core.arrays import Floats
+import numpy as np
+
+from gdviz.core.arrays import Floats, Ints
 
 Ending = Literal["running", "steps", "settled", "diverged"]
 
@@ -29,23 +32,121 @@ class Trace:
     def steps(self) -> int:
         return len(self.values) - 1
 
+    def _columns(self, first: int, count: int) -> Floats:
+        return self.values[:, first : first + count]
+
+    @property
+    def _costs(self) -> Floats:
+        return self.values[:, (2 + self.slots) * self.size :]
+
     @property
     def parameters(self) -> Floats:
-        return self.values[:, : self.size]
+        return self._columns(0, self.size)
 
     @property
     def gradient(self) -> Floats:
-        return self.values[:, self.size : 2 * self.size]
+        return self._columns(self.size, self.size)
 
     @property
     def cost(self) -> Floats:
-        return self.values[:, -1]
+        return self._costs[:, -1]
 
     @property
     def batch_cost(self) -> Floats | None:
-        batched = self.values.shape[1] > record_width(self.size, self.slots, batched=False)
-        return self.values[:, -2] if batched else None
+        return self._costs[:, 0] if self._costs.shape[1] > 1 else None
 
     def state(self, step: int) -> Floats:
         """The optimizer's slots, one a line, before the update that leaves this step."""
-        return self.values[step, 2 * self.size : (2 + self.slots) * self.size].reshape(self.slots, self.size)
+        return self._columns(2 * self.size, self.slots * self.size)[step].reshape(self.slots, self.size)
+
+    def at_hand(self, steps: Ints) -> Ints:
+        """Steps at or just before these, each once, whose lines take no time to read. For drawing a path."""
+        return steps
+
+    def until(self, step: int, ending: Ending) -> "Trace":
+        return replace(self, values=self.values[: step + 1], ending=ending)
+
+
+class Lines:
+    """Stands in for an array with a line a step, and computes only the lines that are read."""
+
+    ndim = 2
+
+    def __init__(self, shape: tuple[int, int], read: Callable[[Ints, Any], Floats]) -> None:
+        self.shape = shape
+        self._read = read
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Floats:
+        lines, columns = index if isinstance(index, tuple) else (index, slice(None))
+        if isinstance(lines, slice):
+            lines = np.arange(*lines.indices(len(self)))
+        steps = np.asarray(lines, np.int64)
+        if ((steps < -len(self)) | (steps >= len(self))).any():
+            raise IndexError(index)
+        found = self._read(steps.ravel() % len(self), np.arange(self.shape[1])[columns])
+        return found if steps.ndim else found[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.asarray(self[:], dtype)
+
+
+# From a line and its step, the next line but for its costs.
+Follow = Callable[[Floats, int], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoints(Trace):
+    """A run too long to hold. It keeps every cost, but only some lines, and computes the others again."""
+
+    kept: Ints  # the step of each line of `values`, rising from 0
+    last: Floats  # the line of the last step
+    costs: Floats
+    follow: Follow
+    # The line that was computed last, by its step. Play goes on from there.
+    _recent: dict[int, Floats] = field(default_factory=dict)
+
+    @property
+    def steps(self) -> int:
+        return len(self.costs) - 1
+
+    @property
+    def _costs(self) -> Floats:
+        return self.costs
+
+    def _columns(self, first: int, count: int) -> Floats:
+        def read(steps: Ints, columns: Ints) -> Floats:
+            found = np.empty((len(steps), *columns.shape))
+            for place in np.argsort(steps):
+                found[place] = self._line(int(steps[place]))[first : first + count][columns]
+            return found
+
+        return cast(Floats, Lines((self.steps + 1, count), read))
+
+    def _line(self, step: int) -> Floats:
+        if step == self.steps:
+            return self.last
+        place = int(np.searchsorted(self.kept, step, "right")) - 1
+        known = int(self.kept[place])
+        line = self.values[place]
+        for other, recent in list(self._recent.items()):
+            if known < other <= step:
+                known = other
+                line = recent
+        for earlier in range(known, step):
+            line = self.follow(line, earlier)
+        if known < step:
+            self._recent.clear()
+            self._recent[step] = line
+        return line
+
+    def at_hand(self, steps: Ints) -> Ints:
+        before = self.kept[np.searchsorted(self.kept, steps, "right") - 1]
+        return np.unique(np.where(steps == self.steps, steps, before))
+
+    def until(self, step: int, ending: Ending) -> "Checkpoints":
+        count = int(np.searchsorted(self.kept, step, "right"))
+        parts = {"values": self.values[:count], "kept": self.kept[:count], "costs": self.costs[: step + 1]}
+        return replace(self, **parts, last=self._line(step), ending=ending)  # type: ignore[arg-type]

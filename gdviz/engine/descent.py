@@ -9,13 +9,14 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.trace import Trace
-from gdviz.engine.graph import Graph, Inputs, Update, batch_rows, compiled, inputs_for, tf
+from gdviz.engine.backend import tf
+from gdviz.engine.graph import Graph, Inputs, Update, batch_rows, compiled, inputs_for
 from gdviz.engine.plan import Plan
 from gdviz.engine.runtime import has_xla
 from gdviz.formulas.functions import Array
 
 _CHUNK_VALUES = 1 << 17  # recorded in one call
-_CHUNK_WORK = 20_000_000  # multiplications in one call, which keeps a run quick to cancel
+_CHUNK_WORK = 40_000_000  # multiplications in one call, which keeps a run quick to cancel
 _FIRST_CHUNK = 1_024
 
 

@@ -9,30 +9,11 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.optimizers import Rule
+from gdviz.engine.backend import TENSORFLOW, tf
 from gdviz.engine.plan import Plan
-from gdviz.engine.runtime import check_not_forked, has_xla, tensorflow
-from gdviz.formulas.evaluation import Backend
-from gdviz.formulas.functions import NUMPY_FUNCTIONS, Array
+from gdviz.engine.runtime import check_not_forked, has_xla
+from gdviz.formulas.functions import Array
 from gdviz.landscapes.base import Batch, CostFunction
-
-tf = tensorflow()
-_FUSED_VALUES = 4_096  # below this, a product and a sum beat a call to the matrix library
-_OTHER_NAMES = {"min": tf.minimum, "max": tf.maximum, "relu": tf.nn.relu}
-
-
-def _dot(matrix: Array, parameters: Array) -> Array:
-    if parameters.shape.rank == 2:
-        if matrix.shape[1] > 4:
-            return matrix @ parameters
-        columns = zip(tf.unstack(matrix, axis=1), tf.unstack(parameters), strict=True)
-        return sum(column[:, None] * line for column, line in columns)
-    if matrix.shape.num_elements() < _FUSED_VALUES:
-        return tf.reduce_sum(matrix * parameters, 1)
-    return tf.linalg.matvec(matrix, parameters)
-
-
-_FUNCTIONS = {name: _OTHER_NAMES.get(name) or getattr(tf.math, name) for name in NUMPY_FUNCTIONS}
-TENSORFLOW = Backend(_FUNCTIONS, tf.reduce_sum, tf.gather, _dot, tf.unstack)
 
 
 class Inputs(NamedTuple):

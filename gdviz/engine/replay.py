@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
-from gdviz.engine.graph import Graph, Inputs, Update, batch_rows, compiled, inputs_for, tf
+from gdviz.engine.backend import tf
+from gdviz.engine.graph import Graph, Inputs, Update, batch_rows, compiled, inputs_for
 from gdviz.engine.plan import Plan
 from gdviz.formulas.functions import Array
 

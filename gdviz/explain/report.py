@@ -4,9 +4,12 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from gdviz.core.arrays import Floats
 from gdviz.explain.summary import point_at
 from gdviz.explain.verdict import Verdict
+from gdviz.landscapes.predictor import Rows
 from gdviz.runs.run import Run
 
 
@@ -18,7 +21,7 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
         found = point_at(landscape, values, cost)
         return {
             "weights": found.weights.tolist(),
-            "bias": found.bias,
+            "bias": np.asarray(found.bias).tolist(),
             "cost": cost,
             "parameters": values.tolist(),
         }
@@ -53,8 +56,9 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
 
 def _about_the_data(run: Run) -> dict[str, Any]:
     data = run.data
+    examples = run.predictor.examples
     return {
-        "features": list(filter(None, run.landscape.labels)) or [feature.name for feature in data.features],
+        "features": list(run.landscape.terms) or [feature.name for feature in data.features],
         "target": data.target.name,
         "rows": data.rows,
         "train_rows": run.landscape.rows,
@@ -64,12 +68,22 @@ def _about_the_data(run: Run) -> dict[str, Any]:
         "model": run.plan.spec.model,
         "classes": run.predictor.examples.class_names,
         "test_rmse": _defined(run.test_rmse),
+        "hidden": list(run.plan.spec.hidden or ()) if run.plan.spec.is_layered else [],
         "accuracy": run.scores["train"].accuracy,
+        "test_accuracy": run.test_accuracy,
+        "confusion": _confusion(run, examples.train),
+        "test_confusion": _confusion(run, examples.test),
         "scores": {
             name: {key: _defined(score) for key, score in asdict(scores).items()}
             for name, scores in run.scores.items()
         },
     }
+
+
+def _confusion(run: Run, rows: Rows | None) -> list[list[int]] | None:
+    if rows is None or run.predictor.examples.classes is None:
+        return None
+    return run.predictor.confusion(rows, run.end).tolist()
 
 
 def _defined(score: Any) -> Any:

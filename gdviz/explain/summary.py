@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import N_, _
@@ -23,13 +24,13 @@ _SCORE_NAMES = {
 @dataclass(frozen=True, eq=False)
 class Point:
     weights: Floats
-    bias: float
+    bias: Any  # a number, or under softmax one for each class
     cost: float
 
 
 def point_at(landscape: Landscape, values: Floats, cost: float) -> Point:
-    count = landscape.size - landscape.has_bias
-    return Point(values[:count].copy(), float(values[count:].sum()), cost)
+    weights, bias = landscape.weights_and_bias(values)
+    return Point(weights.copy(), bias.copy() if bias.ndim else float(bias), cost)
 
 
 def settings_sentence(plan: Plan) -> str:

@@ -13,6 +13,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.errors import Progress
 from gdviz.core.frame import Column, Field
 from gdviz.files.atomic import replacing
+from gdviz.runs.predict import Predictions
 from gdviz.runs.run import Run
 
 _BLOCK = 2_000
@@ -37,7 +38,8 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
     """One line a step, in the data's units."""
     landscape = run.landscape
     trace = run.trace
-    weights = [label for label in landscape.labels if label]
+    weights = [] if run.plan.spec.is_layered else landscape.terms
+    length = max(1, min(_BLOCK, 100_000 // landscape.size))
     header = (
         list(landscape.names)
         if len(weights) < 2
@@ -46,16 +48,17 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
     lacks_bias = bool(weights) and not landscape.has_bias  # its column is there all the same
 
     def rows() -> Iterator[Sequence[object]]:
-        for first in range(0, run.steps + 1, _BLOCK):
+        for first in range(0, run.steps + 1, length):
             if progress is not None:
                 progress(first / (run.steps + 1))
-            block = slice(first, first + _BLOCK)
+            block = slice(first, first + length)
+            parameters = trace.parameters[block]
             columns = [
-                landscape.to_data(trace.parameters[block]),
+                landscape.to_data(parameters),
                 0 * trace.cost[block] if lacks_bias else None,
                 trace.cost[block],
                 None if trace.batch_cost is None else trace.batch_cost[block],
-                landscape.test_cost(trace.parameters[block]),
+                landscape.test_cost(parameters),
             ]
             for step, line in enumerate(
                 np.column_stack([c for c in columns if c is not None]).tolist(), first
@@ -75,10 +78,12 @@ def write_numbers(path: Path, names: Sequence[str], columns: Sequence[Floats]) -
     _write(path, [" ".join(name.split()) for name in names], chain.from_iterable(blocks))
 
 
-def write_predictions(
-    path: Path, inputs: Sequence[Column], values: Floats, classes: Sequence[str] | None, target: str
-) -> None:
-    columns = [*inputs, Column(Field(f"predicted {target}" if classes is None else "probability"), values)]
+def write_predictions(path: Path, predictions: Predictions, target: str) -> None:
+    classes = predictions.classes
+    names = [f"P({name})" for name in predictions.outputs]
+    names = names or [f"predicted {target}" if classes is None else "probability"]
+    outputs = predictions.values.reshape(-1, len(names)).T
+    columns = [*predictions.inputs, *map(Column, map(Field, names), outputs)]
     cells = [
         map(as_text, map(c.field.show, c.values)) if c.field.kind == "text" else map(c.field.show, c.values)
         for c in columns

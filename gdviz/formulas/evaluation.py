@@ -4,10 +4,11 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
-from gdviz.formulas.functions import FUNCTIONS, NUMPY_FUNCTIONS, Array
+from gdviz.formulas.functions import FUNCTIONS, NUMPY_FUNCTIONS, Array, log_sum_exp
 from gdviz.formulas.parsing import applied
 from gdviz.formulas.tree import Call, Formula, Name, Number
 
@@ -29,9 +30,30 @@ class Backend:
     take: Callable[[Array, Array], Array]  # rows, by their numbers
     dot: Callable[[Array, Array], Array]  # a matrix times a vector or a matrix
     unstack: Callable[[Array], Sequence[Array]]  # along the first axis
+    split: Callable[[Array, Sequence[int]], Sequence[Array]]  # along the last axis, into these lengths
+    reshape: Callable[[Array, tuple[int, ...]], Array]
+    # These three act on the last two axes.
+    transpose: Callable[[Array], Array]
+    with_ones: Callable[[Array], Array]  # as one more line
+    log_sum_exp: Callable[[Array], Array]  # of each column
 
 
-NUMPY = Backend(NUMPY_FUNCTIONS, np.sum, lambda rows, numbers: rows[numbers], np.matmul, list)
+def _split(values: Array, lengths: Sequence[int]) -> list[Array]:
+    return [values[..., end - length : end] for end, length in zip(accumulate(lengths), lengths, strict=True)]
+
+
+NUMPY = Backend(
+    NUMPY_FUNCTIONS,
+    sum=np.sum,
+    take=lambda rows, numbers: rows[numbers],
+    dot=np.matmul,
+    unstack=list,
+    split=_split,
+    reshape=np.reshape,
+    transpose=np.matrix_transpose,
+    with_ones=lambda values: np.concatenate([values, np.ones_like(values[..., :1, :])], -2),
+    log_sum_exp=log_sum_exp,
+)
 
 
 class Evaluator:

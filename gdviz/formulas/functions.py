@@ -25,7 +25,19 @@ def softplus(a: Array) -> Array:
 
 
 def sigmoid(a: Array) -> Array:
-    return np.exp(-softplus(-a))
+    small = np.exp(-np.abs(a))
+    return np.where(np.asarray(a) >= 0, 1.0, small) / (1 + small)
+
+
+def log_sum_exp(z: Array) -> Array:
+    """Over the classes, which lie along the last axis but one."""
+    top = z.max(-2)
+    return top + np.log(np.exp(z - top[..., None, :]).sum(-2))
+
+
+def softmax(z: Array) -> Array:
+    powers = np.exp(z - z.max(-2, keepdims=True))
+    return powers / powers.sum(-2, keepdims=True)
 
 
 FUNCTIONS = {

@@ -74,6 +74,7 @@ class Landscape:
     convex = False
     typed: Typed | None = None  # the formula, if a user typed one
     is_searched = False  # its optimum is only the best that a search found, so a run may rest anywhere
+    levels_off = False  # no bottom can be found, so a run is judged by its cost, beside `guessing_cost`
     worst_condition = 5_000.0  # up to which auto leaves a scaling as it is
     pivot: tuple[float, ...] | None = (
         None  # the start that its scalings are taken from, if they depend on one
@@ -131,8 +132,16 @@ class Landscape:
         return _differences(self.cost, parameters, 1e-6)
 
     def hessian(self, parameters: Floats) -> Floats:
-        rows = _differences(lambda points: np.array([self.gradient(p) for p in points]), parameters, 1e-4)
-        return (rows + rows.T) / 2
+        return hessian_by_differences(self.gradient, parameters)
+
+    def batch_gradient(self, parameters: Floats, rows: Ints, weight: float) -> Floats:
+        """On these training rows, with that weight for each. Needed only where the cost levels off."""
+        raise NotImplementedError
+
+    @property
+    def guessing_cost(self) -> float:
+        """Of the best answer that ignores the features. Needed only where the cost levels off."""
+        raise NotImplementedError
 
     def sketch(self, most_rows: int = 1_000) -> Smooth:
         """The landscape itself, or an estimate of it that is quick enough to draw."""
@@ -207,6 +216,21 @@ class Landscape:
     def labels(self) -> Sequence[str]:
         """What each parameter multiplies, where that has a name."""
         return [""] * self.size
+
+    @property
+    def terms(self) -> Sequence[str]:
+        """What goes into the first layer."""
+        return list(filter(None, self.labels))
+
+    def weights_and_bias(self, values: Floats) -> tuple[Floats, Floats]:
+        """Of the output, from parameters along the last axis."""
+        count = self.size - self.has_bias
+        return values[..., :count], values[..., -1] if self.has_bias else np.zeros(values.shape[:-1])
+
+    def layer_pairs(self, values: Floats) -> list[tuple[Floats, Floats]]:
+        """Each layer's W and b, shaped as Keras has them. A formula has no layers."""
+        weights, bias = self.weights_and_bias(values)
+        return [(weights[:, None], bias[None])] if self.terms else []
 
     def axis_label(self, parameter: int) -> str:
         """Its label, where that tells it from the others. Whitening mixes them all."""
@@ -311,6 +335,11 @@ def local_minimum(surface: Smooth, parameters: Floats) -> Floats | None:
             return None
         left = np.linalg.lstsq(hessian, surface.gradient(floor))[0]
     return floor if np.abs(left).max() <= 1e-5 * max(np.abs(floor).max(), 1) else None
+
+
+def hessian_by_differences(gradient: Callable[[Floats], Floats], parameters: Floats) -> Floats:
+    rows = _differences(lambda points: np.array([gradient(point) for point in points]), parameters, 1e-4)
+    return (rows + rows.T) / 2
 
 
 def _differences(function: Callable[[Floats], Floats], at: Floats, share: float) -> Floats:

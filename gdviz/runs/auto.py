@@ -17,6 +17,7 @@ from gdviz.runs.run import Run
 
 _STEPS_A_CONDITION = 150  # seven digits at a tenth of the stable limit, with room to spare
 _WORK = 2e8  # multiplications that a default run should stay within, about a second
+_NETWORK_WORK = 5e9  # the same for a network, whose matrix products are quicker: a few seconds
 _TRIAL_RATES = 10.0 ** np.arange(-12, 13)
 
 
@@ -48,7 +49,8 @@ def make_plan(landscape: Landscape, spec: RunSpec, held: Choices | None = None) 
     plan = Plan(spec, landscape, np.zeros(landscape.size), 1.0, "constant", 0, batch_size)
     asked = spec.steps if spec.epochs is None else spec.epochs * plan.steps_an_epoch
     limits.STEPS.check(asked or 0)
-    limits.RECORDED_VALUES.check((asked or 0) * plan.width)
+    if not landscape.levels_off:  # there, a long run keeps checkpoints
+        limits.RECORDED_VALUES.check((asked or 0) * plan.width)
 
     if held and held.pivot and len(held.pivot) == landscape.size:
         plan = replace(plan, landscape=landscape.changed(spec.changed(start=held.pivot)))
@@ -75,7 +77,7 @@ def auto_rate(plan: Plan) -> float:
 def second_try(run: Run) -> Plan | None:
     """Where an auto schedule fell short: ten times the steps if that is cheap, or an end on all rows."""
     plan = run.plan
-    if plan.spec.learning_rate is None and plan.landscape.is_searched and _was_too_bold(run):
+    if plan.spec.learning_rate is None and _was_too_bold(run):
         return replace(plan, rate=rounded(plan.rate / 5, 1)) if plan.rate > auto_rate(plan) / 100 else None
     auto = plan.open_ended and plan.spec.schedule == "auto" and plan.schedule != "constant"
     if not (
@@ -96,6 +98,8 @@ def second_try(run: Run) -> Plan | None:
 
 def _was_too_bold(run: Run) -> bool:
     """The way was steeper than the start: the run blew up, or bounces where it should have come to rest."""
+    if not run.landscape.is_searched:
+        return run.landscape.levels_off and run.trace.ending == "diverged"
     if run.status == "diverged":
         return not run.landscape.falls_for_ever(run.trace)
     late = run.trace.cost[run.steps // 2 :]
@@ -107,6 +111,8 @@ def _was_too_bold(run: Run) -> bool:
 
 
 def _room(plan: Plan) -> int:
+    if plan.landscape.levels_off:
+        return DEFAULT_STEPS
     return min(DEFAULT_STEPS, limits.RECORDED_VALUES.most // plan.width - 1)
 
 
@@ -116,6 +122,9 @@ def _needs_decay(plan: Plan) -> bool:
 
 def _auto_steps(plan: Plan) -> int:
     landscape = plan.landscape
+    if landscape.levels_off:
+        most = DEFAULT_HORIZON * (2 if plan.schedule == "constant" else 1)
+        return int(np.clip(rounded(_NETWORK_WORK / plan.work_a_step, 1), 1_000, most))
     if (
         plan.schedule != "constant"
         or landscape.bottomless

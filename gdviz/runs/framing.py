@@ -33,6 +33,7 @@ def framed_steps(run: Run) -> Ints:
     steps = np.arange(min(run.steps, 5_000) + 1)
     if run.steps > 5_000:
         steps = np.union1d(steps, spread(run.steps + 1, 2_000))
+    steps = run.trace.at_hand(steps)
     steps = steps[np.isfinite(run.trace.cost[steps])]
     costs = run.trace.cost[steps]
     if run.trace.ending != "diverged" and costs[-1] <= costs[0]:

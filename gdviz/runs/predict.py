@@ -13,6 +13,7 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.frame import Column, DataFrame, Field
 from gdviz.core.i18n import _
 from gdviz.core.text import listing, short
+from gdviz.landscapes.predictor import likeliest
 from gdviz.runs.run import Run
 from gdviz.tables import Note, Table, columns_like, read_like, unknown_levels
 from gdviz.tables.matching import fitted_inputs
@@ -22,21 +23,24 @@ from gdviz.tables.typed import split_typed, typed_values
 @dataclass(frozen=True, eq=False)
 class Predictions:
     inputs: tuple[Column, ...]
-    values: Floats  # NaN where an input is missing; probabilities under the logistic model
-    classes: list[str] | None  # the likelier class of each row
+    values: (
+        Floats  # NaN where an input is missing. A classifier's are probabilities: under softmax, a line a row
+    )
+    classes: list[str] | None  # the likeliest class of each row
+    outputs: tuple[str, ...] = ()  # under softmax, the class of each column of `values`
     notes: tuple[Note, ...] = ()  # on the reading of a table
 
     def headings(self, target: str) -> list[str]:
         probability = [] if self.classes is None else [_("probability")]
         return [
             *(column.name for column in self.inputs),
-            *probability,
+            *([f"P({name})" for name in self.outputs] or probability),
             _("predicted {name}").format(name=target),
         ]
 
     def cells(self, row: int) -> list[str]:
         cells = [column.field.show(column.values[row]) for column in self.inputs]
-        cells.append("" if np.isnan(self.values[row]) else short(self.values[row], 6))
+        cells += ["" if np.isnan(value) else short(value, 6) for value in np.ravel(self.values[row])]
         return cells if self.classes is None else [*cells, self.classes[row]]
 
 
@@ -45,10 +49,12 @@ def _predict(run: Run, columns: Sequence[Floats], step: int) -> Predictions:
     names = run.predictor.examples.class_names
     values = run.predictor.predict(encode(fields, columns), run.trace.parameters[step])
     values[np.isinf(values)] = np.nan
-    labels = None
-    if names is not None:
-        labels = ["" if np.isnan(value) else names[value >= 0.5] for value in values.tolist()]
-    return Predictions(tuple(map(Column, fields, columns)), values, labels)
+    inputs = tuple(map(Column, fields, columns))
+    if names is None:
+        return Predictions(inputs, values, None)
+    is_missing = np.isnan(values if values.ndim == 1 else values[:, 0])
+    labels = np.where(is_missing, "", np.array(names, object)[likeliest(values)]).tolist()
+    return Predictions(inputs, values, labels, tuple(names) if values.ndim == 2 else ())
 
 
 def predict_frame(run: Run, frame: DataFrame, step: int = -1) -> Predictions:

@@ -1,13 +1,79 @@
 """From a plan to its trace."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from gdviz.core.arrays import read_only
-from gdviz.core.trace import Trace
+from gdviz.core.arrays import Floats, read_only
+from gdviz.core.trace import Checkpoints, Ending, Trace
 from gdviz.engine.plan import Plan
 from gdviz.runs.stopping import Stopper
+
+_KEPT_VALUES = 16_000_000  # of a run that keeps checkpoints
+_FIRST_STEPS = 32  # are all kept, because they are watched one by one
+
+
+class _EveryLine:
+    def __init__(self, plan: Plan) -> None:
+        self._shape = (plan.landscape.size, len(plan.spec.rule.state))
+        self._values = np.empty((plan.steps + 1, plan.width))  # pages are only claimed as they are filled
+
+    def add(self, lines: Floats, first: int) -> None:
+        self._values[first : first + len(lines)] = lines
+
+    def trace(self, step: int, ending: Ending) -> Trace:
+        values = self._values[: step + 1]
+        is_cut = ending in ("settled", "diverged")
+        return Trace(read_only(values.copy() if is_cut else values), *self._shape, ending)
+
+
+@dataclass(frozen=True, eq=False)
+class Follower:
+    """Takes a plan's next step in NumPy, so that the window need not wait for TensorFlow to show it."""
+
+    plan: Plan
+    earlier: int = 0  # steps that were taken before the plan's first
+
+    @np.errstate(all="ignore")
+    def __call__(self, line: Floats, step: int) -> Floats:
+        plan = self.plan
+        rule = plan.spec.rule
+        size = plan.landscape.size
+        parameters, gradient, *slots = line[: size * (2 + len(rule.state))].reshape(-1, size)
+        values = {"p": parameters, "g": gradient, "rate": plan.rate_at(step), "t": self.earlier + step + 1.0}
+        after = rule.apply({**values, **plan.spec.constants, **dict(zip(rule.state, slots, strict=True))})
+        rows = plan.batch_at(step + 1)
+        if rows is None:
+            gradient = plan.landscape.gradient(after["p"])
+        else:
+            gradient = plan.landscape.batch_gradient(after["p"], rows, plan.row_weight(len(rows)))
+        return np.concatenate([after["p"], gradient, *(after[name] for name in rule.state)])
+
+
+class _SomeLines:
+    def __init__(self, plan: Plan, earlier: int) -> None:
+        self._follower = Follower(plan, earlier)
+        self._shape = (plan.landscape.size, len(plan.spec.rule.state))
+        every = -(-(plan.steps + 1) * plan.width // _KEPT_VALUES)
+        self._kept = np.union1d(np.arange(min(_FIRST_STEPS, plan.steps)), np.arange(0, plan.steps + 1, every))
+        self._values = np.empty((len(self._kept), plan.width))
+        self._costs = np.empty((plan.steps + 1, 1 + (plan.batch_size is not None)))
+        self._newest = np.empty((0, plan.width))  # the last chunk, and the line before it
+        self._done = 0
+
+    def add(self, lines: Floats, first: int) -> None:
+        self._done = first + len(lines)
+        self._costs[first : self._done] = lines[:, -self._costs.shape[1] :]
+        places = slice(*np.searchsorted(self._kept, [first, self._done]))
+        self._values[places] = lines[self._kept[places] - first]
+        self._newest = np.vstack([self._newest[-1:], lines])
+
+    def trace(self, step: int, ending: Ending) -> Trace:
+        count = int(np.searchsorted(self._kept, step, "right"))
+        last = self._newest[step - self._done].copy()
+        kept = (self._kept[:count], read_only(last), read_only(self._costs[: step + 1]))
+        return Checkpoints(read_only(self._values[:count]), *self._shape, ending, *kept, self._follower)
 
 
 def traces(plan: Plan, after: Trace | None = None) -> Iterator[Trace]:
@@ -17,21 +83,20 @@ def traces(plan: Plan, after: Trace | None = None) -> Iterator[Trace]:
     """
     from gdviz.engine.descent import records
 
-    shape = (plan.landscape.size, len(plan.spec.rule.state))
     stopper = Stopper(plan)
-    values = np.empty((plan.steps + 1, plan.width))  # pages are only claimed as they are filled
+    is_long = plan.landscape.levels_off and (plan.steps + 1) * plan.width > _KEPT_VALUES
+    record = _SomeLines(plan, after.steps if after else 0) if is_long else _EveryLine(plan)
     done = 0
     for lines in records(plan, after):
-        new = values[done : done + len(lines)]
-        new[:, : lines.shape[1]] = lines
-        if lines.shape[1] < plan.width:
-            new[:, -1] = lines[:, -1]  # on all rows, the batch's cost is the whole cost
-        end = stopper.find(values[: done + len(lines)], done)
+        if lines.shape[1] < plan.width:  # on all rows, the batch's cost is the whole cost
+            lines = np.hstack([lines, lines[:, -1:]])
+        record.add(lines, done)
         done += len(lines)
+        so_far = record.trace(done - 1, "steps" if done > plan.steps else "running")
+        end = stopper.find(so_far, lines)
+        yield so_far if end is None else record.trace(*end)
         if end is not None:
-            yield Trace(read_only(values[: end[0] + 1].copy()), *shape, end[1])
             return
-        yield Trace(read_only(values[:done]), *shape, "steps" if done > plan.steps else "running")
 
 
 def whole_trace(plan: Plan, after: Trace | None = None) -> Trace:

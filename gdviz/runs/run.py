@@ -100,6 +100,10 @@ class Run:
     def test_rmse(self) -> float | None:
         return self.scores["test"].rmse if self.is_tested else None
 
+    @property
+    def test_accuracy(self) -> float | None:
+        return self.scores["test"].accuracy if self.is_tested else None
+
     @cached_property
     def steps_to_within_a_percent(self) -> int | None:
         """The first step within 1% of the best cost; for a perfect fit, at a millionth of the start's."""

@@ -30,6 +30,11 @@ def telling_steps(steps: int) -> Ints:
     return np.union1d(np.arange(700), later.astype(np.int64))
 
 
+def path_steps(run: Run) -> Ints:
+    """The telling steps, as far as the run has kept their parameters."""
+    return run.trace.at_hand(telling_steps(run.steps))
+
+
 def path_in(landscape: Landscape, run: Run, steps: Ints | int) -> Floats | None:
     """A run's parameters in another run's coordinates; None if they mean something else there."""
     return landscape.converted(run.landscape, run.trace.parameters[steps])
@@ -73,7 +78,7 @@ def visited(run: Run, runs: tuple[Run, ...], direction: Floats) -> Span:
     room = 2 * max(high - low, reach(run, direction))
     places = [ends, run.trace.parameters[framed_steps(run)] @ direction]
     for other in (other for other in runs if other is not run):
-        path = path_in(run.landscape, other, telling_steps(other.steps))
+        path = path_in(run.landscape, other, path_steps(other))
         if path is not None:
             along = path @ direction
             stays = other.trace.cost[-1] <= other.trace.cost[0] and np.abs(along - low).max() < 2 * room

@@ -8,6 +8,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.i18n import N_
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
+from gdviz.runs.levelling import has_levelled
 
 STATUSES = {
     "converged": N_("converged"),
@@ -29,6 +30,8 @@ def assess(plan: Plan, trace: Trace) -> Outcome:
     end = trace.parameters[-1]
     if trace.ending == "diverged":
         return Outcome("diverged", landscape.optimum_near(plan.start))
+    if landscape.levels_off:
+        return Outcome("converged" if has_levelled(plan, trace.cost) else "unfinished", None)
     bottom = landscape.optimum_near(end)
     if bottom is None and not landscape.bottomless:
         bottom = landscape.valley_floor(end)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from gdviz.core.arrays import EPS, Flags, Floats
-from gdviz.core.trace import Ending
+from gdviz.core.trace import Ending, Trace
 from gdviz.engine.plan import Plan
 from gdviz.landscapes.base import SEVEN_DIGITS
+from gdviz.runs.levelling import levelled_step
 
 _BLOWN_UP = 1e12  # times the usual cost
 _STRIDE = 17  # steps between looks; odd, so that a bounce from side to side is not taken for rest
@@ -23,22 +24,27 @@ class Stopper:
         self._landscape = plan.landscape
         self._ceiling = min(_BLOWN_UP * (plan.landscape.usual_cost(plan.start) or 1.0), 1e300)
 
-    def find(self, values: Floats, first: int) -> tuple[int, Ending] | None:
-        """The last step to keep and why, if the run ends in the lines from `first` on."""
-        blown = self._blow_up(values, first)
-        settled = self._rest(values[:blown, : self._landscape.size], first) if self._plan.open_ended else None
+    def find(self, so_far: Trace, new: Floats) -> tuple[int, Ending] | None:
+        """The last step to keep and why, if the run ends in its newest lines."""
+        first = so_far.steps + 1 - len(new)
+        blown = self._blow_up(new)
+        end = None if blown is None else first + blown
+        settled = None
+        if self._plan.open_ended and self._landscape.levels_off:
+            settled = levelled_step(self._plan, so_far.cost[:end], first)
+        elif self._plan.open_ended:
+            settled = self._rest(so_far.parameters[:end], first)
         if settled is not None:
             return settled, "settled"
         if blown is None:
             return None
-        return (blown if np.isfinite(values[blown]).all() else max(blown - 1, 0)), "diverged"
+        return (first + blown if np.isfinite(new[blown]).all() else max(first + blown - 1, 0)), "diverged"
 
-    def _blow_up(self, values: Floats, first: int) -> int | None:
-        new = values[first:]
+    def _blow_up(self, new: Floats) -> int | None:
         if np.abs(new[:, -1]).max() <= self._ceiling and np.isfinite(new[-1]).all():
             return None
         bounded = np.abs(new[:, -1]) <= self._ceiling
-        return first + int(np.argmin(np.isfinite(new).all(1) & bounded))
+        return int(np.argmin(np.isfinite(new).all(1) & bounded))
 
     def _rest(self, parameters: Floats, first: int) -> int | None:
         looks = np.arange(max(1, -(-first // _STRIDE)) * _STRIDE, len(parameters), _STRIDE)

@@ -33,7 +33,8 @@ def _shares(values: Floats) -> Floats:
 def _visible_change(run: Run, steps: Ints) -> Floats:
     """Between these steps: how far the path and the loss curve move."""
     own = np.minimum(steps, run.steps)
-    path = run.trace.parameters[own]
+    at_hand = run.trace.at_hand(own)
+    path = run.trace.parameters[at_hand][np.searchsorted(at_hand, own, "right") - 1]
     extent = np.maximum(np.ptp(path, axis=0), 1e-300)
     heights = run.trace.cost[own] - min(run.trace.cost[own].min(), 0)  # a function may be negative
     costs = np.log(np.maximum(heights, 1e-7 * heights[0] + 1e-300))

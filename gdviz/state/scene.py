@@ -1,7 +1,7 @@
 """All that the views need to draw one step."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from gdviz.core.dataset import Dataset
@@ -111,8 +111,7 @@ class Scene:
         """While the answers are hidden, the run as if it had got no further than the cursor."""
         if not self.display.hide_answers:
             return run
-        lines = run.trace.values[: self.step_of(run) + 1]
-        return Run(run.plan, replace(run.trace, values=lines, ending="running"))
+        return Run(run.plan, run.trace.until(self.step_of(run), "running"))
 
     @property
     def last_step(self) -> int:

@@ -24,6 +24,7 @@ class SampleDialog(Dialog):
             name: QLineEdit(SAMPLE_OPTIONS[name].show(getattr(Sample(), name)))
             for name in ("size", "noise", "seed")
         }
+        self.fields["size"].setPlaceholderText(_("auto"))
         for name, field in {"kind": self.kind, **self.fields}.items():
             option = SAMPLE_OPTIONS[name]
             explain(field, _(option.help)).setAccessibleName(_(option.label))

@@ -128,7 +128,7 @@ class CostView(View):
             places = xy(holes, viewport.axes.y.across(3)[1])
             yield from undefined_at(places[::8])
         yield from _pinned(scene, viewport)
-        if zigzags(run.trace.parameters[:, parameter]):
+        if zigzags(run.trace.parameters[: FIRST_HOPS + 1, parameter]):
             steps = [*earlier, scene.now]
             yield from hop_arrows(steps, _points(scene, steps), gap=5)
         yield Dots("earlier", _points(scene, earlier), ("card", "accent", 0.55), 3.5)

@@ -9,7 +9,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.runs.framing import framed_steps
 from gdviz.runs.run import Run
-from gdviz.runs.slices import telling_steps
+from gdviz.runs.slices import path_steps
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, crosses, run_dot, run_line
@@ -23,7 +23,7 @@ _TEST_DASHES = (1.5, 2.2)
 
 def _test_costs(run: Run) -> Floats | None:
     """At the telling steps."""
-    return run.landscape.test_cost(run.trace.parameters[telling_steps(run.steps)], most_rows=1_000)
+    return run.landscape.test_cost(run.trace.parameters[path_steps(run)], most_rows=1_000)
 
 
 def _rounding(run: Run) -> float:
@@ -31,7 +31,7 @@ def _rounding(run: Run) -> float:
 
 
 def _cost_range(run: Run, test: Floats | None) -> tuple[float, float]:
-    costs = run.trace.cost[telling_steps(run.steps)]
+    costs = run.trace.cost[path_steps(run)]
     costs = costs[np.isfinite(costs)]
     floor = _rounding(run)
     low = costs.min()
@@ -92,7 +92,7 @@ class LossView(StepsView):
     def _test_curve(self, scene: Scene) -> Floats | None:
         run = scene.run
         costs = self._test_costs(run)
-        return None if costs is None else xy(on_axis(scene, run, telling_steps(run.steps)), costs)
+        return None if costs is None else xy(on_axis(scene, run, path_steps(run)), costs)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         main = scene.run
@@ -102,7 +102,7 @@ class LossView(StepsView):
         if main.trace.batch_cost is not None and scene.display.hide_answers:
             yield Line("batch", so_far(scene, viewport, main, main.trace.batch_cost), "accent", 1, 0.2)
         if (test := self._test_curve(scene)) is not None:
-            test = test[telling_steps(main.steps) <= scene.now]
+            test = test[path_steps(main) <= scene.now]
             yield Line("test", test, "ink", 1.6, 1, _TEST_DASHES)
         for number, run in scene.results.numbered:
             yield run_line("cost", so_far(scene, viewport, run, run.trace.cost), number)

@@ -10,7 +10,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.runs.framing import FIRST_HOPS, anchor, framed_steps, zigzags
 from gdviz.runs.run import Run
-from gdviz.runs.slices import Plane, path_in, plane_parameters, telling_steps
+from gdviz.runs.slices import Plane, path_in, path_steps, plane_parameters
 from gdviz.state.edits import Edit
 from gdviz.state.scene import Scene
 from gdviz.views.formula_marks import formula_marks
@@ -21,7 +21,7 @@ from gdviz.views.viewport import Pixel, Viewport
 
 
 def _path(scene: Scene, plane: Plane, run: Run, last: int) -> Floats | None:
-    steps = telling_steps(run.steps)
+    steps = path_steps(run)
     steps = np.append(steps[steps < last], last)
     if run.trace.ending == "diverged":  # its later swings would only paint over the map
         steps = steps[steps <= framed_steps(run)[-1] + 2]

@@ -10,7 +10,7 @@ from gdviz.core.i18n import _
 from gdviz.core.scaling import COORDINATES
 from gdviz.runs.framing import anchor, framed_steps
 from gdviz.runs.run import Run
-from gdviz.runs.slices import path_in, telling_steps
+from gdviz.runs.slices import path_in, path_steps
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, Segments, crosses, run_line
@@ -80,7 +80,7 @@ class WeightsView(StepsView):
         hops = main.trace.parameters[framed_steps(main)][:, shown].ravel()
         reach = 4 * max(float(np.abs(values).max()), 1e-300)
         for run in scene.runs:
-            if (path := path_in(main.landscape, run, telling_steps(run.steps))) is not None:
+            if (path := path_in(main.landscape, run, path_steps(run))) is not None:
                 values.append(path[:, shown].ravel().clip(-reach, reach))
         name = (
             _("value")

@@ -23,7 +23,8 @@ from gdviz.engine.runtime import has_xla, tensorflow
 from gdviz.explain.working import working_for
 from tests.support import X, Y, inner, noisy, parameters_of
 
-PAIRS = [(model, cost) for model in MODELS for cost in costs_for(model)]
+ONE_OUTPUT = [model for model in MODELS if not MODELS[model].per_class]  # tests/networks has softmax
+PAIRS = [(model, cost) for model in ONE_OUTPUT for cost in costs_for(model)]
 
 
 def textbook_cost(parameters, x, y, model, cost, l2=0.0):
@@ -70,7 +71,10 @@ def test_gradients_match_finite_differences_and_defaults_reach_the_optimum(model
     assert default.cost <= search.fun * (1 + 1e-6)  # at the corners of mae, the search stops short
 
 
-@pytest.mark.parametrize(("model", "cost"), [(m, c) for m in MODELS for c in COSTS if (m, c) not in PAIRS])
+SENSIBLE = [*PAIRS, *((m, c) for m in ("logistic", "softmax") for c in ("log-loss", "cross-entropy"))]
+
+
+@pytest.mark.parametrize(("model", "cost"), [(m, c) for m in MODELS for c in COSTS if (m, c) not in SENSIBLE])
 def test_a_combination_that_makes_no_sense_is_refused_with_the_reason(model, cost):
     with pytest.raises(gdviz.InputError, match="needs"):
         gdviz.fit(X, [0, 1, 0, 1], model=model, cost=cost)

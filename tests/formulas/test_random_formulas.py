@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gdviz.engine.graph import TENSORFLOW, tf
+from gdviz.engine.backend import TENSORFLOW, tf
 from gdviz.formulas.calculus import derivative
 from gdviz.formulas.evaluation import evaluate
 from gdviz.formulas.functions import FUNCTIONS

@@ -123,14 +123,15 @@ class LinearLandscape(Landscape):
         return self.scaling.from_data(parameters)
 
     def rescaled(self, scale: str) -> "LinearLandscape":
-        return _landscape(self.problem, scale)
+        return _landscape(self.problem, scale.removesuffix("-y"))
 
     def changed(self, spec: RunSpec, without: Sequence[str] = (), most_rows: int | None = None) -> Landscape:
+        from gdviz.landscapes import landscape_for
+
         data = self.design.examples.data
         data = data.without(without) if without else data
-        return linear_landscape(
-            data if most_rows is None or self.problem.loss.squared else data.sample(most_rows), spec
-        )
+        is_reduced = self.problem.loss.squared and not spec.is_layered
+        return landscape_for(data if most_rows is None or is_reduced else data.sample(most_rows), spec)
 
     def converted(self, other: Landscape, parameters: Floats) -> Floats | None:
         if not isinstance(other, LinearLandscape) or other.has_bias > self.has_bias:

@@ -136,7 +136,7 @@ class HypothesisLandscape(TypedLandscape):
         self.curve = curve = pivoted.curve
         self.typed = curve.typed
         self.names = curve.names
-        self.scale = "standard" if scale == "minmax" else scale
+        self.scale = "standard" if scale in ("minmax", "standard-y") else scale
         self.pivot = pivoted.pivot
         self.cost_function = HypothesisCost(
             curve.formula, tuple(curve.names), tuple(curve.columns), curve.loss

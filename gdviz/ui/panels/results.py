@@ -100,9 +100,7 @@ class ResultsPanel(Panel):
                 self.workspace,
                 self,
                 "-predictions.csv",
-                lambda path, _progress: write_predictions(
-                    path, shown.inputs, shown.values, shown.classes, target
-                ),
+                lambda path, _progress: write_predictions(path, shown, target),
             )
 
     def refresh(self, scene: Scene) -> None:

@@ -1,0 +1,64 @@
+"""The operations that costs and rules are written in, as TensorFlow does them fastest in float64."""
+
+from collections.abc import Callable
+
+from gdviz.engine.runtime import tensorflow
+from gdviz.formulas.evaluation import Backend
+from gdviz.formulas.functions import NUMPY_FUNCTIONS, Array
+
+tf = tensorflow()
+_FUSED_VALUES = 4_096  # below this, a product and a sum beat a call to the matrix library
+
+
+def _dot(matrix: Array, parameters: Array) -> Array:
+    if parameters.shape.rank == 2:
+        if matrix.shape[1] > 4:
+            return matrix @ parameters
+        columns = zip(tf.unstack(matrix, axis=1), tf.unstack(parameters), strict=True)
+        return sum(column[:, None] * line for column, line in columns)
+    if matrix.shape.num_elements() < _FUSED_VALUES:
+        return tf.reduce_sum(matrix * parameters, 1)
+    return tf.linalg.matvec(matrix, parameters)
+
+
+@tf.custom_gradient
+def _tanh(z: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """Through exp, which beats tf.tanh. Near zero that loses digits, and the series takes over."""
+    value = tf.where(tf.abs(z) < 1e-3, z - z * z * z / 3, 1 - 2 / (tf.exp(2 * z) + 1))
+    return value, lambda slope: slope * (1 - value * value)
+
+
+@tf.custom_gradient
+def _softplus(z: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """Its value and its slope from one exp."""
+    small = tf.exp(-tf.abs(z))
+    sigmoid = tf.where(z >= 0, tf.ones_like(z), small) / (1 + small)
+    return tf.nn.relu(z) + tf.math.log1p(small), lambda slope: slope * sigmoid
+
+
+def _with_ones(values: Array) -> Array:
+    margins = [[0, 0]] * (values.shape.rank - 2) + [[0, 1], [0, 0]]
+    return tf.pad(values, margins, constant_values=1)
+
+
+@tf.custom_gradient
+def _log_sum_exp(z: Array) -> tuple[Array, Callable[[Array], Array]]:
+    top = tf.reduce_max(z, -2)
+    powers = tf.exp(z - top[..., None, :])
+    total = tf.reduce_sum(powers, -2)
+    return top + tf.math.log(total), lambda slope: powers * (slope / total)[..., None, :]
+
+
+_OWN = {"min": tf.minimum, "max": tf.maximum, "relu": tf.nn.relu, "tanh": _tanh, "softplus": _softplus}
+TENSORFLOW = Backend(
+    {name: _OWN.get(name) or getattr(tf.math, name) for name in NUMPY_FUNCTIONS},
+    sum=tf.reduce_sum,
+    take=tf.gather,
+    dot=_dot,
+    unstack=tf.unstack,
+    split=lambda values, lengths: tf.split(values, lengths, -1),
+    reshape=tf.reshape,
+    transpose=tf.linalg.matrix_transpose,
+    with_ones=_with_ones,
+    log_sum_exp=_log_sum_exp,
+)

@@ -1,0 +1,1 @@
+"""Dense layers: softmax on its own, or hidden layers before any output."""
