@@ -155,7 +155,7 @@ class Run(Showing):
         return script_text(self._run.plan, self.steps, style, None if path is None else Path(path))
 
     def predict(self, x: Any) -> Floats:
-        """H for each row of `x`; a probability under the logistic model, and one for each class under softmax.
+        """H for each row of `x`; a probability under the logistic model, and one a class under softmax.
 
         NaN where a value is missing. Columns that have names are found by name.
         """

@@ -81,7 +81,7 @@ def run(args: Namespace) -> int:
     if args.json:
         extras: dict[str, object] = {"notes": _notes(opened)}
         if predictions:
-            extras["predictions"] = np.where(np.isnan(predictions.values), None, predictions.values).tolist()
+            extras["predictions"] = np.ma.masked_invalid(predictions.values).tolist()
             extras["predicted_classes"] = predictions.classes
         if search:
             extras["ternary"] = {

@@ -61,7 +61,7 @@ class Experiment:
         return self.with_frame(self.frame.with_cells(row, cells))
 
     def with_selection(self, selection: Selection) -> "Experiment":
-        """Other columns. A new target picks the model. A typed start belongs to the old features, so it goes."""
+        """A new target picks the model. A typed start belongs to the old features, so it goes."""
         chosen = replace(self, selection=selection)
         if selection.target != self.selection.target:
             target = self.frame.column(selection.target)

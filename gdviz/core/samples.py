@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from gdviz.core import limits
 from gdviz.core.arrays import Floats
@@ -54,9 +55,9 @@ def _wave(random: Generator, size: int, noise: float) -> Columns:
     return {"x": x, "y": np.sin(2 * x + 0.3) + random.normal(0, 0.1 * noise, size)}
 
 
-def _in_the_plane(x: Floats, y: Floats, random: Generator, scatter: float) -> Columns:
+def _in_the_plane(x: Floats, y: NDArray[np.floating], random: Generator, scatter: float) -> Columns:
     first, second = x + random.normal(0, scatter, x.shape)
-    return {"x1": first, "x2": second, "y": y}
+    return {"x1": first, "x2": second, "y": y.astype(float)}
 
 
 def _xor(random: Generator, size: int, noise: float) -> Columns:
@@ -66,21 +67,21 @@ def _xor(random: Generator, size: int, noise: float) -> Columns:
 
 
 def _circle(random: Generator, size: int, noise: float) -> Columns:
-    y = np.arange(size) % 2.0
+    y = np.arange(size, dtype=float) % 2
     angle = random.uniform(0, 2 * np.pi, size)
     radius = np.where(y == 1, np.sqrt(random.uniform(0, 1, size)), 2)
     return _in_the_plane(radius * np.array([np.cos(angle), np.sin(angle)]), y, random, 0.15 * noise)
 
 
 def _spiral(random: Generator, size: int, noise: float) -> Columns:
-    y = np.arange(size) % 2.0
+    y = np.arange(size, dtype=float) % 2
     way = np.linspace(0.05, 1, size)
     angle = np.pi * (3.5 * way + y)
     return _in_the_plane(5 * way * np.array([np.sin(angle), np.cos(angle)]), y, random, 0.08 * noise)
 
 
 def _blobs(random: Generator, size: int, noise: float) -> Columns:
-    y = np.arange(size) % 3.0
+    y = np.arange(size, dtype=float) % 3
     angle = 2 * np.pi * y / 3
     return _in_the_plane(1.5 * np.array([np.sin(angle), np.cos(angle)]), y, random, 0.9 * noise)
 

@@ -30,7 +30,7 @@ def bowl(run: Run) -> tuple[float, float]:
 
 def framed_steps(run: Run) -> Ints:
     """All of them, or a sample of very many. Of a run that blows up, only its first hops."""
-    steps = np.arange(min(run.steps, 5_000) + 1)
+    steps: Ints = np.arange(min(run.steps, 5_000) + 1)
     if run.steps > 5_000:
         steps = np.union1d(steps, spread(run.steps + 1, 2_000))
     steps = run.trace.at_hand(steps)

@@ -71,9 +71,15 @@ class _SomeLines:
 
     def trace(self, step: int, ending: Ending) -> Trace:
         count = int(np.searchsorted(self._kept, step, "right"))
-        last = self._newest[step - self._done].copy()
-        kept = (self._kept[:count], read_only(last), read_only(self._costs[: step + 1]))
-        return Checkpoints(read_only(self._values[:count]), *self._shape, ending, *kept, self._follower)
+        return Checkpoints(
+            read_only(self._values[:count]),
+            *self._shape,
+            ending,
+            kept=self._kept[:count],
+            last=read_only(self._newest[step - self._done].copy()),
+            costs=read_only(self._costs[: step + 1]),
+            follow=self._follower,
+        )
 
 
 def traces(plan: Plan, after: Trace | None = None) -> Iterator[Trace]:
