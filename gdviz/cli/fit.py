@@ -166,10 +166,17 @@ def _as_flags(fix: Fix, experiment: Experiment) -> str:
         return shlex.join(word for name in fixed.selection.features for word in ("--x", name))
     spec = fixed.spec if fixed.spec.kept_scale == "none" else fixed.spec.changed(scale=fixed.spec.kept_scale)
     return " ".join(
-        f"--{name.replace('_', '-')} {option.show(getattr(spec, name)).replace(' ', '') or 'auto'}"
+        _as_flag(name, getattr(spec, name))
         for name, option in OPTIONS.items()
         if getattr(spec, name) != getattr(experiment.spec, name) and not option.internal
     )
+
+
+def _as_flag(name: str, value: Any) -> str:
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    return f"--{flag} {OPTIONS[name].show(value).replace(' ', '') or 'auto'}"
 
 
 def _assignments(symbols: Sequence[str], values: Sequence[float]) -> str:
