@@ -31,7 +31,7 @@ def hypothesis(spec: RunSpec, features: int) -> str:
         powers = [f"W_{{{power}}}x^{{{power}}}" for power in range(2, spec.degree + 1)]
         terms = ["W_1x", *(powers if len(powers) < 3 else [r"\cdots", powers[-1]])] if powers else ["Wx"]
         sums = [" + ".join(terms)]
-    elif features <= 3 and spec.degree == 1:
+    elif features <= 3 and spec.degree == 1 and not spec.cross_terms:
         sums = [" + ".join(f"W_{place}x_{place}" for place in range(1, features + 1)), "XW"]
     else:
         sums = ["XW"]
