@@ -8,7 +8,14 @@ from gdviz.core.text import listing
 from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix
 from gdviz.landscapes.linear.design import Design
 from gdviz.landscapes.linear.landscape import LinearLandscape
+from gdviz.landscapes.linear.powers import is_product
 from gdviz.runs.run import Run
+
+AFRESH = AUTO_RATE | TO_THE_END | {"start": None}
+
+
+def without_cross_terms(*, arrives: bool) -> Fix:
+    return Fix("cross-terms", _("Turn off cross terms"), AFRESH | {"cross_terms": False}, arrives=arrives)
 
 
 def no_bottom(landscape: LinearLandscape, run: Run) -> Finding | None:
@@ -47,9 +54,20 @@ def no_bottom(landscape: LinearLandscape, run: Run) -> Finding | None:
         rows=f"{design.rows:,}",
         names=listing((design.names[term] for term in terms), 4),
     )
-    columns = tuple(dict.fromkeys(design.examples.data.sources[design.terms[term][0]] for term in terms))
-    removal = Fix("remove", _("Remove {names}").format(names=listing(columns, 2)), {}, columns, arrives=False)
-    return Finding(sentence, ("perfect-predictor",), (penalty, removal))
+    return Finding(sentence, ("perfect-predictor",), (penalty, *_without_terms(design, terms)))
+
+
+def _without_terms(design: Design, places: list[int]) -> list[Fix]:
+    """The one change that takes all these terms out and leaves a model, if there is one."""
+    data = design.examples.data
+    terms = [design.terms[place] for place in places]
+    columns = tuple(dict.fromkeys(data.sources[term[0]] for term in terms if not is_product(term)))
+    if not columns:
+        return [without_cross_terms(arrives=False)]
+    takes_all = all(any(data.sources[feature] in columns for feature in term) for term in terms)
+    if not takes_all or len(columns) == len(data.inputs):
+        return []
+    return [Fix("remove", _("Remove {names}").format(names=listing(columns, 2)), {}, columns, arrives=False)]
 
 
 def _lone_predictors(design: Design, apart: Flags) -> tuple[list[int], Flags]:
@@ -87,9 +105,12 @@ def at_chance(landscape: LinearLandscape, run: Run) -> Finding | None:
         share=f"{commonest:.0%}",
     )
     spec = run.plan.spec
-    fresh = AUTO_RATE | TO_THE_END | {"start": None}
-    fixes = [Fix("degree", _("Use degree {degree}").format(degree=2), fresh | {"degree": 2}, arrives=False)]
-    fixes = fixes if spec.degree == 1 else []
+    fixes = []
+    if not spec.cross_terms and len(design.examples.data.inputs) > 1:
+        fixes.append(Fix("cross-terms", _("Add cross terms"), AFRESH | {"cross_terms": True}, arrives=False))
+    if spec.degree == 1:
+        label = _("Use degree {degree}").format(degree=2)
+        fixes.append(Fix("degree", label, AFRESH | {"degree": 2}, arrives=False))
     if spec.l2:
-        fixes.append(Fix("penalty", _("Remove the penalty"), fresh | {"l2": 0.0}, arrives=False))
+        fixes.append(Fix("penalty", _("Remove the penalty"), AFRESH | {"l2": 0.0}, arrives=False))
     return Finding(sentence, ("at-chance",), tuple(fixes), spoils_success=True)

@@ -1,13 +1,17 @@
 """What is wrong with the data or the model, however well descent went."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.core.text import listing, short
-from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix, model_findings
-from gdviz.explain.linear.class_findings import at_chance, no_bottom
+from gdviz.explain.findings import Finding, Fix, model_findings
+from gdviz.explain.linear.class_findings import AFRESH, at_chance, no_bottom, without_cross_terms
 from gdviz.landscapes.linear.design import RESOLVED, Design
 from gdviz.landscapes.linear.landscape import LinearLandscape
+from gdviz.landscapes.linear.problem import LinearProblem
 from gdviz.runs.run import Run
 
 
@@ -33,7 +37,7 @@ def _idle_constants(design: Design) -> list[int]:
 
 
 def _constant(landscape: LinearLandscape, run: Run) -> Finding | None:
-    design = landscape.design
+    design = landscape.problem.design
     constant = _idle_constants(design)
     if not constant:
         return None
@@ -48,9 +52,9 @@ def _constant(landscape: LinearLandscape, run: Run) -> Finding | None:
 
 
 def _collinear(landscape: LinearLandscape, run: Run) -> Finding | None:
-    design = landscape.design
+    design = landscape.problem.design
     constant = _idle_constants(design)
-    unseen = landscape.problem.whitening.unseen.copy()
+    unseen = _unseen(landscape.problem).copy()
     if unseen.shape[1] <= len(constant):
         return None
     if not landscape.problem.l2 and _lost_to_rounding(landscape.problem.whitened_design):
@@ -73,10 +77,27 @@ def _collinear(landscape: LinearLandscape, run: Run) -> Finding | None:
     return Finding(sentence.format(names=names), ("collinear",), _removal(landscape, run, spare))
 
 
+def _unseen(problem: LinearProblem) -> Floats:
+    """The directions that change nothing, in terms that the plain names are true of."""
+    unseen = problem.whitening.unseen
+    # Of a feature that is 0 or 1, (x − 0.5)² is constant, where x² repeats x.
+    if (problem.whitened_design.constant != problem.design.constant).any():
+        plain = problem.design.whitening(None).unseen
+        return plain if plain.shape == unseen.shape else unseen
+    return unseen
+
+
 def _lost_to_rounding(design: Design) -> bool:
-    """A feature with more different values than powers has powers that do not repeat each other."""
-    for feature in {feature for feature, exponent in design.terms if exponent > 1}:
-        own = [place for place, term in enumerate(design.terms) if term[0] == feature]
+    """Whether terms that seem to repeat each other cannot really do so."""
+    powers = design.powers
+    if powers.origin.any() and not design.bias:
+        # With a bias they keep more digits, and draw all the same curves and more.
+        with_bias = Design(design.examples, replace(powers, bias=True))
+        if not with_bias.whitening(None).unseen.size:
+            return True
+    # A feature with more different values than powers has powers that do not repeat each other.
+    for feature in (feature for feature in powers.numeric if (feature, feature) in design.terms):
+        own = [place for place, term in enumerate(design.terms) if set(term) == {feature}]
         values = np.unique(design.x[:, feature])
         expected = min(len(own), len(values) - 1)
         columns = design.r_factor[:, own] / np.maximum(design.deviation[own], 1e-300) / np.sqrt(design.rows)
@@ -99,20 +120,21 @@ def _level(landscape: LinearLandscape, run: Run) -> Finding | None:
 def _overfit(landscape: LinearLandscape, run: Run) -> Finding | None:
     design = landscape.design
     spec = run.plan.spec
-    flexible = design.size > 2 and (design.rows < 20 * design.size or spec.degree > 1)
+    flexible = design.size > 2 and (design.rows < 20 * design.size or design.powers.degree > 1)
     if not run.is_tested or not flexible or run.status == "diverged":
         return None
     seen = run.scores["train"].rmse
     unseen = run.scores["test"].rmse
     if unseen <= 1.5 * seen or unseen < 1e-4 * design.examples.train.y.std():
         return None
-    fresh = AUTO_RATE | TO_THE_END | {"start": None}
     degrees = sorted({1, 2, 3, spec.degree // 2} & set(range(1, spec.degree)))
     simpler = [
-        Fix("degree", _("Use degree {degree}").format(degree=d), fresh | {"degree": d}) for d in degrees
+        Fix("degree", _("Use degree {degree}").format(degree=d), AFRESH | {"degree": d}) for d in degrees
     ]
+    if design.powers.has_products:
+        simpler.append(without_cross_terms(arrives=True))
     penalised = [
-        Fix("penalty", _("Add a penalty"), fresh | {"l2": l2, "scale": "standard"})
+        Fix("penalty", _("Add a penalty"), AFRESH | {"l2": l2, "scale": "standard"})
         for l2 in (0.01, 0.1, 1.0)
         if l2 > spec.l2
     ]

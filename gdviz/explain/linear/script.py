@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.core.i18n import _
 from gdviz.engine.plan import Plan
-from gdviz.explain.linear.script_data import data_blocks
+from gdviz.explain.linear.script_data import centre_name, scaling_lines, term_lines
 from gdviz.explain.scripts.fitted import FittedParts
 from gdviz.explain.scripts.parts import Parts, comment, lines, literal, parts_for
 from gdviz.formulas.parsing import parse
@@ -32,13 +32,14 @@ class LinearParts(FittedParts):
     def bias(self) -> bool:
         return self.landscape.has_bias
 
-    @property
-    def centre(self) -> str:
-        """What the scaling subtracts."""
-        return "low" if self.landscape.scale == "minmax" else "mean"
-
     def data_blocks(self, data_name: str) -> list[str]:
-        return data_blocks(self, data_name)
+        design = self.landscape.design
+        return [
+            self.loading(data_name, as_column=self.matrix and len(design.terms) == 1),
+            term_lines(design),
+            self.split(),
+            scaling_lines(design, self.landscape.scaling, matrix=self.matrix),
+        ]
 
     def starts(self) -> dict[str, str]:
         weights = self.plan.start[: len(self.landscape.design.terms)]
@@ -114,7 +115,7 @@ class LinearParts(FittedParts):
         elif scale != "none":
             weights = f"mix @ {weights}" if self.matrix else f"{weights} * mix"
         if scale != "none":
-            bias += f" - {self.centre} {'@' if self.matrix else '*'} weights"
+            bias += f" - {centre_name(self.landscape.scaling)} {'@' if self.matrix else '*'} weights"
         return lines(
             None if scale == "none" else comment(_("Back to the data's own units.")),
             f"weights = {weights}",

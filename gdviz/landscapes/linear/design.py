@@ -1,4 +1,4 @@
-"""The design matrix: the examples' features and their powers, summed up in the R factor of their QR."""
+"""The design matrix: the examples' features, powers and products, summed up in the R factor of a QR."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +11,7 @@ from gdviz.core.caching import shared
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.scaling import Scaling
-from gdviz.formulas.digits import superscript
-from gdviz.landscapes.linear.powers import Powers
+from gdviz.landscapes.linear.powers import Powers, plain_factors, written
 from gdviz.landscapes.predictor import Examples
 
 RESOLVED = 1e-13  # columns that differ by less than this share are the same but for rounding
@@ -34,11 +33,12 @@ class Design:
         self.terms = powers.terms
         self.size = len(self.terms) + self.bias
         self.rows = len(examples.train.y)
-        limits.FEATURES.check(len(self.terms))
         if powers.degree > 1 and not np.abs(powers.expand(examples.data.x)).max() <= limits.MAGNITUDE:
             message = _(
                 "Powers up to {degree} of these values pass 1e100. Use a lower degree or larger units."
             )
+            if powers.has_products:
+                message = _("Products of these values pass 1e100. Turn off cross terms, or use larger units.")
             raise InputError(message.format(degree=powers.degree))
         self.x = powers.expand(examples.train.x)
         self.low = self.x.min(0)
@@ -66,7 +66,8 @@ class Design:
         """What each weight multiplies."""
         features = self.examples.data.features
         return [
-            features[f].name + (superscript(exponent) if exponent > 1 else "") for f, exponent in self.terms
+            written(factors, [features[factor.feature].name for factor in factors], features)
+            for factors in map(plain_factors, self.terms)
         ]
 
     @cached_property
@@ -133,5 +134,5 @@ def _or_one(spread: Floats) -> Floats:
 
 
 @shared
-def design_for(examples: Examples, degree: int, bias: bool) -> Design:
-    return Design(examples, Powers.of(examples.data.features, degree, bias))
+def design_for(examples: Examples, degree: int, bias: bool, cross_terms: bool) -> Design:
+    return Design(examples, Powers.of(examples.data, degree, bias, cross_terms))

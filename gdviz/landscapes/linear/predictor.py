@@ -9,11 +9,10 @@ from gdviz.core.frame import Field
 from gdviz.core.i18n import _
 from gdviz.core.scaling import Scaling
 from gdviz.core.text import exact, short
-from gdviz.formulas.digits import superscript
 from gdviz.formulas.layout import as_text
 from gdviz.formulas.parsing import parse
 from gdviz.formulas.printing import latex
-from gdviz.landscapes.linear.powers import round_middle
+from gdviz.landscapes.linear.powers import Term, plain_factors, round_middle, written
 from gdviz.landscapes.linear.problem import LinearProblem
 from gdviz.landscapes.predictor import Predictor
 
@@ -120,13 +119,19 @@ class LinearPredictor(Predictor):
                 values[-1] += values[: len(origin)] @ origin
                 largest[: len(origin)] -= np.abs(origin)
             needed = self._digits(parameters, np.abs(values * largest), digits)
-        terms = [
-            _term(features[place], origin[place], exponent, design.bias) for place, exponent in design.terms
-        ]
+        terms = [self._term(term, origin) for term in design.terms]
         total = _weighted_sum(values, needed, terms, most_terms)
         shape = as_text(latex(parse(self.problem.model.hypothesis), {"z": "§"}))
         filled = shape.replace("(§)", "§").replace("§", f"({total})") if shape != "§" else total
         return f"H({'x' if len(features) == 1 else 'X'}) = {filled}"
+
+    def _term(self, term: Term, origin: Floats) -> str:
+        features = self.examples.data.features
+        factors = [factor._replace(origin=origin[factor.feature]) for factor in plain_factors(term)]
+        if origin.any() and not self.design.bias:
+            factors = self.design.powers.factors(term)
+        variables = [_variable(features[factor.feature], factor.origin) for factor in factors]
+        return written(factors, variables, features)
 
 
 def _variable(feature: Field, origin: float) -> str:
@@ -134,13 +139,6 @@ def _variable(feature: Field, origin: float) -> str:
         return _("(days from {day} to {name})").format(day=feature.show(origin), name=feature.name)
     name = _("({name} in hours)").format(name=feature.name) if feature.kind == "time" else feature.name
     return f"({name} {'-' if origin > 0 else '+'} {exact(abs(origin))})" if origin else name
-
-
-def _term(feature: Field, origin: float, exponent: int, bias: bool) -> str:
-    if origin and not bias:
-        rest = "·" + _term(feature, origin, exponent - 1, bias=True) if exponent > 1 else ""
-        return _variable(feature, 0.0) + rest
-    return _variable(feature, origin) + (superscript(exponent) if exponent > 1 else "")
 
 
 def _weighted_sum(values: Floats, digits: Ints, terms: list[str], most: int) -> str:

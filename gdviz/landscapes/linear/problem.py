@@ -112,6 +112,6 @@ _problem: Callable[..., LinearProblem] = shared(LinearProblem)
 
 def problem_for(data: Dataset, spec: RunSpec) -> LinearProblem:
     """Scaling that gdviz chose leaves the penalty in the data's units, so it never moves the optimum."""
-    design = design_for(examples_for(data, spec), spec.degree, spec.bias)
+    design = design_for(examples_for(data, spec), spec.degree, spec.bias, spec.cross_terms)
     penalised = spec.scale if spec.l2 and spec.scale != "auto" else "none"
     return _problem(design, MODELS[spec.model], COSTS[spec.cost], spec.delta, spec.l2, penalised)
