@@ -8,6 +8,7 @@ import numpy as np
 from gdviz.core import limits
 from gdviz.core.arrays import Floats, Ints, read_only
 from gdviz.core.trace import Lines
+from gdviz.runs.execute import whole_costs
 from gdviz.runs.run import Run
 
 
@@ -50,6 +51,6 @@ class History:
     def bias(self) -> Floats:
         return read_only(self._of_the_output[1])
 
-    @property
+    @cached_property
     def cost(self) -> Floats:
-        return self._run.trace.cost
+        return read_only(whole_costs(self._run, slice(None)))

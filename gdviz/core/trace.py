@@ -27,6 +27,8 @@ class Trace:
     size: int  # parameters
     slots: int
     ending: Ending
+    # From the lines to their costs over all rows, where the engine recorded the batch's in their place.
+    estimate: Callable[[Floats], Floats] | None = field(default=None, kw_only=True)
 
     @property
     def steps(self) -> int:
@@ -49,7 +51,7 @@ class Trace:
 
     @property
     def cost(self) -> Floats:
-        return self._costs[:, -1]
+        return self._costs[:, -1] if self.estimate is None else self.estimate(self.values)
 
     @property
     def batch_cost(self) -> Floats | None:

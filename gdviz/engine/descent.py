@@ -21,7 +21,7 @@ _FIRST_CHUNK = 1_024
 
 
 @cache
-def _loop(graph: Graph) -> Callable[..., Any]:
+def _loop(graph: Graph, whole_cost: bool) -> Callable[..., Any]:
     def chunk(
         inputs: Inputs, carried: Array, rates: Array, batches: Array, span: Array
     ) -> tuple[Array, Array]:
@@ -29,13 +29,13 @@ def _loop(graph: Graph) -> Callable[..., Any]:
 
         def body(index: Array, now: Update, records: Any) -> tuple:
             cost, gradient = graph.gradient(inputs, now.parameters, batches[index])
-            costs = [cost, graph.cost(inputs, now.parameters)] if graph.batched else [cost]
+            costs = [cost, graph.cost(inputs, now.parameters)] if whole_cost else [cost]
             line = tf.concat([now.parameters, gradient, *now.state, tf.stack(costs)], 0)
             after = graph.update(inputs, now, gradient, rates[index], tf.cast(first + index + 1, tf.float64))
             return index + 1, after, records.write(index, line)
 
         parameters, *state = tf.unstack(carried)
-        width = carried.shape.num_elements() + parameters.shape[0] + 1 + graph.batched
+        width = carried.shape.num_elements() + parameters.shape[0] + 1 + whole_cost
         records = tf.TensorArray(tf.float64, rates.shape[0], element_shape=[width])
         _index, last, records = tf.while_loop(
             lambda index, *_rest: index < count, body, (0, Update(parameters, state), records)
@@ -46,7 +46,7 @@ def _loop(graph: Graph) -> Callable[..., Any]:
 
 
 def records(plan: Plan, after: Trace | None = None) -> Iterator[Floats]:
-    """The lines of the trace, a chunk at a time. Lines without a batch lack its cost.
+    """The lines of the trace, a chunk at a time. A line has one cost, or the batch's and the whole.
 
     With `after`, it starts from the end of that trace, optimizer's state included.
     """
@@ -62,9 +62,10 @@ def records(plan: Plan, after: Trace | None = None) -> Iterator[Floats]:
     done = 0
     for phase, end in phases:
         inputs = inputs_for(phase)
-        loop = _loop(Graph.of(phase))
+        loop = _loop(Graph.of(phase), phase.batch_size is not None and not phase.estimates_costs)
         length = max(16, _CHUNK_VALUES // (phase.width + (phase.batch_size or 0) // 4))
-        most = min(length if has_xla() else 256, max(1, _CHUNK_WORK // phase.work_a_step))
+        work = phase.work_a_step - phase.landscape.work * phase.estimates_costs
+        most = min(length if has_xla() else 256, max(1, _CHUNK_WORK // work))
         rates = np.full(length, plan.rate)
         while done < end:
             count = min(most, end - done, max(_FIRST_CHUNK, 4 * done) if may_stop else most)

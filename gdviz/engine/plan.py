@@ -21,6 +21,7 @@ from gdviz.landscapes.curvature import StableLimit
 
 DEFAULT_STEPS = 1_000_000
 DEFAULT_HORIZON = 10_000
+ESTIMATE_ROWS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,12 @@ class Plan:
     def work_a_step(self) -> int:
         """About how many multiplications the engine does."""
         return self.landscape.work + len(self.start) * (self.batch_size or 0)
+
+    @property
+    def estimates_costs(self) -> bool:
+        """The cost over all rows would take far longer than a batch's step, so the engine leaves it out."""
+        rows = self.landscape.work / len(self.start)  # few, where stand-ins take their place
+        return self.batch_size is not None and rows > max(5 * ESTIMATE_ROWS, 4 * self.batch_size)
 
     @property
     def jitters(self) -> bool:

@@ -1,13 +1,14 @@
 """A run as plain values, for pickling. A copy builds its landscape again, from the one table of models."""
 
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 from gdviz.core.dataset import Dataset
 from gdviz.core.spec import RunSpec
 from gdviz.core.trace import Checkpoints, Trace
 from gdviz.engine.plan import Plan
 from gdviz.landscapes import landscape_for
+from gdviz.runs.estimating import CostEstimates
 from gdviz.runs.recording import Follower
 from gdviz.runs.run import Run
 
@@ -17,18 +18,20 @@ def taken_apart(run: Run) -> tuple:
     plan = run.plan
     decided = (plan.start, plan.rate, plan.schedule, plan.steps, plan.batch_size, plan.all_rows_from)
     data = run.data if run.landscape.predictor else None
-    trace = _following(run.trace, None)
+    trace = _of_plan(run.trace, None)
     return put_together, (data, plan.spec, run.landscape.scale, decided, trace)
 
 
 def put_together(data: Dataset | None, spec: RunSpec, scale: str, decided: tuple, trace: Trace) -> Run:
     plan = Plan(spec, landscape_for(data, spec).rescaled(scale), *decided)
-    return Run(plan, _following(trace, Follower(plan)))
+    return Run(plan, _of_plan(trace, plan))
 
 
-def _following(trace: Trace, follower: Any) -> Trace:
-    """Checkpoints hold their plan, which is not copied."""
-    return replace(trace, follow=follower) if isinstance(trace, Checkpoints) else trace
+def _of_plan(trace: Trace, plan: Plan | None) -> Trace:
+    """What a trace computes on demand, it computes from its plan, which is not copied."""
+    if isinstance(trace, Checkpoints):
+        return replace(trace, follow=Follower(cast(Plan, plan)))
+    return replace(trace, estimate=CostEstimates(plan) if plan and plan.estimates_costs else None)
 
 
 def on_data(run: Run, data: Dataset) -> Run:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Dataset
 from gdviz.core.errors import Progress
 from gdviz.core.spec import RunSpec
@@ -31,6 +34,15 @@ def finish(plan: Plan, progress: Progress | None = None) -> Run:
         if progress is not None:
             progress(run.progress)
     return run
+
+
+def whole_costs(run: Run, steps: slice) -> Floats:
+    """As `Run.cost_at`, but quicker for many steps, and so not for the window's thread."""
+    if not run.plan.estimates_costs:
+        return run.trace.cost[steps]
+    from gdviz.engine.costs import costs_at
+
+    return costs_at(run.plan, run.trace.parameters, np.arange(run.steps + 1)[steps])
 
 
 def complete(data: Dataset | None, spec: RunSpec, progress: Progress | None = None) -> Run:

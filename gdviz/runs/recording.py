@@ -8,6 +8,7 @@ import numpy as np
 from gdviz.core.arrays import Floats, read_only
 from gdviz.core.trace import Checkpoints, Ending, Trace
 from gdviz.engine.plan import Plan
+from gdviz.runs.estimating import CostEstimates
 from gdviz.runs.stopping import Stopper
 
 _KEPT_VALUES = 16_000_000  # of a run that keeps checkpoints
@@ -18,6 +19,7 @@ class _EveryLine:
     def __init__(self, plan: Plan) -> None:
         self._shape = (plan.landscape.size, len(plan.spec.rule.state))
         self._values = np.empty((plan.steps + 1, plan.width))  # pages are only claimed as they are filled
+        self._estimate = CostEstimates(plan) if plan.estimates_costs else None
 
     def add(self, lines: Floats, first: int) -> None:
         self._values[first : first + len(lines)] = lines
@@ -25,7 +27,7 @@ class _EveryLine:
     def trace(self, step: int, ending: Ending) -> Trace:
         values = self._values[: step + 1]
         is_cut = ending in ("settled", "diverged")
-        return Trace(read_only(values.copy() if is_cut else values), *self._shape, ending)
+        return Trace(read_only(values.copy() if is_cut else values), *self._shape, ending, estimate=self._estimate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +63,13 @@ class _SomeLines:
         self._costs = np.empty((plan.steps + 1, 1 + (plan.batch_size is not None)))
         self._newest = np.empty((0, plan.width))  # the last chunk, and the line before it
         self._done = 0
+        self._estimate = CostEstimates(plan) if plan.estimates_costs else None
 
     def add(self, lines: Floats, first: int) -> None:
         self._done = first + len(lines)
         self._costs[first : self._done] = lines[:, -self._costs.shape[1] :]
+        if self._estimate is not None:  # now, while the parameters are at hand
+            self._costs[first : self._done, -1] = self._estimate(lines, first)
         places = slice(*np.searchsorted(self._kept, [first, self._done]))
         self._values[places] = lines[self._kept[places] - first]
         self._newest = np.vstack([self._newest[-1:], lines])
@@ -94,7 +99,7 @@ def traces(plan: Plan, after: Trace | None = None) -> Iterator[Trace]:
     record = _SomeLines(plan, after.steps if after else 0) if is_long else _EveryLine(plan)
     done = 0
     for lines in records(plan, after):
-        if lines.shape[1] < plan.width:  # on all rows, the batch's cost is the whole cost
+        if lines.shape[1] < plan.width:  # the batch's cost stands for the whole cost too
             lines = np.hstack([lines, lines[:, -1:]])
         record.add(lines, done)
         done += len(lines)

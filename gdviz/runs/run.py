@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, Ints
 from gdviz.core.dataset import Dataset
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
@@ -56,9 +56,15 @@ class Run:
     def end(self) -> Floats:
         return self.trace.parameters[-1]
 
-    @property
+    @cached_property
     def cost(self) -> float:
-        return float(self.trace.cost[-1])
+        return float(self.cost_at(-1))
+
+    def cost_at(self, steps: Ints | slice | int) -> Floats:
+        """Over all training rows, and exact even where the trace has only estimates."""
+        if self.plan.estimates_costs:
+            return self.landscape.cost(self.trace.parameters[steps])
+        return self.trace.cost[steps]
 
     @cached_property
     def outcome(self) -> Outcome:
