@@ -13,6 +13,7 @@ VIEWS = {
     "sweep": N_("Rate sweep"),
     "weights": N_("Weights"),
     "basins": N_("Basins"),
+    "graph": N_("Graph"),
     "raw_map": N_("Raw map"),
     "scaled_map": N_("Scaled map"),
 }
@@ -64,6 +65,12 @@ class Display:
     equal_axes: bool = False  # even where that leaves only a slit of the valley
     turn: float = -35.0
     tilt: float = 28.0
+
+    # Graph, which follows `weight` too
+    graph_row: int = 0  # of the table
+    graph_moves: int | None = None  # those made of the forward and then the backward pass; None for all
+    graph_asked: str = ""  # the node whose gradient is to be filled in
+    graph_answers: tuple[tuple[str, float], ...] = ()
 
     # Lenses on the Cost map
     downhill_field: bool = False

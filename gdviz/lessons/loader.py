@@ -114,7 +114,7 @@ def _names(value: Any, known: Mapping[str, Any] | tuple[str, ...]) -> tuple[str,
 
 def _display(base: Display, record: Any) -> Display:
     changes = {}
-    for key, value in entries(record, [field.name for field in fields(Display)]).items():
+    for key, value in entries(record, [f.name for f in fields(Display) if f.name != "graph_answers"]).items():
         with at(key):
             changes[key] = _display_value(key, value)
     return replace(base, **changes)
@@ -135,7 +135,7 @@ def _display_value(key: str, value: Any) -> Any:
         return _read(one_of(dict.fromkeys(("", *PANELS) if key == "panel" else (*STYLES, "all"), "")), value)
     if key in ("turn", "tilt"):
         return _read(number_where(lambda angle: abs(angle) <= 360, N_("an angle in degrees")), value)
-    if key == "predict":
+    if key in ("predict", "graph_asked"):
         return text(value)
     return _read(SWITCH if isinstance(getattr(Display(), key), bool) else COUNT, value)
 

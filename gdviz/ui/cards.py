@@ -12,6 +12,7 @@ from gdviz.core.i18n import N_, _
 from gdviz.state.app_state import AppState
 from gdviz.state.suiting import offered_views, view_title
 from gdviz.ui import exports
+from gdviz.ui.graph_bar import GraphBar
 from gdviz.ui.plot.lettering import text_width
 from gdviz.ui.plot.widget import Plot
 from gdviz.ui.widgets.basics import (
@@ -42,6 +43,7 @@ _ABOUT = {
     "sweep": N_("Where the same run would end at other learning rates."),
     "weights": N_("Each parameter at each step, and its best value."),
     "basins": N_("Which valley each start leads to."),
+    "graph": N_("Back-propagation, node by node: each value is above its node, and its gradient below."),
     "raw_map": N_("The cost map without scaling, in its true shape. Show it beside Scaled map."),
     "scaled_map": N_("The cost map after scaling, in its true shape. Show it beside Raw map."),
 }
@@ -78,7 +80,8 @@ class Card(QFrame):
         header = row(
             self._title, self._note, 4, self._links, self._more, self._enlarge, gap=3, margins=(6, 2, 2, 0)
         )
-        self.setLayout(column(header, self.plot, gap=0, margins=(3, 3, 3, 3)))
+        self.graph_bar = GraphBar(self._session, self.plot)
+        self.setLayout(column(header, self.plot, self.graph_bar, gap=0, margins=(3, 3, 3, 3)))
         styled(self, "card").setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
@@ -88,6 +91,7 @@ class Card(QFrame):
         scene = state.scene
         view = view_for(name, scene, self.plot.view)
         self.plot.present(name, view, scene)
+        self.graph_bar.refresh()
         self._show_title(name, view_title(name, scene.results.experiment.spec), state.enlarged == name)
         note = view.note(scene)
         if not (state.drag or state.presenting):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
 from gdviz.views import basins, cost, fit, lenses, loss, scaling_maps, surface, sweep, weights
+from gdviz.views.graph import choose_graph
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
@@ -16,6 +17,7 @@ _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "sweep": sweep.choose,
     "weights": lambda _scene: weights.WeightsView(),
     "basins": basins.choose,
+    "graph": choose_graph,
     "raw_map": lambda scene: scaling_maps.choose(scene, scaled=False),
     "scaled_map": lambda scene: scaling_maps.choose(scene, scaled=True),
 }

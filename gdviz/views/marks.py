@@ -103,6 +103,19 @@ class Label(Mark):
 
 
 @dataclass(frozen=True, eq=False)
+class Inscription(Mark):
+    """Exactly there, for a view that lays out its own text. It shrinks if it is wider than its room."""
+
+    text: str
+    at: Floats
+    colour: Colour
+    size: int
+    room: float
+    align: float = 0.5  # the share of the text that lies left of `at`
+    backed: bool = False  # it hides the lines behind it
+
+
+@dataclass(frozen=True, eq=False)
 class Caption(Mark):
     """In the emptiest corner, or at the top left."""
 

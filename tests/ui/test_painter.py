@@ -34,6 +34,7 @@ CASES = [
     (marks.Region("", list(BOX), "danger"), (102, 6, 222, 106), 1),
     (marks.Image("", np.array([[0, 0], [0, 1]]), (("ink", 0), ("danger", 1)), ENDS), (162, 6, 222, 56), 1),
     (marks.Label("", "H", xy(5, 10), "danger", 20, ((1, 1),)), (170, 117, 181, 132), 5),
+    (marks.Inscription("", "H" * 10, xy(5, 10), "danger", 40, 100), (112, 101, 212, 111), 3),
     (marks.Caption("", "H" * 50, "danger", 20, True, ["H"]), (72, 15, 83, 30), 5),
     (marks.Prompt("", "HH"), (153, 92, 171, 101), 5),
 ]

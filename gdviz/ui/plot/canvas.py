@@ -193,6 +193,18 @@ class Canvas:
         name = _resolved(self.theme, label.colour)
         self.letters.label(label.text, self._pixels(label.anchors), name, label.size, label.sides)
 
+    def _inscription(self, mark: marks.Inscription) -> None:
+        width = text_width(mark.text, mark.size)
+        shrink = min(1.0, mark.room / max(width, 1))
+        self.painter.save()
+        self.painter.translate(*self._pixels(mark.at).tolist())
+        self.painter.scale(shrink, shrink)
+        if mark.backed:
+            box = QRectF(-mark.align * width - 1, -mark.size / 2, width + 2, mark.size)
+            self.painter.fillRect(box, colour(self.theme.card, 0.9))
+        self.letters.write(mark.text, 0, 0, _resolved(self.theme, mark.colour), mark.size, mark.align)
+        self.painter.restore()
+
     def _caption(self, caption: marks.Caption) -> None:
         for text in (caption.text, *caption.shorter):
             if text_width(text, caption.size) < self.area.width() - 50:

@@ -1,0 +1,184 @@
+"""A formula as nodes, and the ways to fold a long one."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gdviz.core.i18n import _
+from gdviz.explain.graph.folding import absorbed, bundled
+from gdviz.explain.graph.nodes import TARGET, Builder, Graph, Node
+from gdviz.formulas.backward import value_and_slopes
+from gdviz.formulas.digits import subscript, superscript
+from gdviz.formulas.evaluation import evaluator
+from gdviz.formulas.printing import code
+from gdviz.formulas.tree import Call, Formula, Name, is_longer, names_in
+
+_SIGNS = {"+": "+", "-": "−", "*": "×", "/": "÷", "sigmoid": "σ"}
+_LONGEST_NAME = 16  # letters
+_LONGEST_WRITTEN = 60  # numbers, names and operations
+_FOLDS = (1, 2, 3, 5, 8, 13, 21, 40, 80, 200)  # parts of up to this many operations become one node
+_LOOSE = 2  # up to this many of a kind are not worth a group
+
+
+def written(formula: Formula, variables: Mapping[str, str] | None = None) -> str:
+    """Compact plain text, such as 100·(y−x²)²."""
+    text = code(formula, "", variables).replace(" ", "")
+    text = re.sub(r"\*\*(\d+)(?![\d.e*])", lambda power: superscript(int(power[1])), text)
+    return re.sub(r"\bsigmoid\(", "σ(", text).replace("**", "^").replace("*", "·").replace("-", "−")
+
+
+@lru_cache(maxsize=2048)
+def _rule(formula: Formula) -> str:
+    text = written(formula, {name: f"{{{place}}}" for place, name in enumerate(names_in(formula))})
+    return re.sub(r"(?<=[\d})⁰¹²³⁴⁵⁶⁷⁸⁹])([+−·])", r" \1 ", text).replace("·", "×")
+
+
+@np.errstate(all="ignore")
+def operation(name: str, symbol: str, formula: Formula, sources: Mapping[str, Node | float]) -> Node:
+    """The node for a formula of single numbers. A source that is a plain number is a constant."""
+    used = {letter: sources[letter] for letter in names_in(formula)}
+    nodes = {letter: source for letter, source in used.items() if isinstance(source, Node)}
+    values = used | {letter: node.values[0] for letter, node in nodes.items()}
+    value, found = value_and_slopes(evaluator(formula), values, list(nodes))
+    slopes = {node.name: np.zeros((1, 1)) for node in nodes.values()}
+    for node, slope in zip(nodes.values(), found, strict=True):
+        slopes[node.name] += slope
+    operands = tuple(np.array(list(values.values()), float).tolist())
+    return Node(
+        name, symbol, "operation", np.array([value], float), slopes, rule=_rule(formula), operands=operands
+    )
+
+
+class _Part(NamedTuple):
+    local: Formula  # its own operation, on names that stand for...
+    sources: dict[str, Formula]  # ...these
+    name: str
+    symbol: str
+    meaning: str
+    size: int  # operations in it and below it
+
+
+class Expression:
+    """What a formula's graph is like, whatever the numbers. A repeated part is one node."""
+
+    def __init__(self, formula: Formula) -> None:
+        self._formula = formula
+        taken = names_in(formula)
+        self._letters = [letter for letter in ("u", "v", "s", "t", "□", "○") if letter not in taken]
+        self._parts: dict[Formula, _Part] = {}
+        self._unnamed = 0
+        self._read(formula)
+
+    def _read(self, formula: Formula) -> int:
+        """Gives its size."""
+        if not isinstance(formula, Call):
+            return 0
+        if formula not in self._parts:
+            varying = [part for part in dict.fromkeys(formula.arguments) if set(names_in(part)) - {"pi"}]
+            size = 1 + sum(map(self._read, varying))
+            stand_ins = {
+                part: part if isinstance(part, Name) else Name(letter)
+                for part, letter in zip(varying, self._letters, strict=False)
+            }
+            local = Call(formula.function, tuple(stand_ins.get(part, part) for part in formula.arguments))
+            meaning = "" if is_longer(formula, _LONGEST_WRITTEN) else written(formula)
+            name = meaning
+            if not 0 < len(name) <= _LONGEST_NAME:
+                self._unnamed += 1
+                name = "g" + subscript(self._unnamed)
+            symbol = written(local)
+            is_plain = len(varying) == len(formula.arguments) and formula.function not in ("^", "neg")
+            if is_plain or len(symbol) > _LONGEST_NAME:
+                symbol = _SIGNS.get(formula.function, formula.function)
+            sources = {stand_in.name: part for part, stand_in in stand_ins.items()}
+            self._parts[formula] = _Part(local, sources, name, symbol, meaning, size)
+        return self._parts[formula].size
+
+    def add_to(self, builder: Builder, leaves: Mapping[str, Callable[[], Node]]) -> dict[Formula, Node]:
+        """Gives each part's node. A leaf is added when it is first needed."""
+        made: dict[Formula, Node] = {}
+
+        def node_of(formula: Formula) -> Node:
+            if formula not in made and isinstance(formula, Name):
+                made[formula] = leaves[formula.name]()
+            elif formula not in made:
+                part = self._parts[formula]
+                sources = {letter: node_of(source) for letter, source in part.sources.items()}
+                node = operation(part.name, part.symbol, part.local, {"pi": math.pi, **sources})
+                made[formula] = builder.add(replace(node, meaning=part.meaning))
+            return made[formula]
+
+        node_of(self._formula)
+        return made
+
+    @cached_property
+    def _users(self) -> dict[Formula, list[Formula]]:
+        users: dict[Formula, list[Formula]] = {}
+        for formula, part in self._parts.items():
+            for source in part.sources.values():
+                users.setdefault(source, []).append(formula)
+        return users
+
+    def _is_sum(self, formula: Formula) -> bool:
+        return isinstance(formula, Call) and formula.function in ("+", "-")
+
+    def folded(self, graph: Graph, made: Mapping[Formula, Node], largest: float) -> Graph:
+        """Small parts become one node each, and so does a run of sums."""
+        hidden = set()
+        for formula, users in self._users.items():
+            is_inside = all(self._parts[user].size <= largest for user in users)
+            is_partial_sum = len(users) == 1 and self._is_sum(formula) and self._is_sum(users[0])
+            is_term = formula in self._parts and self._parts[formula].size <= largest
+            if made[formula].kind == "operation" and (is_inside or (is_partial_sum and not is_term)):
+                hidden.add(made[formula].name)
+        symbols = {
+            made[formula].name: part.name if part.size <= largest or not self._is_sum(formula) else "±"
+            for formula, part in self._parts.items()
+            if any(made[source].name in hidden for source in part.sources.values())
+        }
+        nodes = absorbed(graph, hidden).nodes.values()
+        return Graph(replace(node, symbol=symbols.get(node.name, node.symbol)) for node in nodes)
+
+    def foldings(
+        self, graph: Graph, made: Mapping[Formula, Node], parameter: int
+    ) -> list[Callable[[], Graph]]:
+        """The whole graph first, and then smaller and smaller ones."""
+        size = self._read(self._formula)
+        ways: list[Callable[[], Graph]] = [lambda: graph]
+        for largest in (*(fold for fold in _FOLDS if fold < size), size):
+            fold = partial(self.folded, graph, made, largest)
+            ways += [fold, partial(_grouped, fold, parameter)]
+        return ways
+
+
+expression_of = lru_cache(maxsize=16)(Expression)
+
+
+def _grouped(fold: Callable[[], Graph], parameter: int) -> Graph:
+    """What this parameter does not touch is gathered into a few nodes."""
+    graph = fold()
+    lit = graph.downstream([graph.node_of(parameter).name])
+    aside = [node for node in graph.nodes.values() if node.name not in lit]
+    operations = [node.name for node in aside if node.kind == "operation"]
+    graph = absorbed(graph, {name for name in operations if lit.isdisjoint(graph.users[name])})
+    terms: dict[str, list[str]] = {}
+    for name in operations:
+        if len(graph.users.get(name, ())) == 1:
+            terms.setdefault(graph.users[name][0], []).append(name)
+    graph = Graph(
+        replace(node, symbol=node.name) if node.name in operations and not node.rule else node
+        for node in graph.nodes.values()
+    )
+    features = [node.name for node in aside if node.kind == "data" and node.layer != TARGET]
+    groups: list[tuple[Sequence[str], str]] = [(members, _("{count} parts")) for members in terms.values()]
+    groups.append(([node.name for node in aside if node.kind == "parameter"], _("{count} others")))
+    groups.append((features, _("{count} inputs")))
+    for members, words in groups:
+        if len(members) > _LOOSE:
+            graph = bundled(graph, members, f"{members[0]}, …", words.format(count=len(members)))
+    return graph

@@ -1,0 +1,80 @@
+"""The graph of g(XW + b): product by product for a few features, and as one unit for many."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+
+from gdviz.core.arrays import Floats
+from gdviz.explain.graph.computation import Computation, computation_for
+from gdviz.explain.graph.expression import expression_of
+from gdviz.explain.graph.layers import NO_ACTIVATION, Stack, dense_layers
+from gdviz.explain.graph.losses import OneOutput
+from gdviz.explain.graph.nodes import Builder, Graph
+from gdviz.formulas.digits import subscript
+from gdviz.formulas.tree import Call, Formula, Name
+from gdviz.landscapes.linear.landscape import LinearLandscape
+from gdviz.runs.run import Run
+
+_MOST_PRODUCTS = 4
+
+
+@computation_for.register
+def _linear(landscape: LinearLandscape, run: Run, step: int, row: int, parameter: int) -> Computation:
+    return LinearComputation(run, step, row, parameter, landscape)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearComputation(Computation):
+    landscape: LinearLandscape
+
+    @cached_property
+    def _stack(self) -> Stack:
+        landscape = self.landscape
+        design = landscape.design
+        problem = landscape.problem
+        count = len(design.terms)
+        y = float(design.examples.train.y[self.row])
+        return Stack(
+            dense_layers([count, 1], landscape.has_bias),
+            NO_ACTIVATION,
+            landscape.scaling.apply(design.x[[self.row]])[0, :count],
+            [""] * count if landscape.scale == "whiten" else design.names,  # whitening mixes them all
+            landscape.names,
+            self.point,
+            self.parameter,
+            OneOutput(problem.model, problem.cost, problem.delta, y, design.examples.data.target.name),
+            self.loss_name,
+        )
+
+    @property
+    def penalty_slope(self) -> float:
+        return float(self.landscape.training_cost.penalty_gradient(self.point)[self.parameter])
+
+    def loss_at(self, parameters: Floats) -> float:
+        return self._stack.loss_at(parameters)
+
+    def foldings(self) -> Sequence[Callable[[], Graph]]:
+        return [self._products] * (len(self._stack.x) <= _MOST_PRODUCTS) + self._stack.foldings()
+
+    def _products(self) -> Graph:
+        builder = Builder()
+        stack = self._stack
+        count = len(stack.x)
+        inputs = ["x" + subscript(place + 1) * (count > 1) for place in range(count)]
+        terms: list[Formula] = [
+            Call("*", (Name(x), Name(w))) for x, w in zip(inputs, stack.names, strict=False)
+        ]
+        terms += map(Name, stack.names[count:])
+        formula = reduce(lambda total, term: Call("+", (total, term)), terms)
+        leaves = {
+            name: partial(builder.datum, name, stack.x[place], stack.features[place])
+            for place, name in enumerate(inputs)
+        }
+        leaves |= {
+            name: partial(builder.parameter, name, self.point[place], place)
+            for place, name in enumerate(stack.names)
+        }
+        z = expression_of(formula).add_to(builder, leaves)[formula]
+        z = builder.renamed(z, "H" if self.landscape.problem.model.is_identity else "z")
+        stack.loss.add_to(builder, [(z, [0])], self.loss_name)
+        return builder.graph()

@@ -1,0 +1,116 @@
+"""The graphs of a typed function and of a typed hypothesis."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.costs import COSTS
+from gdviz.explain.graph.computation import Computation, computation_for
+from gdviz.explain.graph.expression import expression_of, operation
+from gdviz.explain.graph.losses import OneOutput
+from gdviz.explain.graph.nodes import Builder, Graph, Node
+from gdviz.formulas.tree import Name
+from gdviz.landscapes.typed.function import FunctionLandscape
+from gdviz.landscapes.typed.hypothesis import HypothesisLandscape
+from gdviz.runs.run import Run
+
+
+@computation_for.register
+def _function(landscape: FunctionLandscape, run: Run, step: int, row: int, parameter: int) -> Computation:
+    return FunctionComputation(run, step, row, parameter, landscape)
+
+
+@computation_for.register
+def _hypothesis(landscape: HypothesisLandscape, run: Run, step: int, row: int, parameter: int) -> Computation:
+    return HypothesisComputation(run, step, row, parameter, landscape)
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionComputation(Computation):
+    landscape: FunctionLandscape
+
+    @property
+    def is_whole_cost(self) -> bool:
+        return True
+
+    @property
+    def loss_name(self) -> str:
+        return "cost" if "f" in self.landscape.names else "f"
+
+    def loss_at(self, parameters: Floats) -> float:
+        return float(self.landscape.cost(parameters))
+
+    def foldings(self) -> Sequence[Callable[[], Graph]]:
+        builder = Builder()
+        formula = self.landscape.typed.formula
+        expression = expression_of(formula)
+        leaves = {
+            name: partial(builder.parameter, name, self.point[place], place)
+            for place, name in enumerate(self.landscape.names)
+        }
+        made = expression.add_to(builder, leaves)
+        if isinstance(formula, Name):
+            builder.add(operation(self.loss_name, "=", formula, {formula.name: made[formula]}))
+        else:
+            made[formula] = builder.renamed(made[formula], self.loss_name)
+        return expression.foldings(builder.graph(), made, self.parameter)
+
+
+@dataclass(frozen=True, eq=False)
+class HypothesisComputation(Computation):
+    """Under a scaling, descent moves a′, and the formula's a is made from that."""
+
+    landscape: HypothesisLandscape
+
+    @property
+    def _loss(self) -> OneOutput:
+        curve = self.landscape.curve
+        y = float(curve.examples.train.y[self.row])
+        return OneOutput(curve.model, COSTS[curve.cost_name], curve.delta, y, curve.examples.data.target.name)
+
+    @property
+    def penalty_slope(self) -> float:
+        unscaled = self.landscape.to_data(self.point)
+        return float(2 * self.landscape.curve.l2 * unscaled @ self.landscape.mix[:, self.parameter])
+
+    def loss_at(self, parameters: Floats) -> float:
+        curve = self.landscape.curve
+        x = curve.examples.train.x[[self.row]]
+        return self._loss.value(curve.outputs(x, self.landscape.to_data(parameters)))
+
+    def foldings(self) -> Sequence[Callable[[], Graph]]:
+        builder = Builder()
+        landscape = self.landscape
+        curve = landscape.curve
+        is_scaled = landscape.scale != "none"
+
+        @cache
+        def moved(place: int) -> Node:
+            return builder.parameter(landscape.names[place] + "′" * is_scaled, self.point[place], place)
+
+        def unscaled(place: int) -> Node:
+            mix = landscape.mix[place]
+            slopes = {moved(each).name: np.array([[mix[each]]]) for each in np.flatnonzero(mix).tolist()}
+            name = landscape.names[place]
+            node = Node(name, name, "operation", np.array([mix @ self.point]), slopes)
+            if len(slopes) == 1:
+                node = replace(node, rule="{} × {}", operands=(mix[place], self.point[place]))
+            return builder.add(node)
+
+        x = curve.examples.train.x[self.row]
+        features = curve.examples.data.features
+        leaves = {
+            name: partial(builder.datum, name, x[place], features[place].name)
+            for name, place in curve.columns.items()
+        }
+        leaves |= {
+            name: partial(unscaled if is_scaled else moved, place)
+            for place, name in enumerate(landscape.names)
+        }
+        expression = expression_of(curve.written)
+        made = expression.add_to(builder, leaves)
+        self._loss.add_to(builder, [(made[curve.written], [0])], self.loss_name)
+        return expression.foldings(builder.graph(), made, self.parameter)

@@ -1,0 +1,123 @@
+"""Graph: one row's loss at this step as nodes, with values flowing forward and gradients back."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from gdviz.core.i18n import _
+from gdviz.core.scaling import COORDINATES
+from gdviz.explain.graph import Computation, computation_for
+from gdviz.explain.graph.computation import table_rows
+from gdviz.explain.graph.folding import paths_only
+from gdviz.explain.graph.nodes import Graph
+from gdviz.runs.slices import chosen_parameter
+from gdviz.state.edits import Edit, change_display
+from gdviz.state.scene import Scene
+from gdviz.views.graph_captions import Captions
+from gdviz.views.graph_drawing import Drawing, Footer
+from gdviz.views.graph_layout import laid_out
+from gdviz.views.graph_passes import Passes
+from gdviz.views.marks import Prompt
+from gdviz.views.view import Marks, Message, View
+from gdviz.views.viewport import Pixel, Viewport
+
+
+def chosen_row(scene: Scene) -> int:
+    """Among the training rows: the user's, or the next after it if that is not one of them."""
+    run = scene.run
+    if not run.landscape.rows:
+        return 0
+    wanted = min(scene.display.graph_row, scene.results.experiment.frame.rows)
+    return min(int(np.searchsorted(table_rows(run), wanted)), run.landscape.rows - 1)
+
+
+def _computation(scene: Scene) -> Computation | None:
+    run = scene.run
+    parameter = chosen_parameter(run, scene.display)
+    return computation_for(run.landscape, run, scene.now, chosen_row(scene), parameter)
+
+
+def _footer(scene: Scene, viewport: Viewport) -> Footer:
+    return Footer.of(viewport, 3 if scene.run.landscape.rows else 2)
+
+
+def _foldings(computation: Computation) -> Iterator[Callable[[], Graph]]:
+    ways = computation.foldings()
+    yield from ways
+    yield lambda: paths_only(ways[-1](), computation.parameter)
+
+
+@dataclass
+class GraphView(View):
+    # What the last search for a folding that fits was about, and where it ended.
+    _folding: tuple[object, int] = field(default=(None, 0), compare=False)
+    _drawn: tuple[object, Drawing | None] = field(default=(None, None), compare=False)
+
+    def drawing(self, scene: Scene, viewport: Viewport) -> Drawing | None:
+        """Of the most detailed graph that fits. None if there is no room for any."""
+        about = (scene.results, scene.now, scene.display, viewport)
+        if self._drawn[0] != about:
+            self._drawn = (about, self._fitted(scene, viewport))
+        return self._drawn[1]
+
+    @np.errstate(all="ignore")
+    def _fitted(self, scene: Scene, viewport: Viewport) -> Drawing | None:
+        computation = _computation(scene) if scene.has_run else None
+        if computation is None:
+            return None
+        width, height = viewport.size.tolist()
+        height -= _footer(scene, viewport).height
+        about = (scene.run.landscape, computation.parameter, computation.row, viewport)
+        first = self._folding[1] if self._folding[0] == about else 0
+        for place, fold in list(enumerate(_foldings(computation)))[first:]:
+            graph = fold()
+            if layout := laid_out(graph, width, height):
+                self._folding = (about, place)
+                followed = graph.node_of(computation.parameter).name
+                return Drawing(Passes(graph, scene.display), layout, followed, viewport, height)
+        return None
+
+    def note(self, scene: Scene) -> str:
+        run = scene.run
+        parts = [_("step {step}").format(step=f"{scene.now:,}"), _(COORDINATES[run.landscape.scale])]
+        if run.landscape.rows:
+            parts.insert(0, _("row {row}").format(row=f"{table_rows(run)[chosen_row(scene)] + 1:,}"))
+        return ", ".join(filter(None, parts))
+
+    def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
+        drawing = self.drawing(scene, viewport)
+        computation = _computation(scene)
+        if drawing is None or computation is None:
+            yield Prompt("message", _("Enlarge this view to see the graph."))
+            return
+        yield from drawing.marks()
+        with np.errstate(all="ignore"):
+            sentences = Captions(computation, drawing.passes, scene.results.watched is not None).sentences()
+        yield from _footer(scene, viewport).marks(viewport, sentences)
+
+    def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
+        drawing = self.drawing(scene, viewport)
+        node = drawing.node_at(pixel) if drawing else None
+        return drawing.tip(node, pixel) if drawing and node else ()
+
+    def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
+        """On a parameter, it follows that; on a group, the next one inside. On a “?”, it asks for it."""
+        drawing = self.drawing(scene, viewport)
+        node = drawing.node_at(pixel) if drawing else None
+        if drawing is None or node is None:
+            return None
+        is_open = node.name in drawing.passes.open
+        asked = node.name if is_open else ""
+        if not node.parameters or (is_open and node.kind != "parameter"):
+            return partial(change_display, graph_asked=asked) if is_open else None
+        followed = chosen_parameter(scene.run, scene.display)
+        weight = min(node.parameters, key=lambda place: (place <= followed, place))
+        return partial(change_display, weight=weight, graph_asked=asked)
+
+
+def choose_graph(scene: Scene) -> View:
+    if _computation(scene) is None:
+        return Message(_("gdviz does not know the operations of this cost, so it has no graph to show."))
+    return GraphView()

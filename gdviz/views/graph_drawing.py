@@ -1,0 +1,259 @@
+"""The marks of a graph that has been laid out: edges, nodes, their numbers, and the lines below."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.i18n import _
+from gdviz.explain.graph.nodes import Node
+from gdviz.views.graph_captions import Sentence, derivative
+from gdviz.views.graph_layout import FONT, LINE, NUMBER_ROOM, Box, Layout, Point, symbol_of
+from gdviz.views.graph_passes import Passes
+from gdviz.views.graph_text import brief, cut, factor, number, width_of
+from gdviz.views.marks import SMALL, Colour, Inscription, Line, Polygons, Segments
+from gdviz.views.view import Marks
+from gdviz.views.viewport import Pixel, Viewport, boxes, xy
+
+_HALF_CIRCLE = np.array([[np.sin(a), -np.cos(a)] for a in np.linspace(0, np.pi, 17)])
+_EDGE: Colour = ("card", "muted", 0.45)
+_TINT: Colour = ("card", "accent", 0.16)
+_ALONG = (0.5, 0.38, 0.62, 0.25, 0.75)  # where on an edge its slope may stand
+
+
+def _overlaps(one: Box, two: Box) -> bool:
+    return one[0] < two[2] and two[0] < one[2] and one[1] < two[3] and two[1] < one[3]
+
+
+def _around(x: float, y: float, width: float, height: float) -> Box:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+def _amount(values: Floats) -> str:
+    """Of a group, the length of its vector."""
+    return brief(values[0]) if len(values) == 1 else f"‖{number(math.hypot(*values), 3)}‖"
+
+
+def _at(viewport: Viewport, points: Floats | Sequence[Point] | Point) -> Floats:
+    return viewport.values(viewport.area[0] + np.asarray(points))
+
+
+@dataclass(frozen=True)
+class Footer:
+    """The room for the lines under the graph."""
+
+    size: int
+    lines: int
+
+    @classmethod
+    def of(cls, viewport: Viewport, lines: int) -> "Footer":
+        width, height = viewport.size.tolist()
+        return cls(int(np.clip(min(width / 55, height / 24), SMALL, 16)), lines)
+
+    @property
+    def height(self) -> float:
+        return 1.3 * self.size * self.lines + 2
+
+    def marks(self, viewport: Viewport, sentences: Sequence[Sentence]) -> Marks:
+        width, height = viewport.size.tolist()
+        for line, sentence in enumerate(sentences):
+            size = self.size + (line == 0)
+            # A little smaller is better than less said.
+            fitting = (form for form in sentence.forms if 0.88 * width_of(form, size) <= width - 4)
+            at = _at(viewport, (2, height - 1.3 * self.size * (self.lines - line - 0.5)))
+            text = next(fitting, sentence.forms[-1])
+            yield Inscription(sentence.name, text, at, sentence.colour, size, width - 4, align=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    passes: Passes
+    layout: Layout
+    followed: str  # the parameter's node
+    viewport: Viewport
+    height: float  # above the footer
+
+    @cached_property
+    def _font(self) -> int:
+        return int(FONT * self.layout.scale)
+
+    @cached_property
+    def _lit(self) -> set[str]:
+        return self.passes.graph.downstream([self.followed]) if self.passes.has_turned else set()
+
+    def node_at(self, pixel: Pixel) -> Node | None:
+        """Its numbers count as part of it."""
+        x, y = (pixel - self.viewport.area[0]).tolist()
+        found = (name for name, box in self._rooms.items() if _overlaps(box, (x, y, x, y)))
+        return self.passes.graph.nodes.get(next(found, ""))
+
+    @cached_property
+    def _rooms(self) -> dict[str, Box]:
+        line = LINE * self.layout.scale
+        return self.layout.listed | {
+            name: (left - 4, top - line, right + 4, bottom + line)
+            for name, (left, top, right, bottom) in self.layout.nodes.items()
+        }
+
+    def marks(self) -> Marks:
+        yield from self._edges()
+        taken = list(self.layout.listed.values())
+        for name, box in self.layout.nodes.items():
+            yield from self._node(self.passes.graph.nodes[name], box, taken)
+        for name, box in self.layout.listed.items():
+            yield from self._listed(self.passes.graph.nodes[name], box)
+        yield from self._slopes(taken)
+        yield from self._legend(taken)
+
+    def _edges(self) -> Marks:
+        routes = self.layout.routes
+        plain = [
+            segment
+            for (source, _user), route in routes.items()
+            if source not in self._lit
+            for segment in pairwise(route)
+        ]
+        if plain:
+            ends = _at(self.viewport, np.array(plain))
+            yield Segments("edges", ends[:, 0], ends[:, 1], _EDGE, 1.3)
+        for (source, user), route in routes.items():
+            if source in self._lit:
+                yield Line(f"path {source} → {user}", _at(self.viewport, route), "danger", 1.8)
+
+    def _fill(self, name: str) -> Colour:
+        passes = self.passes
+        if passes.asked:
+            return _TINT if name == passes.asked else "card"
+        return _TINT if passes.latest and name in passes.latest.names else "card"
+
+    def _numbers(self, node: Node) -> Iterator[tuple[str, str, Colour]]:
+        """Its value and its gradient, each with its mark's name. One that is not shown is empty."""
+        passes = self.passes
+        name = node.name
+        yield f"value {name}", _amount(node.values) if name in passes.values else "", "ink"
+        if name in passes.gradients:
+            is_solved = passes.verdicts.get(name) == "right"
+            yield f"gradient {name}", _amount(passes.graph.gradients[name]), "best" if is_solved else "danger"
+        else:
+            yield f"open {name}", "?" if name in passes.open else "", "danger"
+
+    def _node(self, node: Node, box: Box, taken: list[Box]) -> Marks:
+        left, top, right, bottom = box
+        scale = self.layout.scale
+        radius = (bottom - top) / 2
+        x = (left + right) / 2
+        y = top + radius
+        outline = np.vstack(
+            [radius * _HALF_CIRCLE + (right - radius, y), (left + radius, y) - radius * _HALF_CIRCLE]
+        )
+        rim = "accent" if node.kind == "parameter" else "muted"
+        if node.size > 1:  # a pile
+            yield Polygons("pile", _at(self.viewport, outline[None] + (3, 0)), ["card"], 1, rim, 1.0)
+        width = 2.4 if node.name == self.followed else 1.4
+        yield Polygons(
+            f"node {node.name}", _at(self.viewport, outline[None]), [self._fill(node.name)], 1, rim, width
+        )
+        middle = _at(self.viewport, (x, y))
+        yield Inscription(
+            f"symbol {node.name}", symbol_of(node.symbol), middle, "ink", self._font, right - left - 5
+        )
+        taken.append(box)
+        for (name, text, colour), side in zip(self._numbers(node), (-1, 1), strict=True):
+            if text:
+                level = y + side * (radius + (LINE / 2 + 0.5) * scale)
+                room = min(NUMBER_ROOM * scale, width_of(text, self._font) + 2)
+                taken.append(_around(x, level, room + 2, self._font))
+                at = _at(self.viewport, (x, level))
+                yield Inscription(name, text, at, colour, self._font, room, backed=True)
+
+    def _listed(self, node: Node, box: Box) -> Marks:
+        left, top, right, bottom = box
+        y = (top + bottom) / 2
+        room = NUMBER_ROOM * self.layout.scale
+        rim = "accent" if node.name == self.followed else None
+        outline = _at(self.viewport, boxes(xy(left, top), xy(right, bottom)))
+        yield Polygons(f"node {node.name}", outline, [self._fill(node.name)], 1, rim, 1.0)
+        at = _at(self.viewport, (left + 2, y))
+        name_room = right - left - 2 * room - 4
+        yield Inscription(f"symbol {node.name}", node.symbol, at, "accent", self._font, name_room, align=0)
+        for (name, text, colour), end in zip(self._numbers(node), (right - room, right), strict=True):
+            if text:
+                at = _at(self.viewport, (end - 1, y))
+                yield Inscription(name, text, at, colour, self._font, room - 3, align=1)
+
+    def _is_free(self, box: Box, taken: Sequence[Box]) -> bool:
+        is_inside = min(box[:2]) >= 0 and box[2] <= self.viewport.size[0] and box[3] <= self.height
+        return is_inside and not any(_overlaps(box, other) for other in taken)
+
+    def _slopes(self, taken: list[Box]) -> Marks:
+        """On each lit edge, what the gradient is multiplied by. Without room, the chain below has it."""
+        nodes = self.passes.graph.nodes
+        size = max(self._font - 2, 10)
+        for (source, user), route in self.layout.routes.items():
+            slope = nodes[user].slopes[source]
+            is_shown = source in self._lit and source in self.passes.gradients
+            if not is_shown or slope.size > 1 or source in self.layout.listed:
+                continue
+            for text in (f"× {factor(slope[0, 0])}", f"×{number(slope[0, 0], 3)}"):
+                room = width_of(text, size)
+                places = self._beside(route, room, size)
+                place = next(
+                    (p for p in places if self._is_free(_around(*p, room + 2, size + 1), taken)), None
+                )
+                if place:
+                    taken.append(_around(*place, room + 2, size + 1))
+                    at = _at(self.viewport, place)
+                    yield Inscription(f"slope {source} → {user}", text, at, "danger", size, room, backed=True)
+                    break
+
+    @staticmethod
+    def _beside(route: Sequence[Point], width: float, height: float) -> Iterator[Point]:
+        """Under the edge, or on it. Its last stretch comes first, since others may share the rest."""
+        (x1, y1), (x2, y2) = route[-2:]
+        clear = height / 2 + 3 + min(abs(y2 - y1) / max(x2 - x1, 1) * width / 2, height)
+        for drop in (clear, 0, -clear):
+            for share in _ALONG:
+                yield x1 + share * (x2 - x1), y1 + share * (y2 - y1) + drop
+
+    def _legend(self, taken: Sequence[Box]) -> Marks:
+        if any(node.size > 1 for node in self.passes.graph.nodes.values()):
+            text = _("‖ ‖ is a group's length as a vector")
+            room = width_of(text, 10)
+            width = float(self.viewport.size[0])
+            for x in (width - room / 2 - 2, room / 2 + 2):
+                for y in (7, self.height - 7):
+                    if self._is_free(_around(x, y, room, 12), taken):
+                        yield Inscription(
+                            "legend", text, _at(self.viewport, (x, y)), "muted", 10, room, backed=True
+                        )
+                        return
+
+    def tip(self, node: Node, pixel: Pixel) -> Marks:
+        """What a node stands for, and its numbers with more digits."""
+
+        def listed(values: Floats) -> str:
+            return ", ".join(number(value, 6) for value in values[:4]) + ", …" * (len(values) > 4)
+
+        graph = self.passes.graph
+        lines = [cut(node.meaning, 60)] if node.meaning not in ("", node.name) else []
+        if node.name in self.passes.values:
+            lines.append(f"{cut(node.name, 18)} = {listed(node.values)}")
+        if node.name in self.passes.gradients:
+            lines.append(f"{derivative(graph.loss.name, node.name)} = {listed(graph.gradients[node.name])}")
+        if node.kind != "parameter" and node.parameters:
+            lines.append(_("Parameters inside: {count}").format(count=f"{len(node.parameters):,}"))
+        if not lines:
+            return
+        size = xy(
+            min(max(width_of(line, SMALL) for line in lines) + 12, self.viewport.size[0] - 2),
+            15 * len(lines) + 6,
+        )
+        corner = np.maximum(np.minimum(pixel - self.viewport.area[0] + 14, self.viewport.size - size - 1), 1)
+        yield Polygons("tip", _at(self.viewport, boxes(corner, corner + size)), ["window"], 1, "muted")
+        for place, line in enumerate(lines):
+            at = _at(self.viewport, corner + xy(6, 10.5 + 15 * place))
+            yield Inscription("tip", line, at, "ink", SMALL, size[0] - 12, align=0)

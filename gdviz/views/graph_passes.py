@@ -1,0 +1,93 @@
+"""How far the forward and backward passes are revealed, what is asked, and the changes that move on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gdviz.core.display import Display
+from gdviz.explain.graph.checks import judged
+from gdviz.explain.graph.nodes import Graph, Move
+
+Changes = dict[str, Any]  # to `Display`
+AFRESH: Changes = {"graph_asked": "", "graph_answers": ()}
+
+
+@dataclass(frozen=True, eq=False)
+class Passes:
+    graph: Graph
+    display: Display
+
+    @cached_property
+    def _turn(self) -> int:
+        """The number of moves in the forward pass."""
+        return sum(not move.backward for move in self.graph.moves)
+
+    @property
+    def _made(self) -> int:
+        """Hidden answers leave only the loss's own gradient, 1, until the user steps on."""
+        moves = len(self.graph.moves)
+        if self.display.graph_moves is None:
+            return self._turn + 1 if self.display.hide_answers else moves
+        return min(max(self.display.graph_moves, 0), moves)
+
+    @property
+    def latest(self) -> Move | None:
+        """While the user is stepping."""
+        return (
+            self.graph.moves[self._made - 1] if self.display.graph_moves is not None and self._made else None
+        )
+
+    @property
+    def has_turned(self) -> bool:
+        return self._made > self._turn
+
+    @cached_property
+    def values(self) -> set[str]:
+        """The nodes whose value is shown."""
+        later = {name for move in self.graph.moves[self._made : self._turn] for name in move.names}
+        return set(self.graph.nodes) - later
+
+    @cached_property
+    def verdicts(self) -> dict[str, str]:
+        """On the answers, by the gradients as they are now."""
+        answers = dict(self.display.graph_answers) if self.display.hide_answers and self.has_turned else {}
+        return {name: judged(self.graph, name, answers[name]) for name in self._askable if name in answers}
+
+    @cached_property
+    def gradients(self) -> set[str]:
+        """The nodes whose gradient is shown."""
+        stepped = {name for move in self.graph.moves[self._turn : self._made] for name in move.names}
+        return stepped | {name for name, verdict in self.verdicts.items() if verdict == "right"}
+
+    @cached_property
+    def _askable(self) -> list[str]:
+        moves = self.graph.moves[self._turn + 1 :]
+        return [name for move in moves for name in move.names if self.graph.nodes[name].size == 1]
+
+    @cached_property
+    def open(self) -> list[str]:
+        """The gradients that a student may fill in, in the order of back-propagation."""
+        is_asking = self.display.hide_answers and self.has_turned
+        return [name for name in self._askable if name not in self.gradients] if is_asking else []
+
+    @property
+    def asked(self) -> str | None:
+        return (
+            self.display.graph_asked if self.display.graph_asked in self.open else next(iter(self.open), None)
+        )
+
+    def forward(self) -> Changes | None:
+        """Once gradients are shown, it starts again from the inputs."""
+        if self._made == self._turn:
+            return None
+        return AFRESH | {"graph_moves": 0 if self.has_turned else self._made + 1}
+
+    def backward(self) -> Changes:
+        """Once all is shown, it starts again from the loss."""
+        if self._made == len(self.graph.moves) or not self.has_turned:
+            return AFRESH | {"graph_moves": self._turn + 1}
+        return {"graph_moves": self._made + 1, "graph_asked": ""}
+
+    def answered(self, answer: float) -> Changes:
+        others = tuple(each for each in self.display.graph_answers if each[0] != self.asked)
+        return {"graph_asked": self.asked, "graph_answers": (*others, (self.asked, answer))}
