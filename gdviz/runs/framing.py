@@ -30,9 +30,10 @@ def bowl(run: Run) -> tuple[float, float]:
 
 def framed_steps(run: Run) -> Ints:
     """All of them, or a sample of very many. Of a run that blows up, only its first hops."""
-    steps = np.arange(min(run.steps, 5_000) + 1)
+    steps: Ints = np.arange(min(run.steps, 5_000) + 1)
     if run.steps > 5_000:
         steps = np.union1d(steps, spread(run.steps + 1, 2_000))
+    steps = run.trace.at_hand(steps)
     steps = steps[np.isfinite(run.trace.cost[steps])]
     costs = run.trace.cost[steps]
     if run.trace.ending != "diverged" and costs[-1] <= costs[0]:
