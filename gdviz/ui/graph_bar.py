@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.explain.graph.computation import table_rows
+from gdviz.explain.graph.computation import table_row, training_row
 from gdviz.lessons.questions import typed_guess
 from gdviz.runs.slices import chosen_parameter
 from gdviz.state.session import Session
@@ -97,7 +97,7 @@ class GraphBar(QWidget):
         run = scene.run
         passes = self._passes()
         question = derivative(passes.graph.loss.name, passes.asked) if passes and passes.asked else ""
-        self._show_row(str(table_rows(run)[chosen_row(scene)] + 1) if run.landscape.rows > 1 else "")
+        self._show_row(str(table_row(run, chosen_row(scene)) + 1) if run.landscape.rows > 1 else "")
         self._show_parameters(run.landscape.names, chosen_parameter(run, scene.display))
         self._show_question(question, self._plot.width() >= _ROOMY)
         self._forward.setEnabled(bool(passes and passes.forward()))
@@ -127,27 +127,26 @@ class GraphBar(QWidget):
 
     def _step_row(self, change: int) -> None:
         scene = self._plot.shown
-        rows = table_rows(scene.run)
-        self._choose_row(int(rows[(chosen_row(scene) + change) % len(rows)]))
+        self._choose_row(table_row(scene.run, (chosen_row(scene) + change) % scene.run.landscape.rows))
 
     def _take_row(self) -> None:
         scene = self._plot.shown
         if not (self.row_field.isModified() and scene.has_run and scene.run.landscape.rows):
             return
-        rows = table_rows(scene.run)
+        run = scene.run
         text = self.row_field.text().strip()
-        if text.isdecimal() and np.any(rows == int(text) - 1):
+        place = int(text) - 1 if text.isdecimal() else -1
+        if table_row(run, training_row(run, place)) == place:
             self.row_field.setModified(False)
-            self._choose_row(int(text) - 1)
+            self._choose_row(place)
             return
-        self.row_field.setText(str(rows[chosen_row(scene)] + 1))
+        self.row_field.setText(str(table_row(run, chosen_row(scene)) + 1))
         message = _(
             "“{text}” is not the number of a training row. Type one from {first} to {last}; "
             "test rows and incomplete rows have no part in a step."
         )
-        self._session.notices.refuse(
-            InputError(message.format(text=text, first=rows[0] + 1, last=rows[-1] + 1))
-        )
+        ends = {"first": table_row(run, 0) + 1, "last": table_row(run, -1) + 1}
+        self._session.notices.refuse(InputError(message.format(text=text, **ends)))
 
     def _follow(self, place: str) -> None:
         self._session.change_display(weight=int(place), graph_asked="")

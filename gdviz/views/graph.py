@@ -9,8 +9,8 @@ import numpy as np
 from gdviz.core.i18n import _
 from gdviz.core.scaling import COORDINATES
 from gdviz.explain.graph import Computation, computation_for
-from gdviz.explain.graph.computation import table_rows
-from gdviz.explain.graph.folding import paths_only
+from gdviz.explain.graph.computation import table_row, training_row
+from gdviz.explain.graph.folding import first_link_only, paths_only
 from gdviz.explain.graph.nodes import Graph
 from gdviz.runs.slices import chosen_parameter
 from gdviz.state.edits import Edit, change_display
@@ -25,12 +25,8 @@ from gdviz.views.viewport import Pixel, Viewport
 
 
 def chosen_row(scene: Scene) -> int:
-    """Among the training rows: the user's, or the next after it if that is not one of them."""
-    run = scene.run
-    if not run.landscape.rows:
-        return 0
-    wanted = min(scene.display.graph_row, scene.results.experiment.frame.rows)
-    return min(int(np.searchsorted(table_rows(run), wanted)), run.landscape.rows - 1)
+    """Among the training rows."""
+    return training_row(scene.run, scene.display.graph_row) if scene.run.landscape.rows else 0
 
 
 def _computation(scene: Scene) -> Computation | None:
@@ -47,6 +43,7 @@ def _foldings(computation: Computation) -> Iterator[Callable[[], Graph]]:
     ways = computation.foldings()
     yield from ways
     yield lambda: paths_only(ways[-1](), computation.parameter)
+    yield lambda: first_link_only(ways[-1](), computation.parameter)
 
 
 @dataclass
@@ -83,7 +80,7 @@ class GraphView(View):
         run = scene.run
         parts = [_("step {step}").format(step=f"{scene.now:,}"), _(COORDINATES[run.landscape.scale])]
         if run.landscape.rows:
-            parts.insert(0, _("row {row}").format(row=f"{table_rows(run)[chosen_row(scene)] + 1:,}"))
+            parts.insert(0, _("row {row}").format(row=f"{table_row(run, chosen_row(scene)) + 1:,}"))
         return ", ".join(filter(None, parts))
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -93,8 +90,9 @@ class GraphView(View):
             yield Prompt("message", _("Enlarge this view to see the graph."))
             return
         yield from drawing.marks()
+        captions = Captions(computation, drawing.passes, scene.results.watched is not None, viewport.live)
         with np.errstate(all="ignore"):
-            sentences = Captions(computation, drawing.passes, scene.results.watched is not None).sentences()
+            sentences = captions.sentences()
         yield from _footer(scene, viewport).marks(viewport, sentences)
 
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:

@@ -9,7 +9,7 @@ from functools import cached_property
 from gdviz.core.costs import COSTS
 from gdviz.core.i18n import _
 from gdviz.explain.graph import Computation
-from gdviz.explain.graph.chain import Chain, chains, last_links
+from gdviz.explain.graph.chain import Chain, chains, last_links, links
 from gdviz.explain.graph.checks import nudged
 from gdviz.explain.graph.nodes import Move
 from gdviz.views.graph_passes import Passes
@@ -34,6 +34,7 @@ class Captions:
     computation: Computation
     passes: Passes
     is_watched: bool  # the steps are a learner's own, which may not follow from the rows
+    is_live: bool  # on the screen, where an answer can be typed
 
     @cached_property
     def _followed(self) -> str:
@@ -67,7 +68,7 @@ class Captions:
             return self._move(move), self._next()
         if passes.asked:
             advice = [_("Type it in the field below, or click another “?”."), _("Type it below.")]
-            return self._next(), Sentence("advice", advice)
+            return self._next(), Sentence("advice", advice if self.is_live else [""])
         return Sentence("move", [_("The inputs and parameters are given.")], "ink"), self._next()
 
     def _equations(self, name: str, forms: Iterable[Chain]) -> list[str]:
@@ -100,9 +101,9 @@ class Captions:
     def _next(self) -> Sentence:
         passes = self.passes
         if passes.asked:
-            return Sentence(
-                "question", [_("What is {gradient}?").format(gradient=self._derivative(passes.asked))], "ink"
-            )
+            question = _("What is {gradient}?").format(gradient=self._derivative(passes.asked))
+            forms = [f"{question} {self._slopes(passes.asked)}".strip(), question]
+            return Sentence("question", forms, "ink")
         if not passes.has_turned:
             message = (
                 _("Forward computes the next value.")
@@ -115,6 +116,14 @@ class Captions:
             _("The next node's gradient × its slope."),
         ]
         return Sentence("advice", forms)
+
+    def _slopes(self, name: str) -> str:
+        """Those that a student needs and could not work out from the picture."""
+        graph = self.passes.graph
+        if all(graph.nodes[user].is_plain for user in graph.users[name]):
+            return ""
+        slopes = ", ".join(brief(slope) for _gradient, slope in links(graph, name))
+        return _("The slope into the next node: {slopes}.").format(slopes=slopes)
 
     def _refusal(self, name: str, verdict: str) -> Sentence:
         answer = number(dict(self.passes.display.graph_answers)[name], 6)
@@ -132,7 +141,7 @@ class Captions:
         words = {
             "name": cut(self._followed, 18),
             "size": number(nudge.size),
-            "loss": graph.loss.name,
+            "loss": {"cost": _("the cost"), "loss": _("the loss")}.get(graph.loss.name, graph.loss.name),
             "change": number(abs(nudge.change)),
         }
         if not math.isfinite(nudge.change):
@@ -147,7 +156,7 @@ class Captions:
             ratio = number(nudge.change / nudge.size)
             forms.insert(0, f"{forms[0]} {_('That is a slope of {ratio}.').format(ratio=ratio)}")
             if not nudge.agrees:
-                forms.insert(0, f"{forms[1]} {_('The slope changes within the nudge.')}")
+                forms.insert(0, f"{forms[1]} {_('A bend or rounding makes it differ.')}")
         return Sentence("nudge", forms)
 
     def _rows(self) -> Iterator[str]:
@@ -155,13 +164,13 @@ class Captions:
         computation = self.computation
         count = len(computation.batch)
         weight = computation.row_weight
-        how = _("{factor} × the sum of {count} rows")
+        how = _("{factor} × the sum over {count} rows")
         if count == 1 and math.isclose(weight, 1):
             how = _("this row") if computation.row in computation.batch else _("another row")
         elif math.isclose(weight * count, 1) and COSTS[computation.run.plan.spec.cost].averaged:
-            how = _("the mean of {count} rows")
+            how = _("the mean over {count} rows")
         elif math.isclose(weight, 1):
-            how = _("the sum of {count} rows")
+            how = _("the sum over {count} rows")
         how = how.format(factor=number(weight), count=f"{count:,}")
         penalty = _(" + penalty") if computation.penalty_slope else ""
         if 1 < count < computation.run.landscape.rows:
@@ -187,10 +196,9 @@ class Captions:
         if self._followed not in self.passes.gradients:
             results = []
         gradient = derivative("cost", self._followed)
-        forms = [
-            _("The step uses {gradient} = {rows}").format(gradient=gradient, rows=rows + result)
-            for rows in self._rows()
-            for result in results or [""]
-        ]
-        shortest = _("The step uses {rows}.").format(rows=list(self._rows())[-1])
-        return Sentence("step", [*(f"{opening} {form}" for form in (*forms, shortest)), opening])
+        forms = []
+        for rows in self._rows():
+            equations = [f"{gradient} = {rows}{result}" for result in results or [""]]
+            forms += [_("The step uses {gradient}").format(gradient=each) for each in equations] + equations
+        forms.append(_("The step uses {rows}.").format(rows=rows))
+        return Sentence("step", [*(f"{opening} {form}" for form in forms), opening])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.explain.graph.nodes import Node
 from gdviz.views.graph_captions import Sentence, derivative
-from gdviz.views.graph_layout import FONT, LINE, NUMBER_ROOM, Box, Layout, Point, symbol_of
+from gdviz.views.graph_layout import FONT, LINE, NUMBER_ROOM, Box, Edge, Layout, Point, symbol_of
 from gdviz.views.graph_passes import Passes
 from gdviz.views.graph_text import brief, cut, factor, number, width_of
 from gdviz.views.marks import SMALL, Colour, Inscription, Line, Polygons, Segments
@@ -27,6 +27,16 @@ _ALONG = (0.5, 0.38, 0.62, 0.25, 0.75)  # where on an edge its slope may stand
 
 def _overlaps(one: Box, two: Box) -> bool:
     return one[0] < two[2] and two[0] < one[2] and one[1] < two[3] and two[1] < one[3]
+
+
+def _crosses(start: Point, end: Point, box: Box) -> bool:
+    """For a segment that runs from left to right."""
+    left = max(start[0], box[0])
+    right = min(end[0], box[2])
+    if left >= right:
+        return False
+    levels = [start[1] + (x - start[0]) / (end[0] - start[0]) * (end[1] - start[1]) for x in (left, right)]
+    return min(levels) < box[3] and max(levels) > box[1]
 
 
 def _around(x: float, y: float, width: float, height: float) -> Box:
@@ -104,19 +114,14 @@ class Drawing:
         taken = list(self.layout.listed.values())
         for name, box in self.layout.nodes.items():
             yield from self._node(self.passes.graph.nodes[name], box, taken)
-        for name, box in self.layout.listed.items():
-            yield from self._listed(self.passes.graph.nodes[name], box)
+        for name in sorted(self.layout.listed, key=self.followed.__eq__):  # its frame lies on top
+            yield from self._listed(self.passes.graph.nodes[name], self.layout.listed[name])
         yield from self._slopes(taken)
         yield from self._legend(taken)
 
     def _edges(self) -> Marks:
         routes = self.layout.routes
-        plain = [
-            segment
-            for (source, _user), route in routes.items()
-            if source not in self._lit
-            for segment in pairwise(route)
-        ]
+        plain = [ends for (source, _user), *ends in self._segments if source not in self._lit]
         if plain:
             ends = _at(self.viewport, np.array(plain))
             yield Segments("edges", ends[:, 0], ends[:, 1], _EDGE, 1.3)
@@ -193,44 +198,53 @@ class Drawing:
         """On each lit edge, what the gradient is multiplied by. Without room, the chain below has it."""
         nodes = self.passes.graph.nodes
         size = max(self._font - 2, 10)
-        for (source, user), route in self.layout.routes.items():
+        for source, user in self.layout.routes:
             slope = nodes[user].slopes[source]
             is_shown = source in self._lit and source in self.passes.gradients
             if not is_shown or slope.size > 1 or source in self.layout.listed:
                 continue
             for text in (f"× {factor(slope[0, 0])}", f"×{number(slope[0, 0], 3)}"):
                 room = width_of(text, size)
-                places = self._beside(route, room, size)
-                place = next(
-                    (p for p in places if self._is_free(_around(*p, room + 2, size + 1), taken)), None
-                )
-                if place:
-                    taken.append(_around(*place, room + 2, size + 1))
-                    at = _at(self.viewport, place)
+                if box := self._beside((source, user), room + 2, size + 1, taken):
+                    taken.append(box)
+                    at = _at(self.viewport, ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
                     yield Inscription(f"slope {source} → {user}", text, at, "danger", size, room, backed=True)
                     break
 
-    @staticmethod
-    def _beside(route: Sequence[Point], width: float, height: float) -> Iterator[Point]:
-        """Under the edge, or on it. Its last stretch comes first, since others may share the rest."""
-        (x1, y1), (x2, y2) = route[-2:]
-        clear = height / 2 + 3 + min(abs(y2 - y1) / max(x2 - x1, 1) * width / 2, height)
-        for drop in (clear, 0, -clear):
+    @cached_property
+    def _segments(self) -> list[tuple[Edge, Point, Point]]:
+        return [(edge, *ends) for edge, route in self.layout.routes.items() for ends in pairwise(route)]
+
+    def _beside(self, edge: Edge, width: float, height: float, taken: Sequence[Box]) -> Box | None:
+        """Under the edge or on it, where it could not be taken for another edge's.
+
+        Only the last stretch will do, since others may share the rest.
+        """
+        (x1, y1), (x2, y2) = self.layout.routes[edge][-2:]
+        clear = height / 2 + 2 + min(abs(y2 - y1) / max(x2 - x1, 1) * width / 2, height)
+        others = [segment for segment in self._segments if segment[0] != edge]
+        lit = [segment for segment in others if segment[0][0] in self._lit]
+        for drop, rivals, margin in ((clear, others, 8), (0, others, 0), (-clear, others, 8), (0, lit, 0)):
             for share in _ALONG:
-                yield x1 + share * (x2 - x1), y1 + share * (y2 - y1) + drop
+                middle = (x1 + share * (x2 - x1), y1 + share * (y2 - y1) + drop)
+                near = _around(*middle, width, height + 2 * margin)
+                box = _around(*middle, width, height)
+                if self._is_free(box, taken) and not any(_crosses(a, b, near) for _edge, a, b in rivals):
+                    return box
+        return None
 
     def _legend(self, taken: Sequence[Box]) -> Marks:
-        if any(node.size > 1 for node in self.passes.graph.nodes.values()):
-            text = _("‖ ‖ is a group's length as a vector")
-            room = width_of(text, 10)
-            width = float(self.viewport.size[0])
-            for x in (width - room / 2 - 2, room / 2 + 2):
-                for y in (7, self.height - 7):
-                    if self._is_free(_around(x, y, room, 12), taken):
-                        yield Inscription(
-                            "legend", text, _at(self.viewport, (x, y)), "muted", 10, room, backed=True
-                        )
-                        return
+        """In a corner that is free."""
+        graph = self.passes.graph
+        notes = [_("only the paths of {name}").format(name=cut(self.followed, 18))] * graph.is_partial
+        if any(node.size > 1 for node in graph.nodes.values()):
+            notes.append(_("‖ ‖ is a group's length as a vector"))
+        text = "; ".join(notes)
+        room = width_of(text, 10)
+        corners = product((self.viewport.size[0] - room / 2 - 2, room / 2 + 2), (7, self.height - 7))
+        free = [corner for corner in corners if self._is_free(_around(*corner, room, 12), taken)]
+        if text and free:
+            yield Inscription("legend", text, _at(self.viewport, free[0]), "muted", 10, room, backed=True)
 
     def tip(self, node: Node, pixel: Pixel) -> Marks:
         """What a node stands for, and its numbers with more digits."""

@@ -18,9 +18,11 @@ _LANE = 9  # for an edge that passes through a column
 _ROW_GAP = 2
 _LEAST_GAP = 8
 _EASY_GAP = 26  # between columns, where there is a choice
+_AIRY = 1.45  # times the least height, where there is a choice
 _SMALLEST = 0.91
-_LARGEST = 1.7
+_LARGEST = 1.6
 _MOST_NODES = 110
+Edge = tuple[str, str]  # a source and its user
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -67,7 +69,7 @@ class Layout:
     scale: float
     nodes: dict[str, Box]
     listed: dict[str, Box]
-    routes: dict[tuple[str, str], tuple[Point, ...]]  # from a source to its user
+    routes: dict[Edge, tuple[Point, ...]]
 
 
 def laid_out(graph: Graph, width: float, height: float) -> Layout | None:
@@ -102,7 +104,7 @@ def _layout(shapes: tuple[_Shape, ...], width: float, height: float) -> Layout |
     if largest < _SMALLEST:
         return None
     top, bottom = _arrange(columns)
-    easy = min(width / (sum(widths) + gaps * _EASY_GAP), height / (bottom - top))
+    easy = min(width / (sum(widths) + gaps * _EASY_GAP), height / max(bottom - top, _AIRY * tallest))
     scale = min(max(easy, 1.0), largest)
     _fit_height(columns, top, bottom, height / scale)
     gap = min((width / scale - sum(widths)) / max(gaps, 1), 75)
@@ -126,7 +128,7 @@ def _cell(shape: _Shape, listed: tuple[_Shape, ...]) -> _Cell:
     return cell
 
 
-def _columns(shapes: tuple[_Shape, ...]) -> tuple[list[list[_Cell]], dict[tuple[str, str], list[_Cell]]]:
+def _columns(shapes: tuple[_Shape, ...]) -> tuple[list[list[_Cell]], dict[Edge, list[_Cell]]]:
     """Each node stands as far right as it can. Also gives the cells along each edge."""
     listed = {shape.name: shape for shape in shapes if shape.is_listed}
     drawn = [shape for shape in shapes if not shape.is_listed]
@@ -233,11 +235,11 @@ def _port(cell: _Cell, towards: _Cell) -> Point:
 
 
 def _scaled(
-    columns: list[list[_Cell]], widths: list[float], ways: dict[tuple[str, str], list[_Cell]], scale: float
+    columns: list[list[_Cell]], widths: list[float], ways: dict[Edge, list[_Cell]], scale: float
 ) -> Layout:
     nodes: dict[str, Box] = {}
     listed: dict[str, Box] = {}
-    routes: dict[tuple[str, str], list[Point]] = {}
+    routes: dict[Edge, list[Point]] = {}
     exits = {}
     for column, room in zip(columns, widths, strict=True):
         for cell in column:

@@ -57,12 +57,22 @@ class Passes:
     def gradients(self) -> set[str]:
         """The nodes whose gradient is shown."""
         stepped = {name for move in self.graph.moves[self._turn : self._made] for name in move.names}
-        return stepped | {name for name, verdict in self.verdicts.items() if verdict == "right"}
+        shown = stepped | {name for name, verdict in self.verdicts.items() if verdict == "right"}
+        if self.display.hide_answers:
+            # What runs through a folded layer cannot be worked out by hand, so it is given in its turn.
+            for name in self.graph.gradients:
+                users = self.graph.users[name]
+                if users and name not in self._askable and shown.issuperset(users):
+                    shown.add(name)
+        return shown
 
     @cached_property
     def _askable(self) -> list[str]:
-        moves = self.graph.moves[self._turn + 1 :]
-        return [name for move in moves for name in move.names if self.graph.nodes[name].size == 1]
+        graph = self.graph
+        names = (name for move in graph.moves[self._turn + 1 :] for name in move.names)
+        return [
+            name for name in names if all(graph.nodes[each].size == 1 for each in (name, *graph.users[name]))
+        ]
 
     @cached_property
     def open(self) -> list[str]:

@@ -71,6 +71,13 @@ def computation_for(
     return None
 
 
-def table_rows(run: Run) -> Ints:
-    """Where each training row is in the table, counted from 0."""
-    return run.data.kept[run.predictor.examples.train.index]
+def table_row(run: Run, row: int) -> int:
+    """Where a training row is in the table. Both are counted from 0."""
+    return int(run.data.kept[run.predictor.examples.train.index[row]])
+
+
+def training_row(run: Run, place: int) -> int:
+    """The one at this place in the table; or the next, if that is a test row or incomplete; or the last."""
+    data = run.data
+    complete = np.searchsorted(data.kept, min(place, int(data.kept[-1])))
+    return min(int(np.searchsorted(run.predictor.examples.train.index, complete)), run.landscape.rows - 1)

@@ -136,13 +136,16 @@ class Expression:
             is_term = formula in self._parts and self._parts[formula].size <= largest
             if made[formula].kind == "operation" and (is_inside or (is_partial_sum and not is_term)):
                 hidden.add(made[formula].name)
-        symbols = {
-            made[formula].name: part.name if part.size <= largest or not self._is_sum(formula) else "±"
-            for formula, part in self._parts.items()
-            if any(made[source].name in hidden for source in part.sources.values())
-        }
+        symbols = {}
+        for formula, part in self._parts.items():
+            if any(made[source].name in hidden for source in part.sources.values()):
+                whole = part.name if part.name == part.meaning else made[formula].name
+                symbols[made[formula].name] = whole if part.size <= largest else ""
         nodes = absorbed(graph, hidden).nodes.values()
-        return Graph(replace(node, symbol=symbols.get(node.name, node.symbol)) for node in nodes)
+        return Graph(
+            replace(node, symbol=symbols[node.name] or _sum_sign(node)) if node.name in symbols else node
+            for node in nodes
+        )
 
     def foldings(
         self, graph: Graph, made: Mapping[Formula, Node], parameter: int
@@ -157,6 +160,10 @@ class Expression:
 
 
 expression_of = lru_cache(maxsize=16)(Expression)
+
+
+def _sum_sign(node: Node) -> str:
+    return "+" if all((slope == 1).all() for slope in node.slopes.values()) else "±"
 
 
 def _grouped(fold: Callable[[], Graph], parameter: int) -> Graph:

@@ -70,8 +70,18 @@ def bundled(graph: Graph, members: Sequence[str], name: str, symbol: str) -> Gra
 def paths_only(graph: Graph, parameter: int) -> Graph:
     """Nothing but what lies between this parameter and the loss."""
     kept = graph.downstream([graph.node_of(parameter).name])
-    return Graph(
+    nodes = (
         replace(node, slopes={source: slope for source, slope in node.slopes.items() if source in kept})
         for node in graph.nodes.values()
         if node.name in kept
     )
+    return Graph(nodes, is_partial=True)
+
+
+def first_link_only(graph: Graph, parameter: int) -> Graph:
+    """The parameter, the first node that uses it, and the loss."""
+    graph = paths_only(graph, parameter)
+    kept = {*list(graph.nodes)[:2], graph.loss.name}
+    *nodes, loss = absorbed(graph, set(graph.nodes) - kept).nodes.values()
+    symbol = loss.symbol if loss is graph.loss else f"… {loss.name}"
+    return Graph([*nodes, replace(loss, symbol=symbol)], is_partial=True)

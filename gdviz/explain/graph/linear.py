@@ -7,12 +7,13 @@ from functools import cached_property, partial, reduce
 from gdviz.core.arrays import Floats
 from gdviz.explain.graph.computation import Computation, computation_for
 from gdviz.explain.graph.expression import expression_of
-from gdviz.explain.graph.layers import NO_ACTIVATION, Stack, dense_layers
+from gdviz.explain.graph.layers import Stack, feature_names
 from gdviz.explain.graph.losses import OneOutput
 from gdviz.explain.graph.nodes import Builder, Graph
 from gdviz.formulas.digits import subscript
 from gdviz.formulas.tree import Call, Formula, Name
 from gdviz.landscapes.linear.landscape import LinearLandscape
+from gdviz.landscapes.network.layers import Layers
 from gdviz.runs.run import Run
 
 _MOST_PRODUCTS = 4
@@ -35,10 +36,9 @@ class LinearComputation(Computation):
         count = len(design.terms)
         y = float(design.examples.train.y[self.row])
         return Stack(
-            dense_layers([count, 1], landscape.has_bias),
-            NO_ACTIVATION,
+            Layers((count, 1), None, landscape.has_bias),
             landscape.scaling.apply(design.x[[self.row]])[0, :count],
-            [""] * count if landscape.scale == "whiten" else design.names,  # whitening mixes them all
+            feature_names(design.names, landscape.scale),
             landscape.names,
             self.point,
             self.parameter,

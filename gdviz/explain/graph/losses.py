@@ -8,7 +8,9 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.costs import Cost
+from gdviz.core.i18n import _
 from gdviz.core.models import Model, loss_of
+from gdviz.core.text import short
 from gdviz.explain.graph.expression import operation, written
 from gdviz.explain.graph.nodes import TARGET, Builder, Node
 from gdviz.formulas.functions import sigmoid
@@ -16,6 +18,7 @@ from gdviz.formulas.parsing import parse
 from gdviz.formulas.tree import Call, Formula, Name, Number, over, substitute
 
 _ERROR = parse("H - y")
+_UNSCALED = parse("s * z + c")
 # Past this loss, the true class's probability is too small for a float. Its node is then left out.
 _SUREST = 600
 
@@ -37,9 +40,12 @@ class OneOutput:
     delta: float
     y: float
     target: str  # its column
+    centre: float = 0.0  # where the target is standardized, the prediction is centre + spread · z
+    spread: float = 1.0
 
     def value(self, z: Floats) -> float:
-        loss = loss_of(self.model, self.cost).value({"z": z[0], "y": self.y, "delta": self.delta})
+        unscaled = self.centre + self.spread * z[0]
+        loss = loss_of(self.model, self.cost).value({"z": unscaled, "y": self.y, "delta": self.delta})
         return float(loss) / self.cost.divisor
 
     @cached_property
@@ -51,6 +57,15 @@ class OneOutput:
         if self.model.classifies:
             self._add_log_loss(builder, z, name)
             return
+        if (self.centre, self.spread) != (0, 1):
+            sources: dict[str, Node | float] = {"z": z, "s": self.spread, "c": self.centre}
+            unscaled = operation("H" if self.model.is_identity else "z", "s·z+c", _UNSCALED, sources)
+            meaning = _("Back to y's units: s = {spread}, c = {centre}")
+            z = builder.add(
+                replace(
+                    unscaled, meaning=meaning.format(spread=short(self.spread), centre=short(self.centre))
+                )
+            )
         prediction = z if self.model.is_identity else self._add_prediction(builder, z)
         y = builder.datum("y", self.y, self.target, TARGET)
         error = operation("e", "−", _ERROR, {"H": prediction, "y": y})

@@ -32,6 +32,11 @@ class Node:
     def size(self) -> int:
         return len(self.values)
 
+    @property
+    def is_plain(self) -> bool:
+        """Its slopes can be worked out from its symbol and its sources' values."""
+        return bool(self.rule) and len(self.operands) <= len(self.slopes)
+
 
 @dataclass(frozen=True)
 class Move:
@@ -44,7 +49,9 @@ class Move:
 class Graph:
     """Each node comes after its sources, and the last is the loss."""
 
-    def __init__(self, nodes: Iterable[Node]) -> None:
+    def __init__(self, nodes: Iterable[Node], *, is_partial: bool = False) -> None:
+        """A partial one lacks what does not depend on the followed parameter."""
+        self.is_partial = is_partial
         self.nodes = {node.name: node for node in nodes}
         self.loss = next(reversed(self.nodes.values()))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.costs import COSTS
+from gdviz.core.text import short
 from gdviz.explain.graph.computation import Computation, computation_for
 from gdviz.explain.graph.expression import expression_of, operation
 from gdviz.explain.graph.losses import OneOutput
@@ -96,6 +97,8 @@ class HypothesisComputation(Computation):
             slopes = {moved(each).name: np.array([[mix[each]]]) for each in np.flatnonzero(mix).tolist()}
             name = landscape.names[place]
             node = Node(name, name, "operation", np.array([mix @ self.point]), slopes)
+            terms = (f"{short(slope[0, 0])}·{source}" for source, slope in slopes.items())
+            node = replace(node, meaning=" + ".join(terms))
             if len(slopes) == 1:
                 node = replace(node, rule="{} × {}", operands=(mix[place], self.point[place]))
             return builder.add(node)
