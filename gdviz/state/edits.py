@@ -83,7 +83,8 @@ def set_zoom(state: AppState, view: str, zoom: Zoom | None) -> AppState:
 
 
 def toggle_answers(state: AppState) -> AppState:
-    return change_display(state, hide_answers=not state.display.hide_answers)
+    hidden = not state.display.hide_answers
+    return change_display(state, hide_answers=hidden, graph_moves=None, graph_asked="", graph_answers=())
 
 
 def clear_points(state: AppState) -> AppState:

@@ -50,20 +50,24 @@ def _foldings(computation: Computation) -> Iterator[Callable[[], Graph]]:
 class GraphView(View):
     # What the last search for a folding that fits was about, and where it ended.
     _folding: tuple[object, int] = field(default=(None, 0), compare=False)
-    _drawn: tuple[object, Drawing | None] = field(default=(None, None), compare=False)
+    _drawn: tuple[object, Computation | None, Drawing | None] = field(
+        default=(None, None, None), compare=False
+    )
 
     def drawing(self, scene: Scene, viewport: Viewport) -> Drawing | None:
         """Of the most detailed graph that fits. None if there is no room for any."""
-        about = (scene.results, scene.now, scene.display, viewport)
+        about = (scene.results, scene.now, scene.display, viewport) if scene.has_run else None
         if self._drawn[0] != about:
-            self._drawn = (about, self._fitted(scene, viewport))
-        return self._drawn[1]
+            computation = _computation(scene) if scene.has_run else None
+            self._drawn = (
+                about,
+                computation,
+                self._fitted(computation, scene, viewport) if computation else None,
+            )
+        return self._drawn[2]
 
     @np.errstate(all="ignore")
-    def _fitted(self, scene: Scene, viewport: Viewport) -> Drawing | None:
-        computation = _computation(scene) if scene.has_run else None
-        if computation is None:
-            return None
+    def _fitted(self, computation: Computation, scene: Scene, viewport: Viewport) -> Drawing | None:
         width, height = viewport.size.tolist()
         height -= _footer(scene, viewport).height
         about = (scene.run.landscape, computation.parameter, computation.row, viewport)
@@ -85,7 +89,7 @@ class GraphView(View):
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         drawing = self.drawing(scene, viewport)
-        computation = _computation(scene)
+        computation = self._drawn[1]
         if drawing is None or computation is None:
             yield Prompt("message", _("Enlarge this view to see the graph."))
             return
@@ -116,6 +120,6 @@ class GraphView(View):
 
 
 def choose_graph(scene: Scene) -> View:
-    if _computation(scene) is None:
+    if computation_for(scene.run.landscape, scene.run, 0, 0, 0) is None:
         return Message(_("gdviz does not know the operations of this cost, so it has no graph to show."))
     return GraphView()

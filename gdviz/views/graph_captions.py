@@ -193,7 +193,9 @@ class Captions:
         results = [f" = {brief(total - pull)} + {factor(pull)} = {brief(total)}"] * bool(pull) + [
             f" = {brief(total)}"
         ]
-        if self._followed not in self.passes.gradients:
+        # Until TensorFlow has loaded, step 0 has the gradient of all rows in place of its batch's.
+        is_known = computation.run.finished or computation.run.steps > 0
+        if not is_known or self._followed not in self.passes.gradients:
             results = []
         gradient = derivative("cost", self._followed)
         forms = []

@@ -194,3 +194,10 @@ def test_a_run_that_blew_up_and_a_tiny_plot_are_drawn():
     assert "e" in Seen(scene).of("value")["loss"]
     (prompt,) = view_for("graph", scene).foreground(scene, Viewport(BLANK, 120, 60))
     assert "Enlarge" in prompt.text
+
+
+def test_a_learners_own_step_is_not_put_down_to_the_rows():
+    scene = scene_named("line")
+    results = replace(scene.results, watched=object())
+    text = Seen(replace(scene, results=results)).texts["step"]
+    assert text == "One row's loss. Your loop may compute its gradient otherwise."

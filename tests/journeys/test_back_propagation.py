@@ -67,7 +67,7 @@ def test_stepping_through_both_passes_and_choosing_a_weight_and_a_row(student):
 
 
 def test_filling_in_hidden_gradients(student):
-    student.keys("F7")
+    student.press("◂ backward").press("◂ backward").keys("F7")
     assert texts(student)["question"] == "What is ∂loss/∂e?"
     enter(student, student.bar.answer, "3,0")
     assert "Type one number" in student.message

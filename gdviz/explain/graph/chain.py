@@ -77,5 +77,6 @@ def _sums(graph: Graph, name: str, common: Product) -> Iterator[Chain]:
     terms = links(graph, name)
     if len(terms) <= _MOST_TERMS:
         yield Chain(tuple(terms), common)
+    terms.sort(key=lambda term: -abs(math.prod(term)))  # the largest are worth writing out
     for count in range(min(len(terms) - 2, _MOST_TERMS), 0, -1):
         yield Chain(tuple(terms[:count]), common, sum(map(math.prod, terms[count:])), len(terms) - count)
