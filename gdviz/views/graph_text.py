@@ -44,7 +44,7 @@ def number(value: float, digits: int = 4) -> str:
 def brief(value: float) -> str:
     """With three digits where four would be long."""
     text = number(value)
-    return text if len(text) <= 7 else number(value, 3)
+    return text if len(text.removeprefix("−")) <= 6 else number(value, 3)
 
 
 def factor(value: float) -> str:

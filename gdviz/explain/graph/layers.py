@@ -1,5 +1,6 @@
 """Dense layers as a graph: a node for each unit or, folded, for the followed weight's unit and the rest."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.i18n import _
+from gdviz.explain.graph.computation import Computation
 from gdviz.explain.graph.expression import written
 from gdviz.explain.graph.folding import absorbed
 from gdviz.explain.graph.losses import RowLoss
@@ -150,3 +152,17 @@ class Stack:
             replace(node, symbol="… " + node.symbol) if joined.get(node.layer) else node
             for node in nodes.values()
         )
+
+
+class StackComputation(Computation):
+    """Of a model that is made of dense layers."""
+
+    @property
+    @abstractmethod
+    def _stack(self) -> Stack: ...
+
+    def loss_at(self, parameters: Floats) -> float:
+        return self._stack.loss_at(parameters)
+
+    def foldings(self) -> Sequence[Callable[[], Graph]]:
+        return self._stack.foldings()

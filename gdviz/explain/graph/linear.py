@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 
-from gdviz.core.arrays import Floats
 from gdviz.explain.graph.computation import Computation, computation_for
 from gdviz.explain.graph.expression import expression_of
-from gdviz.explain.graph.layers import Stack, feature_names
+from gdviz.explain.graph.layers import Stack, StackComputation, feature_names
 from gdviz.explain.graph.losses import OneOutput
 from gdviz.explain.graph.nodes import Builder, Graph
 from gdviz.formulas.digits import subscript
@@ -25,7 +24,7 @@ def _linear(landscape: LinearLandscape, run: Run, step: int, row: int, parameter
 
 
 @dataclass(frozen=True, eq=False)
-class LinearComputation(Computation):
+class LinearComputation(StackComputation):
     landscape: LinearLandscape
 
     @cached_property
@@ -49,9 +48,6 @@ class LinearComputation(Computation):
     @property
     def penalty_slope(self) -> float:
         return float(self.landscape.training_cost.penalty_gradient(self.point)[self.parameter])
-
-    def loss_at(self, parameters: Floats) -> float:
-        return self._stack.loss_at(parameters)
 
     def foldings(self) -> Sequence[Callable[[], Graph]]:
         return [self._products] * (len(self._stack.x) <= _MOST_PRODUCTS) + self._stack.foldings()

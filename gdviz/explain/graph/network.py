@@ -1,14 +1,11 @@
 """The graph of a network, or of softmax."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gdviz.core.arrays import Floats
 from gdviz.explain.graph.computation import Computation, computation_for
-from gdviz.explain.graph.layers import Stack, feature_names
+from gdviz.explain.graph.layers import Stack, StackComputation, feature_names
 from gdviz.explain.graph.losses import ManyClasses, OneOutput, RowLoss
-from gdviz.explain.graph.nodes import Graph
 from gdviz.landscapes.network.landscape import NetworkLandscape
 from gdviz.runs.run import Run
 
@@ -19,7 +16,7 @@ def _network(landscape: NetworkLandscape, run: Run, step: int, row: int, paramet
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkComputation(Computation):
+class NetworkComputation(StackComputation):
     landscape: NetworkLandscape
 
     @property
@@ -52,9 +49,3 @@ class NetworkComputation(Computation):
     @property
     def penalty_slope(self) -> float:
         return float(self.landscape.training_cost.penalty_gradient(self.point)[self.parameter])
-
-    def loss_at(self, parameters: Floats) -> float:
-        return self._stack.loss_at(parameters)
-
-    def foldings(self) -> Sequence[Callable[[], Graph]]:
-        return self._stack.foldings()
