@@ -21,9 +21,11 @@ SIZES = (QUARTER, (343, 134), (400, 270), (1070, 542))
 
 
 class Seen(Shown):
+    view = None  # kept with its caches, as on the screen
+
     def __init__(self, scene, size=QUARTER, **display):
         self.scene = replace(scene, display=replace(scene.display, **display))
-        self.view = view_for("graph", self.scene)
+        Seen.view = view_for("graph", self.scene, Seen.view)
         self.viewport = Viewport(BLANK, *size, live=True)
         self.backdrop = []
         self.foreground = list(self.view.foreground(self.scene, self.viewport))
