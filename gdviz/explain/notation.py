@@ -2,11 +2,13 @@
 
 from gdviz.core.costs import COSTS
 from gdviz.core.models import MODELS
+from gdviz.core.networks import ACTIVATIONS, Activation
 from gdviz.core.schedules import SCHEDULES
 from gdviz.core.spec import RunSpec
+from gdviz.formulas.calculus import derivative as differentiated
 from gdviz.formulas.parsing import parse
 from gdviz.formulas.printing import latex
-from gdviz.formulas.tree import ONE, Call, Formula, Name, negative
+from gdviz.formulas.tree import ONE, Call, Formula, Name, negative, substitute
 
 COST = r"\mathrm{cost}"
 L2 = r"\lambda "
@@ -42,6 +44,31 @@ def hypothesis(spec: RunSpec, features: int) -> str:
     return " = ".join(["H(x)" if features == 1 else "H(X)", *sides])
 
 
+def layers(spec: RunSpec, features: int, output: str | None = None) -> list[str]:
+    """The hypothesis of softmax or a network, a line for each layer. `output` is H in z, if not the model's."""
+    x = "x" if features == 1 else "X"
+    depth = len(spec.hidden or ())
+
+    def total(layer: int) -> str:
+        index = f"_{{{layer + 1}}}" * bool(depth)
+        return (f"h_{{{layer}}}" if layer else x) + f"W{index}" + f" + b{index}" * spec.bias
+
+    activation = ACTIVATIONS[spec.activation].formula
+    hidden = [f"h_{{{layer + 1}}} = {latex(activation, {'z': total(layer)})}" for layer in range(depth)]
+    model = MODELS[spec.model]
+    last = f"H({x}) = {output or latex(parse(model.hypothesis))}"
+    if model.per_class:
+        last = rf"H({x})[k] = \frac{{\mathrm{{exp}}(z[k])}}{{\sum \mathrm{{exp}}(z[j])}}"
+    return [*hidden, f"z = {total(depth)}", last]
+
+
+def slope_from_value(activation: Activation) -> Formula:
+    """As a textbook has it: a formula of h, the unit's own value."""
+    known = {activation.text: "h", "sigmoid(-z)": "1 - h", "step(z)": "step(h)"}
+    slope = differentiated(activation.formula, "z")
+    return substitute(slope, {parse(part): parse(value) for part, value in known.items()})
+
+
 def row_share(spec: RunSpec, rows: int | None = None, times: float = 1) -> str:
     """The factor in front of a sum over that many rows, or over m."""
     cost = COSTS[spec.cost]
@@ -58,7 +85,8 @@ def row_share(spec: RunSpec, rows: int | None = None, times: float = 1) -> str:
 def cost_formula(spec: RunSpec, rows: int | None = None, penalty: str = PENALTY) -> str:
     loss = parse(COSTS[spec.cost].loss)
     is_negated = isinstance(loss, Call) and loss.function == "neg"
-    term = as_factor(negative(loss) if is_negated else loss, ROW_SYMBOLS)
+    own_class = {"H": "H(x_i)[y_i]"} if MODELS[spec.model].per_class else {}
+    term = as_factor(negative(loss) if is_negated else loss, ROW_SYMBOLS | own_class)
     total = "-" * is_negated + rf"{row_share(spec, rows)}\sum {term}"
     return f"{COST} = {total}" + f" + {penalty}" * bool(spec.l2)
 

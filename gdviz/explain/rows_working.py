@@ -34,15 +34,15 @@ def added(terms: Sequence[str], count: int) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class RowsWorking(Working, ABC):
+class BatchWorking(Working, ABC):
     """Totals come from the trace, and rows are computed when asked for, so a large table costs nothing."""
 
     examples: Examples
     model: Model
 
     @abstractmethod
-    def _outputs(self, places: Ints) -> tuple[Floats, Floats]:
-        """For these training rows: z, before the model's function, and its slope by each parameter."""
+    def _values(self, first: int, count: int) -> dict[str, Floats]:
+        """For these rows, the `loss` and whatever else the table and the formulas show."""
 
     @property
     @abstractmethod
@@ -94,11 +94,6 @@ class RowsWorking(Working, ABC):
             sentences.append(note.format(factor=self._reweighting))
         return " ".join(sentences + self._notes + self._left_out)
 
-    @staticmethod
-    def _hidden_features(shown: int, count: int) -> list[str]:
-        note = _("The table shows {shown} of the {count} features; H(x) uses them all.")
-        return [note.format(shown=shown, count=count)] * (shown < count)
-
     @property
     def _error_headings(self) -> list[str]:
         return [self.examples.data.target.name, "H(x)", _("error"), _(self._cost_kind.heading)]
@@ -106,22 +101,6 @@ class RowsWorking(Working, ABC):
     @property
     def _share_headings(self) -> list[str]:
         return [_("∂{name} share").format(name=self.run.landscape.names[place]) for place in self.parameters]
-
-    @staticmethod
-    def _error_columns(values: dict[str, Floats]) -> list[Floats]:
-        return [values[name] for name in ("y", "H", "error", "loss")]
-
-    @np.errstate(all="ignore")
-    def _values(self, first: int, count: int) -> dict[str, Floats]:
-        """For these rows, all that the formulas name. The shares add up to the gradient of the errors."""
-        loss = loss_of(self.model, self._cost_kind)
-        places = self._training_rows(first, count)
-        z, inner = self._outputs(places)
-        y = self.examples.train.y[places]
-        row = {"z": z, "y": y, "delta": np.full(len(y), self.run.plan.spec.delta)}
-        output = self.model.predict(row)
-        results = {"H": output, "error": output - y, "loss": loss.value(row)}
-        return row | results | {"inner": inner, "share": (loss.slope(row) * self._row_weight * inner.T).T}
 
     @cached_property
     def _head(self) -> dict[str, Floats]:
@@ -140,6 +119,36 @@ class RowsWorking(Working, ABC):
             filled += " + " + number(penalty)
         total = (trace.cost if trace.batch_cost is None else trace.batch_cost)[self.step]
         return f"{notation.cost_formula(spec, self._counted, penalty_formula)} = {filled} = {number(total)}"
+
+
+@dataclass(frozen=True, eq=False)
+class RowsWorking(BatchWorking):
+    """Of a model with one output, whose slope by each parameter is written down directly."""
+
+    @abstractmethod
+    def _outputs(self, places: Ints) -> tuple[Floats, Floats]:
+        """For these training rows: z, before the model's function, and its slope by each parameter."""
+
+    @staticmethod
+    def _hidden_features(shown: int, count: int) -> list[str]:
+        note = _("The table shows {shown} of the {count} features; H(x) uses them all.")
+        return [note.format(shown=shown, count=count)] * (shown < count)
+
+    @staticmethod
+    def _error_columns(values: dict[str, Floats]) -> list[Floats]:
+        return [values[name] for name in ("y", "H", "error", "loss")]
+
+    @np.errstate(all="ignore")
+    def _values(self, first: int, count: int) -> dict[str, Floats]:
+        """For these rows, all that the formulas name. The shares add up to the gradient of the errors."""
+        loss = loss_of(self.model, self._cost_kind)
+        places = self._training_rows(first, count)
+        z, inner = self._outputs(places)
+        y = self.examples.train.y[places]
+        row = {"z": z, "y": y, "delta": np.full(len(y), self.run.plan.spec.delta)}
+        output = self.model.predict(row)
+        results = {"H": output, "error": output - y, "loss": loss.value(row)}
+        return row | results | {"inner": inner, "share": (loss.slope(row) * self._row_weight * inner.T).T}
 
     def _errors_slope(self, parameter: int, inner: str | None) -> tuple[str, str]:
         """In symbols and in numbers. `inner` is the symbol of z's slope by the parameter, if not 1."""

@@ -72,6 +72,10 @@ class Working:
         """One line a row, under `headings`."""
         return np.zeros((0, 0))
 
+    def cells(self, first: int, count: int, digits: int) -> list[list[str]]:
+        """The table, as it is shown."""
+        return [[short(value, digits) for value in line] for line in self.table(first, count).tolist()]
+
     def dataset_rows(self, first: int, count: int) -> Ints:
         return np.zeros(0, int)
 
@@ -114,7 +118,7 @@ class Working:
     # For the clipboard
 
     def _cells(self) -> list[list[str]]:
-        lines = [[short(value, 6) for value in line] for line in self.table(0, _COPIED_ROWS).tolist()]
+        lines = self.cells(0, _COPIED_ROWS, 6)
         return [self.headings, *lines, *[["..."] * len(self.headings)] * (self.rows > _COPIED_ROWS)]
 
     def as_text(self) -> str:

@@ -29,11 +29,12 @@ STYLES = {
 }
 
 
-def script_for(plan: Plan, steps: int, style: str, data_name: str = "data.csv") -> str:
+def script_for(plan: Plan, steps: int, style: str, data_name: str = "") -> str:
     """`data_name` is the file beside the script that holds data too large to stand in it."""
     chosen = STYLES[style]
     parts = parts_for(plan.landscape, plan, steps, chosen.library)
-    blocks = [chosen.heading(parts), *parts.data_blocks(data_name), *chosen.blocks(parts)]
+    data = parts.data_blocks(data_name or f"data{parts.data_suffix}")
+    blocks = [chosen.heading(parts), *data, *chosen.blocks(parts)]
     return re.sub(r"\n{4,}", "\n\n\n", "\n\n".join(filter(None, blocks))) + "\n"
 
 
@@ -42,7 +43,7 @@ def save_data(plan: Plan, folder: Path, stem: str) -> Path | None:
     parts = parts_for(plan.landscape, plan, plan.steps, "np")
     if parts.is_inline:
         return None
-    names = (f"{stem}-data{f'-{copy}' * (copy > 1)}.csv" for copy in range(1, 10_000))
+    names = (f"{stem}-data{f'-{copy}' * (copy > 1)}{parts.data_suffix}" for copy in range(1, 10_000))
     path = next(folder / name for name in names if not (folder / name).exists())
     parts.write_data(path)
     return path

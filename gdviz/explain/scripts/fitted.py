@@ -1,20 +1,25 @@
 """The pieces of any script that fits data: loading and splitting it, and the cost of the predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from gdviz.core.arrays import Floats
 from gdviz.core.costs import COSTS, Cost
 from gdviz.core.i18n import _
 from gdviz.core.models import Model, written_slope
 from gdviz.core.text import listing
 from gdviz.explain.scripts.parts import Parts, comment, indented, lines, literal
+from gdviz.files.atomic import replacing
 from gdviz.files.spreadsheets import write_numbers
 from gdviz.formulas.parsing import parse
 from gdviz.formulas.printing import code
 from gdviz.formulas.tree import ONE, Formula, Name, Number, over, substitute, times
 from gdviz.landscapes.predictor import Examples
 
-_INLINE_VALUES = 1_000
+INLINE_VALUES = 1_000
 _ERROR = parse("H - y")
 _TENSORS = {"torch": "torch.tensor({}, dtype=torch.float64)", "keras.ops": "keras.ops.convert_to_tensor({})"}
 _PRODUCTS = {"tf": "tf.linalg.matvec({}, {})", "keras.ops": "keras.ops.dot({}, {})"}
@@ -28,13 +33,27 @@ class FittedParts(Parts):
     # The data
 
     @property
+    def saved_arrays(self) -> dict[str, Floats]:
+        """Any others that are too large for the script. They share one NumPy file with the data."""
+        return {}
+
+    @property
+    def data_suffix(self) -> str:
+        return ".npz" if self.saved_arrays else ".csv"
+
+    @property
     def is_inline(self) -> bool:
         data = self.examples.data
-        return data.x.size + data.rows <= _INLINE_VALUES
+        return data.x.size + data.rows <= INLINE_VALUES and not self.saved_arrays
 
     def write_data(self, path: Path) -> None:
         examples = self.examples
         data = examples.data
+        if self.saved_arrays:
+            arrays = {"table": np.column_stack([data.x, examples.y])} | self.saved_arrays
+            with replacing(path) as file:
+                np.savez(file, allow_pickle=False, **arrays)
+            return
         write_numbers(path, [field.name for field in (*data.features, data.target)], [data.x, examples.y])
 
     def loading(self, data_name: str, *, as_column: bool) -> str:
@@ -44,22 +63,31 @@ class FittedParts(Parts):
         about = _("Predict {target} from {features}.").format(
             target=repr(data.target.name), features=features
         )
-        if self.examples.classes is not None:
-            zero, one = (repr(data.target.show(value)) for value in self.examples.classes)
+        labels = [repr(label) for label in self.examples.class_names or ()]
+        if len(labels) > 2:
+            numbered = ", ".join(f"{number} = {label}" for number, label in enumerate(labels))
+            about += " " + _("In y, each class has a number: {classes}.").format(classes=numbered)
+        elif labels:
+            zero, one = labels
             about += " " + _("In y, 0 stands for {zero} and 1 for {one}.").format(zero=zero, one=one)
         if any(field.kind == "date" for field in data.features):
             about += " " + _("Dates are in days since 1970-01-01.")
         single = len(data.features) == 1
         if self.is_inline:
             x = f"x = np.array({literal(data.x[:, 0])})" if single else f"X = np.array({literal(data.x)})"
-            loading = [x, f"y = np.array({literal(self.examples.y)})"]
+            y = self.examples.y.astype(int if self.model.per_class else float)
+            loading = [x, f"y = np.array({literal(y)})"]
         else:
+            reading = ['table = np.loadtxt(path, delimiter=",", skiprows=1, encoding="utf-8")']
+            if self.saved_arrays:
+                reading = ["saved = dict(np.load(path))", 'table = saved["table"]']
             loading = [
                 'folder = Path(__file__).parent if "__file__" in globals() else Path()  # '
                 + _("in a notebook, the current one"),
                 f"path = folder / {data_name!r}",
-                'table = np.loadtxt(path, delimiter=",", skiprows=1, encoding="utf-8")',
+                *reading,
                 "x, y = table[:, 0], table[:, 1]" if single else "X, y = table[:, :-1], table[:, -1]",
+                *["y = y.astype(int)"] * self.model.per_class,
             ]
         return lines(comment(about), *loading, "X = x.reshape(-1, 1)" if single and as_column else None)
 
@@ -107,14 +135,15 @@ class FittedParts(Parts):
     def _reduced(self, how: str, values: str) -> str:
         return f"tf.reduce_{how}({values})" if self.library == "tf" else f"{self.library}.{how}({values})"
 
-    def cost_from(self, z: str, penalty: str) -> str:
-        """Lines that set `cost`, from these expressions."""
+    def cost_from(self, z: str, penalty: str, beside: Sequence[str] = ()) -> str:
+        """Lines that set `cost`, from these expressions. `beside` names what `z` returns before z itself."""
+        others = "".join(f"{name}, " for name in beside)
         model = self.model
         cost = self._cost_kind
         y = self.data_names[1]
-        forward = [f"z = {z}", f"hypothesis = {self._code(parse(model.hypothesis), y)}"]
+        forward = [f"{others}z = {z}", f"hypothesis = {self._code(parse(model.hypothesis), y)}"]
         if model.is_identity and not cost.from_logit:
-            forward = [f"hypothesis = {z}"]
+            forward = [f"{others}hypothesis = {z}"]
         elif cost.from_logit and self.library != "np":
             forward = [f"z = {z}  # H = {model.hypothesis}"]
         loss = parse(cost.from_logit or cost.loss)
@@ -122,8 +151,19 @@ class FittedParts(Parts):
             forward.append(f"error = {self._code(_ERROR, y)}")
             loss = substitute(loss, {_ERROR: Name("error")})
         total = self._reduced("mean" if cost.averaged else "sum", self._code(loss, y))
-        total += f" / {cost.divisor}" * (cost.divisor != 1) + " * share" * self.plan.even_weights
-        return lines(*forward, f"cost = {total}", f"cost = cost + {penalty}" if self.plan.spec.l2 else None)
+        total += f" / {cost.divisor}" * (cost.divisor != 1)
+        return lines(*forward, self.cost_lines(total, penalty))
+
+    def cost_lines(self, total: str, penalty: str) -> str:
+        """From the rows' losses taken together."""
+        share = " * share" * self.plan.even_weights
+        return lines(f"cost = {total}{share}", f"cost = cost + {penalty}" if self.plan.spec.l2 else None)
+
+    @property
+    def gradient_comment(self) -> str:
+        return comment(
+            _("The gradient: how the cost changes with each row's prediction, then with each parameter.")
+        )
 
     def row_slopes(self) -> str:
         """NumPy lines that set `slopes`, the cost's by each row's z."""
@@ -133,8 +173,7 @@ class FittedParts(Parts):
         )
         if self.plan.even_weights:
             slope = times(slope, Name("share"))
-        about = _("The gradient: how the cost changes with each row's prediction, then with each parameter.")
-        return lines(comment(about), f"slopes = {self._code(slope, self.data_names[1])}")
+        return lines(self.gradient_comment, f"slopes = {self._code(slope, self.data_names[1])}")
 
     def with_keras_loss(self, model: str) -> tuple[str, str]:
         """The answer to `keras_model`, from the lines that make `model`."""

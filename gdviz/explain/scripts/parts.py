@@ -28,6 +28,11 @@ def comment(text: str) -> str:
     return textwrap.fill(text, _WIDTH, initial_indent="# ", subsequent_indent="# ")
 
 
+def function(head: str, *body: str | None) -> str:
+    """With the empty lines around it."""
+    return f"\n\ndef {head}:\n{indented(*body)}\n\n"
+
+
 def literal(values: Floats) -> str:
     """A list that reads back as the same numbers, over several lines if it is long."""
     items = [repr(item).replace(" ", "\0") for item in values.tolist()]
@@ -119,6 +124,16 @@ class Parts(ABC):
     def start_comment(self) -> str:
         is_scaled = self.plan.landscape.scale != "none"
         return comment(_("The start, for the scaled features.") if is_scaled else _("The start."))
+
+    @property
+    def before_starts(self) -> str:
+        """The lines above those that make the variables."""
+        return self.start_comment
+
+    @property
+    def data_suffix(self) -> str:
+        """Of the file that `write_data` writes."""
+        return ".csv"
 
     def heading(self, title: str, *imports: str) -> str:
         return lines(f'"""{title}"""\n', None if self.is_inline else "from pathlib import Path\n", *imports)

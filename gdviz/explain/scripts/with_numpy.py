@@ -11,6 +11,6 @@ def heading(parts: Parts) -> str:
 
 def blocks(parts: Parts) -> list[str]:
     variables = (f"{name} = {value}" for name, value in parts.starts().items())
-    start = lines(parts.start_comment, *variables, *first_state(parts))
+    start = lines(parts.before_starts, *variables, *first_state(parts))
     body = "\n\n".join([lines(parts.cost(), parts.report()), parts.gradient(), written_out(parts, "d{}")])
     return [parts.settings(), parts.batch_generator(), start, parts.loop(body), parts.ending("{}")]

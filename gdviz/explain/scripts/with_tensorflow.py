@@ -32,7 +32,7 @@ def blocks(parts: Parts) -> list[str]:
     return [
         parts.settings(),
         parts.batch_generator("np.array({0}, float)") if _needs_generator(parts) else "",
-        lines(parts.start_comment, *variables),
+        lines(parts.before_starts, *variables),
         optimizer,
         function,
         _loop(parts, body, bool(function)),

@@ -39,7 +39,7 @@ def blocks(parts: Parts) -> list[str]:
         parts.settings(),
         parts.batch_generator(),
         tensors,
-        lines(parts.start_comment, *variables, *setup),
+        lines(parts.before_starts, *variables, *setup),
         parts.loop(parts.cost(), parts.report("{}.item()") + "\n", *update),
         parts.ending("{}.detach().numpy()"),
     ]

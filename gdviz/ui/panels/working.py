@@ -8,7 +8,6 @@ from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from gdviz.core.i18n import _
-from gdviz.core.text import short
 from gdviz.explain.working import Working, working_for
 from gdviz.runs.run import Run
 from gdviz.runs.slices import chosen_parameter
@@ -74,13 +73,9 @@ class WorkingPanel(Panel):
     @on_change
     def _show(self, run: Run, step: int, weight: int) -> None:
         working = self.working = working_for(run.landscape, run, step, weight)
-        block = lru_cache(maxsize=4)(lambda number: working.table(number * _BLOCK, _BLOCK).tolist())
+        block = lru_cache(maxsize=4)(lambda number: working.cells(number * _BLOCK, _BLOCK, 5))
         self._caption.setText(working.caption)
-        self.grid.fill(
-            working.headings,
-            working.rows,
-            lambda line: [short(value, 5) for value in block(line // _BLOCK)[line % _BLOCK]],
-        )
+        self.grid.fill(working.headings, working.rows, lambda line: block(line // _BLOCK)[line % _BLOCK])
         self.grid.fit_height(6)
         show_if(self.grid, working.rows)
         *sums, update = ([f"#{title}", *sources] for title, sources in working.sections)
