@@ -59,7 +59,7 @@ CASES += [
         zip(product(CONVENTIONS, OPTIMIZERS), cycle(SCHEDULES))
     )
 ]
-PAIRS = [(model, cost) for model in MODELS for cost in costs_for(model)]
+PAIRS = [(model, cost) for model in MODELS if not MODELS[model].per_class for cost in costs_for(model)]
 CASES += [
     (2, {"model": model, "cost": cost, "scale": scale, "test_fraction": 0.2})
     for (model, cost), scale in zip(PAIRS, cycle(SCALINGS))

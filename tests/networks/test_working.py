@@ -1,0 +1,102 @@
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from gdviz.explain.working import working_for
+from gdviz.formulas.layout import as_text
+from tests.networks.layered import layered_run
+from tests.user import cells
+
+CASES = [
+    {},
+    {"l2": 0.05, "batch_size": 3, "optimizer": "adam", "bias": False},
+    {"hidden": (3, 2), "activation": "relu", "optimizer": "momentum", "scale": "whiten", "l2": 0.1},
+    {"model": "logistic", "hidden": (3,), "activation": "sigmoid", "init": "normal", "bias": False},
+    {"model": "linear", "hidden": (3,), "features": 1, "l2": 0.01, "cost": "half-mse"},
+    {"model": "linear", "hidden": (3,), "cost": "huber", "batch_size": 5, "optimizer": "rmsprop"},
+    {"model": "linear", "hidden": (3,), "cost": "mae", "scale": "none"},
+    {"model": "linear", "hidden": (3,), "cost": "sse", "batch_size": 5, "l2": 0.1},
+]
+FUNCTIONS = {
+    "exp": np.exp,
+    "log": np.log,
+    "tanh": np.tanh,
+    "sqrt": np.sqrt,
+    "sign": np.sign,
+    "clip": np.clip,
+    "relu": lambda z: max(z, 0),
+    "σ": lambda z: 1 / (1 + np.exp(-z)),
+}
+
+
+def value_of(side):
+    """What a calculator makes of one side of a printed equation; None if it has symbols."""
+    text = side.translate(str.maketrans({"−": "-", "·": "*", "×": "*", "√": "sqrt"}))
+    plain = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda power: f"**({power[0].translate(plain)})", text)
+    text = re.sub(r"(?<=[\d)])\(", "*(", text)
+    if not re.fullmatch(r"[-+*/()., \d]+", re.sub("|".join(FUNCTIONS), "", text)):
+        return None
+    return eval(text, dict(FUNCTIONS))
+
+
+@pytest.mark.parametrize("options", CASES, ids=str)
+def test_every_printed_line_adds_up(options):
+    run = layered_run(rows=7, **options)
+    for parameter in range(run.landscape.size):
+        working = working_for(run.landscape, run, 5, parameter)
+        assert parameter in working.parameters
+        for _title, sources in working.sections[1:]:
+            for line in map(as_text, sources):
+                *_symbols, filled, result = line.split(" = ")
+                if filled in ("z",):
+                    continue
+                assert value_of(filled) is not None, line
+                terms = [float(digits) for digits in re.findall(r"\d+\.?\d*", filled)]
+                assert value_of(filled) == pytest.approx(value_of(result), rel=1e-4, abs=2e-5 * max(terms)), (
+                    line
+                )
+
+
+@pytest.mark.parametrize("options", CASES, ids=str)
+def test_the_rows_add_up_to_the_step_that_was_taken(options):
+    run = layered_run(rows=7, **options | {"l2": 0})
+    for parameter in range(run.landscape.size):
+        working = working_for(run.landscape, run, 5, parameter)
+        table = working.table(0, working.rows)
+        assert table.shape == (working.rows, len(working.headings))
+        shares = table[:, -len(working.parameters) :]
+        assert_allclose(shares.sum(0), run.trace.gradient[5, working.parameters], atol=1e-10)
+        updated = value_of(as_text(working.sections[-1][1][-1]).split(" = ")[-1])
+        assert updated == pytest.approx(run.trace.parameters[6, working.parameters[-1]], rel=1e-5)
+
+
+def test_a_large_network_shows_a_few_weights_and_counts_the_rest():
+    run = layered_run(hidden=(40, 40), steps=2)
+    working = working_for(run.landscape, run, 1, run.landscape.names.index("W2[30,7]"))
+    names = [run.landscape.names[parameter] for parameter in working.parameters]
+    assert names == ["W2[30,7]", "W2[31,7]", "W2[32,7]", "b2[7]"]
+    assert "h2.7" in working.caption
+    assert "1,879" in working.caption
+    assert working.headings[:3] == ["h1.30", "h1.31", "h1.32"]
+    assert max(len(as_text(line)) for _title, sources in working.sections for line in sources) < 220
+
+
+def test_labels_are_shown_and_stay_text():
+    run = layered_run(labels=("50% & up", "b_$", "c"))
+    working = working_for(run.landscape, run, 0, 0)
+    assert {line[2] for line in working.cells(0, 23, 5)} == {"50% & up [1]", "b_$ [2]", "c [3]"}
+    assert r"50\% \& up [1]" in working.as_latex()
+    assert "50% & up" not in working.as_latex()
+
+
+def test_the_panels_follow_a_network(open_window):
+    user = open_window("sample:xor", hidden=(3,), steps=20)
+    user.session.change_display(weight=10)
+    panel = user.panel("working")
+    assert "∂W2[2,1] share" in panel.working.headings
+    assert len(cells(panel.grid)[0]) == len(panel.working.headings)
+    assert "h₁ = tanh(XW₁ + b₁)" in panel.formulas.accessibleName()
+    assert "W1 = tf.Variable(glorot(2, 3)" in user.panel("code").fields["tensorflow"].toPlainText()
