@@ -45,7 +45,7 @@ def hypothesis(spec: RunSpec, features: int) -> str:
 
 
 def layers(spec: RunSpec, features: int, output: str | None = None) -> list[str]:
-    """The hypothesis of softmax or a network, a line for each layer. `output` is H in z, if not the model's."""
+    """Softmax or a network, a line for each layer. `output` is H in terms of z, if not the model's own."""
     x = "x" if features == 1 else "X"
     depth = len(spec.hidden or ())
 
@@ -58,7 +58,7 @@ def layers(spec: RunSpec, features: int, output: str | None = None) -> list[str]
     model = MODELS[spec.model]
     last = f"H({x}) = {output or latex(parse(model.hypothesis))}"
     if model.per_class:
-        last = rf"H({x})[k] = \frac{{\mathrm{{exp}}(z[k])}}{{\sum \mathrm{{exp}}(z[j])}}"
+        last = rf"H({x})[k] = \frac{{\mathrm{{exp}}(z[k])}}{{\sum \,\mathrm{{exp}}(z[j])}}"
     return [*hidden, f"z = {total(depth)}", last]
 
 

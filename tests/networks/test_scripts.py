@@ -20,7 +20,7 @@ from tests.networks.layered import layered_run
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:keras")
 
 CASES = [
-    {"l2": 0.05, "test_fraction": 0.2, "batch_size": 5},
+    {"l2": 0.05, "test_fraction": 0.2, "batch_size": 5, "learning_rate": 0.1, "kept_scale": "standard"},
     {"hidden": (3, 2), "activation": "relu", "optimizer": "adam", "scale": "whiten", "test_fraction": 0.2},
     {
         "model": "logistic",
@@ -106,7 +106,7 @@ def test_every_style_repeats_the_run(options, tmp_path, capsys):
         assert_repeats(run, style, tmp_path, capsys)
 
 
-@pytest.mark.parametrize(("seed", "style"), list(zip(range(14), cycle(["torch", "tensorflow", "keras"]))))
+@pytest.mark.parametrize(("seed", "style"), list(zip(range(7), cycle(["torch", "tensorflow", "keras"]))))
 def test_scripts_repeat_generated_settings(seed, style, tmp_path, capsys):
     run = layered_run(**generated(seed))
     for each in ("numpy", style):

@@ -51,7 +51,7 @@ def test_every_printed_line_adds_up(options):
         for _title, sources in working.sections[1:]:
             for line in map(as_text, sources):
                 *_symbols, filled, result = line.split(" = ")
-                if filled in ("z",):
+                if filled == "z":  # the output of a linear model, as it is
                     continue
                 assert value_of(filled) is not None, line
                 terms = [float(digits) for digits in re.findall(r"\d+\.?\d*", filled)]

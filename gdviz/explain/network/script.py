@@ -242,27 +242,33 @@ class NetworkParts(FittedParts):
             scores["test accuracy"] = f"np.mean({predicted.format(test)} == y_test)"
         return scores
 
+    def _as_numpy(self, value: str) -> list[str]:
+        if self.library == "keras.ops":
+            return [f"[{', '.join(self.names)}] = model.get_weights()"]
+        return [f"{name} = {value.format(name)}" for name in self.names if self.library != "np"]
+
+    def _output_layer(self) -> tuple[str, str]:
+        """Code for its weights and its bias, as lists or a number."""
+        weights = self._name("W", self._last)
+        bias = self._name("b", self._last)
+        if self.model.per_class:
+            zeros = f"[0.0] * {self._layers.sizes[-1]}"
+            return f"{weights}.tolist()", f"{bias}.tolist()" if self._layers.bias else zeros
+        return f"{weights}[:, 0].tolist()", f"float({bias}[0])" if self._layers.bias else "0.0"
+
     def ending(self, value: str) -> str:
         scores = self._scores(value)
         names = {label: label.lower().replace(" ", "_") for label in scores}
-        as_numpy = [f"{name} = {value.format(name)}" for name in self.names if value != "{}"]
-        if self.library == "keras.ops":
-            as_numpy = [f"[{', '.join(self.names)}] = model.get_weights()"]
         hidden = self.names[: -1 - self._layers.bias]
-        bias = f"{self._name('b', self._last)}" if self._layers.bias else None
-        if self.model.per_class:
-            last = [
-                self._name("W", self._last),
-                f"{bias}.tolist()" if bias else f"[0.0] * {self._layers.sizes[-1]}",
-            ]
-        else:
-            last = [f"{self._name('W', self._last)}[:, 0]", f"float({bias}[0])" if bias else "0.0"]
+        weights, bias = self._output_layer()
+        # The scores follow the hidden layers, whose numbers may fill many screens.
         printing = lines(
             *(f'print("{name}:", {name}.tolist())' for name in hidden),
             *(f'print("{label}:", float({name}))' for label, name in names.items()),
             comment(_("The output layer.")) if hidden else None,
-            f'print("weights:", {last[0]}.tolist())',
-            f'print("bias:", {last[1]})',
+            f'print("weights:", {weights})',
+            f'print("bias:", {bias})',
         )
         scoring = lines(*(f"{names[label]} = {score}" for label, score in scores.items()))
-        return "\n\n".join(filter(None, [scoring, lines(*as_numpy, self._units.back_to_data()), printing]))
+        converting = lines(*self._as_numpy(value), self._units.back_to_data())
+        return "\n\n".join(filter(None, [scoring, converting, printing]))

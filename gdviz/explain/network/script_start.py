@@ -8,7 +8,7 @@ import numpy as np
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.explain.scripts.fitted import INLINE_VALUES
-from gdviz.explain.scripts.parts import function, lines, literal
+from gdviz.explain.scripts.parts import function, literal
 from gdviz.landscapes.network.layers import Layers
 
 
@@ -54,7 +54,7 @@ class Start:
         )
 
     def seeding(self) -> str:
-        return lines(f"rng = np.random.default_rng({self.seed})" * (self.kind in ("glorot", "normal")))
+        return f"rng = np.random.default_rng({self.seed})" if self.kind in ("glorot", "normal") else ""
 
     def code(self) -> dict[str, str]:
         return {name: self._code(name, values) for name, values in self.arrays.items()}

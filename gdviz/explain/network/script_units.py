@@ -18,14 +18,8 @@ _SPREADS = {"standard": "std", "minmax": "span"}  # what a scaling divides by
 def penalises_as_seen(landscape: NetworkLandscape) -> bool:
     """The penalty is on the very weights that descent sees, and not on those in the data's units."""
     penalty = landscape.numbers.first_penalty
-    return bool(
-        np.allclose(
-            penalty,
-            np.sqrt(landscape.problem.l2 * landscape.cost_unit) * np.eye(*penalty.shape),
-            1e-9,
-            1e-12 * np.abs(penalty).max(initial=0),
-        )
-    )
+    size = np.sqrt(landscape.problem.l2 * landscape.cost_unit)
+    return np.allclose(penalty, size * np.eye(*penalty.shape), rtol=0, atol=1e-12 * size)
 
 
 @dataclass(frozen=True)
@@ -80,7 +74,9 @@ class Units:
         """Half the slope of the sum of those squares."""
         if self._penalises_as_seen:
             return weights
-        return f"{self._unscaled(weights)} ** 2" if self._kind in _SPREADS else f"mix.T @ mix @ {weights}"
+        if self._kind in _SPREADS:
+            return f"{weights} / {_SPREADS[self._kind]}[:, None] ** 2"
+        return f"mix.T @ mix @ {weights}"
 
     def back_to_data(self) -> str:
         """NumPy lines that change the first and the last layer."""

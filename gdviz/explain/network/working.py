@@ -1,7 +1,6 @@
 """The working of a step of softmax or a network, for the weights that lead into one unit."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,8 +72,10 @@ class NetworkWorking(BatchWorking):
     @property
     def _left_out(self) -> list[str]:
         left_out = self.landscape.size - len(self.parameters)
-        note = _("These weights lead into {unit}. Parameters that are left out: {count}.")
+        note = _("Shown: weights into {unit}. Parameters left out: {count}.")
         unit = self.landscape.unit_names(self.layer + 1)[self.unit]
+        if self._is_class:
+            unit = f"z[{self.unit + 1}] ({self.examples.data.target.name} = {unit})"
         return [note.format(unit=unit, count=f"{left_out:,}")] * bool(left_out)
 
     # The table
@@ -94,10 +95,9 @@ class NetworkWorking(BatchWorking):
     @property
     def headings(self) -> list[str]:
         names = self.landscape.unit_names(self.layer)
-        z = re.sub("_", "", as_text(self._symbols.sum(self.layer, self.unit)))
-        slope = _("∂loss/∂{z}").format(z=z)
+        z = as_text(self._symbols.sum(self.layer, self.unit)).replace("_", "")
         inputs = [names[source] for source in self._inputs]
-        return [*inputs, *self._output_headings.values(), slope, *self._share_headings]
+        return [*inputs, *self._output_headings.values(), f"∂loss/∂{z}", *self._share_headings]
 
     @np.errstate(all="ignore")
     def _values(self, first: int, count: int) -> dict[str, Floats]:
@@ -166,7 +166,7 @@ class NetworkWorking(BatchWorking):
         for place, (parameter, source) in enumerate(zip(self.parameters, self._sources, strict=True)):
             name = self._symbol(parameter)
             general = rf"{notation.row_share(spec)}\sum {by_sum}"
-            terms: Sequence[str] = [factor(slope) for slope in self._head["slope"]]
+            terms = [factor(slope) for slope in self._head["slope"]]
             if source is not None:
                 general += rf" \cdot {self._symbols.input(self.layer, source)}"
                 inputs = self._head["inputs"][:, place]

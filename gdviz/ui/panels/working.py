@@ -76,7 +76,7 @@ class WorkingPanel(Panel):
         block = lru_cache(maxsize=4)(lambda number: working.cells(number * _BLOCK, _BLOCK, 5))
         self._caption.setText(working.caption)
         self.grid.fill(working.headings, working.rows, lambda line: block(line // _BLOCK)[line % _BLOCK])
-        self.grid.fit_height(6)
+        self.grid.fit_height(6 if len(working.sections) <= 4 else 3)  # a network needs the room for its sums
         show_if(self.grid, working.rows)
         *sums, update = ([f"#{title}", *sources] for title, sources in working.sections)
         self.formulas.set_formulas([line for section in sums for line in section])
