@@ -76,6 +76,8 @@ def _visible(spec: RunSpec, asked: tuple[str, ...] | None, unfolded: frozenset[s
 def _model_formulas(spec: RunSpec, features: int, visible: set[str]) -> list[str]:
     if spec.function:
         return [typeset(read_formula(spec.function), "function", features)]
+    if spec.is_layered:
+        return [*notation.layers(spec, features), notation.cost_formula(spec)]
     if not spec.hypothesis:
         return [notation.hypothesis(spec, features), notation.cost_formula(spec)]
     own = typeset(read_formula(spec.hypothesis), "hypothesis", features)
