@@ -120,7 +120,7 @@ class NetworkParts(FittedParts):
     def cost_settings(self) -> list[str]:
         settings = super().cost_settings()
         if self.plan.spec.l2 and self.landscape.cost_unit != 1:
-            about = _("The cost is in the units of y, not standardized, so the penalty grows to match.")
+            about = _("The cost is in the units of y, not standardized, so the penalty is scaled to match.")
             settings += [comment(about), f"l2 = l2 * {self.landscape.cost_unit!r}"]
         return settings
 

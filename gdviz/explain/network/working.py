@@ -154,7 +154,7 @@ class NetworkWorking(BatchWorking):
             ]
 
     def _times_unit(self, penalty: str) -> str:
-        """Where the target is standardized and the cost is not, the penalty grows to match."""
+        """Where the target is standardized and the cost is not, the penalty is scaled to match."""
         unit = self.landscape.cost_unit
         return penalty if unit == 1 else rf"{factor(unit)} \cdot {penalty}"
 
