@@ -132,10 +132,11 @@ class RowWorking:
         filled = filled_in(substitute(slope, {parse("H - y"): Name("error")}), values)
         if slope == parse("H - y"):
             filled = f"{number(output)} - {factor(y)}"
+        result = number(self._slopes(self._last)[0])
         return [
             self._sum(self._last, 0),
             " = ".join(["H", *sides, number(output)]),
-            f"{notation.derivative('z', LOSS)} = {general} = {filled} = {number(self._slopes(self._last)[0])}",
+            " = ".join([notation.derivative("z", LOSS), general, filled, result]),
         ]
 
     def _softmax(self) -> list[str]:
