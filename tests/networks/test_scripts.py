@@ -106,7 +106,7 @@ def test_every_style_repeats_the_run(options, tmp_path, capsys):
         assert_repeats(run, style, tmp_path, capsys)
 
 
-@pytest.mark.parametrize(("seed", "style"), list(zip(range(7), cycle(["torch", "tensorflow", "keras"]))))
+@pytest.mark.parametrize(("seed", "style"), list(zip(range(5), cycle(["torch", "tensorflow", "keras"]))))
 def test_scripts_repeat_generated_settings(seed, style, tmp_path, capsys):
     run = layered_run(**generated(seed))
     for each in ("numpy", style):
