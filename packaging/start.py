@@ -25,6 +25,8 @@ _TEST_PROGRAMS = {
     "pdftoppm": "poppler-utils",
     "chromedriver": "chromium-driver",
 }
+# Files are handed out in the order that tests/conftest.py gives them, and not by their number of tests.
+_TWO_WORKERS = ("-n", "2", "--dist", "loadfile", "--no-loadscope-reorder")
 
 
 def program(environment: Path, name: str) -> Path:
@@ -111,7 +113,7 @@ def main(arguments: list[str]) -> int:
     if not developing:
         commands = [["gdviz", *arguments]]
     elif job == "test":
-        commands = [["pytest", "-q", "-n", "2", "--dist", "loadfile", *arguments[1:]]]
+        commands = [["pytest", "-q", *_TWO_WORKERS, *arguments[1:]]]
     else:
         commands = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
     for name, *words in commands:

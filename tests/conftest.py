@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import threading
@@ -7,8 +8,27 @@ import pytest
 if sys.platform == "linux":
     os.environ["QT_QPA_PLATFORM"] = os.environ.get("GDVIZ_TEST_PLATFORM", "offscreen")
 os.environ["LANGUAGE"] = "en"
+if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker has the other core
+    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"):
+        os.environ.setdefault(pool, "1")
 
 from gdviz.core.i18n import set_language
+
+gc.set_threshold(50_000, 20, 100)  # each full collection walks through TensorFlow, Keras and PyTorch
+
+LONG_FILES = {
+    "tests/explain/test_scripts.py",
+    "tests/explain/test_typed.py",
+    "tests/journeys/test_random_user.py",
+    "tests/loops/test_logs.py",
+    "tests/loops/test_real_loops.py",
+    "tests/notebooks/test_kernel.py",
+}
+
+
+def pytest_collection_modifyitems(items):
+    """Long files start first, so that neither worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.nodeid.partition("::")[0] not in LONG_FILES)
 
 
 @pytest.fixture(autouse=True)
