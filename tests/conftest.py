@@ -40,13 +40,18 @@ def english_and_no_leaked_threads(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def open_window(qtbot, tmp_path):
+def open_window(qtbot, tmp_path, monkeypatch):
     """Opens real windows that share one home folder, and checks that they leave nothing behind."""
     from PySide6.QtCore import QEvent, QTimer
     from PySide6.QtWidgets import QApplication
 
     from tests.user import User
 
+    # A window freezes every object once TensorFlow is loaded, itself included, and then is never freed.
+    # So freeze here instead, after the last test's windows are gone.
+    gc.collect()
+    gc.freeze()
+    monkeypatch.setattr(gc, "freeze", lambda: None)
     users = []
 
     def opened(source="", wait=True, **options):
