@@ -112,7 +112,10 @@ def select(frame: DataFrame, selection: Selection) -> Dataset:
     kept = np.flatnonzero(complete)
     dropped = np.flatnonzero(~complete)
     values = np.compress(complete, values, axis=1) if len(dropped) else values
-    *inputs, target = (_usable(Column(c.field, line)) for c, line in zip(columns, values, strict=True))
+    *inputs, target = (
+        _usable(Column(c.field, line), is_target=c is columns[-1])
+        for c, line in zip(columns, values, strict=True)
+    )
     fields = tuple(column.field for column in inputs)
     limits.FEATURES.check(sum(max(1, len(field.levels) - 1) for field in fields))
     has_text = any(field.kind == "text" for field in fields)
@@ -130,7 +133,7 @@ def _stacked(columns: Sequence[Floats]) -> Floats:
     return values
 
 
-def _usable(column: Column) -> Column:
+def _usable(column: Column, *, is_target: bool) -> Column:
     """The column with only the levels that occur in it, or a refusal."""
     field = column.field
     values = column.values
@@ -146,7 +149,8 @@ def _usable(column: Column) -> Column:
         )
         raise InputError(message.format(name=field.name, count=f"{len(present):,}", most=limits.CATEGORIES))
     if len(present) < 2:
-        if len(field.levels) == 2:
+        # Points of its other classes may yet be added.
+        if 2 <= len(field.levels) <= (limits.CATEGORIES if is_target else 2):
             return column
         message = _("{name} holds text with fewer than two different values, so nothing can be fitted to it.")
         raise InputError(message.format(name=field.name))

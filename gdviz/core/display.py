@@ -8,6 +8,8 @@ VIEWS = {
     "fit": N_("Fit"),
     "cost": N_("Cost vs W"),
     "loss": N_("Loss"),
+    "accuracy": N_("Accuracy"),
+    "confusion": N_("Confusion matrix"),
     "map": N_("Cost map"),
     "surface": N_("Surface"),
     "sweep": N_("Rate sweep"),
@@ -47,7 +49,11 @@ class Display:
     squares: bool = False
     feature: int | None = None  # of several, the one along the axis; None for the view of them all
     fit_plane: bool = True  # two features are drawn in space
-    adding: int = 1  # the class that a click adds
+    adding: int = 1  # the class that a click adds...
+    adding_label: str = ""  # ...unless this names one, which may be new
+    regions: bool = False  # a classifier of many features is drawn over two of them
+    feature_pair: tuple[int, int] | None = None  # those two; None for the ones that part the classes best
+    confusion_test: bool = False  # the confusion matrix counts the test rows
 
     # Cost vs W
     weight: int | None = None  # None for the one that has most to do

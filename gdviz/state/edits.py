@@ -115,6 +115,7 @@ def open_document(
         return replace(state, enlarged=look.enlarged)
     display = state.place.before.display if state.place else state.display
     display = replace(display, feature=None, weight=0, plane=(0, -1), predict="")
+    display = replace(display, adding_label="", feature_pair=None)
     if bool(document.experiment.spec.function) != bool(state.experiment.spec.function):
         display = replace(display, views=Display.views)
     return switch_to(state, Snapshot(document, display, step), baseline)

@@ -2,11 +2,13 @@
 
 from gdviz.core.display import PANELS, VIEWS, Display, usable_views
 from gdviz.core.i18n import N_, _
+from gdviz.core.models import MODELS
 from gdviz.core.spec import RunSpec
 from gdviz.core.typed import read_formula
 from gdviz.state.scene import Results
 
 _OF_DATA = ("fit", "raw_map", "scaled_map", "data", "check")
+_OF_CLASSES = ("accuracy", "confusion")
 _OF_PLANES = ("map", "surface", "basins")
 _FUNCTION_TITLES = {
     "cost": N_("Slice of f"),
@@ -35,6 +37,8 @@ def offered_views(spec: RunSpec) -> dict[str, str]:
     unsuited: tuple[str, ...] = ()
     if spec.function:
         unsuited = _OF_DATA + _OF_PLANES * (_variables(spec.function) == 1)
+    if spec.function or not MODELS[spec.model].classifies:
+        unsuited += _OF_CLASSES
     return {name: view_title(name, spec) for name in VIEWS if name not in unsuited}
 
 
@@ -45,6 +49,9 @@ def offered_panels(spec: RunSpec) -> list[str]:
 def suited_views(views: tuple[str, ...], results: Results) -> tuple[str, ...]:
     """The wanted views, with others in place of those that would have nothing to show."""
     spec = results.experiment.spec
+    if not spec.function and not MODELS[spec.model].classifies:
+        usual = (name for name in Display.views if name not in views)
+        views = tuple(next(usual) if name in _OF_CLASSES else name for name in views)
     if not spec.function:
         return usable_views(views, results.runs[0].trace.size if results.runs[0] else 2)
     first = _FIRST_VIEWS.get(_variables(spec.function), _OF_MANY)

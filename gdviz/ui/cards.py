@@ -37,6 +37,8 @@ _ABOUT = {
     "fit": N_("The data, and the model as it stands at this step."),
     "cost": N_("The cost as one weight changes. Its slope tells descent which way to go."),
     "loss": N_("The cost at each step. It should fall."),
+    "accuracy": N_("The share of rows that get their own class, at each step."),
+    "confusion": N_("For the rows of each class, which class the model gives them at this step."),
     "map": N_("The cost over two parameters, seen from above like a map of a valley."),
     "surface": N_("The cost over two parameters, as a landscape."),
     "sweep": N_("Where the same run would end at other learning rates."),
@@ -225,7 +227,7 @@ class Cards(QWidget):
         shown = [names.index(name) for name in state.visible_views]
         stacked = state.narrow or len(shown) == 1 or (len(shown) == 2 and self.width() < 1.5 * self.height())
         self._arrange(shown, 1 if stacked else 2)
-        wanted = ["map", "surface", "sweep", "weights"]
+        wanted = ["accuracy", "confusion", "map", "surface", "sweep", "weights"]
         spec = state.results.experiment.spec
         if spec.model == "wave" or spec.function:
             wanted.insert(0, "basins")

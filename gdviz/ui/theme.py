@@ -22,14 +22,15 @@ class Theme:
     contour: str
     low: str  # the surface, from its bottom...
     high: str  # ...to its rim
-    classes: tuple[str, str]
+    classes: tuple[str, ...]  # each class has a shape as well
     runs: tuple[str, ...]
     tones: dict[str, tuple[str, str]]  # a bar's fill and border
 
     def role(self, name: str) -> str:
         """The colour for a mark's role: a field's name, or one such as "run2" or "class0"."""
-        numbered = {"run": self.runs, "class": self.classes}.get(name[:-1])
-        return numbered[int(name[-1])] if numbered else getattr(self, name)
+        kind = name.rstrip("0123456789")
+        numbered = {"run": self.runs, "class": self.classes}.get(kind)
+        return numbered[int(name[len(kind) :]) % len(numbered)] if numbered else getattr(self, name)
 
 
 LIGHT = Theme(
@@ -48,7 +49,7 @@ LIGHT = Theme(
     contour="#7d8ba1",
     low="#fff4c2",
     high="#8a5fa8",
-    classes=("#d9730d", "#6b50d8"),
+    classes=("#d9730d", "#6b50d8", "#0e8f80", "#a3123f", "#4aaee8", "#4a3b12", "#ee7fc4"),
     runs=("#0b6bcb", "#d9730d", "#b5489b", "#0f93a8", "#8f7a00", "#c23b4a", "#6b50d8", "#5d6877"),
     tones={
         "plain": ("#ffffff", "#dde1e7"),
@@ -73,7 +74,7 @@ DARK = Theme(
     contour="#75849b",
     low="#2a2350",
     high="#c2a06a",
-    classes=("#ffa24d", "#ad9bff"),
+    classes=("#ffa24d", "#ad9bff", "#25b5a0", "#e8506e", "#b5e6ff", "#f2ee8a", "#c2479f"),
     runs=("#5aa9ff", "#ffa24d", "#f08ad6", "#4fd0e0", "#d9c548", "#ff7d8b", "#ad9bff", "#b3bdcb"),
     tones={
         "plain": ("#1c222b", "#333c49"),

@@ -5,12 +5,16 @@ from collections.abc import Callable
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
 from gdviz.views import basins, cost, fit, lenses, loss, scaling_maps, surface, sweep, weights
+from gdviz.views.accuracy import accuracy_view
+from gdviz.views.confusion import confusion_view
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "fit": fit.choose,
     "cost": lambda _scene: cost.CostView(),
     "loss": lambda _scene: loss.LossView(),
+    "accuracy": accuracy_view,
+    "confusion": confusion_view,
     "map": lambda _scene: lenses.LensedMapView(),
     "surface": lambda _scene: surface.SurfaceView(),
     "sweep": sweep.choose,

@@ -72,6 +72,7 @@ class Axes:
     shrinks: bool = True  # False where the user is placing points
     widened: bool = False  # upwards, for a run's hops; even axes that never shrink give that back
     drawn: bool = True  # False for a view that draws its own
+    key: tuple[str, ...] = ()  # names that get room above the plot
 
     def is_like(self, other: "Axes") -> bool:
         """They show the same quantities."""

@@ -2,21 +2,32 @@
 
 from gdviz.core.models import MODELS
 from gdviz.state.scene import Scene
-from gdviz.views.fit_boundary import BoundaryView
+from gdviz.views.classes import class_values, classes_of
+from gdviz.views.fit_boundary import BoundaryView, is_whole_plane
+from gdviz.views.fit_class_curves import ClassCurvesView
 from gdviz.views.fit_curve import CurveView
 from gdviz.views.fit_plane import FittedPlaneView
 from gdviz.views.fit_predictions import PredictionsView, has_plane
+from gdviz.views.fit_probabilities import ProbabilitiesView
+from gdviz.views.points import data_of
 from gdviz.views.view import Message, View
 
 
 def choose(scene: Scene) -> View:
-    data = scene.results.data
-    assert data is not None
-    if len(data.features) == 1 or (scene.display.feature is not None and scene.has_run):
-        return CurveView()
-    classifies = MODELS[scene.results.experiment.spec.model].classifies
-    if classifies and len(data.features) == len(data.inputs) == 2 and (scene.has_run or not data.rows):
+    has_classes = class_values(scene) is not None
+    if len(data_of(scene).features) == 1 or (scene.display.feature is not None and scene.has_run):
+        return ClassCurvesView() if has_classes and _has_a_curve_a_class(scene) else CurveView()
+    if has_classes and is_whole_plane(scene):
         return BoundaryView()
-    if scene.has_run and scene.display.fit_plane and has_plane(scene):
-        return FittedPlaneView()
-    return PredictionsView() if scene.has_run else Message(scene.results.refusals[0])
+    if not scene.has_run:
+        return Message(scene.results.refusals[0])
+    if has_classes:
+        return BoundaryView() if scene.display.regions else ProbabilitiesView()
+    return FittedPlaneView() if scene.display.fit_plane and has_plane(scene) else PredictionsView()
+
+
+def _has_a_curve_a_class(scene: Scene) -> bool:
+    """A logistic run has too, from the moment that a third class is chosen."""
+    if MODELS[scene.results.experiment.spec.model].per_class:
+        return True
+    return scene.has_run and len(classes_of(scene).labels) > 2

@@ -1,91 +1,120 @@
-"""Fit for two classes over two features: the probability as a shade, and the decision boundary."""
+"""Fit for classes over two features: each class's region as a shade, and the boundaries between them."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
-from contourpy import contour_generator
 
 from gdviz.core.arrays import Floats
+from gdviz.core.dataset import Dataset
 from gdviz.core.i18n import _
 from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
-from gdviz.views import points
 from gdviz.views.axes import Axes
-from gdviz.views.marks import DOTTED, Caption, Dots, Image, Label, Line, Prompt, run_line
-from gdviz.views.points import PointsView, cell_value, classes_in, data_axis, data_of
+from gdviz.views.class_points import ClassPointsView
+from gdviz.views.classes import class_scores, classes_of, classifiers, sampled
+from gdviz.views.marks import DOTTED, Label, Line, run_line
+from gdviz.views.points import cell_value, data_axis, data_of
+from gdviz.views.regions import boundaries, shading
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 
 _GRID = (48, 28)
-_SHADES = (("class0", 0.19), ("class0", 0.0), ("class1", 0.0), ("class1", 0.19))
+_FINE_GRID = (72, 42)  # for the bends of a network that is small enough
+_FINE_PARAMETERS = 1_000
 
 
-def _class_name(scene: Scene, which: int) -> str:
-    target = data_of(scene).target
-    return f"{target.name} = {target.show(classes_in(scene)[which])}"
+def is_whole_plane(scene: Scene) -> bool:
+    data = data_of(scene)
+    return len(data.features) == len(data.inputs) == 2
 
 
-def _logits(grid: Floats, run: Run, parameters: Floats) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        z = run.predictor.logits(grid.reshape(-1, 2), parameters)
-    return np.nan_to_num(z).reshape(grid.shape[:2])
+def _telling_pair(data: Dataset) -> tuple[int, int]:
+    """The two features with the largest share of their variation between the classes. Numbers go first."""
+    rows = sampled(data.rows, 2_000)
+    x = data.x[rows] - data.x[rows].mean(0)
+    members = 1.0 * (data.y[rows] == np.unique(data.y[rows])[:, None])
+    between = ((members @ x) ** 2 / members.sum(1)[:, None]).sum(0)
+    is_number = np.array([field.kind != "text" for field in data.features])
+    ranks = np.argsort(-(between / np.maximum((x**2).sum(0), 1e-300) + is_number), kind="stable")
+    return int(ranks[:2].min()), int(ranks[:2].max())
 
 
-def _boundaries(grid: Floats, logits: Floats) -> list[Floats]:
-    return [np.asarray(line) for line in contour_generator(grid[..., 0], grid[..., 1], logits).lines(0.0)]
+def _scores(run: Run, parameters: Floats, viewport: Viewport, pair: tuple[int, int]) -> Floats:
+    """Each class's, on a grid over the plot, with any other features at their means."""
+    is_fine = run.plan.spec.hidden and run.trace.size <= _FINE_PARAMETERS
+    across, up = _FINE_GRID if is_fine else _GRID
+    rows = np.tile(run.predictor.examples.means, (across * up, 1))
+    rows[:, pair] = xy(viewport.axes.x.across(across), viewport.axes.y.across(up)[:, None]).reshape(-1, 2)
+    return np.ascontiguousarray(class_scores(run, rows, parameters).T).reshape(-1, up, across)
 
 
-class BoundaryView(PointsView):
-    def places(self, scene: Scene) -> tuple[Floats, Floats]:
-        return data_of(scene).x[:, 0], data_of(scene).x[:, 1]
+def _best_boundaries(run: Run, viewport: Viewport, pair: tuple[int, int]) -> list[Floats]:
+    return [] if run.best is None else boundaries(_scores(run, run.best, viewport, pair), viewport.ranges)
 
-    def cells(self, scene: Scene, place: Floats, adding: bool) -> Mapping[str, float]:
+
+class BoundaryView(ClassPointsView):
+    def __init__(self) -> None:
+        super().__init__()
+        self._telling_pair = lru_cache(maxsize=1)(_telling_pair)
+        self._best_boundaries = lru_cache(maxsize=1)(_best_boundaries)
+
+    def pair(self, scene: Scene) -> tuple[int, int]:
+        """The features along the axes."""
         data = data_of(scene)
-        cells = dict(zip(data.inputs, place, strict=True))
-        if adding:
-            cells[data.target] = classes_in(scene)[scene.display.adding % 2]
-        return {field.name: cell_value(scene, field, value) for field, value in cells.items()}
+        if len(data.features) == 2:
+            return 0, 1
+        across, up = (place % len(data.features) for place in scene.display.feature_pair or (0, 0))
+        return self._telling_pair(data) if across == up else (across, up)
+
+    def has_every_feature(self, scene: Scene) -> bool:
+        return is_whole_plane(scene)
+
+    def places(self, scene: Scene) -> tuple[Floats, Floats]:
+        across, up = self.pair(scene)
+        return data_of(scene).x[:, across], data_of(scene).x[:, up]
+
+    def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
+        cells = zip(data_of(scene).inputs, place, strict=True)
+        return {field.name: cell_value(scene, field, value) for field, value in cells}
 
     def axes(self, scene: Scene) -> Axes:
         data = data_of(scene)
-        x, y = (data_axis(field, *self.extents(data)[place]) for place, field in enumerate(data.features))
-        return Axes(x, y, shrinks=False)
+        x, y = (data_axis(data.features[place], *self.extents(data)[place]) for place in self.pair(scene))
+        return Axes(x, y, shrinks=False, key=classes_of(scene).names)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        choices = [
-            (_("click adds {name}").format(name=_class_name(scene, which)), {"adding": which})
-            for which in (0, 1)
+        if is_whole_plane(scene):
+            return super().options(scene)
+        names = [field.name for field in data_of(scene).features]
+        across, up = self.pair(scene)
+        # Choosing the other axis's feature swaps the two.
+        rightwards = [(place, across if place == up else up) for place in range(len(names))]
+        upwards = [(up if place == across else across, place) for place in range(len(names))]
+        picks = [
+            Pick(label, [(name, {"feature_pair": pair}) for name, pair in zip(names, pairs, strict=True)])
+            for label, pairs in ((f"→ {names[across]}", rightwards), (f"↑ {names[up]}", upwards))
         ]
-        return [Pick(choices[scene.display.adding % 2][0], choices), *points.feature_pick(scene)]
+        return [Switch(_("regions"), "regions"), *picks]
 
-    def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        is_one = data_of(scene).y == classes_in(scene)[1]
-        for which in (0, 1):
-            rows = np.flatnonzero(is_one == which)
-            yield from points.data_points(scene, viewport, *self.places(scene), rows, f"class{which}")
-
-    def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
-        if not scene.has_run:
-            yield Prompt("empty", _("Click anywhere to add points, or open a table."))
-            return
+    def model(self, scene: Scene, viewport: Viewport) -> Marks:
         run = scene.run
-        x, y = self.places(scene)
-        grid = xy(viewport.axes.x.across(_GRID[0]), viewport.axes.y.across(_GRID[1])[:, None])
-        logits = _logits(grid, run, run.trace.parameters[scene.now])
-        leaning = np.tanh(logits / 2)  # from −1 for sure of class 0, to 1
-        corners = viewport.ranges + np.outer([-0.5, 0.5], grid[1, 1] - grid[0, 0])
-        yield Image("probability", leaning + np.where(leaning > 0, 2, 1), _SHADES, corners, smooth=True)
-        yield Dots("keep clear", xy(x[:400], y[:400]), None, 4)
-        best = [] if run.best is None else _boundaries(grid, _logits(grid, run, run.best))
+        pair = self.pair(scene)
+        scores = _scores(run, run.trace.parameters[scene.now], viewport, pair)
+        cell = np.ptp(viewport.ranges, axis=0) / (np.array(scores.shape[:0:-1]) - 1)
+        yield shading(scores, classes_of(scene).numbers, viewport.ranges + np.outer([-0.5, 0.5], cell))
+        best = self._best_boundaries(run, viewport, pair)
         for line in best:
             yield Line("best", line, "best", 2.2, dashes=DOTTED)
-        for number, each in scene.results.numbered:
-            if each.predictor.examples.classes is not None:
-                own = _logits(grid, each, each.trace.parameters[scene.step_of(each)]) if number else logits
-                yield from (run_line("model", line, number, 3) for line in _boundaries(grid, own))
-        yield from points.rings(scene, x, y)
-        for which in (0, 1):
-            yield Caption("class", "● " + _class_name(scene, which), f"class{which}", top_left=True)
-        for line in best[:1]:
+        width = 3 if len(scores) == 2 else 2.2 if len(scores) <= 6 else 1
+        for number, each in classifiers(scene):
+            own = (
+                _scores(each, each.trace.parameters[scene.step_of(each)], viewport, pair)
+                if number
+                else scores
+            )
+            yield from (run_line("model", line, number, width) for line in boundaries(own, viewport.ranges))
+        if best:
+            line = max(best, key=len)
             anchors = line[[len(line) * sixth // 6 for sixth in (3, 4, 2, 5, 1)]]
             yield Label("best", _("best boundary"), anchors, "best")

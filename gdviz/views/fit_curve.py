@@ -15,6 +15,8 @@ from gdviz.state.edits import Edit
 from gdviz.state.scene import Scene
 from gdviz.views import points
 from gdviz.views.axes import Axes, Axis
+from gdviz.views.class_points import class_rows, shown_rows
+from gdviz.views.classes import class_values, mistakes, new_class_choices
 from gdviz.views.hops import hop_arrows
 from gdviz.views.marks import (
     DOTTED,
@@ -29,7 +31,16 @@ from gdviz.views.marks import (
     run_dot,
     run_line,
 )
-from gdviz.views.points import PointsView, cell_value, classes_in, data_axis, data_of
+from gdviz.views.points import (
+    PointsView,
+    cell_value,
+    data_axis,
+    data_of,
+    rows_along,
+    shown_feature,
+    single_output,
+    single_outputs,
+)
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 from gdviz.views.wording import best_fit_name
@@ -39,42 +50,39 @@ _HOP_ROOM = 8  # heights of the data; a hop that goes further would squash the p
 _EARLIER = (0.3, 0.2, 0.12, 0.07)  # how strongly the lines of earlier steps show
 
 
-def _feature(scene: Scene) -> int:
-    return (scene.display.feature or 0) % len(data_of(scene).features)
-
-
 def _classifies(scene: Scene) -> bool:
     """Not where the target has too many values for that, and there is no run."""
     model = MODELS[scene.results.experiment.spec.model]
     return model.classifies and (scene.has_run or not data_of(scene).rows)
 
 
+def _classes(scene: Scene) -> tuple[float, ...]:
+    return class_values(scene) or (0.0, 1.0)
+
+
 def _as_zero_and_one(data: Dataset, one: float) -> Floats:
     return 1.0 * (data.y == one)
 
 
-def _rows_at(scene: Scene, x: Floats) -> Floats:
-    """Rows with these values of the shown feature, and the other features at their means."""
-    rows = np.tile(scene.run.predictor.examples.means, (len(x), 1))
-    rows[:, _feature(scene)] = x
-    return rows
-
-
 def _curve(scene: Scene, viewport: Viewport, run: Run, parameters: Floats) -> Floats:
     x = viewport.axes.x.across(9 if run.predictor.is_straight else 160)
-    return xy(x, run.predictor.predict(_rows_at(scene, x), parameters))
+    return xy(x, single_output(run, rows_along(scene, x), parameters))
 
 
-def _earlier_steps(step: int) -> list[int]:
+def _earlier_steps(run: Run, step: int) -> list[int]:
     """The last few at first. Later on single steps do not show, so they reach further back."""
     backs = range(1, min(step, len(_EARLIER)) + 1)
-    return [step - back if step <= 12 else int(step * 0.55**back) for back in backs]
+    steps = [step - back if step <= 12 else int(step * 0.55**back) for back in backs]
+    return sorted(run.trace.at_hand(np.array(steps, np.int64)).tolist(), reverse=True)
 
 
 def _hop_heights(scene: Scene, x: Floats) -> Floats:
     """The model at these places, at the start and after each first hop. Nothing, unless they zigzag."""
-    rows = _rows_at(scene, x)
-    first = scene.run.trace.parameters[: FIRST_HOPS + 1]
+    rows = rows_along(scene, x)
+    steps = np.arange(min(FIRST_HOPS, scene.run.steps) + 1)
+    if len(scene.run.trace.at_hand(steps)) < len(steps):
+        return np.zeros((0, len(x)))
+    first = scene.run.trace.parameters[steps]
     with np.errstate(over="ignore", invalid="ignore"):
         heights = np.array([scene.run.predictor.predict(rows, parameters) for parameters in first])
         return heights if zigzags(heights[:, np.ptp(heights, axis=0).argmax()]) else heights[:0]
@@ -100,30 +108,32 @@ class CurveView(PointsView):
     def places(self, scene: Scene) -> tuple[Floats, Floats]:
         data = data_of(scene)
         classes = scene.run.predictor.examples.classes if scene.has_run else None
-        return data.x[:, _feature(scene)], data.y if classes is None else self._zero_and_one(data, classes[1])
+        return data.x[:, shown_feature(scene)], data.y if classes is None else self._zero_and_one(
+            data, classes[1]
+        )
 
     def is_editable(self, scene: Scene) -> bool:
         return len(data_of(scene).features) == 1 and super().is_editable(scene)
 
-    def cells(self, scene: Scene, place: Floats, adding: bool) -> Mapping[str, float]:
+    def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
         data = data_of(scene)
-        y = classes_in(scene)[int(place[1] >= 0.5)] if _classifies(scene) else float(place[1])
+        y = _classes(scene)[int(place[1] >= 0.5)] if _classifies(scene) else float(place[1])
         cells = ((data.inputs[0], place[0]), (data.target, y))
         return {field.name: cell_value(scene, field, value) for field, value in cells}
 
     def axes(self, scene: Scene) -> Axes:
         data = data_of(scene)
-        ends = self.extents(data)[_feature(scene)]
+        ends = self.extents(data)[shown_feature(scene)]
         low, high = self.extents(data)[-1]
-        x = data_axis(data.features[_feature(scene)], *ends)
+        x = data_axis(data.features[shown_feature(scene)], *ends)
         if _classifies(scene):
-            value = data.target.show(classes_in(scene)[1])
+            value = data.target.show(_classes(scene)[1])
             name = _("probability of {name} = {value}").format(name=data.target.name, value=value)
             return Axes(x, Axis(name, -0.15, 1.3, is_share=True), shrinks=False)
         widened = False
         if scene.has_run and data.target.kind == "number":
             # Show where the line starts, unless that would squash the points.
-            start = scene.run.predictor.predict(_rows_at(scene, ends), scene.run.plan.start)
+            start = scene.run.predictor.predict(rows_along(scene, ends), scene.run.plan.start)
             middle = (low + high) / 2
             room = _HOP_ROOM * (high - low)
             near = start[np.abs(start - middle) <= 3.5 * (high - low)]
@@ -144,12 +154,17 @@ class CurveView(PointsView):
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         if len(data_of(scene).features) > 1:
             return points.feature_pick(scene)
-        return () if _classifies(scene) else [Switch(_("squares"), "squares")]
+        if not _classifies(scene):
+            return [Switch(_("squares"), "squares")]
+        choices = new_class_choices(scene) if self.is_editable(scene) else []
+        return [Pick(_("more classes"), choices)] if choices else ()
 
     def hint(self, scene: Scene) -> str:
         return _("click to add · drag to move · right-click to remove") if self.is_editable(scene) else ""
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
+        if _classifies(scene):
+            return class_rows(scene, viewport, *self.places(scene))
         return points.data_points(scene, viewport, *self.places(scene), np.arange(data_of(scene).rows), "ink")
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -163,8 +178,8 @@ class CurveView(PointsView):
         a_pixel = viewport.axes.y.span / viewport.size[1]
         hops = []
         if 0 < scene.now <= FIRST_HOPS:  # while all their lines are drawn
-            hops = list(_hops(scene, self.extents(run.data)[_feature(scene)]))
-        earlier = zip(_earlier_steps(scene.now), _EARLIER, strict=False)
+            hops = list(_hops(scene, self.extents(run.data)[shown_feature(scene)]))
+        earlier = zip(_earlier_steps(run, scene.now), _EARLIER, strict=False)
         for step, alpha in [(step, 0.25) for step in range(scene.now)] if hops else earlier:
             curve = _curve(scene, viewport, run, run.trace.parameters[step])
             if not np.abs(curve - current).max() < a_pixel:  # or the current line would cover it
@@ -176,7 +191,7 @@ class CurveView(PointsView):
         best = None if run.best is None else _curve(scene, viewport, run, run.best)
         if best is not None:
             yield Line("best", best, "best", 2.2, dashes=DOTTED)
-        for number, each in scene.results.numbered:
+        for number, each in single_outputs(scene):
             parameters = each.trace.parameters[scene.step_of(each)]
             curve = _curve(scene, viewport, each, parameters) if number else current
             yield run_line("model", curve, number, 3)
@@ -188,7 +203,9 @@ class CurveView(PointsView):
         yield points.equation_caption(scene, viewport)
         if best is not None:
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
-        if run.predictor.examples.test is not None and len(x) <= points.MOST_DOTS:
+        if _classifies(scene) and len(rows := shown_rows(scene)):
+            yield from mistakes(scene, rows, xy(x[rows], y[rows]))
+        elif run.predictor.examples.test is not None and len(x) <= points.MOST_DOTS:
             yield Caption("test", _("○ test rows"), "muted")
 
     def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
@@ -197,14 +214,14 @@ class CurveView(PointsView):
         predictor = scene.run.predictor
         here = scene.run.trace.parameters[scene.now]
         near = np.linspace(viewport.values(pixel - 12)[0], viewport.values(pixel + 12)[0], 49)
-        distances = viewport.distance(xy(near, predictor.predict(_rows_at(scene, near), here)), pixel)
+        distances = viewport.distance(xy(near, predictor.predict(rows_along(scene, near), here)), pixel)
         if not distances.min() <= GRAB_RADIUS - 2:
             return None
-        grabbed = _rows_at(scene, near[[distances.argmin()]])
+        grabbed = rows_along(scene, near[[distances.argmin()]])
 
         def drag(to: Pixel) -> Edit:
             x, y = viewport.values(to.clip(*viewport.area))
-            row = _rows_at(scene, np.array([x]))
+            row = rows_along(scene, np.array([x]))
             return starting_at(scene, predictor.dragged(here, grabbed, row, y))
 
         return drag

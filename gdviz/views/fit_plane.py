@@ -14,7 +14,7 @@ from gdviz.state.scene import Scene
 from gdviz.views import space
 from gdviz.views.axes import Axis
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, Polygons, Segments, run_line
-from gdviz.views.points import equation_caption, extents, feature_pick
+from gdviz.views.points import equation_caption, extents, feature_pick, single_output, single_outputs
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport
 from gdviz.views.wording import best_fit_name
@@ -61,10 +61,10 @@ class FittedPlaneView(space.TurningView):
         return space.projected(viewport, scene.display, points)
 
     def _sheet(self, scene: Scene, viewport: Viewport, run: Run, parameters: Floats) -> Floats:
-        count = 5 if run.predictor.is_straight else 11
+        count = 5 if run.predictor.is_straight else 15 if run.plan.spec.hidden else 11
         sides = [np.linspace(low, high, count) for low, high in self._ranges(scene.run)[:2]]
         x = np.stack(np.meshgrid(*sides), -1)
-        heights = run.predictor.predict(x.reshape(-1, 2), parameters).reshape(count, count)
+        heights = single_output(run, x.reshape(-1, 2), parameters).reshape(count, count)
         return self.place(scene, viewport, x, heights)
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -91,7 +91,7 @@ class FittedPlaneView(space.TurningView):
         best = None if run.best is None else _rim(self._sheet(scene, viewport, run, run.best))[:, :2]
         if best is not None:
             yield Line("best", best, "best", 2.2, dashes=DOTTED)
-        for number, each in scene.results.numbered:
+        for number, each in single_outputs(scene):
             sheet = self._sheet(scene, viewport, each, each.trace.parameters[scene.step_of(each)])
             yield run_line("model", _rim(sheet)[:, :2], number, 2)
             yield Dots("now", sheet[..., :2].mean((0, 1)), f"run{number}", 0, kept=True)

@@ -1,35 +1,27 @@
 """Fit for several features: each row's prediction against its real value."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints, spread
 from gdviz.core.i18n import _
-from gdviz.landscapes.predictor import Examples
 from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, run_dot
-from gdviz.views.points import equation_caption, extents, feature_pick
+from gdviz.views.points import equation_caption, extents, feature_pick, single_output, single_outputs
 from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Viewport, xy
 
 _MOST = 600  # dots that can move in every frame
 
 
-def _actual(examples: Examples, rows: Ints) -> Floats:
-    y = examples.y[rows]
-    # Two classes would make two thin stripes, so each row is set aside by a fixed amount.
-    return y if examples.classes is None else y + 0.3 * (rows * 0.618034 % 1 - 0.5)
-
-
 def has_plane(scene: Scene) -> bool:
     """The rows can be drawn in space as well."""
     data = scene.run.data
-    return len(data.features) == len(data.inputs) == 2 and scene.run.predictor.examples.classes is None
+    return len(data.features) == len(data.inputs) == 2
 
 
 class PredictionsView(View):
@@ -40,12 +32,7 @@ class PredictionsView(View):
     def axes(self, scene: Scene) -> Axes:
         run = scene.run
         target = run.data.target
-        classes = run.predictor.examples.classes
         across = _("actual {name}").format(name=target.name)
-        if classes is not None:
-            field = replace(target, kind="text", levels=tuple(target.show(value) for value in classes))
-            up = Axis(_("probability"), -0.08, 1.2, is_share=True)
-            return Axes(Axis(across, -0.5, 1.5, field=field), up)
         low, high = self._extents(run.data)[-1]
         start = run.predictor.predict(run.data.x[self._spread(run.data.rows, _MOST)], run.plan.start)
         near = start[np.abs(start - (low + high) / 2) <= 4 * (high - low)]
@@ -68,16 +55,16 @@ class PredictionsView(View):
         examples = run.predictor.examples
         rows = self._spread(run.data.rows, _MOST)
         across = viewport.axes.x.across(9)
-        guide = xy(across, across if examples.classes is None else 0.5)
-        yield Line("guide", guide, "best" if examples.classes is None else "muted", 2, dashes=DOTTED)
+        guide = xy(across, across)
+        yield Line("guide", guide, "best", 2, dashes=DOTTED)
 
         def points(each: Run, rows: Ints) -> Floats:
             parameters = each.trace.parameters[scene.step_of(each)]
-            return xy(_actual(examples, rows), each.predictor.predict(run.data.x[rows], parameters))
+            return xy(examples.y[rows], single_output(each, run.data.x[rows], parameters))
 
         radius = 4.0 if len(rows) <= 30 else 3.0 if len(rows) <= 150 else 2.0
         fewer = rows[:: -(-len(rows) // 120)]
-        for number, each in scene.results.numbered[:-1]:
+        for number, each in single_outputs(scene)[:-1]:
             yield Dots("pinned", points(each, fewer), f"run{number}", 0.75 * radius, alpha=0.7)
         shown = points(run, rows)
         is_test = examples.is_test[rows]
@@ -91,7 +78,6 @@ class PredictionsView(View):
         if scene.lit_row is not None and scene.lit_row < run.data.rows:
             yield Dots("lit", points(run, np.array([scene.lit_row])), None, 11, "class0", rim_width=2.5)
         yield equation_caption(scene, viewport)
-        if examples.classes is None:
-            yield Label("guide", _("perfect prediction"), guide[::-1], "best")
+        yield Label("guide", _("perfect prediction"), guide[::-1], "best")
         if is_test.any():
             yield Caption("test", _("○ test rows"), "muted")

@@ -8,6 +8,7 @@ from gdviz.core.arrays import Floats
 
 # A role of the theme, such as "ink", "best", "run2" or "class0"; or two colours and the second's share.
 Colour = str | tuple["Colour", "Colour", float]
+Shape = Literal["circle", "cross", "star", "square", "triangle", "diamond", "plus", "wedge"]
 SMALL = 11
 NORMAL = 13
 # In pen widths. With the colours, they keep runs apart for colour-blind users and in print.
@@ -63,7 +64,7 @@ class Dots(Mark):
     rim: Colour | None = None
     alpha: float = 1.0
     rim_width: float = 1.5
-    shape: Literal["circle", "cross", "star"] = "circle"
+    shape: Shape = "circle"
     clipped: bool = True  # with False, one on the edge of the plot is whole
     kept: bool = False  # one that is outside the plot has a marker at the edge
 
@@ -111,6 +112,21 @@ class Caption(Mark):
     size: int = SMALL
     top_left: bool = False
     shorter: Sequence[str] = ()  # for a plot that is too narrow
+
+
+@dataclass(frozen=True, eq=False)
+class Tags(Mark):
+    """Names exactly at their points, in the margins too. One that is wider than `room` loses its middle."""
+
+    texts: Sequence[str]
+    points: Floats
+    colour: Colour
+    room: float
+    size: int = SMALL
+    align: float = 0.5  # the share of a tag that lies left of its point
+    swatches: Sequence[tuple[Colour, Shape]] = ()  # one before each text
+    framed: int | None = None
+    upright: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from gdviz.core.dataset import Dataset
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import Field
 from gdviz.core.i18n import _
+from gdviz.runs.run import Run
 from gdviz.state.edits import Edit, edit_experiment
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axis
@@ -26,8 +27,26 @@ def data_of(scene: Scene) -> Dataset:
     return scene.results.data
 
 
-def classes_in(scene: Scene) -> tuple[float, ...]:
-    return (scene.run.predictor.examples.classes if scene.has_run else None) or (0.0, 1.0)
+def shown_feature(scene: Scene) -> int:
+    return (scene.display.feature or 0) % len(data_of(scene).features)
+
+
+def rows_along(scene: Scene, x: Floats) -> Floats:
+    """Rows with these values of the shown feature, and the other features at their means."""
+    rows = np.tile(scene.run.predictor.examples.means, (len(x), 1))
+    rows[:, shown_feature(scene)] = x
+    return rows
+
+
+def single_outputs(scene: Scene) -> list[tuple[int, Run]]:
+    """The runs whose prediction is one number a row, in the order of drawing."""
+    return [each for each in scene.results.numbered if len(each[1].predictor.examples.classes or ()) <= 2]
+
+
+def single_output(run: Run, x: Floats, parameters: Floats) -> Floats:
+    """Under softmax of two classes, the second one's probability, as the logistic model gives it."""
+    predicted = run.predictor.predict(x, parameters)
+    return predicted if predicted.ndim == 1 else predicted[:, 1]
 
 
 def extents(data: Dataset) -> Floats:
@@ -115,9 +134,15 @@ class PointsView(View):
     def places(self, scene: Scene) -> tuple[Floats, Floats]:
         raise NotImplementedError
 
-    def cells(self, scene: Scene, place: Floats, adding: bool) -> Mapping[str, float]:
+    def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
         """What a row holds if its point is here."""
         raise NotImplementedError
+
+    def with_point(self, scene: Scene, place: Floats, experiment: Experiment) -> Experiment:
+        return experiment.with_frame(experiment.frame.with_row(self.cells(scene, place)))
+
+    def without_point(self, row: int, experiment: Experiment) -> Experiment:
+        return experiment.with_frame(experiment.frame.without_rows([row]))
 
     def is_editable(self, scene: Scene) -> bool:
         return data_of(scene).rows <= MOST_DOTS
@@ -127,6 +152,7 @@ class PointsView(View):
             scene.results.data,
             scene.run.predictor.examples if scene.has_run else None,
             scene.display.feature,
+            scene.display.adding_label,
         )
 
     def _row_at(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> int | None:
@@ -145,7 +171,7 @@ class PointsView(View):
             if experiment.frame.rows != shown.frame.rows or experiment.selection != shown.selection:
                 return experiment
             place = viewport.tidy_values(to.clip(*viewport.area))
-            return experiment.with_cells(row, self.cells(scene, place, adding=False))
+            return experiment.with_cells(row, self.cells(scene, place))
 
         return lambda to: partial(edit_experiment, change=partial(move, to))
 
@@ -153,15 +179,14 @@ class PointsView(View):
         def add(experiment: Experiment) -> Experiment:
             if experiment.selection != scene.results.experiment.selection:
                 return experiment
-            cells = self.cells(scene, viewport.tidy_values(pixel), adding=True)
-            return experiment.with_frame(experiment.frame.with_row(cells))
+            return self.with_point(scene, viewport.tidy_values(pixel), experiment)
 
         return partial(edit_experiment, change=add) if self.is_editable(scene) else None
 
     def right_click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
         if (row := self._row_at(scene, viewport, pixel)) is None:
             return None
-        return partial(edit_experiment, change=lambda old: old.with_frame(old.frame.without_rows([row])))
+        return partial(edit_experiment, change=partial(self.without_point, row))
 
 
 def cell_value(scene: Scene, field: Field, value: float) -> float:

@@ -74,6 +74,10 @@ class View:
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
         return None
 
+    def click_key(self, scene: Scene, entry: int) -> Edit | None:
+        """On a name in the key above the plot."""
+        return None
+
     def right_click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
         """With None, the view's menu opens."""
         return None

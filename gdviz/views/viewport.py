@@ -11,6 +11,7 @@ from gdviz.views.axes import Axes
 
 Pixel = Floats  # x and y, from the top left
 _FAR = 1e9
+_KEY_LINE = 16.0
 
 
 def xy(x: ArrayLike, y: ArrayLike) -> Floats:
@@ -63,7 +64,29 @@ class Viewport:
     def area(self) -> Floats:
         """The top left and bottom right pixels. Fixed margins: a longer tick label never moves the plot."""
         before, after = np.array([[62.0, 6], [16, 40]] if self.axes.drawn else [[8.0, 0], [8, 8]])
+        if self.axes.key:
+            before[1] += self.key_cells[0][-1, 1] + _KEY_LINE
         return np.array([before, np.maximum([self.width, self.height] - after, before + 10)])
+
+    @cached_property
+    def key_cells(self) -> tuple[Floats, Floats]:
+        """The top left pixel of each name in the key, and their one size. Many names get less width each."""
+        names = self.axes.key
+        wanted = 34 + 6.5 * max((len(name.encode()) + len(name)) / 2 for name in names)  # Hangul is wide
+        left = 58 if len(names) * wanted < self.width - 66 else 8
+        room = max(self.width - left - 8, 1)
+        most_lines = min(1 + len(names) // 5, 4)
+        across = max(int(room // wanted), -(-len(names) // most_lines))
+        size = np.array([min(wanted, room / across), _KEY_LINE])
+        lines, places = np.divmod(np.arange(len(names)), across)
+        return xy(places, lines) * size + [left, 1], size
+
+    def key_entry(self, pixel: Pixel) -> int | None:
+        if not self.axes.key:
+            return None
+        corners, size = self.key_cells
+        under = np.flatnonzero(((corners <= pixel) & (pixel < corners + size)).all(1))
+        return int(under[0]) if len(under) else None
 
     @cached_property
     def size(self) -> Floats:

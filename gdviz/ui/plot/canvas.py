@@ -10,13 +10,13 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygon
 
 from gdviz.core.arrays import Floats
 from gdviz.ui.plot.clipping import clipped, visible_pieces
-from gdviz.ui.plot.lettering import Lettering, text_width
+from gdviz.ui.plot.lettering import Lettering, cut_in_the_middle, text_width
+from gdviz.ui.plot.shapes import OUTLINES
 from gdviz.ui.theme import Theme
 from gdviz.views import marks
 from gdviz.views.viewport import Viewport
 
 _BEZIER = np.array([[(1 - t) ** 2, 2 * t * (1 - t), t**2] for t in np.linspace(0, 1, 12)])
-_STAR = np.array([[np.sin(a), -np.cos(a)] for a in np.arange(10) * np.pi / 5]) * ([[1], [0.43]] * 5)
 
 
 @lru_cache(maxsize=512)
@@ -142,17 +142,21 @@ class Canvas:
         self._style(dots.fill, dots.rim, dots.rim_width, dots.alpha)
         if not dots.clipped:
             self.painter.setClipping(False)
-        for x, y in points.tolist():
-            if dots.shape == "circle":
-                self.painter.drawEllipse(QPointF(x, y), radius, radius)
-            elif dots.shape == "star":
-                self.painter.drawPolygon(polygon(radius * _STAR + (x, y)))
-            else:
-                self.painter.drawLines(
-                    [QLineF(x - radius, y - up, x + radius, y + up) for up in (radius, -radius)]
-                )
+        self._shapes(points, dots.shape, radius)
         if not dots.clipped:
             self.painter.setClipping(True)
+
+    def _shapes(self, points: Floats, shape: marks.Shape, radius: float) -> None:
+        if shape == "circle":
+            for x, y in points.tolist():
+                self.painter.drawEllipse(QPointF(x, y), radius, radius)
+        elif shape == "cross":
+            ends = points[:, None, None] + radius * np.array([[[-1, -1], [1, 1]], [[-1, 1], [1, -1]]])
+            self.painter.drawLines([QLineF(*each) for each in ends.reshape(-1, 4).tolist()])
+        else:
+            outline = polygon(radius * OUTLINES[shape])
+            for x, y in points.tolist():
+                self.painter.drawPolygon(outline.translated(x, y))
 
     def _edge_markers(self, outside: Floats, fill: marks.Colour | None) -> None:
         """A triangle at the edge that points to each."""
@@ -198,6 +202,26 @@ class Canvas:
             if text_width(text, caption.size) < self.area.width() - 50:
                 break
         self.letters.corner(text, _resolved(self.theme, caption.colour), caption.size, caption.top_left)
+
+    def _tags(self, tags: marks.Tags) -> None:
+        indent = tags.size + 6 if tags.swatches else 0
+        for place, point in enumerate(self._pixels(tags.points).tolist()):
+            text = cut_in_the_middle(tags.texts[place], tags.size, tags.room - indent)
+            width = indent + text_width(text, tags.size)
+            self.painter.save()
+            self.painter.setClipping(False)
+            self.painter.translate(*point)
+            self.painter.rotate(-90 * tags.upright)
+            self.painter.translate(-tags.align * width, 0)
+            if place == tags.framed:
+                self._style(None, "accent", 1, 1)
+                self.painter.drawRoundedRect(QRectF(0, -7.5, width + 4, 15), 4, 4)
+            if tags.swatches:
+                fill, shape = tags.swatches[place]
+                self._style(fill, None, 0, 1)
+                self._shapes(np.array([[indent / 2, 0]]), shape, tags.size / 3)
+            self.letters.write(text, indent, 0, _resolved(self.theme, tags.colour), tags.size)
+            self.painter.restore()
 
     def _prompt(self, prompt: marks.Prompt) -> None:
         self.letters.centred(prompt.text, self.theme.muted)

@@ -38,6 +38,12 @@ def elided(text: str, size: int, width: float, bold: bool = False) -> str:
     return QFontMetricsF(font_of(size, bold=bold)).elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
+def cut_in_the_middle(text: str, size: int, width: float) -> str:
+    if text_width(text, size) <= width:
+        return text
+    return QFontMetricsF(font_of(size)).elidedText(text, Qt.TextElideMode.ElideMiddle, width)
+
+
 class Lettering:
     def __init__(self, painter: QPainter, area: QRectF, paper: str, outlined: bool) -> None:
         self._painter = painter

@@ -201,6 +201,9 @@ class Plot(pg.GraphicsView):
                 self._session.apply(edit)
             else:
                 self.menu_wanted.emit(event.globalPosition().toPoint())
+        elif (entry := self.mapping.key_entry(pixel)) is not None:
+            if chosen := self.view.click_key(self.shown, entry):
+                self._session.apply(chosen)
         elif self.mapping.inside(pixel, 6):
             self._pressed = pixel
             left = event.button() == Qt.MouseButton.LeftButton
