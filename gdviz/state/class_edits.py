@@ -41,7 +41,7 @@ def with_class(experiment: Experiment, label: str) -> Experiment:
     field = target_of(experiment).field
     if field.kind != "text" or label in field.levels:
         return experiment
-    if _count_classes(experiment) >= limits.CATEGORIES:
+    if count_classes(experiment) >= limits.CATEGORIES:
         message = _("A classifier tells at most {most} classes apart. Use one of those that are there.")
         raise InputError(message.format(most=limits.CATEGORIES))
     return _relabelled(experiment, [*field.levels, label])
@@ -59,15 +59,22 @@ def with_class_renamed(experiment: Experiment, old: str, new: str) -> Experiment
     return _relabelled(experiment, [new if level == old else level for level in levels])
 
 
-def _count_classes(experiment: Experiment) -> int:
+def count_classes(experiment: Experiment) -> int:
     values = target_of(experiment).values
     return len(np.unique(values[~np.isnan(values)]))
 
 
+def lacks_classes(experiment: Experiment) -> bool:
+    """The target looks like a measurement: most of its values come only once."""
+    count = count_classes(experiment)
+    is_number = target_of(experiment).field.kind != "text"
+    return is_number and (count > limits.CATEGORIES or 2 * count > max(experiment.frame.rows, 6))
+
+
 def following_classes(before: Experiment, after: Experiment) -> Experiment:
     """A third class turns logistic runs into softmax. A typed start goes if it was for other outputs."""
-    count = _count_classes(after)
-    if max(count, 2) == max(_count_classes(before), 2):
+    count = count_classes(after)
+    if count > limits.CATEGORIES or max(count, 2) == max(count_classes(before), 2):
         return after
 
     def following(spec: RunSpec) -> RunSpec:

@@ -16,6 +16,7 @@ from gdviz.landscapes import landscape_for
 from gdviz.landscapes.base import Landscape
 from gdviz.state import edits
 from gdviz.state.app_state import AppState
+from gdviz.state.class_edits import count_classes
 
 # For every parameter, where the formula is undefined or flat at the usual start.
 _SPARE_STARTS = (3.0, 0.5, 2.0, 0.1, -1.0, 5.0, -3.0, 10.0, 100.0, -10.0)
@@ -96,7 +97,14 @@ def with_own_hypothesis(experiment: Experiment) -> Experiment:
         return experiment
     names = plain_names(len(experiment.data.features))[:8]
     line = " + ".join([*(f"a{name[1:]}*{name}" for name in names), "b"])
+    afresh = {"hidden": None, "start": None, "learning_rate": None}
+    if MODELS[experiment.spec.model].per_class and count_classes(experiment) > 2:
+        message = _(
+            "A formula gives one number a row, so it can tell two classes apart, and {name} has {count}. "
+            "Stay with softmax, or choose another target."
+        )
+        raise InputError(message.format(name=experiment.selection.target, count=count_classes(experiment)))
     if MODELS[experiment.spec.model].classifies:
-        return experiment.with_options(hypothesis=f"sigmoid({line})", start=None, learning_rate=None)
+        return experiment.with_options(hypothesis=f"sigmoid({line})", model="logistic", **afresh)
     shape = MODELS[experiment.spec.model].hypothesis.replace("z", line)
-    return experiment.with_options(hypothesis=shape, model="linear", start=None, learning_rate=None)
+    return experiment.with_options(hypothesis=shape, model="linear", **afresh)

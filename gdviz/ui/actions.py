@@ -13,6 +13,7 @@ from gdviz.core.experiment import Experiment, first_points, of_function
 from gdviz.core.i18n import _
 from gdviz.sources import Request
 from gdviz.state import edits
+from gdviz.state.class_edits import empty_plane
 from gdviz.state.suiting import offered_panels
 from gdviz.ui import dialogs, exports, file_dialogs
 from gdviz.ui.sample_dialog import SampleDialog
@@ -60,6 +61,11 @@ def _toggle_panel(workspace: Workspace, name: str) -> None:
         session.change_display(panel="" if session.state.display.panel == name else name)
 
 
+def _draw_classes(workspace: Workspace) -> None:
+    show = partial(workspace.session.change_display, views=("fit", "confusion", "loss", "accuracy"), adding=0)
+    workspace.documents.start_over(empty_plane(), show)
+
+
 def _type_function(workspace: Workspace) -> None:
     if workspace.session.experiment.spec.function:
         workspace.focus_function()
@@ -100,6 +106,7 @@ def commands(workspace: Workspace, window: QWidget) -> Iterator[Command]:
     yield Command("start", _("To the start"), partial(session.go_to, 0))
     yield Command("end", _("To the end"), partial(session.go_to, None))
     yield Command("new", _("New"), lambda: documents.start_over(first_points()), ("Ctrl+N",))
+    yield Command("classes", _("Draw classes"), partial(_draw_classes, workspace))
     yield Command("open", _("Open…"), asking(file_dialogs.ask_open), ("Ctrl+O",))
     yield Command("paste", _("Paste"), partial(_paste, workspace), ("Ctrl+V",))
     yield Command("sample", _("Sample data…"), lambda: SampleDialog(workspace, window).open(), ("Ctrl+G",))

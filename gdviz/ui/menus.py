@@ -48,7 +48,7 @@ def fill_functions(workspace: Workspace, menu: QMenu) -> None:
 
 def fill_file(workspace: Workspace, menu: QMenu) -> None:
     documents = workspace.documents
-    _add(workspace, menu, "new", "open", "paste", "sample")
+    _add(workspace, menu, "new", "classes", "open", "paste", "sample")
     fill_functions(workspace, menu.addMenu(_("Function")))
     recent = menu.addMenu(_("Recent files"))
     for path in workspace.preferences.recent:

@@ -10,7 +10,7 @@ from gdviz.landscapes.predictor import Predictor, Rows, likeliest
 from gdviz.runs.run import Run
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
-from gdviz.views.classes import class_values, classifiers, needs_classes, sampled
+from gdviz.views.classes import class_values, classifiers, needs_classes, percent_text, sampled
 from gdviz.views.marks import Caption, Dots, Label, Line, run_dot, run_line
 from gdviz.views.over_steps import StepsView, on_axis, step_axis, step_under
 from gdviz.views.view import Marks, View
@@ -89,7 +89,7 @@ class AccuracyView(StepsView):
         return _("from a sample of {count} rows").format(count=f"{min(sizes):,}") if sizes else ""
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        yield Line("guessing", viewport.horizontal(self._meter(scene.run).commonest), "muted", 1, 0.6, (5, 4))
+        yield Line("guessing", viewport.horizontal(self._meter(scene.run).commonest), "muted", 1, 0.6)
         for number, run in classifiers(scene):
             train, *tests = self._curves(scene, run)
             yield run_line("future accuracy", train, number, 1.5, 0.35)
@@ -131,7 +131,7 @@ class AccuracyView(StepsView):
 def _readings(meter: _Meter, percents: Floats | list[float]) -> list[str]:
     names = ("● " + _("training rows"), "○ " + _("test rows"))
     return [
-        f"{name} {'≈ ' * is_sampled}{percent:.1f}%"
+        f"{name} {'≈ ' * is_sampled}{percent_text(percent)}"
         for name, is_sampled, percent in zip(names, meter.is_sampled, percents, strict=False)
     ]
 

@@ -64,7 +64,8 @@ class ClassPointsView(PointsView):
         label = classes.labels[classes.adding]
         added = with_class(experiment, label)
         field = target_of(added).field
-        value = field.levels.index(label) if field.kind == "text" else field.parse(label)
+        known = {field.show(value): value for value in classes.values if field.kind != "text"}
+        value = known.get(label, field.levels.index(label) if field.kind == "text" else field.parse(label))
         frame = added.frame.with_row({**self.cells(scene, place), field.name: value})
         return following_classes(experiment, added.with_frame(frame))
 
@@ -79,7 +80,10 @@ class ClassPointsView(PointsView):
 
     def note(self, scene: Scene) -> str:
         shown = len(shown_rows(scene))
-        return sample_note(shown, data_of(scene).rows) if shown else ""
+        notes = [sample_note(shown, data_of(scene).rows) if shown else ""]
+        if not self.has_every_feature(scene):
+            notes.append(_("other features at their means"))
+        return " · ".join(filter(None, notes))
 
     def hint(self, scene: Scene) -> str:
         return _("drag to move · right-click to remove") if self.is_editable(scene) else ""
@@ -111,7 +115,4 @@ class ClassPointsView(PointsView):
         yield from self.model(scene, viewport)
         yield from rings(scene, x, y)
         if len(rows):
-            yield from mistakes(scene, rows, xy(x[rows], y[rows]))
-        if not self.has_every_feature(scene):
-            text = _("The model is drawn with the other features at their means.\nThe crosses use them all.")
-            yield Caption("slice", text if len(rows) else _("other features at their means"), "muted")
+            yield from mistakes(scene, rows, xy(x[rows], y[rows]), sliced=not self.has_every_feature(scene))

@@ -26,7 +26,6 @@ from gdviz.views.viewport import Viewport
 # The two counts have no common factor, so 42 classes would each have a pair of their own.
 _COLOURS = 7
 _SHAPES: tuple[Shape, ...] = ("circle", "square", "triangle", "diamond", "plus", "wedge")
-_LONGEST_NAME = 60
 
 
 def class_colour(number: int) -> str:
@@ -37,10 +36,10 @@ def class_shape(number: int) -> Shape:
     return _SHAPES[number % len(_SHAPES)]
 
 
-def one_line(name: str) -> str:
+def one_line(name: str, most: int = 60) -> str:
     """Cut in the middle, since long names often differ only at an end."""
     name = " ".join(name.split())
-    return name if len(name) <= _LONGEST_NAME else f"{name[:40]}…{name[-19:]}"
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,15 @@ def class_values(scene: Scene) -> tuple[float, ...] | None:
     data = scene.results.data
     if scene.has_run:
         return None if data is None else scene.run.predictor.examples.classes
-    if data is None or not MODELS[scene.results.experiment.spec.model].classifies:
+    most = MODELS[scene.results.experiment.spec.model].most_classes
+    if data is None or not most:
         return None
-    values = set(np.unique(data.y)[: limits.CATEGORIES + 1].tolist())
+    values = set(np.unique(data.y)[: most + 1].tolist())
+    if len(values) > most:
+        return None
     if len(values) < 2:
         values |= {0.0, 1.0}
-    return tuple(sorted(values)) if len(values) <= limits.CATEGORIES else None
+    return tuple(sorted(values))
 
 
 def classes_of(scene: Scene) -> Classes:
@@ -173,6 +175,11 @@ def sample_note(shown: int, rows: int) -> str:
     return _("{shown} of {rows} rows").format(shown=f"{shown:,}", rows=f"{rows:,}") if rows > shown else ""
 
 
+def percent_text(percent: float) -> str:
+    """It is never rounded up to 100%, which would say that no row is wrong."""
+    return f"{percent if percent >= 100 else min(percent, 99.9):.1f}%"
+
+
 def dot_radius(rows: int) -> float:
     return 4.0 if rows <= 30 else 3.2 if rows <= 150 else 2.6 if rows <= 600 else 2.0
 
@@ -192,14 +199,15 @@ def class_dots(scene: Scene, rows: Ints, points: Floats) -> Marks:
             yield Dots("test", points[tested], "card", radius, colour, 1, 1.2, shape)
 
 
-def mistakes(scene: Scene, rows: Ints, points: Floats) -> Marks:
-    """A cross on each of those rows that the model, from all its features, puts in another class."""
+def mistakes(scene: Scene, rows: Ints, points: Floats, *, sliced: bool = False) -> Marks:
+    """A cross on each row that gets another class. A `sliced` model is drawn without some of its features."""
     run = scene.run
     examples = run.predictor.examples
     predicted = likeliest(run.predictor.predict(run.data.x[rows], run.trace.parameters[scene.now]))
     wrong = points[predicted != examples.y[rows]]
     yield Dots("wrong", wrong, None, dot_radius(len(rows)) + 0.8, "ink", rim_width=1, shape="cross")
-    text = _("× wrong: {count} of {rows}").format(count=f"{len(wrong):,}", rows=f"{len(rows):,}")
+    text = _("× wrong, by all features: {count} of {rows}") if sliced else _("× wrong: {count} of {rows}")
+    text = text.format(count=f"{len(wrong):,}", rows=f"{len(rows):,}")
     yield Caption("wrong", text if examples.test is None else text + "\n" + _("hollow: test rows"), "ink")
 
 

@@ -18,6 +18,7 @@ from gdviz.views.classes import (
     classes_of,
     needs_classes,
     one_line,
+    percent_text,
     sampled,
 )
 from gdviz.views.marks import SMALL, Image, Label, Line, Segments, Tags
@@ -167,12 +168,14 @@ def _headings(scene: Scene, viewport: Viewport, table: _Table) -> Marks:
 def _summary(counts: Ints, names: Sequence[str]) -> str:
     right = int(np.trace(counts))
     text = _("right: {count} of {rows}").format(count=f"{right:,}", rows=f"{counts.sum():,}")
-    text += f" ({right / counts.sum():.1%})"
+    text += f" ({percent_text(100 * right / counts.sum())})"
     wrong = counts * (1 - np.eye(len(counts), dtype=np.int64))
     if len(names) > 3 and wrong.any():
         actual, predicted = divmod(int(wrong.argmax()), len(names))
         text += " · " + _("most often wrong: {actual} as {predicted} ({count})").format(
-            actual=names[actual], predicted=names[predicted], count=f"{wrong.max():,}"
+            actual=one_line(names[actual], 12),
+            predicted=one_line(names[predicted], 12),
+            count=f"{wrong.max():,}",
         )
     return text
 

@@ -20,8 +20,7 @@ from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 
 _GRID = (48, 28)
-_FINE_GRID = (72, 42)  # for the bends of a network that is small enough
-_FINE_PARAMETERS = 1_000
+_NETWORK_GRIDS = ((1_000, (72, 42)), (4_000, _GRID), (np.inf, (36, 22)))  # up to so many parameters
 
 
 def is_whole_plane(scene: Scene) -> bool:
@@ -42,8 +41,8 @@ def _telling_pair(data: Dataset) -> tuple[int, int]:
 
 def _scores(run: Run, parameters: Floats, viewport: Viewport, pair: tuple[int, int]) -> Floats:
     """Each class's, on a grid over the plot, with any other features at their means."""
-    is_fine = run.plan.spec.hidden and run.trace.size <= _FINE_PARAMETERS
-    across, up = _FINE_GRID if is_fine else _GRID
+    grids = _NETWORK_GRIDS if run.plan.spec.hidden else [(np.inf, _GRID)]
+    across, up = next(grid for most, grid in grids if run.trace.size <= most)
     rows = np.tile(run.predictor.examples.means, (across * up, 1))
     rows[:, pair] = xy(viewport.axes.x.across(across), viewport.axes.y.across(up)[:, None]).reshape(-1, 2)
     return np.ascontiguousarray(class_scores(run, rows, parameters).T).reshape(-1, up, across)

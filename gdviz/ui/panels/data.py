@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QMenu
 
 from gdviz.core import limits
 from gdviz.core.dataset import Selection
@@ -12,16 +13,19 @@ from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import DataFrame
 from gdviz.core.i18n import _
+from gdviz.core.models import MODELS
 from gdviz.state.app_state import Origin
+from gdviz.state.class_edits import following_classes, target_of, with_class, with_class_renamed
 from gdviz.state.pasting import with_pasted
 from gdviz.state.renaming import renamed
 from gdviz.state.scene import Scene
 from gdviz.tables import explain_choice
 from gdviz.ui import dialogs
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_if
+from gdviz.ui.widgets.basics import add_item, button, column, label, menu_button, on_change, row, show_if
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
+from gdviz.views.classes import one_line
 
 
 def _with_typed(line: int, place: int, text: str, experiment: Experiment) -> Experiment:
@@ -36,6 +40,12 @@ def _with_typed(line: int, place: int, text: str, experiment: Experiment) -> Exp
     return experiment.with_frame(frame.with_row(cells)) if text.strip() else experiment
 
 
+def _has_labels(experiment: Experiment) -> bool:
+    """A classifier's target is text."""
+    levels = target_of(experiment).field.levels
+    return MODELS[experiment.spec.model].classifies and 0 < len(levels) <= limits.CATEGORIES
+
+
 class DataPanel(Panel):
     needs_run = False
 
@@ -43,7 +53,7 @@ class DataPanel(Panel):
         super().__init__(workspace)
         self.grid = CellTable(_("Data"), numbered=True)
         self._remarks = label("", "notice", wrap=True)
-        self.grid.content.edited = lambda *typed: self.session.edit(partial(_with_typed, *typed))
+        self.grid.content.edited = self._type
         self.grid.content.row_name = lambda line: (
             str(line + 1) if line < self.session.experiment.frame.rows else "+"
         )
@@ -52,6 +62,7 @@ class DataPanel(Panel):
             QShortcut(QKeySequence(key), self.grid, edit, context=Qt.ShortcutContext.WidgetShortcut)
         self.grid.horizontalHeader().sectionDoubleClicked.connect(self._ask_name)
         self._reading = button(_("Reading options…"), self._preview, "link")
+        self._classes = menu_button(_("Rename a class"), self._fill_classes, "link")
         buttons = row(
             button(_("Add a row"), self._insert, "link"),
             button(_("Remove rows"), self._remove, "link"),
@@ -62,7 +73,34 @@ class DataPanel(Panel):
         )
         remarks = scrolling(column(self._remarks, None), _("Details"))
         remarks.setFixedHeight(120)
-        self.setLayout(column(self.grid, buttons, remarks))
+        self.setLayout(column(self.grid, buttons, row(self._classes, None), remarks))
+
+    def _type(self, line: int, place: int, text: str) -> bool:
+        """An unknown label may be a slip, so it starts a class only when the user says so."""
+        experiment = self.session.experiment
+        field = experiment.frame.columns[place].field
+        typed = partial(_with_typed, line, place, text)
+        if field.name != experiment.selection.target or not _has_labels(experiment):
+            return self.session.edit(typed)
+        label = text.strip()
+        if not label or label in field.levels:
+            return self.session.edit(lambda old: following_classes(old, typed(old)))
+        start = partial(self.session.edit, lambda old: following_classes(old, typed(with_class(old, label))))
+        self.session.notices.refuse(field.misfit(label), (_("Add it as a new class"), start))
+        return False
+
+    def _fill_classes(self, menu: QMenu) -> None:
+        for level in target_of(self.session.experiment).field.levels:
+            add_item(menu, one_line(level), partial(self._ask_class_name, level))
+
+    def _ask_class_name(self, old: str) -> None:
+        question = _("A new name for the class “{name}”:").format(name=one_line(old))
+        dialogs.ask_text(self, question, old, _("Rename"), partial(self._rename_class, old))
+
+    def _rename_class(self, old: str, new: str) -> None:
+        is_chosen = self.session.state.display.adding_label == old
+        if self.session.edit(partial(with_class_renamed, old=old, new=new)) and is_chosen:
+            self.session.change_display(adding_label=" ".join(new.split()))
 
     def _ask_name(self, place: int) -> None:
         old = self.session.experiment.frame.names[max(place, 0)]
@@ -139,6 +177,7 @@ class DataPanel(Panel):
         frame = state.experiment.frame
         data = scene.results.data
         self._show_cells(frame)
+        show_if(self._classes, _has_labels(state.experiment))
         as_read = state.origin.table.frame if state.origin.table else frame
         self._show_remarks(
             state.origin, as_read, state.experiment.selection, data.dropped_note() if data else ""

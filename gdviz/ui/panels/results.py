@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QLineEdit
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
-from gdviz.core.text import listing
+from gdviz.core.scaling import COORDINATES
+from gdviz.core.text import listing, short
 from gdviz.core.typed import read_formula
 from gdviz.explain.summary import parameter_table, score_table, settings_sentence
 from gdviz.files.spreadsheets import write_predictions
@@ -19,12 +20,30 @@ from gdviz.state.scene import Scene
 from gdviz.ui import exports
 from gdviz.ui.file_dialogs import TABLES, ask_and_write, ask_to_read
 from gdviz.ui.panels.panel import Panel, scrolling
-from gdviz.ui.widgets.basics import button, column, explain, holding, label, row, show_if
+from gdviz.ui.widgets.basics import button, column, explain, holding, label, on_change, row, show_if
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 from gdviz.views.wording import best_name
 
 _MOST_WEIGHTS = 16  # in sight at once
+_MOST_LISTED = 300  # parameters; a larger network is told by its layers, until the user asks for them all
+_SCORED_ROWS = 10_000  # while a run is computed or played...
+_SCORED_WORK = 30_000_000  # ...and multiplications
+
+
+def _layer_table(run: Run) -> list[list[str]]:
+    """In the coordinates that descent runs in, where the layers can be compared."""
+    table = [["", _("shape"), _("lowest"), _("highest")]]
+    for number, pair in enumerate(run.landscape.layer_pairs(run.end), 1):
+        for letter, values in zip("Wb" if run.plan.spec.bias else "W", pair, strict=False):
+            shape = " × ".join(map(str, values.shape))
+            table.append([f"{letter}{number}", shape, short(values.min(), 4), short(values.max(), 4)])
+    table[0][0] = _(COORDINATES[run.landscape.scale]) if run.landscape.scale != "none" else ""
+    return table
+
+
+def _starting_at(first: int, cells: list[str]) -> list[str]:
+    return cells[first:] + cells[:first]
 
 
 class ResultsPanel(Panel):
@@ -36,13 +55,8 @@ class ResultsPanel(Panel):
         self._equation.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._parameters = CellTable(_("Weights"), names_first=True)
         self._scores = CellTable(_("Errors"), names_first=True)
-        explain(
-            self._scores,
-            _(
-                "RMSE and MAE are the typical size of an error. R² is the share of y's variation that is "
-                "explained."
-            ),
-        )
+        self._listed = button(_("List every parameter"), self._list_all, "link")
+        self._lists_all = False
         self.typed = QLineEdit()
         self.predictions = CellTable(_("Predict"))
         self._problem = label("", "error", wrap=True)
@@ -65,12 +79,33 @@ class ResultsPanel(Panel):
             self._title,
             self._equation,
             self._parameters,
+            self._listed,
             self._scores,
             self._predicting,
             self._about,
             None,
         )
-        self.setLayout(column(scrolling(column(*parts), _("Results"))))
+        self._parts = column(*parts)
+        self.setLayout(column(scrolling(self._parts, _("Results"))))
+
+    @on_change
+    def _arrange(self, classifies: bool) -> None:
+        """A classifier leads with its accuracy and its predictions."""
+        model = [self._equation, self._parameters, self._listed]
+        use = [self._scores, self._predicting]
+        for place, widget in enumerate(use + model if classifies else model + use, 1):
+            self._parts.removeWidget(widget)
+            self._parts.insertWidget(place, widget)
+        errors = _(
+            "RMSE and MAE are the typical size of an error. R² is the share of y's variation that is "
+            "explained."
+        )
+        accuracy = _("Accuracy is the share of rows whose likeliest class is their own.")
+        explain(self._scores, accuracy if classifies else errors)
+
+    def _list_all(self) -> None:
+        self._lists_all = True
+        self.session.redraw()
 
     def _type(self, text: str) -> None:
         self._from_table = None
@@ -106,18 +141,24 @@ class ResultsPanel(Panel):
     def refresh(self, scene: Scene) -> None:
         hidden = scene.display.hide_answers
         cursor = scene.now if hidden else None
-        if not self.watch.changed(scene.run, cursor, scene.display.predict, self._from_table):
+        if not self.watch.changed(
+            scene.run, cursor, scene.display.predict, self._from_table, self._lists_all
+        ):
             return
         run = scene.revealed(scene.run)
         title = _("So far, at step {step}") if hidden else _("At the end of the run, step {step}")
         self._title.setText(title.format(step=f"{run.steps:,}"))
         show_if(self._predicting, run.landscape.predictor)
+        self._arrange(bool(run.landscape.predictor and run.predictor.examples.classes))
+        is_folded = run.plan.spec.is_layered and run.trace.size > _MOST_LISTED and not self._lists_all
+        show_if(self._listed, is_folded)
         if run.landscape.predictor is None:
             self._show_function(run, hidden)
             return
         self._equation.setText(run.predictor.equation(run.end, 5, most_terms=6))
-        self._parameters.fill_with(parameter_table(run, with_best=not hidden), _MOST_WEIGHTS)
-        is_scored = run.finished or run.data.rows <= 10_000
+        table = _layer_table(run) if is_folded else parameter_table(run, with_best=not hidden)
+        self._parameters.fill_with(table, _MOST_WEIGHTS)
+        is_scored = run.finished or run.data.rows <= min(_SCORED_ROWS, _SCORED_WORK // run.trace.size)
         show_if(self._scores, is_scored)
         if is_scored:
             self._scores.fill_with(score_table(run, with_best=not hidden), 4)
@@ -167,5 +208,12 @@ class ResultsPanel(Panel):
         for widget, wanted in ((self._problem, problem), (self.predictions, shown), (self._save, shown)):
             show_if(widget, wanted)
         if shown is not None:
-            self.predictions.fill(shown.headings(scene.run.data.target.name), len(shown.values), shown.cells)
+            headings = shown.headings(scene.run.data.target.name)
+            # After a probability for each class, the predicted one would be out of sight.
+            first = len(headings) - 1 if shown.outputs else 0
+            self.predictions.fill(
+                _starting_at(first, headings),
+                len(shown.values),
+                lambda row: _starting_at(first, shown.cells(row)),
+            )
             self.predictions.fit_height(8)

@@ -107,6 +107,7 @@ class Plot(pg.GraphicsView):
             self.axes = wanted
         elif not (self._session.dragging or self._pointer is not None):
             self.axes = self.axes.settled(wanted)
+        self.axes = replace(self.axes, key=wanted.key)  # ranges hold still, but a class may have gone
         self._subject = subject
         self._was_empty = is_empty
         self.moved_by_user = chosen is not None

@@ -16,6 +16,7 @@ from gdviz.core.typed import FormulaError, Typed, read_formula
 from gdviz.engine.plan import Plan
 from gdviz.formulas.printing import latex, latex_name
 from gdviz.state.app_state import Document
+from gdviz.state.class_edits import lacks_classes
 from gdviz.state.formula_edits import named_start, set_formula, with_own_hypothesis
 from gdviz.ui import menus
 from gdviz.ui.sidebar.controls import Choice, Control
@@ -178,6 +179,10 @@ class FormulaField(Control):
 class ModelChoice(Choice):
     """The built-in models, or the user's own hypothesis."""
 
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self._draw_classes = workspace.trigger("classes")
+
     def _set(self, value: object) -> None:
         if value == _OWN:
             self._session.edit(with_own_hypothesis)
@@ -185,7 +190,13 @@ class ModelChoice(Choice):
             self._session.set_options(model=value, hypothesis=None, learning_rate=None)
         else:
             self._session.set_options(model=value)
-        self.show_spec(self._session.experiment.spec, None)
+        experiment = self._session.experiment
+        if value == experiment.spec.model == "softmax" and lacks_classes(experiment):
+            message = _("Softmax takes each value of {name} as a class, but these look like measurements.")
+            self._session.notices.say(
+                message.format(name=experiment.selection.target), (_("Draw classes"), self._draw_classes)
+            )
+        self.show_spec(experiment.spec, None)
 
     def _offer(self, choices: dict[str, str], spec: RunSpec) -> tuple[dict[str, str], str]:
         return choices | {_OWN: _("Your own formula")}, _OWN if spec.hypothesis else spec.model
