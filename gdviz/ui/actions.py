@@ -62,7 +62,12 @@ def _toggle_panel(workspace: Workspace, name: str) -> None:
 
 
 def _draw_classes(workspace: Workspace) -> None:
-    show = partial(workspace.session.change_display, views=("fit", "confusion", "loss", "accuracy"), adding=0)
+    def show() -> None:
+        workspace.session.change_display(
+            views=("fit", "confusion", "loss", "accuracy"), adding=0, feature=None
+        )
+        workspace.session.go_to(None)  # at the end, the regions follow each click
+
     workspace.documents.start_over(empty_plane(), show)
 
 

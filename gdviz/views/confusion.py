@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.i18n import _
@@ -69,7 +70,7 @@ class _Table:
         cell = np.minimum(room / len(names), [170, 120])
         return cls(viewport.area[0] + before + (room - cell * len(names)) / 2, cell)
 
-    def at(self, across: Floats | float, down: Floats | float) -> Floats:
+    def at(self, across: ArrayLike, down: ArrayLike) -> Floats:
         return self.corner + xy(across, down) * self.cell
 
 

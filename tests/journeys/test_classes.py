@@ -32,6 +32,7 @@ def test_a_newcomer_draws_classes_and_reads_the_results(user, tmp_path):
         for place in places:
             user.click_at("fit", *place)
     assert labels(user) == "AABBCC" and user.run.scores["train"].accuracy == 1
+    assert user.scene.now == user.run.steps > 0
     assert user.session.state.views == ("fit", "confusion", "loss", "accuracy")
 
     user.drag("fit", (2, 2), (1, 4))
@@ -43,7 +44,7 @@ def test_a_newcomer_draws_classes_and_reads_the_results(user, tmp_path):
 
     results = user.panel("results")
     user.type_into(results.typed, "8, 2")
-    predicted, *_inputs, a, b, c = cells(results.predictions)[0]
+    predicted, a, b, c, *_inputs = cells(results.predictions)[0]
     assert predicted == "B" and np.sum([float(a), float(b), float(c)]) == pytest.approx(1, abs=1e-4)
     tables = sorted(results.findChildren(CellTable), key=lambda table: table.mapTo(results, QPoint()).y())
     assert "100.0%" in cells(tables[0])[0]

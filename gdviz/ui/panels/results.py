@@ -42,8 +42,10 @@ def _layer_table(run: Run) -> list[list[str]]:
     return table
 
 
-def _starting_at(first: int, cells: list[str]) -> list[str]:
-    return cells[first:] + cells[:first]
+def _in_reading_order(shown: Predictions, cells: list[str]) -> list[str]:
+    """With a probability for each class, the answer would be out of sight. So it goes before the inputs."""
+    inputs = len(shown.inputs)
+    return [cells[-1], *cells[inputs:-1], *cells[:inputs]] if shown.outputs else cells
 
 
 class ResultsPanel(Panel):
@@ -208,12 +210,8 @@ class ResultsPanel(Panel):
         for widget, wanted in ((self._problem, problem), (self.predictions, shown), (self._save, shown)):
             show_if(widget, wanted)
         if shown is not None:
-            headings = shown.headings(scene.run.data.target.name)
-            # After a probability for each class, the predicted one would be out of sight.
-            first = len(headings) - 1 if shown.outputs else 0
+            headings = _in_reading_order(shown, shown.headings(scene.run.data.target.name))
             self.predictions.fill(
-                _starting_at(first, headings),
-                len(shown.values),
-                lambda row: _starting_at(first, shown.cells(row)),
+                headings, len(shown.values), lambda row: _in_reading_order(shown, shown.cells(row))
             )
             self.predictions.fit_height(8)
