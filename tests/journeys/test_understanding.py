@@ -6,8 +6,9 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 
 from gdviz.api.result import Run
-from gdviz.core.display import PANELS, VIEWS
+from gdviz.core.display import PANELS
 from gdviz.state import scheduler
+from gdviz.state.suiting import offered_views
 from gdviz.views.viewport import xy
 from tests.support import EXAMPLES, WORKED
 from tests.user import cells
@@ -110,8 +111,10 @@ def test_the_code_panel_follows_the_run_and_a_pasted_log_is_drawn_over_it(user):
 )
 def test_every_view_and_panel_draws_every_kind_of_run(source, options, open_window):
     user = open_window(source, **options).keys("Ctrl+P").set("seed", 1)
-    names = list(VIEWS)
-    for step, views in ((2, names[:4]), (None, names[4:8]), (2, names[8:])):
+    names = list(offered_views(user.session.experiment.spec))
+    for first in range(0, len(names), 4):
+        views = names[first : first + 4]
+        step = None if first % 8 else 2
         user.session.change_display(views=tuple(views))
         user.session.go_to(step)
         for name in views:
