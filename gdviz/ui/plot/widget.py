@@ -107,6 +107,7 @@ class Plot(pg.GraphicsView):
             self.axes = wanted
         elif not (self._session.dragging or self._pointer is not None):
             self.axes = self.axes.settled(wanted)
+        self.axes = replace(self.axes, key=wanted.key)  # ranges hold still, but a class may have gone
         self._subject = subject
         self._was_empty = is_empty
         self.moved_by_user = chosen is not None
@@ -201,6 +202,9 @@ class Plot(pg.GraphicsView):
                 self._session.apply(edit)
             else:
                 self.menu_wanted.emit(event.globalPosition().toPoint())
+        elif (entry := self.mapping.key_entry(pixel)) is not None:
+            if chosen := self.view.click_key(self.shown, entry):
+                self._session.apply(chosen)
         elif self.mapping.inside(pixel, 6):
             self._pressed = pixel
             left = event.button() == Qt.MouseButton.LeftButton
