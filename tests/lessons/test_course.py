@@ -33,7 +33,25 @@ def facts_of_a_formula(run):
         yield run.data.x.max()
 
 
+def facts_of_layers(run):
+    layers, trace, predictor = run.landscape.layers, run.trace, run.predictor
+    yield from (trace.cost[0], run.cost, run.steps, run.data.rows, layers.sizes[-1])
+    yield from (np.linalg.norm(matrix) for matrix in layers.matrices(trace.gradient[0]))
+    if layers.activation:
+        yield layers.activation.slope({"z": np.linspace(-2, 2, 5)}).max()
+    if not trace.parameters[0].any():
+        yield 0
+    if run.data.rows == 1:
+        yield from (*trace.gradient[0], *(predictor.predict(run.data.x, run.plan.start) - run.data.y))
+    if predictor.examples.classes:
+        yield 100 * run.scores["train"].accuracy
+        yield from predictor.confusion(predictor.examples.train, run.end).flat
+
+
 def facts_of(run):
+    if run.plan.spec.is_layered:
+        yield from facts_of_layers(run)
+        return
     if run.plan.spec.function or run.plan.spec.hypothesis:
         yield from facts_of_a_formula(run)
         return
