@@ -18,6 +18,7 @@ from gdviz.explain.descent_findings import (
 )
 from gdviz.explain.findings import TO_THE_END, Finding, Fix, model_findings, why_stranded
 from gdviz.explain.linear import data_findings, valley_findings  # noqa: F401 (they register their answers)
+from gdviz.explain.network import softmax_findings  # noqa: F401
 from gdviz.explain.typed import findings as typed_findings  # noqa: F401
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import execute

@@ -6,7 +6,7 @@ from gdviz.core.spec import RunSpec
 from gdviz.landscapes.base import Landscape
 from gdviz.landscapes.linear.landscape import linear_landscape
 from gdviz.landscapes.network.landscape import NetworkLandscape, layered
-from gdviz.landscapes.network.softmax import SoftmaxLandscape
+from gdviz.landscapes.network.softmax import softmax_landscape
 from gdviz.landscapes.typed.function import function_landscape
 from gdviz.landscapes.typed.hypothesis import hypothesis_landscape
 
@@ -21,5 +21,5 @@ def landscape_for(data: Dataset | None, spec: RunSpec) -> Landscape:
     if spec.hidden:
         return layered(NetworkLandscape, data, spec)
     if MODELS[spec.model].per_class:
-        return layered(SoftmaxLandscape, data, spec)
+        return softmax_landscape(data, spec)
     return linear_landscape(data, spec)

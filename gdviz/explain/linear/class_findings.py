@@ -9,13 +9,24 @@ from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix
 from gdviz.landscapes.linear.design import Design
 from gdviz.landscapes.linear.landscape import LinearLandscape
 from gdviz.landscapes.linear.powers import is_product
+from gdviz.landscapes.network.softmax import SolvedSoftmax
 from gdviz.runs.run import Run
 
+OneLayer = LinearLandscape | SolvedSoftmax
 AFRESH = AUTO_RATE | TO_THE_END | {"start": None}
 
 
 def without_cross_terms(*, arrives: bool) -> Fix:
     return Fix("cross-terms", _("Turn off cross terms"), AFRESH | {"cross_terms": False}, arrives=arrives)
+
+
+def add_a_penalty() -> Fix:
+    return Fix("penalty", _("Add a penalty"), {"l2": 0.01, "scale": "standard"} | AUTO_RATE | TO_THE_END)
+
+
+def one_class() -> Finding:
+    sentence = _("All points are of one class, so there is no boundary to find: add some of the other class.")
+    return Finding(sentence, ("separable",))
 
 
 def no_bottom(landscape: LinearLandscape, run: Run) -> Finding | None:
@@ -25,11 +36,8 @@ def no_bottom(landscape: LinearLandscape, run: Run) -> Finding | None:
         return None
     design = problem.design
     if np.ptp(design.examples.train.y) == 0:
-        sentence = _(
-            "All points are of one class, so there is no boundary to find: add some of the other class."
-        )
-        return Finding(sentence, ("separable",))
-    penalty = Fix("penalty", _("Add a penalty"), {"l2": 0.01, "scale": "standard"} | AUTO_RATE | TO_THE_END)
+        return one_class()
+    penalty = add_a_penalty()
     if escape.rows.all():
         sentence = _(
             "A boundary separates the classes with no point on the wrong side, so larger weights always "
@@ -78,17 +86,20 @@ def _lone_predictors(design: Design, apart: Flags) -> tuple[list[int], Flags]:
     return np.flatnonzero(one_way).tolist(), np.asarray(gains[:, one_way].any(1))
 
 
-def at_chance(landscape: LinearLandscape, run: Run) -> Finding | None:
+def at_chance(landscape: OneLayer, run: Run) -> Finding | None:
     design = landscape.design
     labels = design.examples.class_names
-    share = float(design.examples.train.y.mean())
-    if labels is None or run.best is None or run.best_cost is None or share in (0, 1):
+    if labels is None or run.best is None or run.best_cost is None:
         return None
-    commonest = max(share, 1 - share)
-    guessing = -(share * np.log(share) + (1 - share) * np.log(1 - share))
-    gain = guessing - run.best_cost + float(((landscape.training_cost.penalty @ run.best) ** 2).sum())
+    shares = np.bincount(design.examples.train.y.astype(int), minlength=len(labels)) / design.rows
+    if not shares.all():
+        return None
+    commonest = float(shares.max())
+    guessing = -shares @ np.log(shares)
+    penalised = landscape.problem.penalty(landscape.scaling) @ run.best.reshape(design.size, -1)
+    gain = guessing - run.best_cost + float((penalised**2).sum())
     # With labels dealt at random, 2·rows·gain follows χ² with a degree of freedom for each weight.
-    weights = max(1, landscape.problem.whitening.seen.shape[1] - design.bias)
+    weights = max(1, landscape.problem.whitening.seen.shape[1] - design.bias) * (len(labels) - 1)
     if 2 * design.rows * gain > weights + 2 * np.sqrt(2 * weights):
         return None
     accuracy = run.scores["exact_train"].accuracy or 0.0
@@ -101,7 +112,7 @@ def at_chance(landscape: LinearLandscape, run: Run) -> Finding | None:
         "labels. Always answering “{label}” is right for {share} of the rows."
     ).format(
         cost=landscape.cost_text(run.best_cost),
-        label=labels[share > 0.5],
+        label=labels[shares.argmax()],
         share=f"{commonest:.0%}",
     )
     spec = run.plan.spec

@@ -1,5 +1,6 @@
 """What is wrong with the data or the model, however well descent went."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.core.text import listing, short
 from gdviz.explain.findings import Finding, Fix, model_findings
-from gdviz.explain.linear.class_findings import AFRESH, at_chance, no_bottom, without_cross_terms
+from gdviz.explain.linear.class_findings import AFRESH, OneLayer, at_chance, no_bottom, without_cross_terms
 from gdviz.landscapes.linear.design import RESOLVED, Design
 from gdviz.landscapes.linear.landscape import LinearLandscape
 from gdviz.landscapes.linear.problem import LinearProblem
@@ -17,11 +18,11 @@ from gdviz.runs.run import Run
 
 @model_findings.register
 def _model_findings(landscape: LinearLandscape, run: Run) -> list[Finding]:
-    tests = (no_bottom, at_chance, _overfit, _constant, _collinear, _level)
+    tests = (no_bottom, at_chance, _overfit, constant_columns, collinear, _level)
     return [finding for test in tests if (finding := test(landscape, run))]
 
 
-def _removal(landscape: LinearLandscape, run: Run, terms: list[int]) -> tuple[Fix, ...]:
+def _removal(landscape: OneLayer, run: Run, terms: list[int]) -> tuple[Fix, ...]:
     """Take out the columns behind these terms, where a column is a term."""
     design = landscape.design
     inputs = [field.name for field in design.examples.data.inputs]
@@ -36,7 +37,7 @@ def _idle_constants(design: Design) -> list[int]:
     return np.flatnonzero(design.constant & (design.bias | (design.mean == 0))).tolist()
 
 
-def _constant(landscape: LinearLandscape, run: Run) -> Finding | None:
+def constant_columns(landscape: OneLayer, run: Run) -> Finding | None:
     design = landscape.problem.design
     constant = _idle_constants(design)
     if not constant:
@@ -51,7 +52,7 @@ def _constant(landscape: LinearLandscape, run: Run) -> Finding | None:
     return Finding(sentence.format(names=names), ("constant-column",), _removal(landscape, run, constant))
 
 
-def _collinear(landscape: LinearLandscape, run: Run) -> Finding | None:
+def collinear(landscape: OneLayer, run: Run) -> Finding | None:
     design = landscape.problem.design
     constant = _idle_constants(design)
     unseen = _unseen(landscape.problem).copy()
@@ -65,7 +66,7 @@ def _collinear(landscape: LinearLandscape, run: Run) -> Finding | None:
         return Finding(sentence, ("collinear",), spoils_success=True)
     if design.rows < design.size:
         sentence = _("With {rows} rows for {count} parameters, many weights fit equally well.")
-        return Finding(sentence.format(rows=design.rows, count=design.size), ("collinear",))
+        return Finding(sentence.format(rows=design.rows, count=landscape.size), ("collinear",))
     unseen[constant] = 0
     involved = np.flatnonzero(np.linalg.norm(unseen, axis=1) > 1e-6)
     spare: list[int] = []
@@ -119,7 +120,6 @@ def _level(landscape: LinearLandscape, run: Run) -> Finding | None:
 
 def _overfit(landscape: LinearLandscape, run: Run) -> Finding | None:
     design = landscape.design
-    spec = run.plan.spec
     flexible = design.size > 2 and (design.rows < 20 * design.size or design.powers.degree > 1)
     if not run.is_tested or not flexible or run.status == "diverged":
         return None
@@ -127,22 +127,7 @@ def _overfit(landscape: LinearLandscape, run: Run) -> Finding | None:
     unseen = run.scores["test"].rmse
     if unseen <= 1.5 * seen or unseen < 1e-4 * design.examples.train.y.std():
         return None
-    degrees = sorted({1, 2, 3, spec.degree // 2} & set(range(1, spec.degree)))
-    simpler = [
-        Fix("degree", _("Use degree {degree}").format(degree=d), AFRESH | {"degree": d}) for d in degrees
-    ]
-    if design.powers.has_products:
-        simpler.append(without_cross_terms(arrives=True))
-    penalised = [
-        Fix("penalty", _("Add a penalty"), AFRESH | {"l2": l2, "scale": "standard"})
-        for l2 in (0.01, 0.1, 1.0)
-        if l2 > spec.l2
-    ]
-    fixes = []
-    for candidates in (simpler, penalised):
-        errors = [_best_test_error(landscape, run, fix) for fix in candidates]
-        if errors and min(errors) < 0.9 * unseen:
-            fixes.append(candidates[int(np.argmin(errors))])
+    fixes = simpler_models(landscape, run, lambda fix: _best_test_error(landscape, run, fix), unseen)
     if fixes:
         sentence = _(
             "The model overfits: its error (RMSE) is {train} on the training rows but {test} on the test "
@@ -153,7 +138,31 @@ def _overfit(landscape: LinearLandscape, run: Run) -> Finding | None:
             "The error (RMSE) is {train} on the training rows but {test} on the test rows. A simpler model "
             "does no better there, so more rows are needed to tell overfitting from unusual test rows."
         )
-    return Finding(sentence.format(train=short(seen, 3), test=short(unseen, 3)), ("overfit",), tuple(fixes))
+    return Finding(sentence.format(train=short(seen, 3), test=short(unseen, 3)), ("overfit",), fixes)
+
+
+def simpler_models(
+    landscape: OneLayer, run: Run, test_error: Callable[[Fix], float], now: float
+) -> tuple[Fix, ...]:
+    """The best one with fewer terms, and the best penalty, if they clearly lower the test rows' error."""
+    spec = run.plan.spec
+    degrees = sorted({1, 2, 3, spec.degree // 2} & set(range(1, spec.degree)))
+    simpler = [
+        Fix("degree", _("Use degree {degree}").format(degree=d), AFRESH | {"degree": d}) for d in degrees
+    ]
+    if landscape.design.powers.has_products:
+        simpler.append(without_cross_terms(arrives=True))
+    penalised = [
+        Fix("penalty", _("Add a penalty"), AFRESH | {"l2": l2, "scale": "standard"})
+        for l2 in (0.01, 0.1, 1.0)
+        if l2 > spec.l2
+    ]
+    fixes = []
+    for candidates in (simpler, penalised):
+        errors = [test_error(fix) for fix in candidates]
+        if errors and min(errors) < 0.9 * now:
+            fixes.append(candidates[int(np.argmin(errors))])
+    return tuple(fixes)
 
 
 def _best_test_error(landscape: LinearLandscape, run: Run, fix: Fix) -> float:

@@ -5,14 +5,14 @@ import numpy as np
 from gdviz.core.i18n import _
 from gdviz.core.text import listing, short
 from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix, why_narrow, why_steep
-from gdviz.landscapes.linear.landscape import LinearLandscape
+from gdviz.explain.linear.class_findings import OneLayer
 from gdviz.runs.run import Run
 
 _NARROW = 300  # a condition number from which the shape of the valley is to blame
 
 
 @why_narrow.register
-def _why_narrow(landscape: LinearLandscape, run: Run) -> Finding | None:
+def _why_narrow(landscape: OneLayer, run: Run) -> Finding | None:
     if landscape.scale == "whiten" or not _along_the_valley(landscape, run):
         return None
     condition = landscape.curvature.condition
@@ -27,12 +27,12 @@ def _why_narrow(landscape: LinearLandscape, run: Run) -> Finding | None:
 
 
 @why_steep.register
-def _why_steep(landscape: LinearLandscape, run: Run) -> list[Finding]:
+def _why_steep(landscape: OneLayer, run: Run) -> list[Finding]:
     steepened = landscape.curvature.steepest > 100 * landscape.rescaled("standard").curvature.steepest
     return [_unscaled(landscape)] if landscape.scale == "none" and steepened else []
 
 
-def _along_the_valley(landscape: LinearLandscape, run: Run) -> bool:
+def _along_the_valley(landscape: OneLayer, run: Run) -> bool:
     """Some of the way that is left runs where the cost is far flatter than across."""
     bottom = run.outcome.bottom
     assert bottom is not None
@@ -41,7 +41,7 @@ def _along_the_valley(landscape: LinearLandscape, run: Run) -> bool:
     return bool(landscape.misses(bottom + (run.end - bottom) @ flat.T @ flat, bottom).max() > 1)
 
 
-def _rescale(landscape: LinearLandscape, scale: str) -> Fix:
+def _rescale(landscape: OneLayer, scale: str) -> Fix:
     names = landscape.design.names
     label = _("Whiten")
     if scale == "standard":
@@ -53,7 +53,7 @@ def _rescale(landscape: LinearLandscape, scale: str) -> Fix:
     return Fix("scale", label, {"scale": scale} | AUTO_RATE | TO_THE_END)
 
 
-def _unscaled(landscape: LinearLandscape) -> Finding:
+def _unscaled(landscape: OneLayer) -> Finding:
     design = landscape.design
     sizes = np.where(design.constant, 1, np.hypot(design.mean, design.deviation))
     offsets = np.abs(design.mean) / np.where(design.constant, np.inf, design.deviation)
@@ -67,9 +67,10 @@ def _unscaled(landscape: LinearLandscape) -> Finding:
     return Finding(sentence, ("unscaled-features", "correlated-features"), (_rescale(landscape, "whiten"),))
 
 
-def _correlated(landscape: LinearLandscape) -> Finding:
+def _correlated(landscape: OneLayer) -> Finding:
     design = landscape.design
-    flattest = np.abs(landscape.rescaled("standard").curvature.axes[-1, : len(design.terms)])
+    axis = landscape.rescaled("standard").curvature.axes[-1]
+    flattest = np.linalg.norm(axis.reshape(design.size, -1), axis=1)[: len(design.terms)]
     pair = sorted(np.argsort(flattest)[-2:])
     first, second = design.r_factor[:, pair].T
     if first @ second > 0.7 * np.linalg.norm(first) * np.linalg.norm(second):

@@ -159,14 +159,7 @@ class LinearLandscape(Landscape):
 
     @cached_property
     def units(self) -> Floats:
-        """The size at which each parameter would explain the whole target."""
-        design = self.design
-        bias = 1.0
-        if self.problem.model.is_identity:
-            bias = float(np.linalg.norm(design.r_factor[:, -1]) / np.sqrt(design.rows)) or 1.0
-        deviation = np.where(design.constant, np.abs(design.mean), design.deviation)
-        weights = self.problem.target_spread / np.where(deviation > 0, deviation, 1)
-        return np.append(weights, [bias] * self.has_bias)
+        return self.problem.units(self.design)
 
     def shift(self, change: Floats) -> Floats:
         """How far XW + b moves, as a root mean square over the rows."""
@@ -175,10 +168,8 @@ class LinearLandscape(Landscape):
     def misses(self, parameters: Floats, bottom: Floats, precision: Precision = CONVERGED) -> Floats:
         to_terms = self.scaling.to_terms
         missed = relative_misses(to_terms(parameters - bottom), to_terms(bottom), self.units, precision)
-        # Four right digits of a bias near 1e8 say nothing about the fit, so the predictions must agree too.
         allowed = max(precision.of_spread * self.problem.target_spread, self.problem.rounding)
-        beyond = self.shift(parameters - bottom) / allowed / np.maximum(missed.max(-1), 1e-300)
-        return missed * np.maximum(1, beyond)[..., None]
+        return with_predictions(missed, self.shift(parameters - bottom) / allowed)
 
     def extent(self, direction: Floats) -> float | None:
         period = self.problem.model.period
@@ -206,8 +197,7 @@ class LinearLandscape(Landscape):
         return rates.is_cornered(self.problem)
 
     def _from_whitened(self, parameters: Floats) -> Floats:
-        whitened = self.problem.whitening.scaling
-        return parameters if whitened is self.scaling else self.from_data(whitened.to_data(parameters))
+        return self.problem.from_whitened(self.scaling, parameters)
 
     def _span(self, whitened_columns: Floats) -> Floats:
         """Orthonormal columns for the same directions in these coordinates."""
@@ -231,11 +221,10 @@ class LinearLandscape(Landscape):
         values, axes = self.predictor.bowl
         flattest = float(values[-1])
         if not problem.loss.squared and self.optimum and problem.solution and problem.whitening.seen.size:
-            curvatures, directions = np.linalg.eigh(problem.solution.hessian)
-            radii = (directions / np.sqrt(np.maximum(curvatures, 1e-100))).T @ problem.whitening.seen.T
-            radii = self._from_whitened(radii)
-            radii -= radii @ self.optimum.idle @ self.optimum.idle.T
-            flattest = max(float(np.linalg.norm(radii, 2)) ** -2, 1e-300)
+            seen = problem.whitening.seen
+            flattest = problem.solution.flattest(
+                lambda lines: self._from_whitened(lines @ seen.T), self.optimum.idle
+            )
         return Curvature(values, axes, problem.loss.squared, flattest)
 
     def optimum_near(self, parameters: Floats) -> Floats | None:
@@ -278,6 +267,12 @@ class LinearLandscape(Landscape):
 
     def corner_factor(self, start: Floats) -> float:
         return rates.corner_factor(self, start) if self.cornered else 1.0
+
+
+def with_predictions(missed: Floats, predictions_missed: Floats) -> Floats:
+    """Four right digits of a bias near 1e8 say nothing about the fit, so the predictions must agree too."""
+    beyond = predictions_missed / np.maximum(missed.max(-1), 1e-300)
+    return missed * np.maximum(1, beyond)[..., None]
 
 
 _landscape = shared(LinearLandscape)

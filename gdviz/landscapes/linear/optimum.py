@@ -3,6 +3,7 @@
 Each takes a cost in whitened coordinates, where its columns are independent and of like size.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,13 @@ class Solution:
     hessian: Floats
     escape: Escape | None = None
 
+    def flattest(self, convert: Callable[[Floats], Floats], idle: Floats) -> float:
+        """The lowest curvature here, in the coordinates that `convert` takes lines of parameters to."""
+        curvatures, directions = np.linalg.eigh(self.hessian)
+        radii = convert((directions / np.sqrt(np.maximum(curvatures, 1e-100))).T)
+        radii = radii - radii @ idle @ idle.T
+        return max(float(np.linalg.norm(radii, 2)) ** -2, 1e-300)
+
 
 def solve(rows: RowCost, model: Model, cost: Cost) -> Solution | None:
     if not rows.x.shape[1]:
@@ -57,20 +65,23 @@ def _least_squares(rows: RowCost) -> Floats:
 
 def _logistic(rows: RowCost) -> Solution:
     parameters = newton(rows, np.zeros(rows.x.shape[1]), most=50)
-    return Solution(parameters, "newton", rows.hessian(parameters), _escape(rows, parameters))
+    escape = find_escape((2 * rows.y - 1)[:, None] * rows.x, rows.penalty, parameters)
+    return Solution(parameters, "newton", rows.hessian(parameters), escape)
 
 
-def _escape(rows: RowCost, parameters: Floats) -> Escape | None:
-    """Newton's method has run far along any escape. It is the part of the parameters that changes nothing
-    for the rows that are still in doubt."""
-    sides = 2 * rows.y - 1
-    apart = sides * (rows.x @ parameters) > _SURE_MARGIN
+def find_escape(margins: Floats, penalty: Floats, parameters: Floats) -> Escape | None:
+    """`margins @ parameters` is how far each row is on its right side.
+
+    Newton's method has run far along any escape. It is the part of the parameters that changes nothing for
+    the rows that are still in doubt.
+    """
+    apart = margins @ parameters > _SURE_MARGIN
     while apart.any():
-        others = np.vstack([rows.x[~apart], rows.penalty, np.zeros_like(parameters)])
+        others = np.vstack([margins[~apart], penalty, np.zeros_like(parameters)])
         _left, lengths, axes = np.linalg.svd(np.linalg.qr(others, mode="r"))
         free = axes[np.count_nonzero(lengths > 1e-9 * max(lengths[0], 1)) :]
         direction = free.T @ (free @ parameters)
-        gains = sides * (rows.x @ direction)
+        gains = margins @ direction
         if (gains[apart] > 1e-6).all():
             return Escape(direction, apart)
         apart &= gains > 1e-6

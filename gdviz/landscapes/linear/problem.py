@@ -64,6 +64,19 @@ class LinearProblem:
             self._ridge * np.sqrt(2 / self.row_curvature / self.design.rows)
         )
 
+    def from_whitened(self, scaling: Scaling, parameters: Floats) -> Floats:
+        whitened = self.whitening.scaling
+        return parameters if whitened is scaling else scaling.from_data(whitened.to_data(parameters))
+
+    def units(self, design: Design) -> Floats:
+        """The size at which each parameter would explain the whole target."""
+        bias = 1.0
+        if self.model.is_identity:
+            bias = float(np.linalg.norm(design.r_factor[:, -1]) / np.sqrt(design.rows)) or 1.0
+        deviation = np.where(design.constant, np.abs(design.mean), design.deviation)
+        weights = self.target_spread / np.where(deviation > 0, deviation, 1)
+        return np.append(weights, [bias] * design.bias)
+
     def penalty(self, scaling: Scaling) -> Floats:
         """The penalty is |this @ parameters|²."""
         terms = len(self.design.terms)

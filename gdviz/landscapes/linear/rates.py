@@ -12,10 +12,13 @@ from gdviz.landscapes.linear.problem import LinearProblem
 
 if TYPE_CHECKING:
     from gdviz.landscapes.linear.landscape import LinearLandscape
+    from gdviz.landscapes.network.softmax import SolvedSoftmax
+
+    OneLayer = LinearLandscape | SolvedSoftmax
 
 
 def stable_limit(
-    landscape: "LinearLandscape", optimizer: Optimizer, constants: Mapping[str, float], batch_size: int | None
+    landscape: "OneLayer", optimizer: Optimizer, constants: Mapping[str, float], batch_size: int | None
 ) -> StableLimit | None:
     steepest = landscape.curvature.steepest
     is_bounded = landscape.convex and landscape.problem.cost.curvature is not None
@@ -31,17 +34,19 @@ def stable_limit(
     )
 
 
-def _batch_curvature(landscape: "LinearLandscape", batch_size: int, row_weight: float | None = None) -> float:
+def _batch_curvature(landscape: "OneLayer", batch_size: int, row_weight: float | None = None) -> float:
     """A bound on the curvature of any batch's cost, a short last batch included."""
     cost = landscape.problem.cost
-    rows = landscape.row_by_row
-    lengths = np.einsum("ij,ij->i", rows.x, rows.x)
-    whole = np.linalg.norm(landscape.predictor.stand_ins, 2) ** 2
+    design = landscape.design
+    x = landscape.scaling.apply(design.x)
+    lengths = np.einsum("ij,ij->i", x, x)
+    whole = np.linalg.norm(design.stand_ins(landscape.scaling, design.r_factor), 2) ** 2
     bounds = [
         (row_weight or cost.row_weight(size)) * min(np.partition(lengths, -size)[-size:].sum(), whole)
         for size in {batch_size, len(lengths) % batch_size} - {0}
     ]
-    penalty = 2 * np.linalg.norm(rows.penalty, 2) ** 2 if len(rows.penalty) else 0
+    ridge = landscape.problem.penalty(landscape.scaling)
+    penalty = 2 * np.linalg.norm(ridge, 2) ** 2 if len(ridge) else 0
     return max(float((cost.curvature or 1.0) * max(bounds) + penalty), 1e-300)
 
 
@@ -53,7 +58,7 @@ def is_cornered(problem: LinearProblem) -> bool:
     return problem.cost.has_corner
 
 
-def plain_rate(landscape: "LinearLandscape", batch_size: int | None, row_weight: float | None) -> float:
+def plain_rate(landscape: "OneLayer", batch_size: int | None, row_weight: float | None) -> float:
     problem = landscape.problem
     curvature = landscape.curvature
     if curvature.steepest <= 1e-300:
