@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from gdviz import lessons
+from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment, of_function
+from gdviz.core.frame import DataFrame
+from gdviz.core.i18n import _
 from gdviz.core.look import Look
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
-from gdviz.core.targets import for_text_target
+from gdviz.core.targets import count_values, for_text_target
 from gdviz.files.experiment_file import is_experiment, load
 from gdviz.lessons import Lesson
-from gdviz.tables import Table, choose_columns, read_table
+from gdviz.tables import Table, choose_columns, label_to_offer, read_table
 from gdviz.tables.matching import find_column
 
 
@@ -33,12 +36,31 @@ class Request:
 
 
 @dataclass(frozen=True)
+class LabelOffer:
+    """A column of classes that the user may have meant to predict."""
+
+    selection: Selection
+    model: str
+    classes: int
+
+    @property
+    def sentence(self) -> str:
+        return _("{name} seems to hold {count} classes.").format(
+            name=self.selection.target, count=self.classes
+        )
+
+    def apply(self, experiment: Experiment) -> Experiment:
+        return experiment.with_selection(self.selection).with_options(model=self.model)
+
+
+@dataclass(frozen=True)
 class Opened:
     experiment: Experiment
     step: int | None = None  # where a saved experiment stood
     table: Table | None = None  # how a table was read
     lesson: Lesson | None = None
     look: Look | None = None  # of a saved experiment
+    offer: LabelOffer | None = None
 
 
 def is_built_in(source: str) -> bool:
@@ -73,8 +95,8 @@ def overridden(experiment: Experiment, request: Request) -> Experiment:
         if target is None and held.target not in features:
             target = held.target
         features = features or [name for name in held.features if name != target]
-        classifies = MODELS[experiment.spec.changed(**request.options).model].classifies
-        selection = choose_columns(frame, features, target, two_valued_target=classifies)
+        model = MODELS[experiment.spec.changed(**request.options).model]
+        selection = choose_columns(frame, features, target, most_classes=model.most_classes)
         experiment = experiment.with_selection(selection)
     experiment = experiment.with_options(**request.options)
     experiment.spec.refuse_unused(request.options)
@@ -89,9 +111,28 @@ def from_table(
     for note in table.notes:
         if note.code == "uncalculated-column" and not _are_filled(table, x, y):
             raise InputError(note.message)  # the default choice would pass over what may be the target
-    selection = choose_columns(table.frame, x, y, two_valued_target=MODELS[spec.model].classifies)
+    selection = choose_columns(table.frame, x, y, most_classes=MODELS[spec.model].most_classes)
     spec = for_text_target(spec, table.frame.column(selection.target), options)
-    return Opened(Experiment(table.frame, selection, spec, name=name), table=table)
+    is_decided = spec.hypothesis or MODELS[spec.model].classifies or {"model", "cost"} & set(options)
+    offer = None if is_decided else label_offer(table.frame, selection.target, x, y)
+    return Opened(Experiment(table.frame, selection, spec, name=name), table=table, offer=offer)
+
+
+def label_offer(
+    frame: DataFrame, target: str, x: Sequence[str | int], y: str | int | None
+) -> LabelOffer | None:
+    """In place of a target that is fitted as a number. It never goes against the user's own `x` and `y`."""
+    label = label_to_offer(frame, target)
+    if label is None or (y is not None and label.name != target):
+        return None
+    try:
+        selection = choose_columns(frame, x, label.name)
+    except InputError:  # nothing is left to predict it from
+        return None
+    if label.name in selection.features:
+        return None
+    classes = count_values(label)
+    return LabelOffer(selection, "softmax" if classes > 2 else "logistic", classes)
 
 
 def _are_filled(table: Table, x: Sequence[str | int], y: str | int | None) -> bool:

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from gdviz.api.inputs import dataset_of, spec_of
+from gdviz.api.inputs import dataset_of, from_one_hot, spec_of
 from gdviz.api.result import Run
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Dataset, select
+from gdviz.core.errors import InputError
 from gdviz.core.frame import Column
+from gdviz.core.i18n import _
 from gdviz.core.models import MODELS
 from gdviz.core.samples import Sample
 from gdviz.core.spec import RunSpec
@@ -25,9 +27,16 @@ def fit(x: Any, y: Any, **options: Any) -> Run:
     """Run gradient descent on x, of shape (m,) or (m, d), and y, of shape (m,) or (m, 1).
 
     The options are the fields of `RunSpec`. A DataFrame or a Series keeps its names. Rows with a missing
-    value are left out.
+    value are left out. For softmax, y may also be one-hot, of shape (m, classes).
     """
+    if (classes := from_one_hot(y)) is not None:
+        y = classes
+        options = {"model": "softmax"} | options
     spec = spec_of(options)
+    if classes is not None and not MODELS[spec.model].per_class:
+        raise InputError(
+            _("y is one-hot, with a column for each class, and only the softmax model takes that.")
+        )
     return _fitted(dataset_of(x, y), spec, options)
 
 
@@ -46,7 +55,7 @@ def fit_table(
         frame = frame_of(table)
     else:
         frame = (table if isinstance(table, Table) else read_table(table)).frame
-    selection = choose_columns(frame, features, y, two_valued_target=MODELS[spec.model].classifies)
+    selection = choose_columns(frame, features, y, most_classes=MODELS[spec.model].most_classes)
     return _fitted(select(frame, selection), spec, options)
 
 

@@ -10,7 +10,7 @@ from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Dataset, Selection, select
 from gdviz.core.errors import InputError
-from gdviz.core.frame import Column, DataFrame, plain_names
+from gdviz.core.frame import Column, DataFrame, Field, plain_names
 from gdviz.core.i18n import _
 from gdviz.core.spec import RunSpec
 from gdviz.core.typed import read_formula
@@ -97,7 +97,28 @@ def _name_of(series: Any, otherwise: str) -> str:
     return name if isinstance(name, str) and name and hasattr(series, "to_numpy") else otherwise
 
 
+def from_one_hot(y: Any) -> Column | None:
+    """The class of each row, if y has a column for each class. Named columns name the classes."""
+    frame = frame_of(y) if has_columns(y) else None
+    cells = array_of(y, "y") if frame is None else np.column_stack([each.values for each in frame.columns])
+    if cells.ndim != 2 or cells.shape[1] < 2 or cells.dtype.kind not in "biuf":
+        return None
+    is_known = ~np.isnan(cells).any(1)
+    known = cells[is_known]
+    if not (len(known) and np.isin(known, (0, 1)).all() and (known.sum(1) == 1).all()):
+        return None
+    if not known.any(0).all():  # without it, the predictions' columns would not be those of y
+        message = _("y is one-hot, but its column {number} has no 1. Remove it, or add a row of that class.")
+        raise InputError(message.format(number=known.any(0).argmin() + 1))
+    field = Field("y")
+    if frame is not None and not isinstance(frame, HeaderlessFrame):
+        field = Field("y", "text", tuple(frame.names))
+    return Column(field, np.where(is_known, cells.argmax(1), np.nan))
+
+
 def _target(y: Any) -> Column:
+    if isinstance(y, Column):
+        return y
     if has_columns(y) and len((frame := frame_of(y)).columns) == 1 and not isinstance(frame, HeaderlessFrame):
         return frame.columns[0]
     cells = array_of(y, "y")

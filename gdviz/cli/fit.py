@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
@@ -11,23 +10,23 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.cli.flags import fix_flags, offer_with_flags
+from gdviz.cli.matrices import confusion_lines, weight_lines
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.reading import reading_options
 from gdviz.cli.source import add_source_arguments, check_outputs, opened_from, run_of
 from gdviz.core.errors import InputError
-from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import POSITIVE_COUNT, Option
 from gdviz.core.scaling import COORDINATES
-from gdviz.core.spec import OPTIONS
-from gdviz.core.text import aligned, short
-from gdviz.explain.findings import Fix
+from gdviz.core.text import aligned, percent, short
 from gdviz.explain.report import report
 from gdviz.explain.summary import score_table, settings_sentence, usual_interval
 from gdviz.explain.verdict import Verdict, judge
 from gdviz.files.experiment_file import SUFFIX, is_experiment, save
 from gdviz.files.spreadsheets import write_history, write_predictions
 from gdviz.landscapes.base import METHODS
+from gdviz.landscapes.network.landscape import NetworkLandscape
 from gdviz.runs.predict import Predictions, predict_rows, predict_typed
 from gdviz.runs.run import Run
 from gdviz.runs.ternary import ternary_search
@@ -36,6 +35,7 @@ from gdviz.tables import explain_choice
 
 _EVERY = Option("--every", N_("Print every Nth step. Default: about ten steps."), POSITIVE_COUNT)
 _MOST_COLUMNS = 8
+_FEW_WEIGHTS = 9  # of a network, to have a column each: those of 2-2-1
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -114,6 +114,8 @@ def _notes(opened: Opened) -> list[str]:
     notes = [note.message for note in opened.table.notes] if opened.table else []
     if opened.experiment.spec.function:
         return notes
+    if opened.offer:
+        notes.append(offer_with_flags(opened.offer, opened.experiment.frame))
     return notes + [note for note in [opened.experiment.data.dropped_note()] if note]
 
 
@@ -134,47 +136,32 @@ def _story(
         yield ""
     yield verdict.text
     for fix in verdict.fixes:
-        yield f"  {fix.label}: {_as_flags(fix, opened.experiment)}"
+        yield f"  {fix.label}: {fix_flags(fix, opened.experiment)}"
 
 
 def _about_the_model(result: Run, predictions: Predictions | None) -> Iterator[str]:
     yield result.predictor.equation(result.end, digits=6)
-    if result.landscape.scale != "none":
+    if isinstance(result.landscape, NetworkLandscape):
+        yield from weight_lines(result.landscape, result.end)
+    elif result.landscape.scale != "none":
         values = _assignments(result.landscape.names, result.trace.parameters[-1].tolist())
         sentence = _("On the {scaled} features: {values}")
         if result.landscape.typed is not None:
             sentence = _("The {scaled} parameters, which descent moves: {values}")
         yield sentence.format(scaled=_(COORDINATES[result.landscape.scale]), values=values)
-    if result.best is not None and result.landscape.optimum is not None:
+    if result.best is not None and result.best_cost is not None and result.landscape.optimum is not None:
         method = _(METHODS[result.landscape.optimum.method])
         best = result.predictor.equation(result.best, digits=6)
+        if result.plan.spec.is_layered:  # its equation has no numbers
+            best = f"{_('cost')} {short(result.best_cost, 6)}"
         yield _("Best fit, by {method}: {equation}").format(method=method, equation=best)
     yield ""
     yield from aligned(score_table(result), right=True)
+    yield from confusion_lines(result)
     if predictions:
         yield ""
         rows = map(predictions.cells, range(len(predictions.values)))
         yield from aligned([predictions.headings(result.data.target.name), *rows], right=True)
-
-
-def _as_flags(fix: Fix, experiment: Experiment) -> str:
-    """The flags to add to the command; a later flag overrides an earlier one."""
-    fixed = fix.apply(experiment)
-    if fix.without:
-        return shlex.join(word for name in fixed.selection.features for word in ("--x", name))
-    spec = fixed.spec if fixed.spec.kept_scale == "none" else fixed.spec.changed(scale=fixed.spec.kept_scale)
-    return " ".join(
-        _as_flag(name, getattr(spec, name))
-        for name, option in OPTIONS.items()
-        if getattr(spec, name) != getattr(experiment.spec, name) and not option.internal
-    )
-
-
-def _as_flag(name: str, value: Any) -> str:
-    flag = name.replace("_", "-")
-    if isinstance(value, bool):
-        return f"--{flag}" if value else f"--no-{flag}"
-    return f"--{flag} {OPTIONS[name].show(value).replace(' ', '') or 'auto'}"
 
 
 def _assignments(symbols: Sequence[str], values: Sequence[float]) -> str:
@@ -184,10 +171,18 @@ def _assignments(symbols: Sequence[str], values: Sequence[float]) -> str:
 def _step_rows(result: Run, every: int | None) -> Iterator[list[str]]:
     symbols = result.landscape.names
     shown = list(range(len(symbols)))
-    if len(shown) > _MOST_COLUMNS:
+    is_layered = result.plan.spec.is_layered
+    if is_layered and len(shown) > _FEW_WEIGHTS:
+        shown = []
+    elif not is_layered and len(shown) > _MOST_COLUMNS:
         shown = [*shown[: _MOST_COLUMNS - 1], shown[-1]]
+    with_accuracy = is_layered and result.predictor.examples.classes is not None
     every = every or usual_interval(result.steps, 12)
-    yield [_("step"), *(symbols[index] for index in shown), _("cost")]
+    yield [_("step"), *(symbols[index] for index in shown), _("cost"), *[_("accuracy")] * with_accuracy]
     for step in [*range(0, result.steps, every), result.steps]:
-        texts = result.landscape.texts(result.trace.parameters[step])
-        yield [str(step), *(texts[index] for index in shown), short(result.trace.cost[step], 6)]
+        texts = result.landscape.texts(result.trace.parameters[step]) if shown else []
+        row = [str(step), *(texts[index] for index in shown), short(result.trace.cost[step], 6)]
+        if with_accuracy:
+            scores = result.predictor.scores(result.predictor.examples.train, result.trace.parameters[step])
+            row.append(percent(scores.accuracy or 0.0))
+        yield row

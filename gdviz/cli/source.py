@@ -35,8 +35,8 @@ def add_source_arguments(parser: ArgumentParser, *, optional: bool = False) -> N
             text = _("Turn off “{label}”.").format(label=_(option.label))
             if getattr(RunSpec(), name):
                 text += " " + _(option.help)
-            else:
-                group.add_argument(f"--{flag}", action="store_true", default=SUPPRESS, help=_(option.help))
+            turn_on = SUPPRESS if getattr(RunSpec(), name) else _(option.help)
+            group.add_argument(f"--{flag}", action="store_true", default=SUPPRESS, help=turn_on)
             group.add_argument(f"--no-{flag}", dest=name, action="store_false", default=SUPPRESS, help=text)
             continue
         default = option.show(getattr(RunSpec(), name)) or _(option.unset)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.cli.flags import offer_with_flags
 from gdviz.cli.progress import terminal_progress
 from gdviz.cli.reading import add_reading_arguments, doubt_with_flag, reading_options
 from gdviz.core.dataset import Selection
@@ -15,6 +16,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.frame import KIND_NAMES, Column
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import aligned, listing, short
+from gdviz.sources import label_offer
 from gdviz.tables import READ_OPTIONS, Table, choose_columns, explain_choice, read_table
 from gdviz.tables.options import shown_value
 
@@ -34,6 +36,9 @@ def run(args: Namespace) -> int:
     try:
         selection = choose_columns(table.frame, args.x, args.y)
         choice = explain_choice(table.frame, selection)
+        is_number = table.frame.column(selection.target).field.kind != "text"
+        if is_number and (offer := label_offer(table.frame, selection.target, args.x, args.y)):
+            choice.append(offer_with_flags(offer, table.frame))
     except InputError as error:
         if args.x or args.y:
             raise

@@ -9,7 +9,7 @@ from gdviz.core.models import MODELS
 from gdviz.core.spec import RunSpec
 
 
-def _count_values(column: Column) -> int:
+def count_values(column: Column) -> int:
     return len(np.unique(column.values[~np.isnan(column.values)]))
 
 
@@ -17,16 +17,19 @@ def for_text_target(spec: RunSpec, target: Column, asked: Collection[str] = ()) 
     """A classifier for a column of labels, unless the user has `asked` for a model or a cost."""
     if target.field.kind != "text" or {"model", "cost"} & set(asked) or spec.function or spec.hypothesis:
         return spec
-    is_many = _count_values(target) > 2 or MODELS[spec.model].per_class
-    return spec.changed(model="softmax" if is_many else "logistic")
+    is_many = count_values(target) > 2 or MODELS[spec.model].per_class
+    start = {"start": spec.start} if "start" in asked else {}  # it was typed for this model
+    return spec.changed(model="softmax" if is_many else "logistic", **start)
 
 
 def for_new_target(spec: RunSpec, target: Column) -> RunSpec:
     """In place of another target. A classifier stays one while the new numbers can be classes."""
     model = MODELS[spec.model]
+    if model.per_class and isinstance(spec.start, tuple):  # it has numbers for each of the old classes
+        spec = spec.changed(start=None)
     if target.field.kind == "text" or not model.classifies:
         return for_text_target(spec, target)
-    count = _count_values(target)
+    count = count_values(target)
     if count <= 2 and not model.per_class:
         return spec
     are_codes = count <= MODELS["softmax"].most_classes and not np.nanmax(target.values % 1, initial=0)

@@ -19,6 +19,11 @@ def rounded(value: float, digits: int = 2) -> float:
     return float(f"{value:.{digits}g}")
 
 
+def percent(share: float) -> str:
+    """100% only for all: a few mistakes among many rows are not rounded away."""
+    return "100%" if share == 1 else f"{min(share, 0.999):.1%}"
+
+
 def to_number(value: Any) -> float:
     """A finite number from a number or typed text; ValueError for anything else."""
     if isinstance(value, bool):

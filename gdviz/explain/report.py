@@ -35,6 +35,7 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
         "optimizer": plan.spec.optimizer,
         "names": list(landscape.names),
         **point(landscape.to_data(run.end), run.cost),
+        **(_about_the_layers(run) if plan.spec.is_layered else {}),
         "steps": run.steps,
         "learning_rate": plan.rate,
         "schedule": plan.schedule,
@@ -51,6 +52,14 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
             {"label": fix.label, "options": dict(fix.options), "without": list(fix.without)}
             for fix in verdict.fixes
         ],
+    }
+
+
+def _about_the_layers(run: Run) -> dict[str, Any]:
+    pairs = run.landscape.layer_pairs(run.landscape.to_data(run.end))
+    return {
+        "activation": run.plan.spec.activation if run.plan.spec.hidden else None,
+        "layers": [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in pairs],
     }
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import N_, _
+from gdviz.core.models import MODELS
 from gdviz.core.scaling import COORDINATES, SCALINGS
 from gdviz.core.schedules import SCHEDULES
-from gdviz.core.text import exact, short
+from gdviz.core.text import exact, percent, short
 from gdviz.engine.plan import Plan
 from gdviz.landscapes.base import Landscape
 from gdviz.runs.run import Run
@@ -53,14 +54,22 @@ def settings_sentence(plan: Plan) -> str:
 
 def score_table(run: Run, *, with_best: bool = True) -> list[list[str]]:
     """A heading line, then the run and the best fit on the training rows and on the test rows."""
-    classifies = run.predictor.examples.classes is not None
-    table = [["", "RMSE", "MAE", _("accuracy") if classifies else "R²"]]
+    examples = run.predictor.examples
+    classifies = examples.classes is not None
+    errors = [] if MODELS[run.plan.spec.model].per_class else ["RMSE", "MAE"]
+    table = [["", _("accuracy"), _("rows wrong"), *errors] if classifies else ["", *errors, "R²"]]
     for key, name in _SCORE_NAMES.items():
-        if (scores := run.scores.get(key)) and (with_best or not key.startswith("exact")):
-            last = (
-                f"{scores.accuracy:.1%}" if classifies else "–" if scores.r2 is None else short(scores.r2, 5)
-            )
-            table.append([_(name), short(scores.rmse, 6), short(scores.mae, 6), last])
+        scores = run.scores.get(key)
+        if scores is None or (key.startswith("exact") and not with_best):
+            continue
+        cells = [short(scores.rmse, 6), short(scores.mae, 6)] if errors else []
+        if scores.accuracy is None:
+            cells.append("–" if scores.r2 is None else short(scores.r2, 5))
+        else:
+            rows = run.landscape.rows if key.endswith("train") else examples.data.rows - run.landscape.rows
+            wrong = round((1 - scores.accuracy) * rows)
+            cells = [percent(scores.accuracy), f"{wrong:,} / {rows:,}", *cells]
+        table.append([_(name), *cells])
     return table
 
 

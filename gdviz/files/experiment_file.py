@@ -112,7 +112,7 @@ def _selection(record: Mapping[str, Any], frame: DataFrame, spec: RunSpec) -> Se
     with at("columns"):
         if not frame.rows:
             raise InputError(_("With no rows to judge by, “features” and “target” must name the columns."))
-        return choose_columns(frame, features, target, two_valued_target=MODELS[spec.model].classifies)
+        return choose_columns(frame, features, target, most_classes=MODELS[spec.model].most_classes)
 
 
 # Files

@@ -11,7 +11,7 @@ from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.spec import OPTIONS, RunSpec
-from gdviz.core.text import listing, rounded, short
+from gdviz.core.text import listing, percent, rounded, short
 from gdviz.engine.plan import Plan
 from gdviz.runs.auto import auto_rate, make_plan
 from gdviz.runs.best_rates import best_rate, shared_rates
@@ -149,20 +149,27 @@ def shared_convention(specs: Sequence[RunSpec]) -> str:
 
 def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
     """A heading line, then one line a run."""
-    tested = any(run and run.is_tested for run in runs)
-    table = [[_("final cost"), *[_("test RMSE")] * tested, _("steps to 1%"), _("status")]]
-    for run in runs:
-        if run is None or not run.finished:
-            table.append(["–"] * len(table[0]))
-            continue
-        near = run.steps_to_within_a_percent
-        error = ["–" if run.test_rmse is None else short(run.test_rmse, 5)] * tested
-        table.append(
-            [
-                run.landscape.cost_text(run.cost, 5),
-                *error,
-                "–" if near is None else f"{near:,}",
-                status_in_words(run),
-            ]
-        )
-    return table
+    fitted = [run for run in runs if run and run.landscape.predictor]
+    classifiers = [run for run in fitted if run.predictor.examples.classes is not None]
+    columns: dict[str, Callable[[Run], str]] = {}
+    if classifiers:
+        columns[_("accuracy")] = partial(_accuracy, "train")
+    if any(run.is_tested for run in classifiers):
+        columns[_("test accuracy")] = partial(_accuracy, "test")
+    columns[_("final cost")] = lambda run: run.landscape.cost_text(run.cost, 5)
+    if any(run.is_tested and run not in classifiers for run in fitted):
+        columns[_("test RMSE")] = lambda run: "–" if run.test_rmse is None else short(run.test_rmse, 5)
+    columns[_("steps to 1%")] = _steps_to_near
+    columns[_("status")] = status_in_words
+    lines = ([cell(run) if run and run.finished else "–" for cell in columns.values()] for run in runs)
+    return [list(columns), *lines]
+
+
+def _accuracy(rows: str, run: Run) -> str:
+    scores = run.scores.get(rows)
+    return "–" if scores is None or scores.accuracy is None else percent(scores.accuracy)
+
+
+def _steps_to_near(run: Run) -> str:
+    steps = run.steps_to_within_a_percent
+    return "–" if steps is None else f"{steps:,}"

@@ -14,7 +14,7 @@ from gdviz.files.experiment_file import is_experiment, save
 from gdviz.files.fingerprint import Fingerprint
 from gdviz.files.recovery import Orphan
 from gdviz.lessons import Lesson, is_lesson
-from gdviz.sources import Opened, Request, from_table, is_built_in, open_source
+from gdviz.sources import LabelOffer, Opened, Request, from_table, is_built_in, open_source
 from gdviz.state import edits, lesson_edits
 from gdviz.state.app_state import Baseline, Document, Origin
 from gdviz.state.recovered import compared_with_its_file
@@ -154,7 +154,7 @@ class Documents:
             self.open_lesson(opened.lesson, 0, experiment if overridden else None)
         elif opened.table is not None:
             origin = Origin(opened.table, Path(request.source), request.reading)
-            self._show_table(Document(experiment, origin), Baseline(experiment, file))
+            self._show_table(Document(experiment, origin), Baseline(experiment, file), opened.offer)
         elif file:
             baseline = Baseline(None if overridden else experiment, file)
             self._show(Document(experiment, Origin()), baseline, opened.step, look=opened.look)
@@ -169,7 +169,10 @@ class Documents:
         def work(progress: Progress) -> Callable[[], None]:
             opened = from_table(read_text(text, progress=progress), _("pasted cells"), (), None, {})
             return partial(
-                self._show_table, Document(opened.experiment, Origin(opened.table, text)), Baseline()
+                self._show_table,
+                Document(opened.experiment, Origin(opened.table, text)),
+                Baseline(),
+                opened.offer,
             )
 
         self._opening.start(_("Reading"), work, lambda error: self._refused(error, text))
@@ -178,15 +181,18 @@ class Documents:
         """The open table in another reading keeps its runs, if the chosen columns are still there."""
         state = self._session.state
         experiment = opened.experiment
+        offer = opened.offer
         chosen = state.experiment.selection
         if state.origin.source == source and {*chosen.features, chosen.target} <= set(experiment.frame.names):
             experiment = state.experiment.with_frame(experiment.frame)
+            is_untouched = (chosen, experiment.spec) == (opened.experiment.selection, opened.experiment.spec)
+            offer = offer if is_untouched else None
         document = Document(experiment, Origin(opened.table, source, reading))
 
         def work(_progress: Progress) -> Callable[[], None]:
             is_file = isinstance(source, Path)
             baseline = Baseline(opened.experiment, Fingerprint.of(Path(source))) if is_file else Baseline()
-            return partial(self._show_table, document, baseline, ask=False)
+            return partial(self._show_table, document, baseline, offer, ask=False)
 
         if isinstance(source, Path):
             self._prompts.remember(source.absolute())
@@ -198,18 +204,31 @@ class Documents:
         else:
             self._notices.refuse(error)
 
-    def _show_table(self, document: Document, baseline: Baseline, *, ask: bool = True) -> None:
+    def _show_table(
+        self, document: Document, baseline: Baseline, offer: LabelOffer | None, *, ask: bool = True
+    ) -> None:
         """With `ask`, a reading that is in doubt is previewed too."""
         origin = document.origin
 
         def describe() -> None:
             assert origin.table is not None and origin.source is not None
-            details = (_("Details"), lambda: self._session.change_display(panel="data"))
-            self._notices.say(_summary(document.experiment, origin.table), details)
+            summary = _summary(document.experiment, origin.table)
+            if offer is None:
+                self._notices.say(summary, (_("Details"), lambda: self._session.change_display(panel="data")))
+            else:
+                self._offer(offer, document.experiment, summary)
             if origin.table.doubts and ask:
                 self._prompts.preview(origin.source, origin.reading)
 
         self._show(document, baseline, then=describe)
+
+    def _offer(self, offer: LabelOffer, experiment: Experiment, summary: str) -> None:
+        """The offer comes first, since a long summary is cut short."""
+        name = offer.selection.target
+        label = _("Predict {name}").format(name=name if len(name) <= 20 else name[:19] + "…")
+        if name == experiment.selection.target:
+            label = _("Fit as classes")
+        self._notices.say(f"{offer.sentence} {summary}", (label, partial(self._session.edit, offer.apply)))
 
     # Saving
 

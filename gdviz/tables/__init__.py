@@ -1,6 +1,6 @@
 """Bytes → cells → typed columns, and which columns to fit."""
 
-from gdviz.tables.choice import choose_columns, explain_choice
+from gdviz.tables.choice import choose_columns, explain_choice, label_to_offer
 from gdviz.tables.inheriting import read_like
 from gdviz.tables.matching import columns_like, unknown_levels
 from gdviz.tables.notes import Doubt, Note
@@ -19,6 +19,7 @@ __all__ = [
     "choose_columns",
     "columns_like",
     "explain_choice",
+    "label_to_offer",
     "read_like",
     "read_table",
     "read_text",

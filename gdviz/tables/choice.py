@@ -21,6 +21,10 @@ _TARGET_NAMES = [
     re.compile(r"(?:y|target|labels?|타[깃겟]|목[표푯] ?값?|정답|레이블|라벨|종속 ?변수)(?: \(.*\))?"),
     re.compile(r"y (?!\d|pred|hat|err|std).*|(?:target|label) (?:value|variable)|response|outcome"),
 ]
+_CLASS_NAME = re.compile(
+    r"(?:.* )?(?:class|species|variety|labels?|cultivar|diagnosis|digit)"
+    r"|(?:.* )?종|.*(?:품종|클래스|레이블|라벨)"
+)
 _ID_NAME = re.compile(
     r"(?:.* )?(?:id|idx|index|no|nr|num|number|serial|seq|key)|#|№|rows?|row ?names?|obs|case|record"
     r"|observation|unnamed: \d+|.*(?:번호|순번|연번|학번|사번|아이디|인덱스)"
@@ -56,9 +60,12 @@ def choose_columns(
     x: Sequence[str | int] = (),
     y: str | int | None = None,
     *,
-    two_valued_target: bool = False,
+    most_classes: int = 0,
 ) -> Selection:
-    """The columns asked for, by name or by position from 1, with defaults for the rest."""
+    """The columns asked for, by name or by position from 1, with defaults for the rest.
+
+    For a classifier, `most_classes` is how many it can tell apart.
+    """
     features = list(dict.fromkeys(find_column(frame, wanted).name for wanted in x))
     target = None if y is None else find_column(frame, y).name
     if features and target is not None:
@@ -67,7 +74,7 @@ def choose_columns(
     flaws = {column.name: _flaw(column) for column in free}
     if target is None:
         has_header = not isinstance(frame, HeaderlessFrame)
-        target = _default_target(free, flaws, bool(features), has_header, two_valued_target).name
+        target = _default_target(free, flaws, bool(features), has_header, most_classes).name
     if not features:
         features = _default_features([column for column in free if column.name != target], flaws, target)
     return Selection(tuple(features), target)
@@ -142,11 +149,69 @@ def _is_two_valued(column: Column) -> bool:
     return bool(((known == known.min()) | (known == known.max())).all())
 
 
+def _classes_in(column: Column) -> Floats:
+    """The values of a column of labels or of whole-number codes; none for any other column."""
+    flaw = _flaw(column)
+    known = without_missing(column.values)
+    if flaw not in ("", "category") or (known % 1).any():
+        return np.zeros(0)
+    values = np.unique(known)
+    repeats = flaw == "category" or 2 * len(values) <= len(known)
+    return values if repeats and len(values) <= limits.CATEGORIES else np.zeros(0)
+
+
+def _is_named(column: Column, *patterns: re.Pattern[str]) -> bool:
+    return any(pattern.fullmatch(_words(column.name)) for pattern in patterns)
+
+
+def _likeliest_label(free: Sequence[Column], has_header: bool) -> Column | None:
+    labels = [column for column in free if len(_classes_in(column))]
+    for pattern in (*_TARGET_NAMES, _CLASS_NAME) if has_header else ():
+        if named := [column for column in labels if _is_named(column, pattern)]:
+            return named[-1]
+    labels = [column for column in labels if not _is_named(column, _CIRCUMSTANCE_NAME)] or labels
+    if not labels:
+        return None
+    texts = [column for column in labels if column.field.kind == "text"]
+    return labels[-1] if labels[-1] is free[-1] or not texts else texts[-1]
+
+
+def label_to_offer(frame: DataFrame, target: str) -> Column | None:
+    """The column of classes that a table seems to be about, where `target` is fitted as a number."""
+    has_header = not isinstance(frame, HeaderlessFrame)
+    fitted = frame.column(target)
+    if has_header and _is_named(fitted, *_TARGET_NAMES, _CLASS_NAME):
+        return fitted if _holds_codes(fitted) else None
+    for column in reversed(frame.columns):
+        is_last = column is frame.columns[-1]
+        is_named = has_header and _is_named(column, *_TARGET_NAMES, _CLASS_NAME)
+        if column.field.kind != "text":
+            if is_named and _holds_codes(column):
+                return column
+        elif (is_named or (is_last and not _is_named(column, _CIRCUMSTANCE_NAME))) and len(
+            _classes_in(column)
+        ):
+            return column
+    return None
+
+
+def _holds_codes(column: Column) -> bool:
+    """A “y” may be any quantity, so its values must also count up from 0 or 1, and often repeat."""
+    values = _classes_in(column)
+    if not len(values) or _is_named(column, _CLASS_NAME):
+        return bool(len(values))
+    return (
+        values[0] in (0, 1) and bool((np.diff(values) == 1).all()) and 3 * len(values) <= len(column.values)
+    )
+
+
 def _default_target(
-    free: Sequence[Column], flaws: dict[str, str], has_features: bool, has_header: bool, two_valued: bool
+    free: Sequence[Column], flaws: dict[str, str], has_features: bool, has_header: bool, most_classes: int
 ) -> Column:
+    if most_classes > 2 and (label := _likeliest_label(free, has_header)):
+        return label
     numeric = [column for column in free if column.field.kind == "number" and _has_values(column)]
-    binary = [c for c in free if flaws[c.name] != "empty" and _is_two_valued(c)] if two_valued else []
+    binary = [c for c in free if flaws[c.name] != "empty" and _is_two_valued(c)] if most_classes == 2 else []
     for pattern in _TARGET_NAMES if has_header else ():
         if named := [column for column in binary or numeric if pattern.fullmatch(_words(column.name))]:
             return named[-1]

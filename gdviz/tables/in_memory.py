@@ -11,6 +11,7 @@ from gdviz.core import limits
 from gdviz.core.errors import InputError
 from gdviz.core.frame import Column, DataFrame, Field, Kind, plain_names
 from gdviz.core.i18n import _
+from gdviz.tables.cells import tidy
 from gdviz.tables.dates import days_of
 from gdviz.tables.naming import HeaderlessFrame
 
@@ -102,10 +103,19 @@ def _from_objects(cells: np.ndarray, name: str) -> Column:
     try:
         return Column(Field(name), np.array([float(value) for _kind, value in read]))
     except ValueError:
-        levels = sorted({str(value) for kind, value in read if kind is not None})
+        labels = [None if kind is None else tidy(str(value)) for kind, value in read]
+    levels = _in_order({label for label in labels if label is not None})
     codes = {level: float(place) for place, level in enumerate(levels)}
-    values = np.array([codes.get(value, np.nan) for _kind, value in read])
+    values = np.array([np.nan if label is None else codes[label] for label in labels])
     return Column(Field(name, "text", tuple(levels)), values)
+
+
+def _in_order(labels: set[str]) -> list[str]:
+    """Categories that are numbers go by size: 2 before 10."""
+    try:
+        return sorted(sorted(labels), key=float)
+    except ValueError:
+        return sorted(labels)
 
 
 def _is_missing(cell: Any) -> bool:

@@ -96,7 +96,7 @@ def test_a_wide_table_stays_within_the_feature_limit():
     ],
 )
 def test_a_two_valued_target(text, target):
-    assert choose_columns(frame(text), two_valued_target=True).target == target
+    assert choose_columns(frame(text), most_classes=2).target == target
 
 
 def test_names_come_before_case_and_positions():

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.core.arrays import Flags
 from gdviz.core.i18n import _
-from gdviz.core.text import listing
+from gdviz.core.text import listing, percent
 from gdviz.explain.findings import TO_THE_END, Finding, Fix, model_findings
 from gdviz.explain.linear.class_findings import add_a_penalty, at_chance, one_class
 from gdviz.explain.linear.data_findings import collinear, constant_columns, simpler_models
@@ -31,7 +31,7 @@ def _model_findings(landscape: SolvedSoftmax, run: Run) -> list[Finding]:
 
 
 def _accuracies(run: Run) -> dict[str, str]:
-    return {rows: f"{scores.accuracy:.1%}" for rows, scores in run.scores.items()}
+    return {rows: percent(scores.accuracy or 0.0) for rows, scores in run.scores.items()}
 
 
 def _accuracy(run: Run) -> str:

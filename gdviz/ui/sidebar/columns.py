@@ -80,7 +80,11 @@ class Columns(QWidget):
     def refresh(self, state: AppState) -> None:
         frame = state.experiment.frame
         selection = state.experiment.selection
-        usable = [c.name for c in frame.columns if len(c.field.levels) <= 2 or c.name == selection.target]
+        usable = [
+            c.name
+            for c in frame.columns
+            if len(c.field.levels) <= limits.CATEGORIES or c.name == selection.target
+        ]
         self._show_columns(frame.rows, selection, usable)
         self._show_dropped(state.results.data)
 
