@@ -184,6 +184,8 @@ def label_to_offer(frame: DataFrame, target: str) -> Column | None:
         return fitted if _holds_codes(fitted) else None
     for column in reversed(frame.columns):
         is_last = column is frame.columns[-1]
+        if not is_last and _is_named(fitted, _OUTCOME_NAME):
+            return None
         is_named = has_header and _is_named(column, *_TARGET_NAMES, _CLASS_NAME)
         if column.field.kind != "text":
             if is_named and _holds_codes(column):

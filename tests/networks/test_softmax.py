@@ -119,6 +119,9 @@ def test_iris_reads_as_a_success_and_a_penalty_gives_it_a_bottom():
 def test_separable_classes_and_a_class_of_one_row():
     x, y = clouds(apart=30)
     assert fit(x, y).causes == ["separable"]
+    assert fit(x, y, steps=0).verdict.startswith(
+        "So far the model gets 33.3% of the training rows right, and 100%"
+    )
     x, y = clouds()
     y = np.minimum(y, 1)
     y[np.linalg.norm(x - x.mean(0), axis=1).argmin()] = 2
@@ -144,7 +147,7 @@ def test_one_class_and_features_that_say_nothing():
 
 
 def test_labels_at_random_are_at_chance_and_quadrants_get_cross_terms():
-    x, y = clouds(apart=0)
+    x, _y = clouds(apart=0)
     assert fit(np.vstack([x[:50]] * 3), np.repeat([0, 1, 2], 50)).causes == ["at-chance"]
     x = np.vstack([x[:75], -x[:75]])
     run = fit(x, np.digitize(x.prod(1), [-0.2, 0.2]))
@@ -162,7 +165,7 @@ def test_repeated_and_unscaled_features_are_named():
     x, y = clouds()
     run = fit(np.c_[x, 2 * x[:, 0]], y)
     assert run.status == "converged" and run.causes == ["collinear"] and run.fixes[0].without == ("x3",)
-    run = fit(x + [300, 0], y, learning_rate=1e-5, steps=200)
+    run = fit(x + np.array([300, 0]), y, learning_rate=1e-5, steps=200)
     assert "unscaled-features" in run.causes and run.stable_below > 1e-5
 
 

@@ -53,6 +53,7 @@ def table_of(header):
         ("a b y:sparse", "y", None),
         ("a b rooms:code", "rooms", None),
         ("kind:text a b", "kind", None),
+        ("class:code a price", "class", None),
         ("a y kind:text", "kind", None),
         ("a b sex:text", "sex", None),
         ("a b name:unique", "b", None),

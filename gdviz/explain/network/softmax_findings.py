@@ -13,7 +13,7 @@ from gdviz.explain.linear.data_findings import collinear, constant_columns, simp
 from gdviz.landscapes.network.softmax import SolvedSoftmax
 from gdviz.runs.run import Run
 
-_LEAST_GAP = 0.05  # between the accuracies on the training and the test rows, to speak of
+_LEAST_GAP = 0.05  # between two accuracies, to speak of
 
 
 @model_findings.register
@@ -25,7 +25,9 @@ def _model_findings(landscape: SolvedSoftmax, run: Run) -> list[Finding]:
         overfit = _overfit(landscape, run)
         no_bottom = _no_bottom(landscape)
         if no_bottom and not overfit and run.status != "diverged":
-            no_bottom = replace(no_bottom, sentence=f"{_accuracy(run)} {no_bottom.sentence}")
+            no_bottom = replace(
+                no_bottom, sentence=f"{_accuracy_so_far(landscape, run)} {no_bottom.sentence}"
+            )
         about_classes = list(filter(None, (overfit, no_bottom, at_chance(landscape, run))))
     return [*about_classes, *filter(None, (constant_columns(landscape, run), collinear(landscape, run)))]
 
@@ -39,6 +41,16 @@ def _accuracy(run: Run) -> str:
     if run.is_tested:
         sentence = _("The model gets {train} of the training rows right, and {test} of the test rows.")
     return sentence.format(**_accuracies(run))
+
+
+def _accuracy_so_far(landscape: SolvedSoftmax, run: Run) -> str:
+    """With no bottom to judge it by, a run that stopped early must not pass for one that is done."""
+    assert landscape.far_downhill is not None
+    possible = landscape.predictor.scores(landscape.examples.train, landscape.far_downhill).accuracy or 0.0
+    if possible - (run.scores["train"].accuracy or 0.0) < _LEAST_GAP:
+        return _accuracy(run)
+    sentence = _("So far the model gets {train} of the training rows right, and {possible} is possible.")
+    return sentence.format(possible=percent(possible), **_accuracies(run))
 
 
 def _missing_classes(landscape: SolvedSoftmax, run: Run) -> Finding | None:
@@ -80,7 +92,7 @@ def _no_bottom(landscape: SolvedSoftmax) -> Finding | None:
     else:
         reason = _("The classes overlap, but for some rows the class {name} can be ruled out for certain.")
         reason = reason.format(name=names[escape.rows.sum(0).argmax()])
-    result = _("Larger weights only make the model surer of that, so the cost never stops falling.")
+    result = _("So larger weights can always lower the cost a little, and it has no bottom to stop at.")
     cause = "separable" if apart.all() else "perfect-predictor"
     return Finding(f"{reason} {result}", (cause,), (add_a_penalty(),))
 

@@ -19,7 +19,13 @@ from gdviz.landscapes.linear.problem import LinearProblem
 from gdviz.landscapes.network.cost import Numbers
 from gdviz.landscapes.network.landscape import NetworkLandscape, layered
 from gdviz.landscapes.network.layers import Layers
-from gdviz.landscapes.network.softmax_optimum import contrasts, is_solvable, softmax_hessian, solve_softmax
+from gdviz.landscapes.network.softmax_optimum import (
+    contrasts,
+    is_solvable,
+    kron,
+    softmax_hessian,
+    solve_softmax,
+)
 
 _WORK = 1e8  # multiplications within which a default run should arrive, if a stable rate allows
 _BOLD_STEPS = 5_000  # above the safe bound a run gets few steps, so it must arrive within these
@@ -85,7 +91,7 @@ class SolvedSoftmax(SoftmaxLandscape):
     def _from_solution(self) -> Floats:
         """The matrix that takes the solution's coordinates to these."""
         seen = self.problem.from_whitened(self.scaling, self.problem.whitening.seen.T).T
-        return np.kron(seen, self._contrasts)
+        return kron(seen, self._contrasts)
 
     @cached_property
     def far_downhill(self) -> Floats | None:
@@ -98,7 +104,7 @@ class SolvedSoftmax(SoftmaxLandscape):
         alike = np.eye(self.design.size)
         if self.problem.l2:
             alike = np.hstack([unseen, alike[:, len(self.design.terms) :]])
-        idle = np.hstack([np.kron(unseen, self._contrasts), np.kron(alike, np.ones((self.classes, 1)))])
+        idle = np.hstack([kron(unseen, self._contrasts), kron(alike, np.ones((self.classes, 1)))])
         return np.asarray(np.linalg.qr(idle)[0])
 
     @cached_property
@@ -115,9 +121,7 @@ class SolvedSoftmax(SoftmaxLandscape):
         flattest = float(values[-1])
         if self.optimum is not None and self.solution.hessian.size:
             flattest = self.solution.flattest(lambda lines: lines @ self._from_solution.T, self._idle)
-        return Curvature(
-            np.repeat(values, self.classes - 1), np.kron(axes, self._contrasts.T), False, flattest
-        )
+        return Curvature(np.repeat(values, self.classes - 1), kron(axes, self._contrasts.T), False, flattest)
 
     @property
     def worst_condition(self) -> float:  # type: ignore[override]

@@ -28,6 +28,11 @@ def contrasts(classes: int) -> Floats:
     return np.asarray(np.linalg.qr(np.eye(classes) - 1 / classes)[0][:, :-1])
 
 
+def kron(by_term: Floats, by_class: Floats) -> Floats:
+    """The Kronecker product, whose lines are in the parameters' flat order."""
+    return np.asarray(np.kron(by_term, by_class), float)
+
+
 def softmax_hessian(rows: RowsCost, parameters: Floats) -> Floats:
     """Each row adds x·xᵀ ⊗ (diag(p) − p·pᵀ)."""
     (matrix,) = rows.layers.matrices(parameters)
@@ -38,7 +43,7 @@ def softmax_hessian(rows: RowsCost, parameters: Floats) -> Floats:
     for place in range(classes):
         hessian[place::classes, place::classes] += spread[place::classes] @ rows.x.T
     penalty = rows.numbers.first_penalty
-    return np.asarray(rows.weight * hessian + np.kron(2 * penalty.T @ penalty, np.eye(classes)))
+    return np.asarray(rows.weight * hessian + kron(2 * penalty.T @ penalty, np.eye(classes)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +81,7 @@ def solve_softmax(problem: LinearProblem) -> Solution:
     function = NetworkCost(Layers((seen.shape[1], classes), None, False), None)
     numbers = Numbers(delta=0.0, centre=0.0, spread=1.0, first_penalty=penalty, later_penalty=0.0)
     rows = RowsCost(function, numbers, x.T, 1.0 * is_own.T, problem.cost.row_weight(design.rows))
-    surface = _Along(rows, np.kron(np.eye(seen.shape[1]), contrasts(classes)))
+    surface = _Along(rows, kron(np.eye(seen.shape[1]), contrasts(classes)))
     parameters = newton(surface, np.zeros(surface.directions.shape[1]), most=80)
     escape = _escape(x, is_own, penalty, parameters)
     return Solution(parameters, "newton", surface.hessian(parameters), escape)
@@ -88,7 +93,7 @@ def _escape(x: Floats, is_own: Flags, penalty: Floats, parameters: Floats) -> Es
     row, rival = np.nonzero(~is_own)
     leads = basis[is_own.argmax(1)[row]] - basis[rival]
     margins = (x[row, :, None] * leads[:, None]).reshape(len(row), -1)
-    found = find_escape(margins, np.kron(penalty, np.eye(basis.shape[1])), parameters)
+    found = find_escape(margins, kron(penalty, np.eye(basis.shape[1])), parameters)
     if found is None:
         return None
     ruled_out = np.zeros_like(is_own)
