@@ -107,6 +107,14 @@ def test_escapes_are_those_of_a_linear_program(seed):
     assert ([] if escape is None else np.argwhere(escape.rows).tolist()) == can_be_ruled_out(x, y)
 
 
+@pytest.mark.parametrize("case", [(49, 9, 3, 2, 174), (69, 8, 3, 2, 194)])
+def test_rows_far_from_a_boundary_hide_no_escape(case):
+    x, y = clouds(*case)
+    found = np.argwhere(landscape_of(x, y).solution.escape.rows).tolist()
+    known = can_be_ruled_out(x, y)
+    assert all(pair in known for pair in found) and len(found) > 0.95 * len(known)
+
+
 def test_iris_reads_as_a_success_and_a_penalty_gives_it_a_bottom():
     iris = load_iris()
     names = iris.target_names[iris.target].tolist()

@@ -75,7 +75,8 @@ def find_escape(margins: Floats, penalty: Floats, parameters: Floats) -> Escape 
     Newton's method has run far along any escape. It is the part of the parameters that changes nothing for
     the rows that are still in doubt.
     """
-    apart = margins @ parameters > _SURE_MARGIN
+    reached = margins @ parameters
+    apart = reached > _SURE_MARGIN
     while apart.any():
         others = np.vstack([margins[~apart], penalty, np.zeros_like(parameters)])
         _left, lengths, axes = np.linalg.svd(np.linalg.qr(others, mode="r"))
@@ -84,7 +85,13 @@ def find_escape(margins: Floats, penalty: Floats, parameters: Floats) -> Escape 
         gains = margins @ direction
         if (gains[apart] > 1e-6).all():
             return Escape(direction, apart)
-        apart &= gains > 1e-6
+        # A row that is merely far from a boundary can pass for one that escapes, and bend the direction
+        # against true ones. So the least sure of those that lose go first.
+        losing = apart & (gains < -1e-6)
+        if losing.any():
+            apart &= ~(losing & (reached < 1.5 * reached[losing].min()))
+        else:
+            apart &= gains > 1e-6
     return None
 
 
