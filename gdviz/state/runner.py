@@ -21,6 +21,7 @@ from gdviz.state.worker import Post, Ticket, Worker
 
 _FIRST_PICTURE = 0.012  # seconds
 _LATER_PICTURES = 0.12  # seconds
+_PATIENCE = 0.8  # seconds for which an awaited step is waited for
 
 
 @dataclass
@@ -48,9 +49,14 @@ class Runner:
         self._growing: dict[tuple[Dataset | None, RunSpec, Choices | None], _Growing] = {}
 
     def request(
-        self, experiment: Experiment, origin: object, held: Sequence[Choices | None], ready: bool
+        self,
+        experiment: Experiment,
+        origin: object,
+        held: Sequence[Choices | None],
+        ready: bool,
+        awaited: float = 0,
     ) -> None:
-        self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready))
+        self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready, awaited))
 
     def hand_over(self, results: Results) -> None:
         """Runs that were made elsewhere. They take their turn, so that no earlier request overtakes them."""
@@ -63,8 +69,10 @@ class Runner:
         origin: object,
         held: Sequence[Choices | None],
         ready: bool,
+        awaited: float,
     ) -> None:
         due = time.perf_counter() + _FIRST_PICTURE
+        patience = due + _PATIENCE
         count = len(experiment.specs)
         try:
             data = None if experiment.spec.function else experiment.data
@@ -87,6 +95,9 @@ class Runner:
             refusals = tuple(each.refusal for each in growing)
             results = Results(experiment, data, runs, refusals, origin)
             done = results.finished or not ready
+            is_short = any(run and not run.finished and run.steps < awaited for run in runs)
+            if is_short and not done and time.perf_counter() < patience:
+                continue
             if done or time.perf_counter() > due:
                 self._publish(results)
                 due = time.perf_counter() + _LATER_PICTURES

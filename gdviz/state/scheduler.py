@@ -1,5 +1,6 @@
 """The one place that starts work: it compares what a state needs with what was last asked for."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -67,7 +68,7 @@ class Scheduler:
             elif (watched := state.origin.watched) and watched.experiment == state.experiment:
                 self._runner.hand_over(replace(watched, origin=state.origin))
             else:
-                self._runner.request(*request)
+                self._runner.request(*request, _awaited_step(state))
 
     def _follow_verdict(self, state: AppState) -> None:
         run = state.results.runs[0]
@@ -105,3 +106,10 @@ class Scheduler:
             else sweep_starts(run, state.display, progress)
         )
         return lambda: self._apply(lambda now: replace(now, sweeps={**now.sweeps, name: (key, sweep)}))
+
+
+def _awaited_step(state: AppState) -> float:
+    """In a drag and at its end, a network is not shown short of the cursor, or it would flicker untrained."""
+    if not (state.experiment.spec.hidden and (state.held or state.released)):
+        return 0
+    return math.inf if state.playback.position is None else state.playback.position
