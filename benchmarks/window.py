@@ -123,6 +123,9 @@ def main() -> None:
     )
     measure("A frame of playback, 100 points", 1, frame_times, hundred)
     measure("A frame of playback, 1,000,000 points", 1, frame_times, "sample:line,size=1000000")
+    measure(
+        "A frame of playback, 2-8-8-1 on 200 rows, with the Network view", 1, frame_times, "sample:spiral"
+    )
 
 
 if __name__ == "__main__":

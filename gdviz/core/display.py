@@ -12,6 +12,8 @@ VIEWS = {
     "surface": N_("Surface"),
     "sweep": N_("Rate sweep"),
     "weights": N_("Weights"),
+    "network": N_("Network"),
+    "gradients": N_("Gradients"),
     "basins": N_("Basins"),
     "raw_map": N_("Raw map"),
     "scaled_map": N_("Scaled map"),
@@ -58,8 +60,13 @@ class Display:
     log_steps: bool = True
     epochs: bool = False
 
+    # Network
+    gradient_lines: bool = False  # in place of the weights
+    network_page: int = 0  # of the layers that are too wide to show whole
+    network_declined: bool = False  # the default views were chosen for a network, which has its own
+
     # Cost map, Surface and Basins
-    plane: tuple[int, int] = (0, -1)  # the parameters along the axes
+    plane: tuple[int, int] = (0, -1)  # the parameters along the axes; this default is a network's own plane
     principal: bool = False  # the steepest and flattest directions instead
     equal_axes: bool = False  # even where that leaves only a slit of the valley
     turn: float = -35.0

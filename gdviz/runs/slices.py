@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,15 +11,21 @@ from gdviz.core.display import Display
 from gdviz.core.i18n import _
 from gdviz.core.scaling import COORDINATES
 from gdviz.core.text import rounded
+from gdviz.engine.plan import Plan
 from gdviz.landscapes.base import Landscape
 from gdviz.landscapes.typed.function import FunctionLandscape
 from gdviz.runs.framing import anchor, bowl, framed_steps
 from gdviz.runs.function_frame import landmarks
+from gdviz.runs.path_plane import Directions, main_directions
 from gdviz.runs.run import Run
 
 Span = tuple[float, float]
 _MOST_UNEQUAL = 10
 _STRIDES = np.append(0, np.geomspace(1e-3, 1e3, 21))
+_PATH_WORK = 1e8  # multiplications for something that is worked out all along a path
+_FEWEST_STEPS = 60
+# Each plan's newest, with the step and cost that its run had got to.
+_directions: WeakKeyDictionary[Plan, tuple[tuple[int, float], Directions]] = WeakKeyDictionary()
 
 
 @lru_cache(maxsize=32)
@@ -33,6 +40,27 @@ def telling_steps(steps: int) -> Ints:
 def path_steps(run: Run) -> Ints:
     """The telling steps, as far as the run has kept their parameters."""
     return run.trace.at_hand(telling_steps(run.steps))
+
+
+def affordable_steps(run: Run, work: float) -> Ints:
+    """The path's steps, or evenly fewer of them where each takes this many multiplications."""
+    steps = path_steps(run)
+    return steps[spread(len(steps), max(_FEWEST_STEPS, int(_PATH_WORK / max(work, 1))))]
+
+
+def path_directions(run: Run) -> Directions:
+    reached, found = _directions.get(run.plan, (None, None))
+    if found is None or reached != (run.steps, run.cost):
+        steps = affordable_steps(run, 100 * run.trace.size)
+        path = run.trace.parameters[steps[steps <= framed_steps(run)[-1]]]
+        found = main_directions(path, run.trace.gradient[0])
+        _directions[run.plan] = ((run.steps, run.cost), found)
+    return found
+
+
+def along(landscape: Landscape, parameter: int) -> Floats:
+    """The direction in which only that parameter moves."""
+    return np.eye(1, landscape.size, parameter)[0]
 
 
 def path_in(landscape: Landscape, run: Run, steps: Ints | int) -> Floats | None:
@@ -50,6 +78,8 @@ def chosen_parameter(run: Run, display: Display) -> int:
         return 0
     # From the default start, so that the choice holds still while the start is dragged.
     way = landscape.optimum.parameters - landscape.default_start(run.plan.spec)
+    if run.plan.spec.is_layered:
+        return int(np.abs(way).argmax())
     return int(landscape.shift(np.diag(way)[:weights]).argmax())
 
 
@@ -80,9 +110,9 @@ def visited(run: Run, runs: tuple[Run, ...], direction: Floats) -> Span:
     for other in (other for other in runs if other is not run):
         path = path_in(run.landscape, other, path_steps(other))
         if path is not None:
-            along = path @ direction
-            stays = other.trace.cost[-1] <= other.trace.cost[0] and np.abs(along - low).max() < 2 * room
-            places.append(along if stays else along[:1].clip(low - room, high + room))
+            way = path @ direction
+            stays = other.trace.cost[-1] <= other.trace.cost[0] and np.abs(way - low).max() < 2 * room
+            places.append(way if stays else way[:1].clip(low - room, high + room))
     everywhere = np.concatenate(places)
     return float(everywhere.min()), float(everywhere.max())
 
@@ -137,21 +167,30 @@ class Plane:
     origin: Floats
     basis: Floats  # one direction a line
     names: tuple[str, str]
+    is_fixed: bool = False  # slicing anew at each step would take too long, so paths are projected onto it
+    of_path: Directions | None = None
 
     @classmethod
     def of(cls, run: Run, display: Display) -> "Plane":
         landscape = run.landscape
-        curvature = landscape.curvature
+        is_layered = run.plan.spec.is_layered
+        scaled = "" if landscape.scale == "none" else f" ({_(COORDINATES[landscape.scale])})"
+        if is_layered and (display.principal or display.plane == Display.plane):
+            found = path_directions(run)
+            names = (_("main direction of the path") + scaled, _("second direction"))
+            return cls(anchor(run), found.basis, names, True, found)
+        curvature = None if is_layered else landscape.curvature
         if display.principal and curvature is not None and len(curvature.axes) > 1:
             basis = curvature.axes[[0, -1]]
             basis = basis * np.sign(basis[[0, 1], np.abs(basis).argmax(1)])[:, None]  # a steady sign
-            scaled = "" if landscape.scale == "none" else f" ({_(COORDINATES[landscape.scale])})"
             return cls(
                 anchor(run), basis, (_("steepest direction") + scaled, _("flattest direction") + scaled)
             )
         first, second = plane_parameters(run, display)
         names = (landscape.axis_name(first), landscape.axis_name(second))
-        return cls(anchor(run), np.eye(landscape.size)[[first, second]], names)
+        return cls(
+            anchor(run), np.array([along(landscape, first), along(landscape, second)]), names, is_layered
+        )
 
     def through(self, landscape: Landscape, parameters: Floats) -> "Plane":
         """The parallel plane that holds these parameters. In a bowl, its origin is its own lowest place."""
@@ -179,6 +218,8 @@ class Plane:
 
     def fits_true_shape(self, run: Run) -> bool:
         """With equal units both ways, the valley is still wide enough to see into."""
+        if self.is_fixed:
+            return True
         reaches = [reach(run, direction) for direction in self.basis]
         return max(reaches) <= _MOST_UNEQUAL * min(reaches)
 
@@ -187,6 +228,8 @@ class Plane:
         if run.plan.spec.function:
             across, up = function_spans(run, runs, self.basis)
             return across, up
+        if self.is_fixed:
+            return self._around_paths(run, runs)
         reaches = [reach(run, direction) for direction in self.basis]
         spans = []
         for direction, far in zip(self.basis, reaches, strict=True):
@@ -198,6 +241,20 @@ class Plane:
             else:
                 spans.append((min(low - 0.1 * far, centre - far), max(high + 0.1 * far, centre + far)))
         return spans[0], spans[1]
+
+    def _around_paths(self, run: Run, runs: tuple[Run, ...]) -> tuple[Span, Span]:
+        """Of the others, one that ends above its start may leave the picture."""
+        places = [self.project(self.origin)[None]]
+        for each in {run, *runs}:
+            steps = affordable_steps(each, 100 * each.trace.size)
+            path = path_in(run.landscape, each, steps[steps <= framed_steps(each)[-1]])
+            if path is not None and (each is run or each.cost <= each.trace.cost[0]):
+                places.append(self.project(path))
+        everywhere = np.concatenate(places)
+        margin = 0.2 * float(np.ptp(everywhere, axis=0).max())
+        margin = max(margin, 0.5 if self.of_path is None or not margin else 0)
+        across, up = ((float(each.min()) - margin, float(each.max()) + margin) for each in everywhere.T)
+        return across, up
 
 
 def plane_parameters(run: Run, display: Display) -> tuple[int, int]:

@@ -94,7 +94,10 @@ def sweep_rates(run: Run, heat_map: bool, progress: Progress) -> RateSweep:
 
 def rate_range(plan: Plan) -> Span:
     """From far too slow to well past too fast. It does not depend on the rate that is set."""
-    edge = 10 * auto_rate(plan) if plan.limit is None else plan.limit.rate
+    if plan.spec.is_layered and plan.spec.learning_rate is None and plan.limit is None:
+        edge = 10 * plan.rate  # which is auto's, and takes long to find again
+    else:
+        edge = 10 * auto_rate(plan) if plan.limit is None else plan.limit.rate
     return edge / 1_000, edge * (8 if plan.limit is None or plan.limit.sharp else 40)
 
 

@@ -1,12 +1,14 @@
 """All that one window holds, as one frozen value, and what follows from it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from gdviz.core.display import Display
+from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment, first_points
 from gdviz.core.look import Look, Zoom
 from gdviz.explain.verdict import Verdict
@@ -18,7 +20,7 @@ from gdviz.loops import Check
 from gdviz.runs.auto import Choices
 from gdviz.runs.run import Run
 from gdviz.state.playback import Playback
-from gdviz.state.scene import Results, Scene
+from gdviz.state.scene import Results, Scene, Unit
 from gdviz.state.suiting import suited_views
 from gdviz.tables import Table
 
@@ -98,6 +100,7 @@ class AppState:
     narrow: bool = False  # there is room for two views only
     unfolded: frozenset[str] = frozenset()  # parts of the sidebar
     lit_row: int | None = None
+    lit_unit: Unit | None = None
     log: str = ""  # in the Check panel
 
     # What the workers have delivered, each with what it is of
@@ -173,12 +176,13 @@ class AppState:
 
     @cached_property
     def views(self) -> tuple[str, ...]:
-        return suited_views(self.display.views, self.results)
+        return suited_views(self.display, self.results)
 
     @property
     def chosen_views(self) -> tuple[str, ...]:
-        """What a change of views starts from. A function has no use for those of data."""
-        return self.views if self.results.experiment.spec.function else self.display.views
+        """What a change of views starts from. A function and a network each have their own."""
+        spec = self.results.experiment.spec
+        return self.views if spec.function or spec.is_layered else self.display.views
 
     @property
     def visible_views(self) -> tuple[str, ...]:
@@ -208,7 +212,24 @@ class AppState:
         step = self.playback.step(self.results.last_step(self.display))
         check = self.checked[1] if self.checked and self.checked[0] == self.results.experiment else None
         sweeps = (self._sweep("sweep"), self._sweep("basins"))
-        return Scene(self.results, step, self.display, *sweeps, check, self.lit_row, self.drag is not None)
+        dragging = self.drag is not None
+        return Scene(
+            self._shown_results, step, self.display, *sweeps, check, self.lit_row, dragging, self.lit_unit
+        )
+
+    @property
+    def _shown_results(self) -> Results:
+        """A network's run takes a while, and the dragged point does not wait for it."""
+        results = self.results
+        shown = results.experiment
+        is_moved = (self.drag or self.released) and shown.frame is not self.experiment.frame
+        if not (is_moved and shown.spec.hidden and results.data and results.origin is self.origin):
+            return results
+        with suppress(InputError):
+            data = self.experiment.data
+            if (data.rows, data.features) == (results.data.rows, results.data.features):
+                return replace(results, data=data)
+        return results
 
 
 def _sweep_key(name: str, run: Run, display: Display) -> object:

@@ -54,7 +54,7 @@ def _racing_along(old: Experiment, new: Experiment) -> Experiment:
 
 
 def _showing(state: AppState, document: Document) -> AppState:
-    return replace(state, document=document, stopped=False, lit_row=None, released=None)
+    return replace(state, document=document, stopped=False, lit_row=None, lit_unit=None, released=None)
 
 
 def _pushed(state: AppState, document: Document) -> AppState:
@@ -115,6 +115,7 @@ def open_document(
         return replace(state, enlarged=look.enlarged)
     display = state.place.before.display if state.place else state.display
     display = replace(display, feature=None, weight=0, plane=(0, -1), predict="")
+    display = replace(display, network_page=0)
     if bool(document.experiment.spec.function) != bool(state.experiment.spec.function):
         display = replace(display, views=Display.views)
     return switch_to(state, Snapshot(document, display, step), baseline)

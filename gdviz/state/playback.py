@@ -12,6 +12,7 @@ SECONDS = 15.0
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _FIRST_STEPS = np.array([0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2])  # seconds
 _SLOWEST_LATER = 0.2
+_MOST_PARAMETERS = 256  # whose moves set the pace
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ def _visible_change(run: Run, steps: Ints) -> Floats:
     """Between these steps: how far the path and the loss curve move."""
     own = np.minimum(steps, run.steps)
     at_hand = run.trace.at_hand(own)
-    path = run.trace.parameters[at_hand][np.searchsorted(at_hand, own, "right") - 1]
+    some = slice(None, None, -(-run.trace.size // _MOST_PARAMETERS))
+    path = run.trace.parameters[at_hand, some][np.searchsorted(at_hand, own, "right") - 1]
     extent = np.maximum(np.ptp(path, axis=0), 1e-300)
     heights = run.trace.cost[own] - min(run.trace.cost[own].min(), 0)  # a function may be negative
     costs = np.log(np.maximum(heights, 1e-7 * heights[0] + 1e-300))

@@ -14,6 +14,7 @@ from gdviz.runs.compare import run_names
 from gdviz.runs.run import Run
 from gdviz.runs.sweeps import Basins, RateSweep
 
+Unit = tuple[int, int]  # a network's column, counted from the inputs, and a place in it
 _ROUNDING = 1e-6  # of a step
 
 
@@ -83,6 +84,7 @@ class Scene:
     check: Check | None = None
     lit_row: int | None = None  # of the dataset
     dragging: bool = False
+    lit_unit: Unit | None = None
 
     @property
     def has_run(self) -> bool:

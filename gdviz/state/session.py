@@ -75,7 +75,8 @@ class Session:
         if new.results is not old.results and new.up_to_date:
             self._results_arrived()
         self.scheduler.follow(self._state)
-        if not (edited and new.drag):  # its result is a moment away, and drawing twice would halve the pace
+        # A drag's result is a moment away, and drawing twice would halve the pace. A network's is not.
+        if not (edited and new.drag) or new.experiment.spec.hidden:
             self.redraw()
         return True
 

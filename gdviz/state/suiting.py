@@ -1,7 +1,10 @@
 """Which views and panels suit an experiment, and what they are called there."""
 
+from collections.abc import Container
+
 from gdviz.core.display import PANELS, VIEWS, Display, usable_views
 from gdviz.core.i18n import N_, _
+from gdviz.core.models import MODELS
 from gdviz.core.spec import RunSpec
 from gdviz.core.typed import read_formula
 from gdviz.state.scene import Results
@@ -17,6 +20,13 @@ _FUNCTION_TITLES = {
 _HYPOTHESIS_TITLES = {"cost": N_("Slice of the cost"), "weights": N_("Parameters")}
 _FIRST_VIEWS = {1: ("cost", "loss"), 2: ("map", "loss", "surface", "cost")}  # by the number of variables
 _OF_MANY = ("cost", "loss", "weights", "map")
+_OF_NETWORKS = ("fit", "network", "loss", "cost")
+NOT_OF_LAYERS = ("basins", "raw_map", "scaled_map")  # two of a matrix's many weights would tell nothing
+
+
+def has_units(spec: RunSpec) -> bool:
+    """It is a network, or becomes one with a hidden layer."""
+    return not (spec.function or spec.hypothesis or MODELS[spec.model].period)
 
 
 def _variables(function: str) -> int:
@@ -35,6 +45,8 @@ def offered_views(spec: RunSpec) -> dict[str, str]:
     unsuited: tuple[str, ...] = ()
     if spec.function:
         unsuited = _OF_DATA + _OF_PLANES * (_variables(spec.function) == 1)
+    unsuited += NOT_OF_LAYERS * spec.is_layered + ("network",) * (not has_units(spec))
+    unsuited += ("gradients",) * (not (spec.is_layered and spec.hidden))
     return {name: view_title(name, spec) for name in VIEWS if name not in unsuited}
 
 
@@ -42,14 +54,22 @@ def offered_panels(spec: RunSpec) -> list[str]:
     return [name for name in PANELS if not (spec.function and name in _OF_DATA)]
 
 
-def suited_views(views: tuple[str, ...], results: Results) -> tuple[str, ...]:
+def suited_views(display: Display, results: Results) -> tuple[str, ...]:
     """The wanted views, with others in place of those that would have nothing to show."""
     spec = results.experiment.spec
+    views = display.views
+    if spec.is_layered:
+        if spec.hidden and views == Display.views and not display.network_declined:
+            return _OF_NETWORKS
+        return _replaced(views, set(VIEWS) - set(NOT_OF_LAYERS), ("map", *_OF_NETWORKS))
     if not spec.function:
         return usable_views(views, results.runs[0].trace.size if results.runs[0] else 2)
     first = _FIRST_VIEWS.get(_variables(spec.function), _OF_MANY)
     if views == Display.views:
         return first
-    offered = offered_views(spec)
+    return _replaced(views, offered_views(spec), first)
+
+
+def _replaced(views: tuple[str, ...], offered: Container[str], first: tuple[str, ...]) -> tuple[str, ...]:
     spare = (name for name in first if name not in views)
     return tuple(filter(None, (name if name in offered else next(spare, "") for name in views)))

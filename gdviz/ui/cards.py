@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QWidget
 
 from gdviz.core.i18n import N_, _
 from gdviz.state.app_state import AppState
+from gdviz.state.layer_edits import choose_views
 from gdviz.state.suiting import offered_views, view_title
 from gdviz.ui import exports
 from gdviz.ui.plot.lettering import text_width
@@ -31,7 +32,7 @@ from gdviz.ui.workspace import Workspace
 from gdviz.views import view_for
 from gdviz.views.axes import Axes
 from gdviz.views.marks import SMALL
-from gdviz.views.view import Pick, Switch
+from gdviz.views.view import Pick, Submenu, Switch
 
 _ABOUT = {
     "fit": N_("The data, and the model as it stands at this step."),
@@ -41,6 +42,10 @@ _ABOUT = {
     "surface": N_("The cost over two parameters, as a landscape."),
     "sweep": N_("Where the same run would end at other learning rates."),
     "weights": N_("Each parameter at each step, and its best value."),
+    "network": N_(
+        "What each unit responds to, and the weights between them. Point at a unit to see it in Fit."
+    ),
+    "gradients": N_("The size of the gradient in each layer. A layer with a tiny one hardly learns."),
     "basins": N_("Which valley each start leads to."),
     "raw_map": N_("The cost map without scaling, in its true shape. Show it beside Scaled map."),
     "scaled_map": N_("The cost map after scaling, in its true shape. Show it beside Raw map."),
@@ -145,7 +150,7 @@ class Card(QFrame):
         views[place] = name
         state = self._session.state
         enlarged = name if state.enlarged == self.name else ""
-        self._session.change(display=replace(state.display, views=tuple(views)), enlarged=enlarged)
+        self._session.apply(lambda now: replace(choose_views(now, tuple(views)), enlarged=enlarged))
 
     def _toggle_enlarged(self) -> None:
         self._session.change(enlarged="" if self._session.state.enlarged == self.name else self.name)
@@ -158,8 +163,16 @@ class Card(QFrame):
 
     def _fill_pick(self, pick: Pick, menu: QMenu) -> None:
         for text, changes in pick.choices:
+            if isinstance(changes, Submenu):
+                inner = menu.addMenu(text.replace("&", "&&"))
+                inner.aboutToShow.connect(partial(self._fill_submenu, changes, inner))
+                continue
             is_on = None if pick.ticked is None else text in pick.ticked
             add_item(menu, text, partial(self._session.change_display, **changes), is_on)
+
+    def _fill_submenu(self, submenu: Submenu, menu: QMenu) -> None:
+        if menu.isEmpty():
+            self._fill_pick(Pick("", submenu.choices()), menu)
 
     def _fill_menu(self, menu: QMenu) -> None:
         scene = self.plot.shown
@@ -229,6 +242,8 @@ class Cards(QWidget):
         spec = state.results.experiment.spec
         if spec.model == "wave" or spec.function:
             wanted.insert(0, "basins")
+        if spec.hidden:
+            wanted.insert(1, "gradients")
         others = (
             tuple(name for name in wanted if name not in names and name in offered_views(spec))[:3]
             if len(shown) == 4

@@ -10,6 +10,7 @@ from gdviz.core.typed import PRESETS
 from gdviz.lessons import course
 from gdviz.sources import Request
 from gdviz.state.formula_edits import set_formula
+from gdviz.state.layer_edits import choose_views
 from gdviz.state.suiting import offered_panels, offered_views
 from gdviz.ui import dialogs
 from gdviz.ui.theme import THEME_NAMES
@@ -90,7 +91,9 @@ def _toggle_view(workspace: Workspace, name: str) -> None:
     """Four fit, so a fifth takes the last one's place."""
     views = workspace.session.state.chosen_views
     others = tuple(view for view in views if view != name)
-    workspace.session.change_display(views=(others or views) if name in views else (*views[:3], name))
+    workspace.session.apply(
+        partial(choose_views, views=(others or views) if name in views else (*views[:3], name))
+    )
 
 
 def _prefer(workspace: Workspace, key: str, value: str) -> None:

@@ -4,7 +4,21 @@ from collections.abc import Callable
 
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
-from gdviz.views import basins, cost, fit, lenses, loss, scaling_maps, surface, sweep, weights
+from gdviz.state.suiting import NOT_OF_LAYERS
+from gdviz.views import (
+    basins,
+    cost,
+    fit,
+    fit_unit,
+    gradients,
+    lenses,
+    loss,
+    network,
+    scaling_maps,
+    surface,
+    sweep,
+    weights,
+)
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
@@ -15,6 +29,8 @@ _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "surface": lambda _scene: surface.SurfaceView(),
     "sweep": sweep.choose,
     "weights": lambda _scene: weights.WeightsView(),
+    "network": network.choose,
+    "gradients": lambda _scene: gradients.GradientsView(),
     "basins": basins.choose,
     "raw_map": lambda scene: scaling_maps.choose(scene, scaled=False),
     "scaled_map": lambda scene: scaling_maps.choose(scene, scaled=True),
@@ -33,5 +49,7 @@ def view_for(name: str, scene: Scene, last: View | None = None) -> View:
         return Message(_("With one parameter, its curve is the whole landscape. A map needs two."))
     if name in ("map", "surface", "basins", "raw_map", "scaled_map") and scene.run.trace.size < 2:
         return Message(_("With one parameter, Cost vs W is the whole landscape. Fit a bias b to see two."))
-    view = _CHOOSERS[name](scene)
+    if name in NOT_OF_LAYERS and scene.run.plan.spec.is_layered:
+        return Message(_("This view is for models with one weight for each feature. See Cost map."))
+    view = (name == "fit" and fit_unit.lit_view(scene)) or _CHOOSERS[name](scene)
     return last if last and last == view else view

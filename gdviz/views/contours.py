@@ -15,6 +15,7 @@ from gdviz.runs.slices import Plane, Span
 LEVELS = 14
 _SHARES = np.arange(1, LEVELS) / LEVELS
 _CIRCLE = np.stack([np.cos(angles := np.linspace(0, 2 * np.pi, 73)), np.sin(angles)], 1)
+_GRID_WORK = 2e7  # multiplications
 _LONGEST = 300  # a valley's length over its width, beyond which it looks straight
 
 
@@ -22,6 +23,11 @@ _LONGEST = 300  # a valley's length over its width, beyond which it looks straig
 class Contours:
     bands: list[list[Floats]]  # from the lowest up; each is rings of places, filled by the even-odd rule
     lines: list[Floats]
+
+
+def fixed_side(landscape: Landscape) -> int:
+    """Points along each side of a grid of a network's costs, which are dear."""
+    return int(np.clip(np.sqrt(_GRID_WORK / (landscape.size * min(landscape.rows, 400))), 15, 40))
 
 
 def contours(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Contours:
@@ -38,11 +44,14 @@ def _of_two_variables(landscape: Landscape, basis: tuple[float, ...], spans: tup
 def _traced(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Contours:
     low = np.array(spans)[:, 0]
     size = np.ptp(spans, axis=1)
-    curvature = landscape.curvature
+    curvature = None if plane.is_fixed else landscape.curvature
     corners = low + size * [[0, 0], [0, 1], [1, 0], [1, 1]]
     if curvature and curvature.exact and (exact := _ellipses(curvature, plane, corners, size)) is not None:
         return exact
-    if curvature and landscape.convex:
+    if plane.is_fixed:
+        side = fixed_side(landscape)
+        places = low + size * np.stack(np.meshgrid(*[np.linspace(0, 1, side)] * 2), -1)
+    elif curvature and landscape.convex:
         places = _rings(landscape, curvature, plane, corners, size)
     else:
         counts = (90, 50) if landscape.rows or landscape.size > 2 else (170, 110)
@@ -58,7 +67,7 @@ def _traced(landscape: Landscape, plane: Plane, spans: tuple[Span, Span]) -> Con
     if landscape.convex:
         top = min(float(sketch.cost(plane.lift(corners)).max()), 1e300) - costs.min()
         levels = np.sqrt(max(top, 0)) * _SHARES**1.9
-    elif landscape.is_searched:
+    elif landscape.is_searched or plane.is_fixed:
         # Even steps, but closer where steep walls would otherwise take them all from the valley.
         by_area = np.quantile(heights[heights > 0], _SHARES**1.5) if heights.any() else 0 * _SHARES
         levels = np.unique(np.minimum(by_area, heights.max() * _SHARES))

@@ -31,9 +31,10 @@ from gdviz.views.marks import (
     run_dot,
     star,
 )
+from gdviz.views.network_chooser import Parameters
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, View, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
-from gdviz.views.wording import best_name
+from gdviz.views.wording import best_name, estimate_caption
 
 _TANGENT = 62  # pixels each way
 _APART = 5  # pixels; an earlier dot that is nearer to a later one is left out, with its curve
@@ -53,7 +54,8 @@ def _points(scene: Scene, steps: int | list[int]) -> Floats:
 
 def _across(run: Run, axis: Axis, weight: float) -> Floats:
     """With the dot's own place among them, so that its curve passes exactly through it."""
-    return np.sort(np.append(axis.across(64 if run.landscape.convex else 240), weight))
+    count = 36 if run.plan.spec.is_layered else 64 if run.landscape.convex else 240
+    return np.sort(np.append(axis.across(count), weight))
 
 
 def _slice(run: Run, step: int | None, parameter: int, axis: Axis) -> Floats:
@@ -79,7 +81,7 @@ class CostView(View):
         if len(names) == 2:
             return _("{name} moves too, so the curve moves").format(name=names[1 - _parameter(scene)])
         if len(names) > 2:
-            return _("the other {count} move too, so the curve moves").format(count=len(names) - 1)
+            return _("the other {count} move too, so the curve moves").format(count=f"{len(names) - 1:,}")
         return ""
 
     def hint(self, scene: Scene) -> str:
@@ -90,8 +92,7 @@ class CostView(View):
         size = scene.run.trace.size
         if size == 1:
             return [Switch(_("ternary search"), "ternary")]
-        choices = [(landscape.axis_name(place), {"weight": place}) for place in range(size)]
-        return [Pick(landscape.names[_parameter(scene)], choices)]
+        return [Pick(landscape.names[_parameter(scene)], Parameters(landscape).choices())]
 
     def backdrop_key(self, scene: Scene) -> Hashable:
         return scene.results, scene.display, _first_steps(scene)
@@ -151,6 +152,7 @@ class CostView(View):
             )
         if run.trace.size > 1:
             yield from _curve_labels(scene, viewport, curve, best_slice)
+        yield from estimate_caption(run, run.landscape.sketch())
 
     def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
         if not viewport.distance(_points(scene, scene.now), pixel) <= GRAB_RADIUS + 3:
@@ -171,6 +173,8 @@ def _first_steps(scene: Scene) -> range:
 
 def _earlier_steps(scene: Scene, viewport: Viewport) -> list[int]:
     steps = trail(scene.now)
+    if scene.run.plan.spec.is_layered:  # each curve takes long, and only the first ones are kept
+        steps = [*_first_steps(scene), scene.now]
     pixels = viewport.pixels(_points(scene, steps))
     crowded = np.triu(np.abs(pixels[:, None] - pixels).max(-1) < _APART, 1).any(1)
     shown = viewport.inside(pixels, 1) & ~crowded

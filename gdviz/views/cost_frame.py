@@ -9,6 +9,7 @@ from gdviz.runs.slices import Span
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.wording import height_name
 
+_ROOM = 1.5  # each side of a network's weight, at least
 _HEADROOM = 1.1  # above the highest dot, for its words
 _STEEP = 5  # times the height that the run needs
 _WALLS = 1.8  # the frame's height over that of a curve's own bottom, so that the curve still looks like a U
@@ -19,8 +20,12 @@ def weight_span(run: Run, parameter: int) -> Span:
     if run.plan.spec.function:
         return slices.function_spans(run, (), np.eye(run.trace.size))[parameter]
     centre = float(anchor(run)[parameter])
+    if run.plan.spec.is_layered and run.best is None:  # its curve may have no walls at all
+        values = run.trace.parameters[framed_steps(run), parameter]
+        margin = max(_ROOM, 0.5 * float(np.ptp(values)))
+        return float(values.min()) - margin, float(values.max()) + margin
     furthest = np.abs(run.trace.parameters[framed_steps(run), parameter] - centre).max()
-    half = max(slices.reach(run, np.eye(run.trace.size)[parameter]), 1.2 * float(furthest))
+    half = max(slices.reach(run, slices.along(run.landscape, parameter)), 1.2 * float(furthest))
     if not run.landscape.convex or run.best is None:
         return centre - half, centre + half
     wide = centre + half * np.linspace(-3, 3, 61)
@@ -44,7 +49,9 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
         top = max(top, bottom + _WALLS * (min(curve.min(), run.trace.cost[step]) - bottom))
         if not step and (bracket or not run.landscape.convex):
             # A formula's walls may be so high that they would press its valleys flat.
-            is_unbounded = run.plan.spec.hypothesis or (bracket and run.plan.spec.function)
+            is_unbounded = (
+                run.plan.spec.hypothesis or run.plan.spec.is_layered or (bracket and run.plan.spec.function)
+            )
             highest = bottom + _STEEP * (top - bottom) if is_unbounded else np.inf
             top = max(top, min(curve.max(), highest))
             bottom = min(bottom, curve.min())

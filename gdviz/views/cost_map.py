@@ -14,7 +14,7 @@ from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.contours import LEVELS, contours
 from gdviz.views.marks import Arrow, Caption, Label, Line, Region
-from gdviz.views.plane import FlatPlaneView, current_slice, slice_key
+from gdviz.views.plane import FlatPlaneView, current_slice, projection_captions, slice_key
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 
@@ -66,7 +66,7 @@ class MapView(FlatPlaneView):
             has_arrived = (
                 best is not None and viewport.distance(plane.project(best), viewport.pixels(here)) < 6
             )
-            if downhill.any() and not has_arrived:
+            if downhill.any() and not (has_arrived or plane.is_fixed):
                 downhill /= np.abs(downhill).max()
                 tip = here + _DOWNHILL / np.hypot(*downhill * viewport.size) * downhill * spans
                 yield Arrow("downhill", here, tip, "ink", 1.2)
@@ -83,6 +83,7 @@ class MapView(FlatPlaneView):
             yield Caption(
                 "stretch", text.format(times=short(rounded(max(across / up, up / across), 2))), "ink"
             )
+        yield from projection_captions(scene, plane)
         yield self.start_label(scene, viewport)
         if tip is not None and step < 20:
             yield Label("downhill", _("downhill"), tip, "ink")

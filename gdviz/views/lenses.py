@@ -16,10 +16,24 @@ from gdviz.views.plane import current_slice
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport
 
+_MOST_FOR_A_FIELD = 500  # parameters
+
 
 def _layer(mark: Mark) -> int:
     """Text comes last, to keep off the rest. Captions say what a lens shows, so they choose a place first."""
     return {Caption: 1, Label: 2}.get(type(mark), 0)
+
+
+def _offered(scene: Scene) -> list[str]:
+    """For layers, the curvature takes a gradient for each parameter, and the field hundreds of costs."""
+    if not scene.run.plan.spec.is_layered:
+        return list(LENSES)
+    left_out = ["curvature", *["downhill_field"] * (scene.run.trace.size > _MOST_FOR_A_FIELD)]
+    return [name for name in LENSES if name not in left_out]
+
+
+def _lenses_on(scene: Scene) -> list[str]:
+    return [name for name in _offered(scene) if getattr(scene.display, name)]
 
 
 class LensedMapView(MapView):
@@ -28,13 +42,13 @@ class LensedMapView(MapView):
         self._fan = lru_cache(maxsize=1)(Fan)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        on = [name for name in LENSES if getattr(scene.display, name)]
-        choices = [(_(label), {name: name not in on}) for name, label in LENSES.items()]
+        on = _lenses_on(scene)
+        choices = [(_(LENSES[name]), {name: name not in on}) for name in _offered(scene)]
         return [*super().options(scene), Pick(_("lenses"), choices, [_(LENSES[name]) for name in on])]
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         yield from super().backdrop(scene, viewport)
-        if scene.display.downhill_field:
+        if "downhill_field" in _lenses_on(scene):
             yield from field(scene.run.landscape, current_slice(scene, self.plane(scene)), viewport)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -47,13 +61,13 @@ class LensedMapView(MapView):
         return sorted([*lenses, *marks], key=_layer)
 
     def _lenses(self, scene: Scene, viewport: Viewport) -> Marks:
-        display = scene.display
+        on = _lenses_on(scene)
         plane = self.plane(scene)
-        if display.curvature:
+        if "curvature" in on:
             yield from curvature(scene, plane, viewport)
-        if display.batch_fan:
+        if "batch_fan" in on:
             yield from self._fan(scene.run.plan).marks(scene, plane, viewport)
-        if display.step_parts:
+        if "step_parts" in on:
             yield from inside_of_step(scene, plane, viewport)
-        if display.downhill_field:
+        if "downhill_field" in on:
             yield Caption("field", _("small arrows: downhill"), "muted")

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, Ints
 from gdviz.core.i18n import _
 from gdviz.runs.framing import framed_steps
 from gdviz.runs.run import Run
-from gdviz.runs.slices import path_steps
+from gdviz.runs.slices import affordable_steps, path_steps
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, crosses, run_dot, run_line
@@ -21,9 +21,14 @@ from gdviz.views.wording import best_name, height_name
 _TEST_DASHES = (1.5, 2.2)
 
 
+def _test_steps(run: Run) -> Ints:
+    return affordable_steps(run, 5 * run.landscape.work if run.plan.spec.is_layered else 1)
+
+
 def _test_costs(run: Run) -> Floats | None:
-    """At the telling steps."""
-    return run.landscape.test_cost(run.trace.parameters[path_steps(run)], most_rows=1_000)
+    if not run.is_tested:
+        return None
+    return run.landscape.test_cost(run.trace.parameters[_test_steps(run)], most_rows=1_000)
 
 
 def _rounding(run: Run) -> float:
@@ -92,7 +97,7 @@ class LossView(StepsView):
     def _test_curve(self, scene: Scene) -> Floats | None:
         run = scene.run
         costs = self._test_costs(run)
-        return None if costs is None else xy(on_axis(scene, run, path_steps(run)), costs)
+        return None if costs is None else xy(on_axis(scene, run, _test_steps(run)), costs)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         main = scene.run
@@ -102,7 +107,7 @@ class LossView(StepsView):
         if main.trace.batch_cost is not None and scene.display.hide_answers:
             yield Line("batch", so_far(scene, viewport, main, main.trace.batch_cost), "accent", 1, 0.2)
         if (test := self._test_curve(scene)) is not None:
-            test = test[path_steps(main) <= scene.now]
+            test = test[_test_steps(main) <= scene.now]
             yield Line("test", test, "ink", 1.6, 1, _TEST_DASHES)
         for number, run in scene.results.numbered:
             yield run_line("cost", so_far(scene, viewport, run, run.trace.cost), number)

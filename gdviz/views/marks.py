@@ -92,6 +92,29 @@ class Image(Mark):
 
 
 @dataclass(frozen=True, eq=False)
+class Tiles(Mark):
+    """Many small, smooth images in frames."""
+
+    values: Floats  # (tiles, up, across), each as an image's
+    stops: tuple[tuple[Colour, float], ...]
+    corners: Floats  # (tiles, 2, 2)
+    rim: Colour
+
+
+@dataclass(frozen=True, eq=False)
+class Words(Mark):
+    """One line, exactly at its place."""
+
+    text: str
+    place: Floats
+    colour: Colour
+    room: float = 1_000.0  # for its width
+    align: float = 0.5  # the share of it that lies left of its place
+    shorter: Sequence[str] = ()  # for too little room; the last is cut off
+    size: int = SMALL
+
+
+@dataclass(frozen=True, eq=False)
 class Label(Mark):
     """Beside the anchor where it covers the least."""
 

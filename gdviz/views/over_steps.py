@@ -1,4 +1,4 @@
-"""What Loss and Weights share: an axis of steps or epochs, and curves thinned out for drawing."""
+"""What the views over the steps share: an axis of steps or epochs, and curves thinned out for drawing."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,10 +12,12 @@ from gdviz.runs.run import Run
 from gdviz.state.edits import Edit, go_to
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axis, Scale
-from gdviz.views.view import Pick, Switch, View
+from gdviz.views.marks import Label, Segments
+from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
 _BINS = 220
+_LINE = 15  # pixels between names
 
 
 def on_axis(scene: Scene, run: Run, steps: Floats | Ints | float) -> Floats:
@@ -92,6 +94,25 @@ def whole(scene: Scene, viewport: Viewport, run: Run, values: Floats) -> Floats:
 
 def step_under(scene: Scene, viewport: Viewport, pixel: Pixel) -> int:
     return int(np.clip(np.round(_as_steps(scene, scene.run, viewport.values(pixel)[0])), 0, scene.last_step))
+
+
+def _spread_out(heights: Floats, top: float, bottom: float) -> Floats:
+    """Pixels near these, in the same order, each at least a line from the next."""
+    order = np.argsort(heights, kind="stable")
+    lines = _LINE * np.arange(len(heights))
+    pushed = np.maximum.accumulate(heights[order].clip(top, bottom) - lines)
+    return np.asarray((np.minimum(pushed, bottom - lines[-1]) + lines)[np.argsort(order)])
+
+
+def names_at_ends(viewport: Viewport, ends: Floats, names: Sequence[str], colours: Sequence[str]) -> Marks:
+    """In a column beyond the last step that is drawn, each tied to the end of its line."""
+    (_left, top), (right, bottom) = viewport.area
+    column = min(viewport.pixels(xy(ends[0, 0], viewport.ranges[0, 1]))[0] + 14, right - 4)
+    pixels = np.nan_to_num(viewport.pixels(ends)).clip(*viewport.area)
+    anchors = viewport.values(xy(column, _spread_out(pixels[:, 1], top + 9, bottom - 9)))
+    for place, (name, colour) in enumerate(zip(names, colours, strict=True)):
+        yield Segments("tie", viewport.values(pixels[[place]]), anchors[[place]], colour, 0.8, 0.5)
+        yield Label("path", name, anchors[place], colour, sides=((1, 0),))
 
 
 class StepsView(View):

@@ -14,9 +14,17 @@ from gdviz.runs.slices import Plane
 from gdviz.state.scene import Results, Scene
 from gdviz.views import space
 from gdviz.views.axes import Axis
-from gdviz.views.contours import contours
+from gdviz.views.contours import contours, fixed_side
 from gdviz.views.marks import Caption, Polygons, Segments, run_dot, run_line, star
-from gdviz.views.plane import PlaneView, current_slice, has_fixed_ground, now_on, plane_paths, slice_key
+from gdviz.views.plane import (
+    PlaneView,
+    current_slice,
+    has_fixed_ground,
+    now_on,
+    plane_paths,
+    projection_captions,
+    slice_key,
+)
 from gdviz.views.so_far import known, known_step
 from gdviz.views.view import Marks
 from gdviz.views.viewport import Viewport, cut_to_box
@@ -34,13 +42,21 @@ class _Box:
     spans: Floats
     costs: Axis  # from the surface's lowest point to its highest
     squeeze: float = 0.0  # above 0, heights are logarithmic
+    mesh: Floats | None = None  # the costs at the grid, on a fixed plane
 
     def on_floor(self, places: Floats) -> Floats:
         floor = 2 * (places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) - 1
         return np.concatenate([floor.clip(-1e3, 1e3), np.zeros_like(floor[..., :1])], -1)
 
     def cost(self, places: Floats) -> Floats:
-        return self.scene.run.landscape.sketch(400).cost(self.plane.lift(places))
+        """A network's is dear, so between the points of its mesh it is read off the mesh."""
+        if self.mesh is None:
+            return self.scene.run.landscape.sketch(400).cost(self.plane.lift(places))
+        cells = len(self.mesh) - 1
+        at = np.nan_to_num((places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) * cells).clip(0, cells)
+        # Each line and column of the mesh counts by how near it is.
+        across, up = np.moveaxis((1 - np.abs(at[..., None] - np.arange(cells + 1))).clip(0), -2, 0)
+        return np.asarray((up @ self.mesh * across).sum(-1))
 
     def raised(self, places: Floats) -> Floats:
         """Places on the plane as points on the surface. NaN stays, where there is no cost."""
@@ -56,6 +72,8 @@ class _Box:
     def grid(self) -> Floats:
         landscape = self.scene.run.landscape
         cells = _CELLS if landscape.rows or landscape.convex else _FINE_CELLS
+        if self.plane.is_fixed:
+            cells = min(cells, fixed_side(landscape))
         return np.stack(np.meshgrid(*(np.linspace(low, high, cells + 1) for low, high in self.spans)), -1)
 
     def floor_contours(self) -> tuple[Floats, Floats]:
@@ -74,7 +92,7 @@ def _box(results: Results, display: Display, step: int) -> _Box:
     axes = [Axis.over("", *span) for span in plane.spans(scene.run, scene.runs)]
     spans = np.array([[axis.low, axis.high] for axis in axes])
     landscape = scene.run.landscape
-    is_rugged = landscape.is_searched and not landscape.convex
+    is_rugged = (landscape.is_searched and not landscape.convex) or plane.is_fixed
     if not is_rugged and plane.fits_true_shape(scene.run):
         # A square around the bottom, so that a round bowl is round and has all its walls.
         centre = plane.project(plane.origin)[:, None]
@@ -83,6 +101,8 @@ def _box(results: Results, display: Display, step: int) -> _Box:
         unit = 2 ** np.floor(np.log2(np.ptp(spans, axis=1, keepdims=True) / 6))
         spans = unit * np.hstack([np.floor(spans[:, :1] / unit), np.ceil(spans[:, 1:] / unit)])
     box = _Box(scene, plane, spans, Axis("", 0, 1))
+    if plane.is_fixed:
+        box = replace(box, mesh=np.nan_to_num(box.cost(box.grid), nan=1e300).clip(None, 1e300))
     costs = np.append(box.cost(box.grid), box.cost(plane.project(plane.origin)))
     costs = costs[np.isfinite(costs)]
     if not len(costs):
@@ -95,7 +115,7 @@ def _box(results: Results, display: Display, step: int) -> _Box:
 
 def _sliced(box: _Box, scene: Scene) -> _Box:
     """Through the current step. Its heights still start at the best cost, so the bowl is seen to sink."""
-    if scene.run.trace.size == 2:
+    if scene.run.trace.size == 2 or box.plane.is_fixed:
         return box
     box = replace(box, plane=current_slice(scene, box.plane))
     costs = box.cost(box.grid[::6, ::6])
@@ -175,3 +195,4 @@ class SurfaceView(space.TurningView, PlaneView):
         if box.squeeze:
             text = _("{name} (log scale)").format(name=text)
         yield Caption("height", text, "muted", top_left=True)
+        yield from projection_captions(scene, box.plane)

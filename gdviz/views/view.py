@@ -8,7 +8,7 @@ from typing import Any
 from gdviz.core.arrays import Floats
 from gdviz.runs.slices import typed_start
 from gdviz.state.edits import Edit, set_options
-from gdviz.state.scene import Scene
+from gdviz.state.scene import Scene, Unit
 from gdviz.views.axes import BLANK, Axes
 from gdviz.views.marks import Mark, Prompt
 from gdviz.views.viewport import Pixel, Viewport
@@ -26,12 +26,22 @@ class Switch:
     field: str
 
 
+class Submenu:
+    """Choices that are only listed when it is opened."""
+
+    def choices(self) -> Sequence["Choice"]:
+        raise NotImplementedError
+
+
+Choice = tuple[str, Mapping[str, Any] | Submenu]
+
+
 @dataclass(frozen=True)
 class Pick:
     """A choice among changes to `Display`."""
 
     label: str  # of the current one
-    choices: Sequence[tuple[str, Mapping[str, Any]]]
+    choices: Sequence[Choice]
     ticked: Sequence[str] | None = None  # where each choice is on or off, those that are on
 
 
@@ -56,6 +66,10 @@ class View:
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         """What a resting pointer adds."""
         return ()
+
+    def unit_at(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Unit | None:
+        """The unit of a network that a pointer here lights in Fit."""
+        return None
 
     def note(self, scene: Scene) -> str:
         """Beside the title, in pictures too."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, Ints
 from gdviz.core.i18n import _
 from gdviz.core.scaling import COORDINATES
 from gdviz.runs.framing import anchor, framed_steps
@@ -13,14 +13,14 @@ from gdviz.runs.run import Run
 from gdviz.runs.slices import path_in, path_steps
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
-from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, Segments, crosses, run_line
-from gdviz.views.over_steps import StepsView, on_axis, step_axis, steps_in_view
+from gdviz.views.marks import DOTTED, Caption, Dots, Line, crosses, run_line
+from gdviz.views.network_chooser import Parameters
+from gdviz.views.over_steps import StepsView, names_at_ends, on_axis, step_axis, steps_in_view
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 from gdviz.views.wording import best_name
 
 _MOST = 8  # parameters at a time
-_LINE = 15  # pixels between names
 
 
 def _shown(scene: Scene) -> range:
@@ -29,14 +29,20 @@ def _shown(scene: Scene) -> range:
     return range(first, min(first + _MOST, size))
 
 
-def _curves(scene: Scene, viewport: Viewport, run: Run, last: int) -> Floats:
-    """Points of shape (parameters, steps, 2), in the first run's coordinates."""
-    edges = steps_in_view(scene, viewport, run)
-    steps = np.append(edges[edges < last], last)
+def _values(scene: Scene, run: Run, steps: Ints) -> Floats | None:
+    """Of the shown parameters, in the first run's coordinates."""
+    if run.landscape is scene.run.landscape:  # without reading thousands of others
+        return np.column_stack([run.trace.parameters[steps, parameter] for parameter in _shown(scene)])
     path = path_in(scene.run.landscape, run, steps)
-    if path is None:
-        return np.zeros((0, 0, 2))
-    return xy(on_axis(scene, run, steps), path[:, _shown(scene)].T)
+    return None if path is None else path[:, _shown(scene)]
+
+
+def _curves(scene: Scene, viewport: Viewport, run: Run, last: int) -> Floats:
+    """Points of shape (parameters, steps, 2)."""
+    edges = run.trace.at_hand(steps_in_view(scene, viewport, run))
+    steps = np.append(edges[edges < last], last)
+    values = _values(scene, run, steps)
+    return np.zeros((0, 0, 2)) if values is None else xy(on_axis(scene, run, steps), values.T)
 
 
 def _name(scene: Scene, parameter: int) -> str:
@@ -49,27 +55,13 @@ def _colour(scene: Scene, number: int, place: int) -> str:
     return f"run{number if len(scene.runs) > 1 else place}"
 
 
-def _spread_out(heights: Floats, top: float, bottom: float) -> Floats:
-    """Pixels near these, in the same order, each at least a line from the next."""
-    order = np.argsort(heights, kind="stable")
-    lines = _LINE * np.arange(len(heights))
-    pushed = np.maximum.accumulate(heights[order].clip(top, bottom) - lines)
-    return np.asarray((np.minimum(pushed, bottom - lines[-1]) + lines)[np.argsort(order)])
-
-
 def _names(scene: Scene, viewport: Viewport) -> Marks:
-    """In a column beyond the last step that is drawn, each tied to the end of its line."""
     run = scene.run
+    shown = _shown(scene)
     step = scene.now if scene.display.hide_answers else run.steps
-    ends = viewport.pixels(xy(on_axis(scene, run, step), run.trace.parameters[step, _shown(scene)]))
-    (_left, top), (right, bottom) = viewport.area
-    ends = np.nan_to_num(ends).clip(*viewport.area)
-    column = min(viewport.pixels(xy(on_axis(scene, run, step), 0))[0] + 14, right - 4)
-    anchors = viewport.values(xy(column, _spread_out(ends[:, 1], top + 9, bottom - 9)))
-    for place, parameter in enumerate(_shown(scene)):
-        colour = _colour(scene, 0, place)
-        yield Segments("tie", viewport.values(ends[[place]]), anchors[[place]], colour, 0.8, 0.5)
-        yield Label("path", _name(scene, parameter), anchors[place], colour, sides=((1, 0),))
+    ends = xy(on_axis(scene, run, step), run.trace.parameters[step, shown])
+    colours = [_colour(scene, 0, place) for place in range(len(shown))]
+    return names_at_ends(viewport, ends, [_name(scene, parameter) for parameter in shown], colours)
 
 
 class WeightsView(StepsView):
@@ -77,11 +69,11 @@ class WeightsView(StepsView):
         main = scene.run
         shown = _shown(scene)
         values = [main.plan.start[shown], anchor(main)[shown]]
-        hops = main.trace.parameters[framed_steps(main)][:, shown].ravel()
+        hops = np.ravel([main.trace.parameters[framed_steps(main), parameter] for parameter in shown])
         reach = 4 * max(float(np.abs(values).max()), 1e-300)
         for run in scene.runs:
-            if (path := path_in(main.landscape, run, path_steps(run))) is not None:
-                values.append(path[:, shown].ravel().clip(-reach, reach))
+            if (path := _values(scene, run, path_steps(run))) is not None:
+                values.append(path.ravel().clip(-reach, reach))
         name = (
             _("value")
             if main.landscape.scale == "none"
@@ -96,6 +88,9 @@ class WeightsView(StepsView):
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         symbols = scene.run.landscape.names
+        if scene.run.plan.spec.is_layered and len(symbols) > _MOST:
+            label = f"{symbols[_shown(scene)[0]]} … {symbols[_shown(scene)[-1]]}"
+            return [Pick(label, Parameters(scene.run.landscape).choices()), *super().options(scene)]
         pages = [
             (f"{symbols[first]} … {symbols[first : first + _MOST][-1]}", {"weight": first})
             for first in range(0, len(symbols), _MOST)

@@ -3,9 +3,11 @@
 from functools import lru_cache
 
 from gdviz.core.i18n import _
+from gdviz.landscapes.newton import Smooth
 from gdviz.landscapes.typed.function import FunctionLandscape
 from gdviz.landscapes.typed.search import rises_around
 from gdviz.runs.run import Run
+from gdviz.views.marks import Caption
 
 
 def height_name(run: Run) -> str:
@@ -18,6 +20,12 @@ def final_height_name(run: Run) -> str:
 
 def best_fit_name(run: Run) -> str:
     return _("best fit found") if run.landscape.is_searched else _("best fit")
+
+
+def estimate_caption(run: Run, sketch: Smooth) -> list[Caption]:
+    """A large network is drawn from so few rows that it must be said."""
+    is_estimate = run.plan.spec.is_layered and sketch is not run.landscape
+    return [Caption("sample", _("estimated from a sample of the rows"), "muted")] * is_estimate
 
 
 @lru_cache(maxsize=16)

@@ -129,7 +129,9 @@ class Figure:
         return Plot(view, self.scene, viewport, corner, self.theme, outlined)
 
     def at(self, step: int) -> "Figure":
-        return replace(self, scene=replace(self.scene, step=min(step, self.scene.last_step), lit_row=None))
+        return replace(
+            self, scene=replace(self.scene, step=min(step, self.scene.last_step), lit_row=None, lit_unit=None)
+        )
 
     def image(self) -> QImage:
         picture = QImage(*self.size, QImage.Format.Format_RGB32)

@@ -95,7 +95,7 @@ class Order:
         captions: tuple[Caption, ...],
     ) -> Iterator[Figure]:
         display = replace(look.display, **self.switched_on)
-        names = suited_views(display.views, results) if self.view == "all" else (self.view,)
+        names = suited_views(display, results) if self.view == "all" else (self.view,)
         start_qt()
         scene = scene_of(results, display, names, progress)
         check_step(self.step or 0, scene.last_step)

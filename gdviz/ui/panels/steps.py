@@ -7,6 +7,7 @@ from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.explain.summary import usual_interval
 from gdviz.runs.run import Run
+from gdviz.runs.slices import chosen_parameter
 from gdviz.state.scene import Scene
 from gdviz.ui.panels.panel import Panel
 from gdviz.ui.widgets.basics import button, column, label, on_change, row
@@ -15,6 +16,15 @@ from gdviz.ui.workspace import Workspace
 from gdviz.views.wording import height_name
 
 _MOST_ROWS = 1_000_000
+_MOST_COLUMNS = 250
+_PAGE = 50  # parameters, of more than that
+
+
+def _shown(scene: Scene) -> slice:
+    if scene.run.trace.size <= _MOST_COLUMNS:
+        return slice(None)
+    first = chosen_parameter(scene.run, scene.display) // _PAGE * _PAGE
+    return slice(first, first + _PAGE)
 
 
 class StepsPanel(Panel):
@@ -46,7 +56,7 @@ class StepsPanel(Panel):
             int(typed) if typed.isdecimal() and int(typed) else usual, run.steps // _MOST_ROWS
         )
         self.every.setPlaceholderText(str(usual))
-        self._show_steps(scene.run, run.steps, interval)
+        self._show_steps(scene.run, run.steps, interval, _shown(scene))
         self._select(-(-run.steps // interval) if scene.now == run.steps else scene.now // interval, interval)
 
     @on_change
@@ -54,10 +64,10 @@ class StepsPanel(Panel):
         self.grid.selectRow(line)
 
     @on_change
-    def _show_steps(self, run: Run, last: int, interval: int) -> None:
+    def _show_steps(self, run: Run, last: int, interval: int, shown: slice) -> None:
         def cells(line: int) -> list[str]:
             step = min(line * interval, last)
-            values = run.landscape.to_data(run.trace.parameters[step]).tolist()
+            values = run.landscape.to_data(run.trace.parameters[step])[shown].tolist()
             return [
                 f"{step:,}",
                 run.landscape.cost_text(run.trace.cost[step], 6),
@@ -65,7 +75,14 @@ class StepsPanel(Panel):
             ]
 
         of_data = _("Step k is the state after k updates, in the data's units.")
-        self._note.setText(of_data if run.landscape.rows else _("Step k is the state after k updates."))
+        note = of_data if run.landscape.rows else _("Step k is the state after k updates.")
+        names = run.landscape.names[shown]
+        if len(names) < run.landscape.size:
+            more = _(
+                "These are {shown} of the {count} parameters, around the one in Cost vs W. The CSV has all."
+            )
+            note += " " + more.format(shown=len(names), count=f"{run.landscape.size:,}")
+        self._note.setText(note)
         # Many weights must not push the cost out.
-        headings = [_("step"), height_name(run), *run.landscape.names]
+        headings = [_("step"), height_name(run), *names]
         self.grid.fill(headings, -(-last // interval) + 1, cells)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygon
 
 from gdviz.core.arrays import Floats
 from gdviz.ui.plot.clipping import clipped, visible_pieces
-from gdviz.ui.plot.lettering import Lettering, text_width
+from gdviz.ui.plot.lettering import Lettering, elided, text_width
 from gdviz.ui.theme import Theme
 from gdviz.views import marks
 from gdviz.views.viewport import Viewport
@@ -46,6 +46,13 @@ def pen(name: str, width: float, alpha: float = 1.0, dashes: tuple[float, ...] =
     if dashes:
         made.setDashPattern(list(dashes))
     return made
+
+
+@lru_cache(maxsize=16)
+def _palette(theme: Theme, stops: tuple[tuple[marks.Colour, float], ...]) -> np.ndarray:
+    """255 colours along the stops, as RGBA bytes."""
+    colours = [colour(_resolved(theme, role), alpha) for role, alpha in stops]
+    return np.asarray(pg.ColorMap(None, colours).getLookupTable(nPts=255, alpha=True))
 
 
 def polygon(points: Floats) -> QPolygonF:
@@ -188,6 +195,28 @@ class Canvas:
         corners = np.sort(self._pixels(image.corners).clip(-1e6, 1e6), axis=0)
         self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, image.smooth)
         self.painter.drawImage(QRectF(*corners[0], *corners[1] - corners[0]), picture)
+
+    def _tiles(self, tiles: marks.Tiles) -> None:
+        shades = (tiles.values[:, ::-1] * (254 / (len(tiles.stops) - 1))).round().clip(0, 254)
+        cells = _palette(self.theme, tiles.stops)[shades.astype(np.uint8)]
+        corners = np.sort(self._pixels(tiles.corners), axis=1)
+        self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, True)
+        self._style(None, tiles.rim, 1, 1)
+        for each, (low, high) in zip(cells, corners.tolist(), strict=True):
+            picture = QImage(
+                each.tobytes(), each.shape[1], each.shape[0], QImage.Format.Format_RGBA8888
+            ).copy()
+            frame = QRectF(QPointF(*low), QPointF(*high))
+            self.painter.drawImage(frame, picture)
+            self.painter.drawRect(frame)
+
+    def _words(self, words: marks.Words) -> None:
+        for text in (words.text, *words.shorter):
+            if text_width(text, words.size) <= words.room:
+                break
+        x, y = self._pixels(words.place).tolist()
+        name = _resolved(self.theme, words.colour)
+        self.letters.write(elided(text, words.size, words.room), x, y, name, words.size, words.align)
 
     def _label(self, label: marks.Label) -> None:
         name = _resolved(self.theme, label.colour)

@@ -11,6 +11,8 @@ _GRAIN = 2.5  # pixels; a line needs no more than one point in each such square
 
 
 def clipped(viewport: Viewport, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    if np.all(viewport.inside(np.concatenate([starts, ends]), 4)):
+        return starts, ends
     return cut_to_box(starts, ends, viewport.area[0] - 4, viewport.area[1] + 4)
 
 

@@ -10,7 +10,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPixmap, QWheelEvent
 
 from gdviz.core.look import Zoom
 from gdviz.state import edits
-from gdviz.state.scene import Scene
+from gdviz.state.scene import Scene, Unit
 from gdviz.state.session import Session
 from gdviz.ui.answers import axes_of, horizon, visible
 from gdviz.ui.plot.canvas import Canvas, colour
@@ -47,6 +47,7 @@ class Plot(pg.GraphicsView):
         self._frame = self._backdrop = QPixmap()
         self._label_choices: dict[int, int] = {}
         self._pointer: Pixel | None = None
+        self._lit_unit: Unit | None = None
         self._pressed: Pixel | None = None
         self._drag: Drag | None = None
         self._has_moved = False
@@ -219,6 +220,7 @@ class Plot(pg.GraphicsView):
             self.viewport().setCursor(Qt.CursorShape.OpenHandCursor if grabs else Qt.CursorShape.ArrowCursor)
             if type(self.view).hover is not View.hover:
                 self.viewport().update()
+            self._light(self.view.unit_at(self.shown, self.mapping, pixel))
             return
         self._has_moved = self._has_moved or bool(np.abs(pixel - self._pressed).max() > _CLICK_SLACK)
         if not self._has_moved:
@@ -244,6 +246,11 @@ class Plot(pg.GraphicsView):
         if edit:
             self._session.apply(edit)
 
+    def _light(self, unit: Unit | None) -> None:
+        if unit != self._lit_unit or (unit and unit != self._session.state.lit_unit):
+            self._lit_unit = unit
+            self._session.change(lit_unit=unit)
+
     def _let_go(self) -> None:
         self._pressed = self._drag = None
         self._has_moved = False
@@ -255,6 +262,7 @@ class Plot(pg.GraphicsView):
             super().wheelEvent(event)
 
     def leaveEvent(self, event: QEvent) -> None:
+        self._light(None)
         if self._pressed is None:
             self._pointer = None
             self._settle()
@@ -265,3 +273,4 @@ class Plot(pg.GraphicsView):
             self._let_go()
             self._session.post(self._session.end_drag)
         self._pointer = None
+        self._light(None)

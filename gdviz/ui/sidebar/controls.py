@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
 from gdviz.core.i18n import _
-from gdviz.core.models import costs_for
+from gdviz.core.models import MODELS, costs_for
+from gdviz.core.networks import INITS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import SCALINGS
 from gdviz.core.schedules import SCHEDULES
@@ -27,6 +28,8 @@ from gdviz.ui.widgets.sliders import RateSlider
 from gdviz.ui.workspace import Workspace
 
 FIELD_WIDTH = 146
+_MOST_NUMBERS = 250  # that a field writes out
+_MOST_LETTERS = 300_000  # a pasted start of the largest network fits
 
 
 class Control(QWidget):
@@ -74,6 +77,9 @@ class Choice(Control):
         choices = {value: _(text) for value, text in self._option.values.choices.items()}
         if self.name == "cost":
             choices = {value: choices[value] for value in costs_for(spec.model)}
+        scales_target = spec.is_layered and not MODELS[spec.model].classifies
+        if self.name == "scale" and not scales_target and spec.scale != "standard-y":
+            del choices["standard-y"]
         if plan is not None and getattr(spec, self.name) == "auto":
             chosen = (
                 SCALINGS[plan.landscape.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
@@ -89,7 +95,7 @@ class Choice(Control):
 class Typed(Control):
     def __init__(self, workspace: Workspace, name: str) -> None:
         super().__init__(workspace, name)
-        self.field = QLineEdit()
+        self.field = QLineEdit(maxLength=_MOST_LETTERS)
         self.field.setPlaceholderText(_(self._option.unset))
         self.field.editingFinished.connect(self._commit)
         self.field.returnPressed.connect(lambda: self.window().setFocus())
@@ -104,13 +110,19 @@ class Typed(Control):
             self._set(self.field.text())
 
     def _show_text(self, spec: RunSpec) -> None:
-        text = self._option.show(getattr(spec, self.name))
+        value = getattr(spec, self.name)
+        if isinstance(value, tuple) and len(value) > _MOST_NUMBERS:
+            text = _("{count} numbers").format(count=f"{len(value):,}")
+        else:
+            text = self._option.show(value)
         if not self.field.isModified() and text != self.field.text():
             self.field.setText(text)
             self.field.setCursorPosition(0)
 
     def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
         self._show_text(spec)
+        if self.name == "start":
+            self.field.setPlaceholderText(_(INITS[spec.init] if spec.hidden else self._option.unset))
         if self.name == "start" and plan is not None:
             symbols = plan.landscape.names
             self._label.setText(
@@ -154,7 +166,10 @@ class Rate(Typed):
             return
         limit = plan.limit
         self.field.setPlaceholderText(exact(plan.rate))
-        about = (plan.landscape, plan.spec.optimizer, limit)
+        about: object = (plan.landscape, plan.spec.optimizer, limit)
+        if plan.spec.hidden:  # finding it again for each moved point would stall a drag
+            shape = (plan.spec.hidden, plan.spec.activation, plan.spec.cost, plan.landscape.scale)
+            about = (self._session.state.origin, shape, plan.spec.optimizer)
         if about != self._span_of:  # a new rate must not move the scale that it was picked on
             self._span_of = about
             self._span = rate_range(plan)

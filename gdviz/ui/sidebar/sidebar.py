@@ -1,6 +1,6 @@
 """Places the controls, and shows those that matter for the run."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea, QWidget
@@ -50,6 +50,7 @@ def _fold_of(name: str) -> str | None:
     return OPTIONS[name].group if OPTIONS[name].folded else None
 
 
+@lru_cache(maxsize=1)  # it is asked at each frame of Play
 def _visible(spec: RunSpec, asked: tuple[str, ...] | None, unfolded: frozenset[str]) -> set[str]:
     """A setting that is not at its default is never hidden by a fold."""
     if asked is None:

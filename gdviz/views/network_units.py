@@ -1,0 +1,108 @@
+"""A model as columns of units, and what each unit answers to given rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gdviz.core.arrays import Floats, spread
+from gdviz.core.models import MODELS
+from gdviz.landscapes.linear.landscape import LinearLandscape
+from gdviz.landscapes.network.landscape import NetworkLandscape
+from gdviz.landscapes.network.layers import Layers
+from gdviz.landscapes.predictor import Examples
+from gdviz.runs.run import Run
+from gdviz.views.marks import Colour
+
+POSITIVE = "accent"
+NEGATIVE = "run1"
+Stops = tuple[tuple[Colour, float], ...]
+_SIGNED: Stops = ((("card", NEGATIVE, 0.65), 1.0), ("card", 1.0), (("card", POSITIVE, 0.65), 1.0))
+_TWO_CLASSES: Stops = ((("card", "class0", 0.6), 1.0), ("card", 1.0), (("card", "class1", 0.6), 1.0))
+_LOW_TO_HIGH: Stops = (("low", 1.0), (("low", "high", 0.5), 1.0), ("high", 1.0))
+_MOST_ROWS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Column 0 is the inputs, and the last is the outputs. A linear model has just those two."""
+
+    run: Run
+
+    @cached_property
+    def _landscape(self) -> NetworkLandscape | LinearLandscape:
+        assert isinstance(self.run.landscape, NetworkLandscape | LinearLandscape)
+        return self.run.landscape
+
+    @property
+    def examples(self) -> Examples:
+        return self.run.predictor.examples
+
+    @cached_property
+    def layers(self) -> Layers:
+        if isinstance(self._landscape, NetworkLandscape):
+            return self._landscape.layers
+        return Layers((len(self._landscape.terms), 1), None, self.run.plan.spec.bias)
+
+    @property
+    def last(self) -> int:
+        return len(self.layers.sizes) - 1
+
+    def has(self, column: int, unit: int) -> bool:
+        return column <= self.last and unit < self.layers.sizes[column]
+
+    def names(self, column: int) -> list[str]:
+        if isinstance(self._landscape, NetworkLandscape):
+            return self._landscape.unit_names(column)
+        return [self.run.data.target.name] if column else list(self._landscape.terms)
+
+    @cached_property
+    def dimensions(self) -> int:
+        """The features that a response can be drawn over: 1 or 2, and otherwise 0."""
+        data = self.run.data
+        return len(data.features) if len(data.features) == len(data.inputs) <= 2 else 0
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """Places among the training rows: all, or evenly some."""
+        return spread(len(self.examples.train.y), _MOST_ROWS)
+
+    def responses(self, x: Floats, parameters: Floats) -> list[Floats]:
+        """For each column, a line of values for each unit. Inputs are as descent sees them."""
+        landscape = self._landscape
+        with np.errstate(all="ignore"):
+            first = landscape.scaling.apply(landscape.design.powers.expand(x)).T
+            inputs = self.layers.forward(self.layers.matrices(parameters), first).inputs
+            outputs = self.run.predictor.predict(x, parameters).reshape(len(x), -1).T
+        columns = [values[:size] for values, size in zip(inputs, self.layers.sizes, strict=False)]
+        return [np.nan_to_num(values).clip(-1e150, 1e150) for values in (*columns, outputs)]
+
+    @cached_property
+    def _target_range(self) -> tuple[float, float]:
+        y = self.examples.train.y
+        return float(y.min()), float(y.max())
+
+    def bounds(self, column: int, values: Floats) -> tuple[Floats, Floats]:
+        """The lowest and highest value that each unit's picture has room for, as columns."""
+        ones = np.ones((len(values), 1))
+        if column == 0:
+            low = values.min(1, keepdims=True)
+            high = values.max(1, keepdims=True)
+            return low, np.where(high > low, high, low + np.abs(low) + 1)
+        if column < self.last:
+            assert self.layers.activation is not None
+            least, most = self.layers.activation.bounds
+            return least * ones, (most if most < np.inf else values.max() or 1.0) * ones
+        if MODELS[self.run.plan.spec.model].classifies:
+            return 0 * ones, ones
+        least = min(self._target_range[0], values.min())
+        most = max(self._target_range[1], values.max())
+        return least * ones, (most if most > least else least + abs(least) + 1) * ones
+
+    def shades(self, column: int, values: Floats) -> tuple[Floats, Stops]:
+        """From 0 to 2 along the stops. Zero is blank, except in an output, which is coloured by its range."""
+        low, high = self.bounds(column, values)
+        model = MODELS[self.run.plan.spec.model]
+        if column < self.last or model.per_class:
+            return 1 + values / np.maximum(-low, high), _SIGNED
+        return 2 * (values - low) / (high - low), _TWO_CLASSES if model.classifies else _LOW_TO_HIGH
