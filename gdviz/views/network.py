@@ -231,7 +231,9 @@ class NetworkView(View):
         elif unit := layout.unit_at(pixel):
             yield from _outline("pointer", layout, unit)
             values = self._responses(scene)[unit[0]][unit[1]]
-            lines = [f"{units.names(unit[0])[unit[1]]}: {short(values.min(), 3)} … {short(values.max(), 3)}"]
+            lines = [units.names(unit[0])[unit[1]]]
+            if units.dimensions != 2:  # a heat map's range is in Fit, which reaches further
+                lines[0] += f": {short(values.min(), 3)} … {short(values.max(), 3)}"
             if (bias := _bias_of(units, unit)) is not None:
                 lines.append(_parameter_words(scene, bias))
         elif (line := layout.line_at(pixel)) is not None:
