@@ -10,6 +10,7 @@ from gdviz.core.typed import read_formula
 from gdviz.state.scene import Results
 
 _OF_DATA = ("fit", "raw_map", "scaled_map", "data", "check")
+_OF_CLASSES = ("accuracy", "confusion")
 _OF_PLANES = ("map", "surface", "basins")
 _FUNCTION_TITLES = {
     "cost": N_("Slice of f"),
@@ -47,6 +48,8 @@ def offered_views(spec: RunSpec) -> dict[str, str]:
         unsuited = _OF_DATA + _OF_PLANES * (_variables(spec.function) == 1)
     unsuited += NOT_OF_LAYERS * spec.is_layered + ("network",) * (not has_units(spec))
     unsuited += ("gradients",) * (not (spec.is_layered and spec.hidden))
+    if spec.function or not MODELS[spec.model].classifies:
+        unsuited += _OF_CLASSES
     return {name: view_title(name, spec) for name in VIEWS if name not in unsuited}
 
 
@@ -58,6 +61,9 @@ def suited_views(display: Display, results: Results) -> tuple[str, ...]:
     """The wanted views, with others in place of those that would have nothing to show."""
     spec = results.experiment.spec
     views = display.views
+    if not spec.function and not MODELS[spec.model].classifies:
+        usual = (name for name in Display.views if name not in views)
+        views = tuple(next(usual) if name in _OF_CLASSES else name for name in views)
     if spec.is_layered:
         if spec.hidden and views == Display.views and not display.network_declined:
             return _OF_NETWORKS
