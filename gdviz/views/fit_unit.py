@@ -6,10 +6,12 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
+from gdviz.core.models import MODELS
 from gdviz.core.text import short
 from gdviz.state.scene import Scene
 from gdviz.state.suiting import has_units
 from gdviz.views.axes import Axes, Axis
+from gdviz.views.classes import class_dots, classes_of, dot_radius, key
 from gdviz.views.marks import Caption, Dots, Image, Line
 from gdviz.views.network_units import Units
 from gdviz.views.points import data_axis
@@ -17,6 +19,10 @@ from gdviz.views.view import Marks, View
 from gdviz.views.viewport import Viewport, xy
 
 _GRID = (64, 40)
+
+
+def _classifies(scene: Scene) -> bool:
+    return MODELS[scene.run.plan.spec.model].classifies
 
 
 def lit_view(scene: Scene) -> View | None:
@@ -52,7 +58,7 @@ class UnitView(View):
                 data_axis(field, data.x[:, n].min(), data.x[:, n].max())
                 for n, field in enumerate(data.features)
             )
-            return Axes(x, y, shrinks=False)
+            return Axes(x, y, shrinks=False, key=classes_of(scene).names if _classifies(scene) else ())
         # The whole run's, so that the range holds still during Play.
         rows = units.examples.train.x[units.sample]
         steps = {0, scene.now, scene.now if scene.run.trace.ending == "diverged" else scene.run.steps}
@@ -82,18 +88,17 @@ class UnitView(View):
     def _heat_map(self, scene: Scene, viewport: Viewport, units: Units) -> Marks:
         grid = xy(viewport.axes.x.across(_GRID[0]), viewport.axes.y.across(_GRID[1])[:, None])
         values = self._values(scene, grid.reshape(-1, 2))
-        shades, stops = units.shades(self.column, values)
+        shades = units.shades(self.column, values)[self.unit].reshape(grid.shape[:2])
         corners = viewport.ranges + np.outer([-0.5, 0.5], grid[1, 1] - grid[0, 0])
-        yield Image("unit", shades[self.unit].reshape(grid.shape[:2]), stops, corners, smooth=True)
-        train = units.examples.train
-        rows = train.x[units.sample]
-        if units.examples.classes is None or len(units.examples.classes) > 2:
-            yield Dots("rows", rows, "ink", 3.5, "card", rim_width=1)
+        yield Image("unit", shades, units.stops(scene, self.column, self.unit), corners, smooth=True)
+        rows = units.examples.train.index[units.sample]
+        points = scene.run.data.x[rows]
+        if _classifies(scene):
+            yield Dots("backing", points, "card", dot_radius(len(rows)) + 1.5)
+            yield from class_dots(scene, rows, points)
+            yield from key(classes_of(scene), viewport)
         else:
-            for which in (0, 1):
-                yield Dots(
-                    "rows", rows[train.y[units.sample] == which], f"class{which}", 4, "card", rim_width=1
-                )
+            yield Dots("rows", points, "ink", 3.5, "card", rim_width=1)
         own = values[self.unit]
         text = f"{self._name(scene)}: {short(own.min(), 3)} … {short(own.max(), 3)}"
         yield Caption("unit", text, "ink", 12, top_left=True)

@@ -97,7 +97,7 @@ class Tiles(Mark):
     """Many small, smooth images in frames."""
 
     values: Floats  # (tiles, up, across), each as an image's
-    stops: tuple[tuple[Colour, float], ...]
+    stops: Sequence[tuple[tuple[Colour, float], ...]]  # as many for each
     corners: Floats  # (tiles, 2, 2)
     rim: Colour
 

@@ -217,7 +217,7 @@ class NetworkView(View):
         values = np.nan_to_num(_line_values(scene)[layout.lines.parameters])
         largest = float(np.abs(values).max())
         yield from _lines(layout, values, largest)
-        yield from tiles(units, layout, self._responses(scene))
+        yield from tiles(scene, units, layout, self._responses(scene))
         yield from _picked(scene, units, layout)
         yield from _key(scene, layout, largest)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.core.arrays import Floats
+from gdviz.state.scene import Scene
 from gdviz.views.marks import Line, Polygons, Segments, Tiles
 from gdviz.views.network_layout import Layout
 from gdviz.views.network_units import Units
@@ -22,14 +23,15 @@ def probed_rows(units: Units) -> Floats:
     return np.stack(np.meshgrid(*ranges), -1).reshape(-1, units.dimensions)
 
 
-def tiles(units: Units, layout: Layout, responses: list[Floats]) -> Marks:
+def tiles(scene: Scene, units: Units, layout: Layout, responses: list[Floats]) -> Marks:
     to_values = layout.viewport.values
     for number, (column, values) in enumerate(zip(layout.columns, responses, strict=True)):
         corners = to_values(column.corners)
         shown = slice(column.shown.start, column.shown.stop)
         if units.dimensions == 2:
-            shades, stops = units.shades(number, values)
-            yield Tiles("units", shades[shown].reshape(-1, GRID, GRID), stops, corners, "muted")
+            shades = units.shades(number, values)[shown].reshape(-1, GRID, GRID)
+            stops = [units.stops(scene, number, unit) for unit in column.shown]
+            yield Tiles("units", shades, stops, corners, "muted")
             continue
         yield Polygons("frames", boxes(corners[:, 0], corners[:, 1]), ["card"] * len(corners), rim="muted")
         low, high = units.bounds(number, values)

@@ -12,15 +12,19 @@ from gdviz.landscapes.network.landscape import NetworkLandscape
 from gdviz.landscapes.network.layers import Layers
 from gdviz.landscapes.predictor import Examples
 from gdviz.runs.run import Run
+from gdviz.state.scene import Scene
+from gdviz.views.classes import class_colour, classes_of
 from gdviz.views.marks import Colour
 
 POSITIVE = "accent"
 NEGATIVE = "run1"
 Stops = tuple[tuple[Colour, float], ...]
-_SIGNED: Stops = ((("card", NEGATIVE, 0.65), 1.0), ("card", 1.0), (("card", POSITIVE, 0.65), 1.0))
-_TWO_CLASSES: Stops = ((("card", "class0", 0.6), 1.0), ("card", 1.0), (("card", "class1", 0.6), 1.0))
 _LOW_TO_HIGH: Stops = (("low", 1.0), (("low", "high", 0.5), 1.0), ("high", 1.0))
 _MOST_ROWS = 300
+
+
+def _either_side(below: Colour, above: Colour) -> Stops:
+    return (("card", below, 0.65), 1.0), ("card", 1.0), (("card", above, 0.65), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +103,19 @@ class Units:
         most = max(self._target_range[1], values.max())
         return least * ones, (most if most > least else least + abs(least) + 1) * ones
 
-    def shades(self, column: int, values: Floats) -> tuple[Floats, Stops]:
-        """From 0 to 2 along the stops. Zero is blank, except in an output, which is coloured by its range."""
+    def shades(self, column: int, values: Floats) -> Floats:
+        """From 0 to 2 along the stops. Zero is blank, except in a single output, which spans its range."""
         low, high = self.bounds(column, values)
+        if column < self.last or MODELS[self.run.plan.spec.model].per_class:
+            return 1 + values / np.maximum(-low, high)
+        return 2 * (values - low) / (high - low)
+
+    def stops(self, scene: Scene, column: int, unit: int) -> Stops:
+        """A classifier's outputs have the colours of its classes in Fit."""
         model = MODELS[self.run.plan.spec.model]
-        if column < self.last or model.per_class:
-            return 1 + values / np.maximum(-low, high), _SIGNED
-        return 2 * (values - low) / (high - low), _TWO_CLASSES if model.classifies else _LOW_TO_HIGH
+        if column < self.last:
+            return _either_side(NEGATIVE, POSITIVE)
+        if not model.classifies:
+            return _LOW_TO_HIGH
+        numbers = classes_of(scene).numbers.tolist()
+        return _either_side(class_colour(numbers[0]), class_colour(numbers[unit if model.per_class else 1]))

@@ -223,7 +223,7 @@ def test_short_menus_reach_every_parameter_once(features, hidden):
 def test_every_view_draws_odd_networks(make):
     scene = make()
     for step in (0, scene.last_step):
-        for name in VIEWS.keys() - {"fit"}:
+        for name in VIEWS:
             for display in ({}, {"hide_answers": True, "plane": (0, 1)}, dict.fromkeys(LENSES, True)):
                 assert showing(name, replace(scene, step=step), **display).foreground
         assert Shown("fit", replace(scene, step=step, lit_unit=(1, 0))).foreground

@@ -201,12 +201,12 @@ class Canvas:
         self.painter.drawImage(QRectF(*corners[0], *corners[1] - corners[0]), picture)
 
     def _tiles(self, tiles: marks.Tiles) -> None:
-        shades = (tiles.values[:, ::-1] * (254 / (len(tiles.stops) - 1))).round().clip(0, 254)
-        cells = _palette(self.theme, tiles.stops)[shades.astype(np.uint8)]
+        shades = (tiles.values[:, ::-1] * (254 / (len(tiles.stops[0]) - 1))).round().clip(0, 254)
         corners = np.sort(self._pixels(tiles.corners), axis=1)
         self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, True)
         self._style(None, tiles.rim, 1, 1)
-        for each, (low, high) in zip(cells, corners.tolist(), strict=True):
+        for shade, stops, (low, high) in zip(shades, tiles.stops, corners.tolist(), strict=True):
+            each = _palette(self.theme, stops)[shade.astype(np.uint8)]
             picture = QImage(
                 each.tobytes(), each.shape[1], each.shape[0], QImage.Format.Format_RGBA8888
             ).copy()
