@@ -42,6 +42,7 @@ class Segments(Mark):
     colour: Colour
     width: float = 1.0
     alpha: float = 1.0
+    flat: bool = False  # at their ends, which is several times quicker to paint
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from gdviz.views.view import Marks, Message, Pick, Switch, View
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
 THICKEST = 4.0
-WIDTHS = 8  # that a line can have
+WIDTHS = 6  # that a line can have
 _PICKED = (2, 3)  # dashes
 _TILES = (
     N_("squares: histograms over the rows"),
@@ -46,30 +46,34 @@ def _lines(layout: Layout, values: Floats, largest: float) -> Marks:
         chosen = levels == level
         share = abs(level) / WIDTHS
         colour = POSITIVE if level > 0 else NEGATIVE if level else "border"
-        yield Segments(
-            "lines", starts[chosen], ends[chosen], colour, THICKEST * share or 1.0, 0.6 + share / 4
-        )
+        width = THICKEST * share or 1.0
+        yield Segments("lines", starts[chosen], ends[chosen], colour, width, 0.6 + share / 4, flat=True)
 
 
-def _key(scene: Scene, layout: Layout, largest: float) -> Marks:
+def _key_room(layout: Layout) -> float:
+    return min(210.0, float(layout.viewport.size[0]) - 205)
+
+
+def _signs(layout: Layout) -> Marks:
     at = layout.viewport.values
-    right = layout.viewport.area[1, 0]
-    room = min(210.0, layout.viewport.size[0] - 205)
-    text = _("thickest line: a weight of {size}")
-    if scene.display.gradient_lines:
-        batched = scene.run.plan.batch_at(scene.now) is not None
-        text = (
-            _("thickest: a batch gradient of {size}") if batched else _("thickest line: a gradient of {size}")
-        )
-    size = short(largest, 2)
-    shorter = [_("thickest: {size}").format(size=size)]
     for place, (sign, colour) in enumerate((("+", POSITIVE), ("−", NEGATIVE))):
-        x = right - room - 72 + 34 * place
+        x = layout.viewport.area[1, 0] - _key_room(layout) - 72 + 34 * place
         yield Line("key", at(xy([x, x + 13], layout.key_height)), colour, THICKEST, 0.85)
         yield Words("key", sign, at(xy(x + 22, layout.key_height)), colour, size=13)
-    yield Words(
-        "key", text.format(size=size), at(xy(right - room, layout.key_height)), "muted", room, 0, shorter
-    )
+
+
+def _thickest(scene: Scene, layout: Layout, largest: float) -> Words:
+    if not scene.display.gradient_lines:
+        text = _("thickest line: a weight of {size}")
+    elif scene.run.plan.batch_at(scene.now) is None:
+        text = _("thickest line: a gradient of {size}")
+    else:
+        text = _("thickest: a batch gradient of {size}")
+    size = short(largest, 2)
+    room = _key_room(layout)
+    place = layout.viewport.values(xy(layout.viewport.area[1, 0] - room, layout.key_height))
+    shorter = [_("thickest: {size}").format(size=size)]
+    return Words("key", text.format(size=size), place, "muted", room, 0, shorter)
 
 
 def _titles(scene: Scene, units: Units, layout: Layout) -> Marks:
@@ -209,6 +213,7 @@ class NetworkView(View):
         layout = self.layout(scene, viewport)
         yield from _titles(scene, units, layout)
         yield from _folds(layout)
+        yield from _signs(layout)
         yield from _buttons(units, layout)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -219,7 +224,7 @@ class NetworkView(View):
         yield from _lines(layout, values, largest)
         yield from tiles(scene, units, layout, self._responses(scene))
         yield from _picked(scene, units, layout)
-        yield from _key(scene, layout, largest)
+        yield _thickest(scene, layout, largest)
 
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         units = self._units(scene.run)

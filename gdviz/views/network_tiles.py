@@ -46,4 +46,4 @@ def tiles(scene: Scene, units: Units, layout: Layout, responses: list[Floats]) -
         counts = (bins[..., None] == np.arange(BINS)).sum(1)
         tops = xy((np.arange(BINS) + 0.5) / BINS, counts / counts.max(1, keepdims=True))
         starts, ends = ((origins + extent * points)[counts > 0] for points in (tops * [1, 0], tops))
-        yield Segments("bars", starts, ends, "ink", max(1.0, 0.06 * column.side), 0.8)
+        yield Segments("bars", starts, ends, "ink", max(1.0, 0.07 * column.side), 0.8, flat=True)

@@ -74,3 +74,20 @@ def test_a_dragged_point_moves_at_once_and_the_network_is_never_shown_untrained(
     assert (np.diff(places) > 0).all()
     assert user.run.data.x[0] == pytest.approx(start + 0.3, abs=0.02)
     assert set(steps) == {20_000}
+
+
+def test_a_large_network_has_short_menus_fields_and_tables(open_window):
+    user = open_window("sample:xor", steps=3, hidden="40,40", start=[0.01] * 1_801)
+    assert user.central.sidebar.controls["start"].field.text() == "1,801 numbers"
+    menu = next(button for button in user.buttons() if button.text().startswith("W1[1,1]")).menu()
+    for text in ("layer 2", "W2[17,1]", "W2[18,1]", "W2[18,5]"):
+        menu.aboutToShow.emit()
+        action = next(action for action in menu.actions() if action.text().startswith(text))
+        menu = action.menu()
+    action.trigger()
+    assert user.wait().plot("cost").axes.x.name.startswith("W2[18,5]")
+    headings = user.panel("steps").grid.content.headings
+    assert len(headings) == 52
+    assert "W2[18,5]" in headings
+    user.set("start", "")
+    assert user.session.experiment.spec.start is None

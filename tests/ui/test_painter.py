@@ -33,6 +33,13 @@ CASES = [
     (marks.Polygons("", BOX, ["danger"]), (102, 6, 222, 106), 1),
     (marks.Region("", list(BOX), "danger"), (102, 6, 222, 106), 1),
     (marks.Image("", np.array([[0, 0], [0, 1]]), (("ink", 0), ("danger", 1)), ENDS), (162, 6, 222, 56), 1),
+    (
+        marks.Tiles("", np.ones((1, 2, 2)), [(("ink", 1), ("danger", 1))], ENDS[None], "ink"),
+        (102, 6, 222, 106),
+        1,
+    ),
+    (marks.Words("", "H" * 50, xy(5, 10), "danger", 30, 0, ["H"], 20), (164, 99, 175, 114), 4),
+    (marks.Segments("", ENDS[:1], xy([8], 10), "danger", 10, flat=True), (102, 101, 222, 111), 1),
     (marks.Label("", "H", xy(5, 10), "danger", 20, ((1, 1),)), (170, 117, 181, 132), 5),
     (marks.Caption("", "H" * 50, "danger", 20, True, ["H"]), (72, 15, 83, 30), 5),
     (marks.Tags("", ["HHH"], xy([0], 10), "danger", 55, 20, 1), (18, 99, 61, 114), 4),

@@ -114,6 +114,10 @@ class Canvas:
     def _segments(self, segments: marks.Segments) -> None:
         ends = np.hstack(clipped(self.viewport, self._pixels(segments.starts), self._pixels(segments.ends)))
         self._style(None, segments.colour, segments.width, segments.alpha)
+        if segments.flat:
+            flat = self.painter.pen()
+            flat.setCapStyle(Qt.PenCapStyle.FlatCap)
+            self.painter.setPen(flat)
         self.painter.drawLines([QLineF(*each) for each in ends.tolist()])
 
     def _arrow(self, arrow: marks.Arrow) -> None:
