@@ -21,6 +21,7 @@ from gdviz.views import (
 )
 from gdviz.views.accuracy import accuracy_view
 from gdviz.views.confusion import confusion_view
+from gdviz.views.graph import choose_graph
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
@@ -36,6 +37,7 @@ _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "network": network.choose,
     "gradients": lambda _scene: gradients.GradientsView(),
     "basins": basins.choose,
+    "graph": choose_graph,
     "raw_map": lambda scene: scaling_maps.choose(scene, scaled=False),
     "scaled_map": lambda scene: scaling_maps.choose(scene, scaled=True),
 }
