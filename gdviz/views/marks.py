@@ -104,19 +104,6 @@ class Tiles(Mark):
 
 
 @dataclass(frozen=True, eq=False)
-class Words(Mark):
-    """One line, exactly at its place."""
-
-    text: str
-    place: Floats
-    colour: Colour
-    room: float = 1_000.0  # for its width
-    align: float = 0.5  # the share of it that lies left of its place
-    shorter: Sequence[str] = ()  # for too little room; the last is cut off
-    size: int = SMALL
-
-
-@dataclass(frozen=True, eq=False)
 class Label(Mark):
     """Beside the anchor where it covers the least."""
 
@@ -138,6 +125,7 @@ class Inscription(Mark):
     room: float
     align: float = 0.5  # the share of the text that lies left of `at`
     backed: bool = False  # it hides the lines behind it
+    shorter: Sequence[str] | None = None  # to try in place of shrinking; the last is cut off
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from gdviz.state.edits import Edit, change_display
 from gdviz.state.layer_edits import check_shape, resize, resized
 from gdviz.state.scene import Scene, Unit
 from gdviz.state.suiting import has_units
-from gdviz.views.marks import Label, Line, Polygons, Segments, Words
+from gdviz.views.marks import NORMAL, SMALL, Colour, Inscription, Label, Line, Polygons, Segments
 from gdviz.views.network_layout import BUTTON, Button, Layout
 from gdviz.views.network_tiles import probed_rows, tiles
 from gdviz.views.network_units import NEGATIVE, POSITIVE, Units
@@ -31,6 +31,12 @@ _TILES = (
     N_("squares: value along the feature"),
     N_("squares: value over both features"),
 )
+
+
+def _words(
+    name: str, text: str, at: Floats, colour: Colour, room: float, align: float, shorter: Sequence[str] = ()
+) -> Inscription:
+    return Inscription(name, text, at, colour, SMALL, room, align, shorter=shorter)
 
 
 def _line_values(scene: Scene) -> Floats:
@@ -59,10 +65,10 @@ def _signs(layout: Layout) -> Marks:
     for place, (sign, colour) in enumerate((("+", POSITIVE), ("−", NEGATIVE))):
         x = layout.viewport.area[1, 0] - _key_room(layout) - 72 + 34 * place
         yield Line("key", at(xy([x, x + 13], layout.key_height)), colour, THICKEST, 0.85)
-        yield Words("key", sign, at(xy(x + 22, layout.key_height)), colour, size=13)
+        yield Inscription("key", sign, at(xy(x + 22, layout.key_height)), colour, NORMAL, 2 * BUTTON)
 
 
-def _thickest(scene: Scene, layout: Layout, largest: float) -> Words:
+def _thickest(scene: Scene, layout: Layout, largest: float) -> Inscription:
     if not scene.display.gradient_lines:
         text = _("thickest line: a weight of {size}")
     elif scene.run.plan.batch_at(scene.now) is None:
@@ -73,7 +79,7 @@ def _thickest(scene: Scene, layout: Layout, largest: float) -> Words:
     room = _key_room(layout)
     place = layout.viewport.values(xy(layout.viewport.area[1, 0] - room, layout.key_height))
     shorter = [_("thickest: {size}").format(size=size)]
-    return Words("key", text.format(size=size), place, "muted", room, 0, shorter)
+    return _words("key", text.format(size=size), place, "muted", room, 0, shorter)
 
 
 def _titles(scene: Scene, units: Units, layout: Layout) -> Marks:
@@ -86,14 +92,14 @@ def _titles(scene: Scene, units: Units, layout: Layout) -> Marks:
             text = f"{column.size} {_(units.layers.activation.label)}"
             beside = layout.viewport.live and not layout.is_tight
             place += xy(6 * beside, 0)
-            yield Words(
+            yield _words(
                 "title", text, at(place), "ink", layout.pitch - 6, 1 if beside else 0.5, [str(column.size)]
             )
             continue
         text = _(COORDINATES[scene.run.landscape.scale]) or _("inputs")
         if number:
             text = "softmax" if model.per_class else "sigmoid" if model.classifies else _("output")
-        yield Words(
+        yield _words(
             "title", text, at(place), "muted", layout.pitch - 6, 0.5, [_("output") if number else _("inputs")]
         )
         edge = column.x + (column.side / 2 + 4) * (1 if number else -1)
@@ -101,7 +107,7 @@ def _titles(scene: Scene, units: Units, layout: Layout) -> Marks:
         names = units.names(number)
         for unit, height in zip(column.shown, column.heights, strict=True):
             numbered = [str(unit + 1)] * (room < 40 and column.size > 1)  # two letters would all be alike
-            yield Words(
+            yield _words(
                 "name", names[unit], at(xy(edge, height)), "muted", room, 0 if number else 1, numbered
             )
 
@@ -113,7 +119,7 @@ def _folds(layout: Layout) -> Marks:
         text = _("{span} of {count}").format(span=span, count=column.size) + more
         place = layout.viewport.values(xy(column.x, layout.fold_height))
         shorter = [f"{span}/{column.size}{more}", span + more, span]
-        yield Words("fold", text, place, "accent" if more else "muted", layout.pitch - 4, 0.5, shorter)
+        yield _words("fold", text, place, "accent" if more else "muted", layout.pitch - 4, 0.5, shorter)
 
 
 def _is_possible(units: Units, button: Button) -> bool:
@@ -131,10 +137,12 @@ def _buttons(units: Units, layout: Layout) -> Marks:
         corners = boxes(at(button.centre - BUTTON), at(button.centre + BUTTON))
         yield Polygons("button", corners, ["window"], rim="border")
         colour = "accent" if _is_possible(units, button) else "border"
-        yield Words("button", "+" if button.change > 0 else "−", at(button.centre), colour, size=13)
+        yield Inscription(
+            "button", "+" if button.change > 0 else "−", at(button.centre), colour, NORMAL, 2 * BUTTON
+        )
     if layout.buttons:
         place = layout.buttons[1].centre + xy(BUTTON + 5, 0)
-        yield Words("layers", _("hidden layers"), at(place), "muted", 86, 0)
+        yield _words("layers", _("hidden layers"), at(place), "muted", 86, 0)
 
 
 def _button_words(units: Units, button: Button) -> str:
@@ -183,7 +191,7 @@ def _picked(scene: Scene, units: Units, layout: Layout) -> Marks:
             at = layout.viewport.values
             yield Line("key", at(xy([left, left + 18], layout.key_height)), "ink", 1.4, dashes=_PICKED)
             name = scene.run.landscape.names[parameter]
-            yield Words("key", name, at(xy(left + 22, layout.key_height)), "muted", 66, 0)
+            yield _words("key", name, at(xy(left + 22, layout.key_height)), "muted", 66, 0)
 
 
 class NetworkView(View):

@@ -38,7 +38,7 @@ CASES = [
         (102, 6, 222, 106),
         1,
     ),
-    (marks.Words("", "H" * 50, xy(5, 10), "danger", 30, 0, ["H"], 20), (164, 99, 175, 114), 4),
+    (marks.Inscription("", "H" * 50, xy(5, 10), "danger", 20, 30, 0, shorter=["H"]), (164, 99, 175, 114), 4),
     (marks.Segments("", ENDS[:1], xy([8], 10), "danger", 10, flat=True), (102, 101, 222, 111), 1),
     (marks.Label("", "H", xy(5, 10), "danger", 20, ((1, 1),)), (170, 117, 181, 132), 5),
     (marks.Inscription("", "H" * 10, xy(5, 10), "danger", 40, 100), (112, 101, 212, 111), 3),

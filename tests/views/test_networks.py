@@ -20,7 +20,7 @@ from gdviz.state.layer_edits import choose_views, resize
 from gdviz.state.scene import Results, Scene
 from gdviz.state.suiting import offered_views
 from gdviz.views.axes import BLANK
-from gdviz.views.marks import Caption, Dots, Image, Line, Segments, Tiles, Words
+from gdviz.views.marks import Caption, Dots, Image, Inscription, Line, Segments, Tiles
 from gdviz.views.network import THICKEST, WIDTHS
 from gdviz.views.network_chooser import Parameters
 from gdviz.views.network_layout import Layout
@@ -116,7 +116,7 @@ def test_each_line_has_its_weights_sign_and_size_and_a_click_picks_it(of_gradien
     widths = THICKEST * values[list(found)] / largest
     assert list(found.values()) == pytest.approx(widths, abs=THICKEST / WIDTHS)
     assert (np.sign(list(found.values())) == np.sign(widths)).all()
-    assert float(shown.all(Words, "key")[-1].text.split()[-1]) == pytest.approx(largest, rel=0.05)
+    assert float(shown.all(Inscription, "key")[-1].text.split()[-1]) == pytest.approx(largest, rel=0.05)
 
 
 def test_a_lit_unit_takes_over_fit():

@@ -66,6 +66,10 @@ def _head(along: Floats) -> Floats:
     return np.asarray(np.array([[0, 0], [-8, 4], [-8, -4]]) @ [along, [-along[1], along[0]]])
 
 
+def _first_to_fit(texts: tuple[str, ...], size: int, room: float) -> str:
+    return next((text for text in texts if text_width(text, size) < room), texts[-1])
+
+
 class Canvas:
     def __init__(self, painter: QPainter, viewport: Viewport, theme: Theme, outlined: bool = False) -> None:
         """`outlined` draws letters as shapes."""
@@ -218,20 +222,15 @@ class Canvas:
             self.painter.drawImage(frame, picture)
             self.painter.drawRect(frame)
 
-    def _words(self, words: marks.Words) -> None:
-        for text in (words.text, *words.shorter):
-            if text_width(text, words.size) <= words.room:
-                break
-        x, y = self._pixels(words.place).tolist()
-        name = _resolved(self.theme, words.colour)
-        self.letters.write(elided(text, words.size, words.room), x, y, name, words.size, words.align)
-
     def _label(self, label: marks.Label) -> None:
         name = _resolved(self.theme, label.colour)
         self.letters.label(label.text, self._pixels(label.anchors), name, label.size, label.sides)
 
     def _inscription(self, mark: marks.Inscription) -> None:
-        width = text_width(mark.text, mark.size)
+        text = mark.text
+        if mark.shorter is not None:
+            text = elided(_first_to_fit((text, *mark.shorter), mark.size, mark.room), mark.size, mark.room)
+        width = text_width(text, mark.size)
         shrink = min(1.0, mark.room / max(width, 1))
         self.painter.save()
         self.painter.translate(*self._pixels(mark.at).tolist())
@@ -239,13 +238,11 @@ class Canvas:
         if mark.backed:
             box = QRectF(-mark.align * width - 1, -mark.size / 2, width + 2, mark.size)
             self.painter.fillRect(box, colour(self.theme.card, 0.9))
-        self.letters.write(mark.text, 0, 0, _resolved(self.theme, mark.colour), mark.size, mark.align)
+        self.letters.write(text, 0, 0, _resolved(self.theme, mark.colour), mark.size, mark.align)
         self.painter.restore()
 
     def _caption(self, caption: marks.Caption) -> None:
-        for text in (caption.text, *caption.shorter):
-            if text_width(text, caption.size) < self.area.width() - 50:
-                break
+        text = _first_to_fit((caption.text, *caption.shorter), caption.size, self.area.width() - 50)
         self.letters.corner(text, _resolved(self.theme, caption.colour), caption.size, caption.top_left)
 
     def _tags(self, tags: marks.Tags) -> None:
