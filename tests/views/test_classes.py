@@ -211,6 +211,6 @@ def test_the_views_are_for_classifiers_and_their_settings_are_saved():
         offered = {"accuracy", "confusion"} & set(offered_views(RunSpec(model=model)))
         assert len(offered) == 2 * (model in ("logistic", "softmax"))
     views = ("fit", "confusion", "loss", "accuracy")
-    assert suited_views(views, Results(experiment_of())) == Display.views
+    assert suited_views(Display(views), Results(experiment_of())) == Display.views
     look = Look(Display(views, adding_label="가", regions=True, feature_pair=(2, 0), confusion_test=True))
     assert look_from(json.loads(json.dumps(look_record(look)))) == look
