@@ -14,6 +14,8 @@ VIEWS = {
     "surface": N_("Surface"),
     "sweep": N_("Rate sweep"),
     "weights": N_("Weights"),
+    "network": N_("Network"),
+    "gradients": N_("Gradients"),
     "basins": N_("Basins"),
     "graph": N_("Graph"),
     "raw_map": N_("Raw map"),
@@ -65,8 +67,13 @@ class Display:
     log_steps: bool = True
     epochs: bool = False
 
+    # Network
+    gradient_lines: bool = False  # in place of the weights
+    network_page: int = 0  # of the layers that are too wide to show whole
+    network_declined: bool = False  # the default views were chosen for a network, which has its own
+
     # Cost map, Surface and Basins
-    plane: tuple[int, int] = (0, -1)  # the parameters along the axes
+    plane: tuple[int, int] = (0, -1)  # the parameters along the axes; this default is a network's own plane
     principal: bool = False  # the steepest and flattest directions instead
     equal_axes: bool = False  # even where that leaves only a slit of the valley
     turn: float = -35.0

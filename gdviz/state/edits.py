@@ -54,7 +54,7 @@ def _racing_along(old: Experiment, new: Experiment) -> Experiment:
 
 
 def _showing(state: AppState, document: Document) -> AppState:
-    return replace(state, document=document, stopped=False, lit_row=None, released=None)
+    return replace(state, document=document, stopped=False, lit_row=None, lit_unit=None, released=None)
 
 
 def _pushed(state: AppState, document: Document) -> AppState:
@@ -116,6 +116,7 @@ def open_document(
         return replace(state, enlarged=look.enlarged)
     display = state.place.before.display if state.place else state.display
     display = replace(display, feature=None, weight=0, plane=(0, -1), predict="")
+    display = replace(display, network_page=0)
     display = replace(display, graph_row=0, graph_moves=None, graph_asked="", graph_answers=())
     display = replace(display, adding_label="", feature_pair=None)
     if bool(document.experiment.spec.function) != bool(state.experiment.spec.function):

@@ -42,6 +42,7 @@ class Segments(Mark):
     colour: Colour
     width: float = 1.0
     alpha: float = 1.0
+    flat: bool = False  # at their ends, which is several times quicker to paint
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +94,16 @@ class Image(Mark):
 
 
 @dataclass(frozen=True, eq=False)
+class Tiles(Mark):
+    """Many small, smooth images in frames."""
+
+    values: Floats  # (tiles, up, across), each as an image's
+    stops: Sequence[tuple[tuple[Colour, float], ...]]  # as many for each
+    corners: Floats  # (tiles, 2, 2)
+    rim: Colour
+
+
+@dataclass(frozen=True, eq=False)
 class Label(Mark):
     """Beside the anchor where it covers the least."""
 
@@ -114,6 +125,7 @@ class Inscription(Mark):
     room: float
     align: float = 0.5  # the share of the text that lies left of `at`
     backed: bool = False  # it hides the lines behind it
+    shorter: Sequence[str] | None = None  # to try in place of shrinking; the last is cut off
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygon
 
 from gdviz.core.arrays import Floats
 from gdviz.ui.plot.clipping import clipped, visible_pieces
-from gdviz.ui.plot.lettering import Lettering, cut_in_the_middle, text_width
+from gdviz.ui.plot.lettering import Lettering, cut_in_the_middle, elided, text_width
 from gdviz.ui.plot.shapes import OUTLINES
 from gdviz.ui.theme import Theme
 from gdviz.views import marks
@@ -48,6 +48,13 @@ def pen(name: str, width: float, alpha: float = 1.0, dashes: tuple[float, ...] =
     return made
 
 
+@lru_cache(maxsize=16)
+def _palette(theme: Theme, stops: tuple[tuple[marks.Colour, float], ...]) -> np.ndarray:
+    """255 colours along the stops, as RGBA bytes."""
+    colours = [colour(_resolved(theme, role), alpha) for role, alpha in stops]
+    return np.asarray(pg.ColorMap(None, colours).getLookupTable(nPts=255, alpha=True))
+
+
 def polygon(points: Floats) -> QPolygonF:
     made: QPolygonF = pg.functions.create_qpolygonf(len(points))
     pg.functions.ndarray_from_qpolygonf(made)[:] = points
@@ -57,6 +64,10 @@ def polygon(points: Floats) -> QPolygonF:
 def _head(along: Floats) -> Floats:
     """An arrow's, with its tip at the origin."""
     return np.asarray(np.array([[0, 0], [-8, 4], [-8, -4]]) @ [along, [-along[1], along[0]]])
+
+
+def _first_to_fit(texts: tuple[str, ...], size: int, room: float) -> str:
+    return next((text for text in texts if text_width(text, size) < room), texts[-1])
 
 
 class Canvas:
@@ -107,6 +118,10 @@ class Canvas:
     def _segments(self, segments: marks.Segments) -> None:
         ends = np.hstack(clipped(self.viewport, self._pixels(segments.starts), self._pixels(segments.ends)))
         self._style(None, segments.colour, segments.width, segments.alpha)
+        if segments.flat:
+            flat = self.painter.pen()
+            flat.setCapStyle(Qt.PenCapStyle.FlatCap)
+            self.painter.setPen(flat)
         self.painter.drawLines([QLineF(*each) for each in ends.tolist()])
 
     def _arrow(self, arrow: marks.Arrow) -> None:
@@ -193,12 +208,29 @@ class Canvas:
         self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, image.smooth)
         self.painter.drawImage(QRectF(*corners[0], *corners[1] - corners[0]), picture)
 
+    def _tiles(self, tiles: marks.Tiles) -> None:
+        shades = (tiles.values[:, ::-1] * (254 / (len(tiles.stops[0]) - 1))).round().clip(0, 254)
+        corners = np.sort(self._pixels(tiles.corners), axis=1)
+        self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, True)
+        self._style(None, tiles.rim, 1, 1)
+        for shade, stops, (low, high) in zip(shades, tiles.stops, corners.tolist(), strict=True):
+            each = _palette(self.theme, stops)[shade.astype(np.uint8)]
+            picture = QImage(
+                each.tobytes(), each.shape[1], each.shape[0], QImage.Format.Format_RGBA8888
+            ).copy()
+            frame = QRectF(QPointF(*low), QPointF(*high))
+            self.painter.drawImage(frame, picture)
+            self.painter.drawRect(frame)
+
     def _label(self, label: marks.Label) -> None:
         name = _resolved(self.theme, label.colour)
         self.letters.label(label.text, self._pixels(label.anchors), name, label.size, label.sides)
 
     def _inscription(self, mark: marks.Inscription) -> None:
-        width = text_width(mark.text, mark.size)
+        text = mark.text
+        if mark.shorter is not None:
+            text = elided(_first_to_fit((text, *mark.shorter), mark.size, mark.room), mark.size, mark.room)
+        width = text_width(text, mark.size)
         shrink = min(1.0, mark.room / max(width, 1))
         self.painter.save()
         self.painter.translate(*self._pixels(mark.at).tolist())
@@ -206,13 +238,11 @@ class Canvas:
         if mark.backed:
             box = QRectF(-mark.align * width - 1, -mark.size / 2, width + 2, mark.size)
             self.painter.fillRect(box, colour(self.theme.card, 0.9))
-        self.letters.write(mark.text, 0, 0, _resolved(self.theme, mark.colour), mark.size, mark.align)
+        self.letters.write(text, 0, 0, _resolved(self.theme, mark.colour), mark.size, mark.align)
         self.painter.restore()
 
     def _caption(self, caption: marks.Caption) -> None:
-        for text in (caption.text, *caption.shorter):
-            if text_width(text, caption.size) < self.area.width() - 50:
-                break
+        text = _first_to_fit((caption.text, *caption.shorter), caption.size, self.area.width() - 50)
         self.letters.corner(text, _resolved(self.theme, caption.colour), caption.size, caption.top_left)
 
     def _tags(self, tags: marks.Tags) -> None:
