@@ -12,6 +12,7 @@ from gdviz.engine.plan import DEFAULT_HORIZON, DEFAULT_STEPS, Plan
 from gdviz.formulas.evaluation import evaluate
 from gdviz.formulas.parsing import parse
 from gdviz.landscapes.base import Landscape
+from gdviz.runs.levelling import was_thrown_back
 from gdviz.runs.recording import whole_trace
 from gdviz.runs.run import Run
 
@@ -82,6 +83,7 @@ def second_try(run: Run) -> Plan | None:
     auto = plan.open_ended and plan.spec.schedule == "auto" and plan.schedule != "constant"
     if not (
         auto
+        and not plan.landscape.levels_off
         and (plan.landscape.convex or plan.landscape.is_searched)
         and run.outcome.bottom is not None
         and run.status == "unfinished"
@@ -98,8 +100,11 @@ def second_try(run: Run) -> Plan | None:
 
 def _was_too_bold(run: Run) -> bool:
     """The way was steeper than the start: the run blew up, or bounces where it should have come to rest."""
+    if run.landscape.levels_off:
+        should_rest = run.plan.open_ended and run.plan.schedule == "constant" and not run.plan.jitters
+        return run.trace.ending == "diverged" or (should_rest and was_thrown_back(run.plan, run.trace.cost))
     if not run.landscape.is_searched:
-        return run.landscape.levels_off and run.trace.ending == "diverged"
+        return False
     if run.status == "diverged":
         return not run.landscape.falls_for_ever(run.trace)
     late = run.trace.cost[run.steps // 2 :]

@@ -14,6 +14,7 @@ from gdviz.runs.auto import auto_rate
 from gdviz.runs.sweeps import affordable, ends_of
 
 _MARGIN = 100  # how far the sweep goes past the lowest and the highest auto rate
+_NETWORK_RATES = 24  # a network's runs gain nothing from running side by side
 _TIE = 1e-9  # a share of the whole fall in cost
 
 
@@ -21,6 +22,8 @@ def shared_rates(plans: Sequence[Plan]) -> Floats:
     """With two digits, so that the rate that is shown is the one that was tried."""
     usual = [auto_rate(plan) for plan in plans]
     _plan, count = affordable(plans[0], 256, 64)
+    if plans[0].landscape.levels_off:
+        count = _NETWORK_RATES
     rates = np.geomspace(min(usual) / _MARGIN, max(usual) * _MARGIN, count)
     return np.array([rounded(rate) for rate in rates.tolist()])
 

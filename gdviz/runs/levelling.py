@@ -3,14 +3,16 @@
 import numpy as np
 
 from gdviz.core.arrays import Floats
+from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
+from gdviz.landscapes.network.landscape import NetworkLandscape
 
 _LOOKS = 100  # steps apart
 _LEAST_STEPS = 500
 _LEARNT = 0.02  # above this share, a level stretch may be a plateau before the run starts to learn...
 _PATIENCE = 0.25  # ...so it gets this share of its steps to leave it
 _AT_REST = 0.004  # the fall over the later half of the steps, at which a run stops
-_LEVEL = 0.02  # the fall over the last quarter, at which a run that has ended is called level
+LEVEL = 0.02  # the fall over the last quarter, at which a run that has ended is called level
 
 
 def _fall(costs: Floats, share: float) -> float:
@@ -23,7 +25,7 @@ def _is_calm(costs: Floats, unit: float) -> bool:
     return bool(costs[-2:].max() <= costs.min() + _AT_REST * unit)
 
 
-def levelled_step(plan: Plan, costs: Floats, first: int) -> int | None:
+def levelled_step(plan: Plan, trace: Trace, costs: Floats, first: int) -> int | None:
     """The step, from `first` on, at which an open-ended run should stop."""
     unit = plan.landscape.guessing_cost
     for step in range(-(-max(first, _LEAST_STEPS) // _LOOKS) * _LOOKS, len(costs), _LOOKS):
@@ -32,13 +34,47 @@ def levelled_step(plan: Plan, costs: Floats, first: int) -> int | None:
             continue
         if step >= 0.9 * plan.steps and plan.schedule == "constant":
             return step  # the very last step might land on a spike
-        may_stop = so_far[-1] < _LEARNT * unit or step >= _PATIENCE * plan.steps
-        if may_stop and _fall(so_far, 0.5) <= _AT_REST * unit:
+        if _fall(so_far, 0.5) > _AT_REST * unit:
+            continue
+        if so_far[-1] < _LEARNT * unit:
+            return step
+        if step >= _PATIENCE * plan.steps and not _may_be_a_plateau(plan, trace, step):
             return step
     return None
 
 
+def _may_be_a_plateau(plan: Plan, trace: Trace, step: int) -> bool:
+    """The network still moves, and has a pattern left to learn."""
+    landscape = plan.landscape
+    if not isinstance(landscape, NetworkLandscape) or not landscape.layers.hidden:
+        return False
+    if np.ptp(trace.cost[step // 2 : step + 1]) <= 1e-9 * landscape.guessing_cost:
+        return False
+    yardstick = landscape.yardstick
+    return yardstick.leaves_a_pattern(yardstick.errors(landscape.predictor, trace.parameters[step]))
+
+
+def late_cost(costs: Floats) -> float:
+    """The usual cost of the last steps, which one spike does not change."""
+    return float(np.median(costs[-max(2, len(costs) // 20) :]))
+
+
+def is_solved(plan: Plan, costs: Floats) -> bool:
+    """So little cost is left that nothing can be holding the run back."""
+    return max(late_cost(costs), float(costs[-1])) < _LEARNT * plan.landscape.guessing_cost
+
+
+def is_bouncing(costs: Floats) -> bool:
+    moves = np.diff(costs[-max(3, len(costs) // 4) :])
+    return bool(moves.clip(min=0).sum() > 0.1 * np.abs(moves).sum())
+
+
+def was_thrown_back(plan: Plan, costs: Floats) -> bool:
+    """It spends its last steps well above a cost that it had reached."""
+    return late_cost(costs) > costs.min() + 2 * LEVEL * plan.landscape.guessing_cost
+
+
 def has_levelled(plan: Plan, costs: Floats) -> bool:
     unit = plan.landscape.guessing_cost
-    late = costs[-max(2, len(costs) // 20) :]
-    return _fall(costs, 0.25) <= _LEVEL * unit and float(np.median(late)) <= costs.min() + _LEVEL * unit
+    highest = max(late_cost(costs), float(costs[-1]))
+    return _fall(costs, 0.25) <= LEVEL * unit and highest <= costs.min() + LEVEL * unit

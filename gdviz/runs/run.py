@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from gdviz.engine.plan import Plan
 from gdviz.landscapes.base import Landscape
 from gdviz.landscapes.predictor import Predictor, Scores
 from gdviz.runs.status import Outcome, assess
+
+if TYPE_CHECKING:
+    from gdviz.runs.inquiry import Inquiry
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +65,16 @@ class Run:
         return float(self.trace.cost[-1])
 
     @cached_property
+    def inquiry(self) -> "Inquiry":
+        """Of a run whose cost levels off. It takes trial runs, so it is not for the window's thread."""
+        from gdviz.runs.inquiry import Inquiry
+
+        return Inquiry(self.plan, self.trace)
+
+    @cached_property
     def outcome(self) -> Outcome:
+        if self.landscape.levels_off:
+            return Outcome(self.inquiry.status, None)
         return assess(self.plan, self.trace)
 
     @property

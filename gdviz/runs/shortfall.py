@@ -4,6 +4,7 @@ import numpy as np
 
 from gdviz.core.arrays import Ints, spread
 from gdviz.core.i18n import _
+from gdviz.runs.levelling import has_levelled
 from gdviz.runs.run import Run
 from gdviz.runs.status import STATUSES
 
@@ -13,6 +14,8 @@ def status_in_words(run: Run) -> str:
         return _(STATUSES[run.status])
     first = run.steps - max(run.steps // 4, 2)
     costs = run.trace.cost[first:]
+    if run.landscape.levels_off and has_levelled(run.plan, run.trace.cost):
+        return _("stalled")
     if _nearly_there(run):
         return _("nearly there")
     if _held_by_decay(run, first + spread(len(costs), 200)):

@@ -8,7 +8,6 @@ from gdviz.core.arrays import Floats
 from gdviz.core.i18n import N_
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
-from gdviz.runs.levelling import has_levelled
 
 STATUSES = {
     "converged": N_("converged"),
@@ -26,12 +25,11 @@ class Outcome:
 
 
 def assess(plan: Plan, trace: Trace) -> Outcome:
+    """Where a bottom can be found. Elsewhere, an `Inquiry` tells the status."""
     landscape = plan.landscape
     end = trace.parameters[-1]
     if trace.ending == "diverged":
         return Outcome("diverged", landscape.optimum_near(plan.start))
-    if landscape.levels_off:
-        return Outcome("converged" if has_levelled(plan, trace.cost) else "unfinished", None)
     bottom = landscape.optimum_near(end)
     if bottom is None and not landscape.bottomless:
         bottom = landscape.valley_floor(end)

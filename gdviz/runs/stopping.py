@@ -31,7 +31,7 @@ class Stopper:
         end = None if blown is None else first + blown
         settled = None
         if self._plan.open_ended and self._landscape.levels_off:
-            settled = levelled_step(self._plan, so_far.cost[:end], first)
+            settled = levelled_step(self._plan, so_far, so_far.cost[:end], first)
         elif self._plan.open_ended:
             settled = self._rest(so_far.parameters[:end], first)
         if settled is not None:

@@ -3,7 +3,7 @@
 import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gdviz.core.dataset import Dataset
 from gdviz.core.errors import InputError
@@ -15,12 +15,15 @@ from gdviz.engine import runtime
 from gdviz.landscapes import landscape_for
 from gdviz.runs.auto import Choices, make_plan
 from gdviz.runs.execute import complete, execute
+from gdviz.runs.inquiry import needs_trials
 from gdviz.runs.run import Run
+from gdviz.runs.trials import interruptible
 from gdviz.state.scene import Results
 from gdviz.state.worker import Post, Ticket, Worker
 
 _FIRST_PICTURE = 0.012  # seconds
 _LATER_PICTURES = 0.12  # seconds
+_REST = 0.1  # seconds for which a drag must rest before trial runs begin
 
 
 @dataclass
@@ -28,6 +31,24 @@ class _Growing:
     run: Run | None = None
     refusal: str = ""
     rest: Iterator[Run] | None = None
+    is_assessed: bool = False
+
+    @property
+    def awaits_trials(self) -> bool:
+        return self.run is not None and not self.is_assessed and needs_trials(self.run.plan, self.run.trace)
+
+    @property
+    def shown(self) -> Run | None:
+        """A run counts as finished only once its status is known, so the window never has to work it out."""
+        if self.run is None or not self.awaits_trials:
+            return self.run
+        return Run(self.run.plan, replace(self.run.trace, ending="running"))
+
+    def assess(self, ticket: Ticket) -> None:
+        """A newer request ends it."""
+        if self.run is not None and self.awaits_trials:
+            with interruptible(lambda: ticket.progress(0)):
+                self.is_assessed = bool(self.run.status)
 
     def grow(self) -> None:
         if self.rest is None or self.run is None or self.run.finished:
@@ -83,13 +104,16 @@ class Runner:
             # One round is always finished and shown, so that a continuous drag keeps getting pictures.
             for each in growing if ready else ():
                 each.grow()
-            runs = tuple(each.run for each in growing)
+            runs = tuple(each.shown for each in growing)
             refusals = tuple(each.refusal for each in growing)
             results = Results(experiment, data, runs, refusals, origin)
-            done = results.finished or not ready
+            done = not ready or all(each.run is None or each.run.finished for each in growing)
             if done or time.perf_counter() > due:
                 self._publish(results)
                 due = time.perf_counter() + _LATER_PICTURES
+                if done and ready and not results.finished:
+                    _assess(growing, ticket, is_dragging=any(held))
+                    self._publish(replace(results, runs=tuple(each.run for each in growing)))
                 if done or ticket.stale:
                     return
             elif ticket.stale and due - time.perf_counter() > _FIRST_PICTURE:
@@ -97,9 +121,24 @@ class Runner:
 
     def _publish(self, results: Results) -> None:
         for run in filter(None, results.runs):
-            if run is results.runs[0] or run.landscape.rows > 1_000 or run.landscape.work > 100:
+            landscape = run.landscape
+            if (
+                run is results.runs[0]
+                or landscape.levels_off
+                or landscape.rows > 1_000
+                or landscape.work > 100
+            ):
                 _prepare(run)
         self._post(lambda: self._deliver(results))
+
+
+def _assess(growing: Sequence[_Growing], ticket: Ticket, *, is_dragging: bool) -> None:
+    due = time.perf_counter() + _REST * is_dragging
+    while time.perf_counter() < due and not ticket.stale:
+        time.sleep(0.002)
+    ticket.progress(0)
+    for each in growing:
+        each.assess(ticket)
 
 
 def _begun(data: Dataset | None, spec: RunSpec, held: Choices | None) -> _Growing:

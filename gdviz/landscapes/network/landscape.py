@@ -20,6 +20,7 @@ from gdviz.landscapes.network.cost import NetworkCost, Numbers, RowsCost
 from gdviz.landscapes.network.layers import Layers
 from gdviz.landscapes.network.predictor import NetworkPredictor
 from gdviz.landscapes.network.rates import plain_rate
+from gdviz.landscapes.network.yardstick import Yardstick
 from gdviz.landscapes.newton import Smooth
 from gdviz.landscapes.predictor import Rows
 
@@ -125,6 +126,10 @@ class NetworkLandscape(Landscape):
             {"z": errors, "y": 0.0, "delta": self.problem.delta}
         )
         return float(self.training_cost.weight * losses.sum())
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        return Yardstick(self.examples, squared=not (self.row_cost.has_corner or self.row_cost.uses_delta))
 
     # Coordinates
 

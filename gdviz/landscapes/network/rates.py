@@ -4,11 +4,14 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.costs import Cost
+from gdviz.core.networks import ACTIVATIONS
 from gdviz.landscapes.network.cost import RowsCost
 
 _ROWS = 300
 _ROUNDS = 4
 _MARGIN = 2.0
+# A sigmoid's gentle slope keeps the cost from growing much sharper. ReLU's has no bound, and its units can die.
+_MARGINS = {ACTIVATIONS["sigmoid"]: 0.8, ACTIVATIONS["relu"]: 4.0}
 
 
 def plain_rate(rows: RowsCost, cost: Cost, start: Floats, guessing_cost: float) -> float:
@@ -22,7 +25,9 @@ def plain_rate(rows: RowsCost, cost: Cost, start: Floats, guessing_cost: float) 
     # A usual start counts too, since one of zeros or of tiny weights soon grows steeper.
     effect = max(1.0, *(_greatest_effect(rows, point) for point in (start, rows.layers.glorot(0))))
     penalty = 2 * float(np.square(rows.numbers.first_penalty).max(initial=0))
-    return 1 / (_MARGIN * curvature * float(rows.numbers.spread) ** 2 * effect + penalty)
+    activation = rows.layers.activation
+    margin = _MARGINS.get(activation, _MARGIN) if activation else _MARGIN
+    return 1 / (margin * curvature * float(rows.numbers.spread) ** 2 * effect + penalty)
 
 
 @np.errstate(all="ignore")

@@ -1,0 +1,1 @@
+"""Verdicts, working and scripts for softmax and networks."""

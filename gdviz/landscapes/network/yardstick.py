@@ -1,0 +1,99 @@
+"""How well the data can be predicted, so that a pattern which a network has missed is told from noise."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.landscapes.predictor import Examples, Predictor, Rows
+
+_ROWS = 400
+_FEW_ROWS = 12  # none of so few can be spared to test on
+_WIDTHS = (0.01, 0.05, 0.3, 2.0)  # of the kernel, as shares of the mean squared distance between rows
+_RIDGES = (1e-3, 1e-2, 0.1, 1.0, 10.0)
+_CLEARLY = 0.3  # the share by which an error must fall...
+_NOTICEABLY = 0.03  # ...and the share of the error of guessing
+_UNSURE = 0.4**2  # the error of a row whose class gets a probability of about 0.6
+
+
+class Yardstick:
+    """Any model's errors on the same rows. They are squared, or plain where the cost forgives outliers."""
+
+    def __init__(self, examples: Examples, *, squared: bool) -> None:
+        self._examples = examples
+        self._power = 2 if squared else 1
+        self.rows = self._some(examples.train, _ROWS)
+        self.test_rows = None if examples.test is None else self._some(examples.test, 5 * _ROWS)
+        targets = self._targets(self.rows)
+        self.guessing = float(self._errors(targets - targets.mean(0)).mean())
+
+    def _some(self, rows: Rows, most: int) -> Rows:
+        if len(rows.y) <= most:
+            return rows
+        return self._examples.rows(np.random.default_rng(0).choice(rows.index, most, replace=False))
+
+    def _targets(self, rows: Rows) -> Floats:
+        classes = self._examples.classes
+        return rows.y[:, None] if classes is None else np.eye(len(classes))[rows.y.astype(int)]
+
+    @np.errstate(all="ignore")
+    def _errors(self, misses: Floats) -> Floats:
+        errors = (np.abs(misses) ** self._power).sum(1) / min(misses.shape[1], 2)
+        return np.asarray(np.nan_to_num(errors, nan=1e300, posinf=1e300))
+
+    def errors(self, predictor: Predictor, parameters: Floats, rows: Rows | None = None) -> Floats:
+        rows = rows or self.rows
+        predicted = predictor.predict(rows.x, parameters).reshape(len(rows.y), -1)
+        if self._examples.classes is not None and predicted.shape[1] == 1:
+            predicted = np.hstack([1 - predicted, predicted])
+        return self._errors(predicted - self._targets(rows))
+
+    @cached_property
+    def holds_out(self) -> bool:
+        """Not of a few rows, nor of a whole truth table, where no row says anything of another."""
+        x = self.rows.x
+        is_binary = all(len(np.unique(column)) == 2 for column in x.T)
+        is_truth_table = is_binary and len(np.unique(x, axis=0)) == len(x) == 2 ** x.shape[1]
+        return len(x) > _FEW_ROWS and not is_truth_table
+
+    @cached_property
+    def within_reach(self) -> Floats:
+        """Each row's error when it is predicted from the others, by the best of some kernel regressions."""
+        targets = self._targets(self.rows)
+        targets = targets - targets.mean(0)
+        x = self.rows.x
+        if not self.holds_out:
+            same = (x[:, None] == x).all(2)
+            return self._errors(targets - same @ targets / same.sum(1, keepdims=True))
+        x = (x - x.mean(0)) / np.where(np.ptp(x, axis=0) > 0, x.std(0), 1)
+        lengths = (x**2).sum(1)
+        distances = np.maximum(lengths[:, None] + lengths - 2 * x @ x.T, 0)
+        found = [self._errors(targets)]
+        for width in _WIDTHS:
+            values, axes = np.linalg.eigh(np.exp(-distances / (width * distances.mean() or 1.0)))
+            for ridge in _RIDGES:
+                # Leaving a row out has a closed form: its coefficient, over its entry of the inverse.
+                scaled = axes / (values + ridge)
+                misses = scaled @ (axes.T @ targets) / (scaled * axes).sum(1, keepdims=True)
+                found.append(self._errors(misses))
+        return min(found, key=lambda errors: float(errors.mean()))
+
+    def is_lower(self, errors: Floats, than: Floats, share: float = _CLEARLY) -> bool:
+        gain = than.mean() - errors.mean()
+        return bool(gain > share * max(than.mean(), self.guessing * _NOTICEABLY / _CLEARLY))
+
+    @np.errstate(all="ignore")
+    def is_surely_lower(self, errors: Floats, than: Floats, share: float = _CLEARLY) -> bool:
+        """Also by two standard errors, so not by the luck of a few rows."""
+        gains = (than - errors) / (than.max() or 1.0)
+        return self.is_lower(errors, than, share) and bool(gains.mean() > 2 * gains.std() / len(gains) ** 0.5)
+
+    def leaves_a_pattern(self, errors: Floats) -> bool:
+        """A model with these errors misses something that can be learnt."""
+        if self._examples.classes is not None and np.mean(errors > _UNSURE) < 0.02:
+            return False
+        if not self.guessing or errors.mean() < _NOTICEABLY * self.guessing:
+            return False
+        if self.holds_out:
+            return self.is_surely_lower(self.within_reach, errors)
+        return self.is_lower(self.within_reach, errors) and bool(errors.mean() > 0.2 * self.guessing)

@@ -1,0 +1,183 @@
+"""Whether a network's run has arrived, and what holds it back.
+
+The status uses only trials of the run's own shape, which TensorFlow has compiled already.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gdviz.core.arrays import Floats
+from gdviz.core.trace import Trace
+from gdviz.engine.plan import Plan
+from gdviz.landscapes.network.units import Units, can_die, copies, flat_units, share_passed_back
+from gdviz.runs.levelling import LEVEL, has_levelled, is_solved, late_cost
+from gdviz.runs.trials import WORK, Trial, Trials
+
+STARTS = 10
+_NUDGE_STEPS = 300
+_QUICK = 1e8  # multiplications of a trial that the status waits for
+_MEASURED_ROWS = 2_000
+_EARLY = 30  # steps. Units that saturate later do so because they have learnt
+_REDRAWS = 4
+_VANISHED = 0.05
+
+
+def needs_trials(plan: Plan, trace: Trace) -> bool:
+    """Before the status is known."""
+    if not plan.landscape.levels_off or trace.ending in ("running", "diverged"):
+        return False
+    return has_levelled(plan, trace.cost) and not is_solved(plan, trace.cost)
+
+
+class Inquiry(Trials):
+    def __init__(self, plan: Plan, trace: Trace) -> None:
+        super().__init__(plan, trace)
+        self.layers = self.landscape.layers
+        self.end = trace.parameters[-1]
+        self.rate = plan.rate_at(max(trace.steps - 1, 0))
+        self.late_cost = late_cost(trace.cost)
+        self.noticeable = LEVEL * self.landscape.guessing_cost  # as a change of the cost
+
+    @cached_property
+    def status(self) -> str:
+        if self.trace.ending == "diverged" or self._has_blown_up:
+            return "diverged"
+        if not self.is_level:
+            return "unfinished"
+        if is_solved(self.plan, self.trace.cost):
+            return "converged"
+        if self.idle_units is not None:
+            return "unfinished"
+        if not self.misses_a_pattern:
+            return "converged"
+        return "local-minimum" if self._may_be_unlucky and self.lucky_seeds else "unfinished"
+
+    @property
+    def _has_blown_up(self) -> bool:
+        costs = self.trace.cost
+        earlier = costs[: (len(costs) + 1) // 2].max()
+        return bool(costs[-1] > 100 * max(costs[0], self.landscape.guessing_cost) and costs[-1] > 2 * earlier)
+
+    @cached_property
+    def is_level(self) -> bool:
+        """The cost has stopped falling, and not merely because the steps are too short or too long."""
+        if self.trace.ending == "running" or not has_levelled(self.plan, self.trace.cost):
+            return False
+        if is_solved(self.plan, self.trace.cost):
+            return True
+        rates = (self.auto_rate, self.rate / 10)
+        lowest = min(late_cost(self.costs_after(rate, _NUDGE_STEPS, _QUICK)) for rate in rates)
+        return lowest >= self.late_cost - self.noticeable
+
+    # How well it does
+
+    @cached_property
+    def errors(self) -> Floats:
+        return self.landscape.yardstick.errors(self.landscape.predictor, self.end)
+
+    @cached_property
+    def misses_a_pattern(self) -> bool:
+        return bool(self.layers.hidden) and self.landscape.yardstick.leaves_a_pattern(self.errors)
+
+    @property
+    def only_guesses(self) -> bool:
+        yardstick = self.landscape.yardstick
+        return bool(self.errors.mean() >= 0.98 * yardstick.guessing > 0)
+
+    def is_beaten_by(self, trial: Trial | None, rival: Trial | None = None) -> bool:
+        """The trial is clearly better than the run, and than the rival."""
+        others = [self.errors] if rival is None else [self.errors, rival.least_errors]
+        is_lower = self.landscape.yardstick.is_lower
+        return trial is not None and all(is_lower(trial.least_errors, errors) for errors in others)
+
+    def is_solved_by(self, trial: Trial | None) -> bool:
+        if trial is None or not self.is_beaten_by(trial):
+            return False
+        return not self.landscape.yardstick.leaves_a_pattern(trial.least_errors)
+
+    @property
+    def at_auto_rate(self) -> dict[str, Any]:
+        """Options for a run to the end, in this run's scaling."""
+        return {"learning_rate": None, "schedule": "auto", "steps": None, "scale": self.landscape.scale}
+
+    # Units that do not learn
+
+    @cached_property
+    def idle_units(self) -> tuple[str, Units] | None:
+        """The cause and its units, if they are measured and shown to hold the run back."""
+        if not self.layers.hidden or is_solved(self.plan, self.trace.cost):
+            return None
+        same = copies(self.layers, self.plan.start) & copies(self.layers, self.end)
+        if same.share and (self.only_guesses or self._helps_to_redraw(same)):
+            return "symmetric-start", same
+        if same.share or not (self.misses_a_pattern or self.only_guesses):
+            return None
+        rows = self.landscape.training_cost.sample(_MEASURED_ROWS)
+        flat = flat_units(rows, self.end)
+        if not can_die(self.layers):
+            flat &= flat_units(rows, self.trace.parameters[min(_EARLY, self.trace.steps)])
+        is_blocked = flat.share == 1 and (self.only_guesses or has_levelled(self.plan, self.trace.cost))
+        if is_blocked or (flat.share >= 0.25 and self.misses_a_pattern and self._helps_to_redraw(flat)):
+            return "dead-units" if can_die(self.layers) else "saturated-units", flat
+        return None
+
+    def _helps_to_redraw(self, units: Units) -> bool:
+        """Going on with fresh weights for these units alone ends clearly better than going on without."""
+
+        def going_on(point: Floats) -> Trial | None:
+            start = tuple(self.landscape.to_data(point).tolist())
+            return self.changed(self.at_auto_rate | {"start": start}, 2 * _QUICK)
+
+        untouched = going_on(self.end)
+        points = (units.redrawn(self.layers, self.end, seed) for seed in self.other_seeds[:_REDRAWS])
+        return any(self.is_beaten_by(going_on(point), untouched) for point in points)
+
+    @cached_property
+    def vanished_share(self) -> float | None:
+        """Of the gradient that reaches the first layer, if that is next to nothing from start to end."""
+        if len(self.layers.hidden) < 2:
+            return None
+        rows = self.landscape.training_cost.sample(_MEASURED_ROWS)
+        shares = [share_passed_back(rows, point) for point in (self.plan.start, self.end)]
+        return shares[-1] if all(0 < share < _VANISHED for share in shares) else None
+
+    # Other starts
+
+    @property
+    def other_seeds(self) -> range:
+        return range(self.plan.spec.seed + 1, self.plan.spec.seed + 1 + STARTS)
+
+    def another_start(self, seed: int) -> dict[str, Any]:
+        spec = self.plan.spec
+        init = "glorot" if spec.init == "zeros" else spec.init
+        return {"seed": seed, "init": init, "start": "random" if spec.start == "random" else None}
+
+    @property
+    def _may_be_unlucky(self) -> bool:
+        """It is at rest where it came to by descending, and more steps at a good rate do not free it."""
+        if self.vanished_share or self.late_cost > self.trace.cost[0] + self.noticeable:
+            return False
+        if self.plan.rate > 10 * self.auto_rate or not self.lucky_seeds:
+            return False
+        steps = max(self.trace.steps, 10_000)
+        lowest = min(self.costs_after(rate, steps, 2 * _QUICK).min() for rate in {self.rate, self.auto_rate})
+        return bool(lowest > 0.8 * self.late_cost)
+
+    @cached_property
+    def lucky_seeds(self) -> list[int]:
+        """Those of the other starts that solve the data, under the run's own settings."""
+        work = WORK / STARTS
+        if min(self.plan.work_a_step, _MEASURED_ROWS * self.layers.size) * _NUDGE_STEPS > work:
+            return []  # trials this short would say nothing
+        seeds = self.other_seeds
+        return [seed for seed in seeds if self.is_solved_by(self.changed(self.another_start(seed), work))]
+
+    # Test rows
+
+    def test_errors(self, trial: Trial | None = None, step: int = -1) -> Floats:
+        yardstick = self.landscape.yardstick
+        predictor = self.landscape.predictor if trial is None else trial.run.predictor
+        trace = self.trace if trial is None else trial.run.trace
+        return np.asarray(yardstick.errors(predictor, trace.parameters[step], yardstick.test_rows))
