@@ -16,11 +16,11 @@ from gdviz.explain.descent_findings import (
     why_trapped,
     why_unfinished,
 )
-from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix, model_findings, why_stranded
+from gdviz.explain.findings import TO_THE_END, Finding, Fix, model_findings, why_stranded
 from gdviz.explain.linear import data_findings, valley_findings  # noqa: F401 (they register their answers)
 from gdviz.explain.network.findings import network_findings, working_fixes
+from gdviz.explain.network.one_layer_findings import hidden_layers, learns_the_pattern, too_straight
 from gdviz.explain.typed import findings as typed_findings  # noqa: F401
-from gdviz.landscapes.network.landscape import NetworkLandscape
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import execute
 from gdviz.runs.probes import Probes
@@ -59,6 +59,8 @@ def judge(run: Run) -> Verdict:
 def diagnose(run: Run) -> Verdict:
     """The verdict without fixes, each of which takes a trial run."""
     about_model = model_findings(run.landscape, run)
+    if not any(finding.spoils_success for finding in about_model) and (straight := too_straight(run)):
+        about_model.append(straight)
     left = None
     if run.landscape.levels_off:
         findings = network_findings(run)
@@ -88,7 +90,7 @@ def with_fixes(verdict: Verdict, run: Run) -> Verdict:
         return replace(verdict, fixes=working_fixes(verdict.findings, run))
     working: dict[str, Fix] = {}
     for finding in verdict.findings:
-        for fix in (*finding.fixes, *_hidden_layers(finding)):
+        for fix in (*finding.fixes, *hidden_layers(finding)):
             if len(working) < 3 and fix.code not in working and _mends(fix, run, finding.causes):
                 working[fix.code] = fix
     if verdict.status in ("unfinished", "diverged") and not (working or run.landscape.bottomless):
@@ -98,28 +100,6 @@ def with_fixes(verdict: Verdict, run: Run) -> Verdict:
             if changes and fix.options not in tried and _mends(fix, run, ()):
                 return replace(verdict, fixes=(fix,))
     return replace(verdict, fixes=tuple(working.values()))
-
-
-def _hidden_layers(finding: Finding) -> tuple[Fix, ...]:
-    """For a model of one layer that is no better than guessing."""
-    if "at-chance" not in finding.causes:
-        return ()
-    fresh = AUTO_RATE | TO_THE_END | {"start": None, "scale": "auto"}
-    return (
-        Fix("hidden", _("Add a hidden layer"), fresh | {"hidden": (4,)}),
-        Fix("hidden", _("Add two hidden layers"), fresh | {"hidden": (8, 8)}),
-    )
-
-
-def _learns_the_pattern(network: Run, run: Run) -> bool:
-    """The network predicts what the run misses, and that is more than noise."""
-    assert isinstance(network.landscape, NetworkLandscape)
-    yardstick = network.landscape.yardstick
-    if network.predictor.examples.classes != run.predictor.examples.classes:
-        return False
-    before, after = (yardstick.errors(each.predictor, each.end) for each in (run, network))
-    is_real = yardstick.leaves_a_pattern(before)
-    return is_real and yardstick.is_lower(after, before) and not yardstick.leaves_a_pattern(after)
 
 
 def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
@@ -134,7 +114,7 @@ def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
         if not mended.finished and mended.steps * plan.work_a_step > _TRIAL_WORK:
             return False
     if spec.hidden and spec.is_layered:
-        return _learns_the_pattern(mended, run)
+        return learns_the_pattern(mended, run)
     at_a_new_bottom = mended.status == "converged" or (
         mended.status == "local-minimum" and not fix.to_the_deepest
     )

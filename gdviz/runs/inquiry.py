@@ -6,18 +6,17 @@ The status uses only trials of the run's own shape, which TensorFlow has compile
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from gdviz.core.arrays import Floats
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
+from gdviz.landscapes.network.landscape import NetworkLandscape
 from gdviz.landscapes.network.units import Units, can_die, copies, flat_units, share_passed_back
 from gdviz.runs.levelling import LEVEL, has_levelled, is_solved, late_cost
 from gdviz.runs.trials import WORK, Trial, Trials
 
-STARTS = 10
+_STARTS = 10
 _NUDGE_STEPS = 300
-_QUICK = 1e8  # multiplications of a trial that the status waits for
+_QUICK = 5e7  # multiplications of a trial that the status waits for
 _MEASURED_ROWS = 2_000
 _EARLY = 30  # steps. Units that saturate later do so because they have learnt
 _REDRAWS = 4
@@ -52,7 +51,7 @@ class Inquiry(Trials):
             return "unfinished"
         if not self.misses_a_pattern:
             return "converged"
-        return "local-minimum" if self._may_be_unlucky and self.lucky_seeds else "unfinished"
+        return "local-minimum" if self._is_unlucky else "unfinished"
 
     @property
     def _has_blown_up(self) -> bool:
@@ -63,10 +62,10 @@ class Inquiry(Trials):
     @cached_property
     def is_level(self) -> bool:
         """The cost has stopped falling, and not merely because the steps are too short or too long."""
+        if is_solved(self.plan, self.trace.cost):
+            return True  # it has no noticeable fall left
         if self.trace.ending == "running" or not has_levelled(self.plan, self.trace.cost):
             return False
-        if is_solved(self.plan, self.trace.cost):
-            return True
         rates = (self.auto_rate, self.rate / 10)
         lowest = min(late_cost(self.costs_after(rate, _NUDGE_STEPS, _QUICK)) for rate in rates)
         return lowest >= self.late_cost - self.noticeable
@@ -128,7 +127,7 @@ class Inquiry(Trials):
 
         def going_on(point: Floats) -> Trial | None:
             start = tuple(self.landscape.to_data(point).tolist())
-            return self.changed(self.at_auto_rate | {"start": start}, 2 * _QUICK)
+            return self.changed(self.at_auto_rate | {"start": start}, 4 * _QUICK)
 
         untouched = going_on(self.end)
         points = (units.redrawn(self.layers, self.end, seed) for seed in self.other_seeds[:_REDRAWS])
@@ -147,7 +146,7 @@ class Inquiry(Trials):
 
     @property
     def other_seeds(self) -> range:
-        return range(self.plan.spec.seed + 1, self.plan.spec.seed + 1 + STARTS)
+        return range(self.plan.spec.seed + 1, self.plan.spec.seed + 1 + _STARTS)
 
     def another_start(self, seed: int) -> dict[str, Any]:
         spec = self.plan.spec
@@ -155,29 +154,28 @@ class Inquiry(Trials):
         return {"seed": seed, "init": init, "start": "random" if spec.start == "random" else None}
 
     @property
-    def _may_be_unlucky(self) -> bool:
-        """It is at rest where it came to by descending, and more steps at a good rate do not free it."""
+    def _is_unlucky(self) -> bool:
+        """Another start solves the data, and more steps from here do not, even at a good rate."""
         if self.vanished_share or self.late_cost > self.trace.cost[0] + self.noticeable:
             return False
-        if self.plan.rate > 10 * self.auto_rate or not self.lucky_seeds:
+        if self.plan.rate > 10 * self.auto_rate:
             return False
         steps = max(self.trace.steps, 10_000)
-        lowest = min(self.costs_after(rate, steps, 2 * _QUICK).min() for rate in {self.rate, self.auto_rate})
-        return bool(lowest > 0.8 * self.late_cost)
+        rates = {self.rate, self.auto_rate}
+        if any(self.costs_after(rate, steps, _QUICK).min() < 0.8 * self.late_cost for rate in rates):
+            return False
+        return any(self.is_solved_by(self.changed(self.another_start(s), _QUICK)) for s in self.other_seeds)
 
-    @cached_property
-    def lucky_seeds(self) -> list[int]:
-        """Those of the other starts that solve the data, under the run's own settings."""
-        work = WORK / STARTS
-        if min(self.plan.work_a_step, _MEASURED_ROWS * self.layers.size) * _NUDGE_STEPS > work:
-            return []  # trials this short would say nothing
-        seeds = self.other_seeds
-        return [seed for seed in seeds if self.is_solved_by(self.changed(self.another_start(seed), work))]
+    def other_starts(self) -> dict[int, Trial | None]:
+        """By their seeds, under the run's own settings. One that was cut short unsolved gets longer."""
+        trials = {seed: self.changed(self.another_start(seed), _QUICK) for seed in self.other_seeds}
+        for seed, trial in trials.items():
+            if trial and trial.was_cut_short and not self.is_solved_by(trial):
+                trials[seed] = self.changed(self.another_start(seed), WORK / 2)
+        return trials
 
     # Test rows
 
-    def test_errors(self, trial: Trial | None = None, step: int = -1) -> Floats:
+    def test_errors(self, landscape: NetworkLandscape, parameters: Floats) -> Floats:
         yardstick = self.landscape.yardstick
-        predictor = self.landscape.predictor if trial is None else trial.run.predictor
-        trace = self.trace if trial is None else trial.run.trace
-        return np.asarray(yardstick.errors(predictor, trace.parameters[step], yardstick.test_rows))
+        return yardstick.errors(landscape.predictor, parameters, yardstick.test_rows)

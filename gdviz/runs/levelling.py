@@ -71,7 +71,7 @@ def is_bouncing(costs: Floats) -> bool:
 
 def was_thrown_back(plan: Plan, costs: Floats) -> bool:
     """It spends its last steps well above a cost that it had reached."""
-    return late_cost(costs) > costs.min() + 2 * LEVEL * plan.landscape.guessing_cost
+    return late_cost(costs) > costs.min() + LEVEL * plan.landscape.guessing_cost
 
 
 def has_levelled(plan: Plan, costs: Floats) -> bool:

@@ -19,11 +19,11 @@ from gdviz.landscapes.network.landscape import NetworkLandscape
 from gdviz.runs.auto import auto_rate, make_plan
 from gdviz.runs.execute import execute
 from gdviz.runs.recording import traces
-from gdviz.runs.run import Run
 
 WORK = 1e9  # multiplications of one trial, about a second
 _UNCOMPILED_STEPS = 3_000
-_ROWS = 2_000
+_ROWS = 1_000
+_ACTIVATION_WORK = 5  # multiplications that take as long as one unit's function
 _between_chunks: ContextVar[Callable[[], object]] = ContextVar("between_chunks", default=lambda: None)
 
 
@@ -38,13 +38,20 @@ def interruptible(check: Callable[[], object]) -> Iterator[None]:
 
 
 def affordable_steps(plan: Plan, work: float) -> int:
-    steps = max(8, int(work / plan.work_a_step))
+    functions = plan.landscape.rows * (sum(plan.spec.hidden or ()) + 1)
+    steps = max(8, int(work / (plan.work_a_step + _ACTIVATION_WORK * functions)))
     return steps if has_xla() else min(steps, _UNCOMPILED_STEPS)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    run: Run  # unfinished if its work ran out
+    """How a run ended. Its trace is too large to keep."""
+
+    landscape: NetworkLandscape
+    end: Floats
+    steps: int
+    was_cut_short: bool  # its work ran out
+    has_descended: bool
     errors: Floats  # on the yardstick's rows, at its end
     least_errors: Floats  # and near its lowest cost, since it may end on a spike
 
@@ -88,8 +95,10 @@ class Trials:
             plan = make_plan(self.landscape.changed(spec, most_rows=_ROWS if sampled else None), spec)
         except InputError:
             return None
-        predictor = plan.landscape.predictor
-        if predictor is None or predictor.examples.classes != self.landscape.examples.classes:
+        landscape = plan.landscape
+        assert isinstance(landscape, NetworkLandscape)
+        predictor = landscape.predictor
+        if predictor.examples.classes != self.landscape.examples.classes:
             return None  # the sample lacks a rare class
         for run in execute(plan):
             _between_chunks.get()()
@@ -98,4 +107,6 @@ class Trials:
         lowest = run.trace.at_hand(np.array([run.trace.cost.argmin()]))[0]
         measure = self.landscape.yardstick.errors
         errors = measure(predictor, run.end)
-        return Trial(run, errors, min(errors, measure(predictor, run.trace.parameters[lowest]), key=np.mean))
+        least = min(errors, measure(predictor, run.trace.parameters[lowest]), key=np.mean)
+        has_descended = run.trace.ending != "diverged" and run.cost < run.trace.cost[0]
+        return Trial(landscape, run.end.copy(), run.steps, not run.finished, has_descended, errors, least)

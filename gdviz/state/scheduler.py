@@ -10,6 +10,7 @@ from gdviz.core.i18n import _
 from gdviz.explain.verdict import judge
 from gdviz.runs.run import Run
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
+from gdviz.runs.trials import interruptible
 from gdviz.state.app_state import AppState
 from gdviz.state.autosave import Autosave, is_large
 from gdviz.state.edits import Edit
@@ -83,7 +84,8 @@ class Scheduler:
         if dragging:
             time.sleep(_REST)
         if not ticket.stale:
-            judged = partial(replace, judged=(run, language, judge(run)))
+            with interruptible(lambda: ticket.progress(0)):
+                judged = partial(replace, judged=(run, language, judge(run)))
             ticket.deliver(lambda: self._apply(judged))
 
     def _follow_sweep(self, name: str, state: AppState) -> None:

@@ -8,7 +8,7 @@ from gdviz.explain.descent_findings import cannot_tell, last_resorts, why_diverg
 from gdviz.explain.findings import Finding, Fix
 from gdviz.explain.network import model_findings as of_model
 from gdviz.explain.network import step_findings as of_steps
-from gdviz.runs.inquiry import STARTS, Inquiry
+from gdviz.runs.inquiry import Inquiry
 from gdviz.runs.run import Run
 from gdviz.runs.trials import WORK
 
@@ -56,14 +56,18 @@ def _levelled(run: Run) -> Finding:
 
 def _unlucky(run: Run) -> Finding:
     inquiry = run.inquiry
-    seeds = inquiry.lucky_seeds
+    trials = inquiry.other_starts()
+    seeds = [seed for seed, trial in trials.items() if inquiry.is_solved_by(trial)]
     sentence = ngettext(
         "An unlucky start: the cost is stuck at {cost}. With the same settings, {count} of {starts} other "
         "starts solves this.",
         "An unlucky start: the cost is stuck at {cost}. With the same settings, {count} of {starts} other "
         "starts solve this.",
         len(seeds),
-    ).format(count=len(seeds), starts=STARTS, **_standing(run))
+    )
+    if any(trial is None or trial.was_cut_short for seed, trial in trials.items() if seed not in seeds):
+        sentence += " " + _("Some of the others were cut short, and may solve it too.")
+    sentence = sentence.format(count=len(seeds), starts=len(trials), **_standing(run))
     starts = (Fix("start", _("Try another start"), inquiry.another_start(seed)) for seed in seeds)
     return Finding(sentence, (), (*starts, *of_model.larger(inquiry)[:1]))
 
@@ -112,11 +116,11 @@ def _working(offers: Sequence[tuple[Fix, tuple[str, ...]]], run: Run) -> list[Fi
             continue
         overfits = "overfit" in causes
         trial = inquiry.changed(fix.options, _FIX_WORK, sampled=not overfits)
-        if trial is None or trial.run.trace.ending == "diverged":
+        if trial is None or not trial.has_descended:
             continue
         if overfits:
-            if yardstick.is_lower(inquiry.test_errors(trial), inquiry.test_errors(), of_model.TEST_GAIN):
+            if of_model.does_better_on_test(inquiry, inquiry.test_errors(trial.landscape, trial.end)):
                 solving[fix.code] = fix
-        elif trial.run.cost < trial.run.trace.cost[0] and of_steps.is_mended(inquiry, trial, fix):
+        elif of_steps.is_mended(inquiry, trial, fix):
             (helping if yardstick.leaves_a_pattern(trial.errors) else solving).setdefault(fix.code, fix)
     return list((solving or helping).values())

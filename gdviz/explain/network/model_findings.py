@@ -3,13 +3,15 @@
 import numpy as np
 
 from gdviz.core import limits
+from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import rounded, short
 from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix
 from gdviz.runs.inquiry import Inquiry
 from gdviz.runs.trials import Trial
 
-TEST_GAIN = 0.15  # the share by which a remedy for overfitting must lower the test rows' error
+_FAIR_STEPS = 2_000  # of Adam, before a network is said to be unable
+_TEST_GAIN = 0.15  # the share by which a remedy for overfitting must lower the test rows' error
 _AUTO = AUTO_RATE | TO_THE_END
 _AFRESH = _AUTO | {"start": None, "init": "glorot"}
 _ODD_SIZE = 10  # times larger or smaller than 1
@@ -163,7 +165,7 @@ def too_simple(inquiry: Inquiry) -> Finding | None:
         if (
             trial is None
             or inquiry.is_solved_by(trial)
-            or not (trial.run.finished or trial.run.steps > 2_000)
+            or (trial.was_cut_short and trial.steps < _FAIR_STEPS)
         ):
             return None
         own.append(trial)
@@ -182,16 +184,23 @@ def too_simple(inquiry: Inquiry) -> Finding | None:
     return None
 
 
+def does_better_on_test(inquiry: Inquiry, errors: Floats) -> bool:
+    own = inquiry.test_errors(inquiry.landscape, inquiry.end)
+    return inquiry.landscape.yardstick.is_lower(errors, own, _TEST_GAIN)
+
+
 def overfit(inquiry: Inquiry) -> Finding | None:
-    """The test rows fare far worse, and surely better with an earlier stop or a penalty."""
+    """The test rows fare far and surely worse, and better with an earlier stop or a penalty."""
     yardstick = inquiry.landscape.yardstick
     if yardstick.test_rows is None or not inquiry.trace.steps:
         return None
-    unseen = inquiry.test_errors()
-    if not yardstick.is_lower(inquiry.errors, unseen, 0.5):
+    unseen = inquiry.test_errors(inquiry.landscape, inquiry.end)
+    if len(unseen) < 2 or not yardstick.is_lower(inquiry.errors, unseen, 0.5):
+        return None
+    if unseen.mean() - inquiry.errors.mean() < 2 * unseen.std(ddof=1) / len(unseen) ** 0.5:
         return None
     remedies = _remedies(inquiry)
-    if not any(yardstick.is_surely_lower(errors, unseen, TEST_GAIN) for _fix, errors in remedies):
+    if not any(does_better_on_test(inquiry, errors) for _fix, errors in remedies):
         return None
     examples = inquiry.landscape.examples
     assert examples.test is not None
@@ -212,15 +221,17 @@ def overfit(inquiry: Inquiry) -> Finding | None:
     return Finding(sentence, ("overfit",), tuple(fix for fix, _errors in remedies))
 
 
-def _remedies(inquiry: Inquiry) -> list[tuple[Fix, np.ndarray]]:
+def _remedies(inquiry: Inquiry) -> list[tuple[Fix, Floats]]:
     """For overfitting, each with its errors on the test rows."""
     steps = inquiry.trace.at_hand(np.unique(np.geomspace(1, inquiry.trace.steps, 24).astype(int)))
-    earlier = {step: inquiry.test_errors(step=step) for step in steps.tolist()}
+    path = inquiry.trace.parameters
+    earlier = {step: inquiry.test_errors(inquiry.landscape, path[step]) for step in steps.tolist()}
     step = min(earlier, key=lambda step: float(earlier[step].mean()))
     stop = Fix("stop", _("Stop at step {step}").format(step=f"{step:,}"), {"steps": step})
     remedies = [(stop, earlier[step])]
     for l2 in (0.001, 0.01):
         trial = inquiry.changed({"l2": l2}, sampled=False) if l2 > inquiry.plan.spec.l2 else None
         if trial is not None:
-            remedies.append((Fix("penalty", _("Add a penalty"), {"l2": l2}), inquiry.test_errors(trial)))
+            errors = inquiry.test_errors(trial.landscape, trial.end)
+            remedies.append((Fix("penalty", _("Add a penalty"), {"l2": l2}), errors))
     return remedies

@@ -20,7 +20,7 @@ def is_mended(inquiry: Inquiry, trial: Trial, fix: Fix) -> bool:
     """A fix that promises to arrive must be clearly better. Of any other, a lower cost is enough."""
     if inquiry.landscape.yardstick.is_lower(trial.errors, inquiry.errors):
         return True
-    there = inquiry.landscape.converted(trial.run.landscape, trial.run.end)
+    there = inquiry.landscape.converted(trial.landscape, trial.end)
     if fix.arrives or there is None:
         return False
     return bool(inquiry.landscape.cost(there) < inquiry.late_cost - inquiry.noticeable / 2)
@@ -67,7 +67,9 @@ def restless(inquiry: Inquiry) -> Finding | None:
     if plan.batch_size and _cost_after(inquiry, inquiry.rate, all_rows=True) < enough:
         sentence = _("Each batch pulls in a different direction, so the cost jitters and does not settle.")
         decay = replace(_auto_rate(), code="decay", label=_("Let the rate decay"))
-        whole = Fix("batches", _("Use all rows"), {"batch_size": None} | _auto_rate().options, arrives=False)
+        whole = Fix(
+            "batches", _("Use all rows"), {"batch_size": None} | AUTO_RATE | TO_THE_END, arrives=False
+        )
         return Finding(sentence, ("batch-noise",), (decay, whole))
     if _cost_after(inquiry, inquiry.rate / 10) >= enough:
         return None

@@ -10,7 +10,7 @@ from gdviz.landscapes.network.cost import RowsCost
 _ROWS = 300
 _ROUNDS = 4
 _MARGIN = 2.0
-# A sigmoid's gentle slope keeps the cost from growing much sharper. ReLU's has no bound, and its units can die.
+# A sigmoid's gentle slope keeps the cost from growing much sharper. Bold steps kill ReLU's units.
 _MARGINS = {ACTIVATIONS["sigmoid"]: 0.8, ACTIVATIONS["relu"]: 4.0}
 
 

@@ -13,6 +13,8 @@ _WIDTHS = (0.01, 0.05, 0.3, 2.0)  # of the kernel, as shares of the mean squared
 _RIDGES = (1e-3, 1e-2, 0.1, 1.0, 10.0)
 _CLEARLY = 0.3  # the share by which an error must fall...
 _NOTICEABLY = 0.03  # ...and the share of the error of guessing
+_BESIDE_GUESSING = 0.1
+_STANDARD_ERRORS = 2.5
 _UNSURE = 0.4**2  # the error of a row whose class gets a probability of about 0.6
 
 
@@ -78,15 +80,17 @@ class Yardstick:
                 found.append(self._errors(misses))
         return min(found, key=lambda errors: float(errors.mean()))
 
-    def is_lower(self, errors: Floats, than: Floats, share: float = _CLEARLY) -> bool:
-        gain = than.mean() - errors.mean()
-        return bool(gain > share * max(than.mean(), self.guessing * _NOTICEABLY / _CLEARLY))
+    def is_lower(self, errors: Floats, than: Floats, share: float | None = None) -> bool:
+        """By a clear share. Beside mere guessing, even a weak pattern is a clear gain."""
+        before = float(than.mean())
+        if share is None:
+            share = _BESIDE_GUESSING if before > 0.95 * self.guessing else _CLEARLY
+        return bool(before - errors.mean() > max(share * before, _NOTICEABLY * self.guessing))
 
     @np.errstate(all="ignore")
-    def is_surely_lower(self, errors: Floats, than: Floats, share: float = _CLEARLY) -> bool:
-        """Also by two standard errors, so not by the luck of a few rows."""
-        gains = (than - errors) / (than.max() or 1.0)
-        return self.is_lower(errors, than, share) and bool(gains.mean() > 2 * gains.std() / len(gains) ** 0.5)
+    def _is_no_luck(self, errors: Floats, than: Floats) -> bool:
+        gains = (than - errors) / than.max()
+        return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5)
 
     def leaves_a_pattern(self, errors: Floats) -> bool:
         """A model with these errors misses something that can be learnt."""
@@ -94,6 +98,8 @@ class Yardstick:
             return False
         if not self.guessing or errors.mean() < _NOTICEABLY * self.guessing:
             return False
+        if not self.is_lower(self.within_reach, errors):
+            return False
         if self.holds_out:
-            return self.is_surely_lower(self.within_reach, errors)
-        return self.is_lower(self.within_reach, errors) and bool(errors.mean() > 0.2 * self.guessing)
+            return self._is_no_luck(self.within_reach, errors)
+        return bool(errors.mean() > 0.2 * self.guessing)
