@@ -66,7 +66,9 @@ class Inquiry(Trials):
             return True  # it has no noticeable fall left
         if self.trace.ending == "running" or not has_levelled(self.plan, self.trace.cost):
             return False
-        rates = (self.auto_rate, self.rate / 10)
+        rates = [self.auto_rate]
+        if self.plan.spec.learning_rate is not None or self.plan.jitters:
+            rates.append(self.rate / 10)
         lowest = min(late_cost(self.costs_after(rate, _NUDGE_STEPS, _QUICK)) for rate in rates)
         return lowest >= self.late_cost - self.noticeable
 

@@ -72,7 +72,8 @@ class Yardstick:
         distances = np.maximum(lengths[:, None] + lengths - 2 * x @ x.T, 0)
         found = [self._errors(targets)]
         for width in _WIDTHS:
-            values, axes = np.linalg.eigh(np.exp(-distances / (width * distances.mean() or 1.0)))
+            exponents = distances / (width * distances.mean() or 1.0)
+            values, axes = np.linalg.eigh(np.exp(-np.minimum(exponents, 30)))  # tinier numbers are slow
             for ridge in _RIDGES:
                 # Leaving a row out has a closed form: its coefficient, over its entry of the inverse.
                 scaled = axes / (values + ridge)
