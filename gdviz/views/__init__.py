@@ -7,6 +7,7 @@ from gdviz.state.scene import Scene
 from gdviz.views import basins, cost, fit, lenses, loss, scaling_maps, surface, sweep, weights
 from gdviz.views.accuracy import accuracy_view
 from gdviz.views.confusion import confusion_view
+from gdviz.views.graph import choose_graph
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
@@ -20,6 +21,7 @@ _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "sweep": sweep.choose,
     "weights": lambda _scene: weights.WeightsView(),
     "basins": basins.choose,
+    "graph": choose_graph,
     "raw_map": lambda scene: scaling_maps.choose(scene, scaled=False),
     "scaled_map": lambda scene: scaling_maps.choose(scene, scaled=True),
 }
