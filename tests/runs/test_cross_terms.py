@@ -199,11 +199,11 @@ def test_one_layer_solves_xor(degree, low):
 def test_cross_terms_are_offered_where_they_help():
     xor = gdviz.fit(CORNERS, XOR, model="logistic")
     assert xor.cost == pytest.approx(0.693147, abs=1e-6)
-    assert [fix.label for fix in xor.fixes] == ["Add cross terms"]
+    assert [fix.label for fix in xor.fixes] == ["Add cross terms", "Add a hidden layer"]
     angles = np.tile(np.arange(12) * np.pi / 6, 2)
     radii = np.repeat([1, 2], 12)
     rings = gdviz.fit((radii * [np.cos(angles), np.sin(angles)]).T, radii - 1, model="logistic")
-    assert [fix.label for fix in rings.fixes] == ["Use degree 2"]
+    assert [fix.label for fix in rings.fixes] == ["Use degree 2", "Add a hidden layer"]
 
 
 def test_cross_terms_are_blamed_where_they_harm():
