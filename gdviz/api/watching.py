@@ -1,16 +1,43 @@
 """A learner's own loop, from Python: its log checked, or the loop watched as it runs."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from gdviz.api.inputs import dataset_of, spec_of
 from gdviz.api.showing import Showing, watched_results
+from gdviz.core.dataset import Dataset
 from gdviz.core.errors import InputError
+from gdviz.core.frame import Column
 from gdviz.core.i18n import _
+from gdviz.core.spec import RunSpec
+from gdviz.core.targets import for_text_target
 from gdviz.landscapes import landscape_for
 from gdviz.loops import Check, check_log
 from gdviz.loops.watch import Watched
 from gdviz.state.captions import Caption, diagnosis_caption
 from gdviz.state.scene import Results
+from gdviz.tables.in_memory import array_of
+
+
+def _data_and_model(x: Any, y: Any, spec: RunSpec, options: Mapping[str, Any]) -> tuple[Dataset, RunSpec]:
+    """A target of labels, or of one-hot rows, picks the model."""
+    cells = array_of(y, "y") if len(np.shape(y)) == 2 and np.shape(y)[1] > 1 else np.zeros((1, 1))
+    if ((cells == 0) | (cells == 1)).all() and (cells.sum(1) == 1).all():
+        is_open = not {"model", "cost"} & options.keys()
+        return dataset_of(x, cells.argmax(1)), spec.changed(
+            model="softmax", start=spec.start
+        ) if is_open else spec
+    data = dataset_of(x, y)
+    return data, for_text_target(spec, Column(data.target, data.y), options).changed(start=spec.start)
+
+
+def _with_model(check: Check, picked: RunSpec, options: Mapping[str, Any]) -> Check:
+    if "model" in options or picked.model == "linear":
+        return check
+    return replace(check, assumed={"model": picked.model} | check.assumed)
 
 
 def check(x: Any, y: Any = None, log: str | None = None, **options: Any) -> Check:
@@ -20,7 +47,10 @@ def check(x: Any, y: Any = None, log: str | None = None, **options: Any) -> Chec
     if not isinstance(log, str):
         raise InputError(_("Give what the loop printed as text, after the data or the function."))
     spec = spec_of(options, x if is_function else None)
-    return check_log(None if is_function else dataset_of(x, y), spec, log)
+    if is_function:
+        return check_log(None, spec, log)
+    data, spec = _data_and_model(x, y, spec, options)
+    return _with_model(check_log(data, spec, log), spec, options)
 
 
 class Watch(Showing):
@@ -28,7 +58,7 @@ class Watch(Showing):
         self._watched = watched
 
     def __call__(self, *parameters: Any, cost: Any = None, batch: Any = None) -> None:
-        """Once a step: the weights and then the bias, or a Keras or PyTorch model. All is copied."""
+        """Once a step: each layer's weights and then its bias, or a Keras or PyTorch model. All is copied."""
         self._watched.recorder.record(parameters, cost, batch)
 
     def __repr__(self) -> str:
@@ -50,8 +80,16 @@ class Watch(Showing):
 
 def watch(x: Any, y: Any = None, **options: Any) -> Watch:
     """Something to call in your own loop: on data as for `fit`, or on a function as for `minimize`."""
-    is_function = isinstance(x, str) and y is None
-    spec = spec_of(options, x if is_function else None)
-    return Watch(
-        Watched(landscape_for(None if is_function else dataset_of(x, y), spec), spec, frozenset(options))
-    )
+    if isinstance(x, str) and y is None:
+        data = None
+        spec = spec_of(options, x)
+    else:
+        # The hidden layers may be left for the watch to see.
+        later = (
+            {}
+            if "hypothesis" in options
+            else {name: options[name] for name in options.keys() & {"activation"}}
+        )
+        spec = spec_of({name: value for name, value in options.items() if name not in later}).changed(**later)
+        data, spec = _data_and_model(x, y, spec, options)
+    return Watch(Watched(landscape_for(data, spec), spec, frozenset(options)))

@@ -24,6 +24,7 @@ class Loop:
     batch_rows: Ints | None = None  # from step 0 on, in place of the plan's
     # Steps, the parameters that each goes on from wherever the last one led, and each run's relative blur.
     anchors: tuple[Ints, Floats, Floats] | None = None
+    least_size: float = 0.0  # a parameter or a gradient is blurred as if it were this much larger
 
 
 @cache
@@ -37,19 +38,19 @@ def _loop(graph: Graph) -> Callable[..., Any]:
         anchors: Array,
         numbers: Array,
     ) -> tuple[Array, Array]:
-        first, count, leftover = tf.unstack(numbers)
+        first, count, leftover, least_size = tf.unstack(numbers)
         gains, speeds, blur, last, parameters, *state = tf.unstack(carried)
 
         def body(index: Array, before: Update, last: Array, records: Any) -> tuple:
             rate, gain = tf.unstack(by_step[index])
             anchor = anchors[index][:, None]
-            now = Update(
-                tf.where(tf.math.is_nan(anchor), before.parameters, anchor * (1 + blur)), before.state
-            )
+            blurred = anchor * (1 + blur) + least_size * blur
+            now = Update(tf.where(tf.math.is_nan(anchor), before.parameters, blurred), before.state)
             costs = [graph.cost(inputs, now.parameters)]
             for turn in tf.unstack(turns[:, :, None] > 0):
                 cost, gradient = graph.gradient(inputs, now.parameters, batches[index])
                 costs.append(cost)
+                gradient += least_size * blur
                 last = tf.where(turn, gain * gains * gradient + leftover * last, last)
                 after = graph.update(inputs, now, last, rate * speeds, first + tf.cast(index + 1, tf.float64))
                 now = tf.nest.map_structure(lambda new, old, turn=turn: tf.where(turn, new, old), after, now)
@@ -93,7 +94,7 @@ def replay(plan: Plan, loop: Loop, starts: Floats, gains: Floats, speeds: Floats
         if loop.anchors is not None:
             known = slice(*np.searchsorted(loop.anchors[0], [first, first + count]))
             anchors[loop.anchors[0][known] - first] = loop.anchors[1][known]
-        numbers = np.array([first, count, loop.leftover], float)
+        numbers = np.array([first, count, loop.leftover, loop.least_size], float)
         carried, records = compiled_loop(inputs, carried, loop.turns, by_step, batches, anchors, numbers)
         records = np.asarray(records)[:count]
         with np.errstate(over="ignore", invalid="ignore"):

@@ -1,5 +1,6 @@
 """The verdict on a learner's loop: whether it is right, where it departs, and why."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Literal
@@ -16,8 +17,8 @@ from gdviz.loops.diagnosis import Diagnosis, Search
 from gdviz.loops.fitting import fitted
 from gdviz.loops.log import Log
 from gdviz.loops.matching import Match
+from gdviz.loops.matrices import layers_of, named
 from gdviz.loops.mistakes import CAUSES, right_loop
-from gdviz.loops.readings import readings
 from gdviz.loops.sighting import Sighting, sighting_of
 from gdviz.loops.troubles import has_overflowed, troubles
 from gdviz.loops.wording import all_right, how_it_was_read, inferred, line_to_add, named_causes, provisos
@@ -60,15 +61,26 @@ class Check:
         return f"{self.reading}\n{self.message}".strip()
 
 
-def check_loop(log: Log, landscape: Landscape, spec: RunSpec, progress: Progress | None = None) -> Check:
+def check_loop(
+    log: Log,
+    landscape: Landscape,
+    spec: RunSpec,
+    progress: Progress | None = None,
+    guesses: Sequence[dict[str, Any]] | None = None,
+) -> Check:
     shares = (tried / (tried + 500) for tried in count())  # how many trials it takes is not known
-    search = Search(log, landscape, spec, lambda: progress(next(shares)) if progress else None)
+    search = Search(log, landscape, spec, lambda: progress(next(shares)) if progress else None, guesses)
     with np.errstate(all="ignore"):
         plain = _plain_matches(search)
-        still = next(
-            (match for match in plain if signs.stands_still(match.setting, match.reading, log)), None
-        )
-        if still is not None:
+        if search.lacks_the_start:
+            sentence = _(
+                "gdviz cannot decide: a network starts from random weights, and costs alone do not tell "
+                "which. Give its first weights as the start, or let gdviz.watch see them."
+            )
+            return _report(
+                search, next(iter(plain), None), "undecided", "unknown", [sentence, line_to_add(search)]
+            )
+        if (still := _standing_still(plain)) is not None:
             return _report(
                 search, still, "wrong", "not-updated", [_(CAUSES["not-updated"].advice)], _first_move(still)
             )
@@ -84,7 +96,7 @@ def _plain_matches(search: Search) -> list[Match]:
     matches = [
         Match(log, setting, right_loop(setting.plan), reading, setting.plan.start, shuffled=False)
         for setting in search.likely
-        for reading in readings(log, setting.plan)
+        for reading in search.readings(setting)
     ]
     if not matches and not has_overflowed(log):
         message = _(
@@ -95,6 +107,19 @@ def _plain_matches(search: Search) -> list[Match]:
             message.format(count=len(log.roles), names=listing(search.told.plan.landscape.names))
         )
     return matches
+
+
+def _standing_still(plain: list[Match]) -> Match | None:
+    """Unless a right loop would stand there too, under another model or activation that it may have."""
+    still = [match for match in plain if signs.stands_still(match.setting, match.reading, match.log)]
+    others = {
+        match.setting
+        for match in plain
+        if match.plan.spec.is_layered
+        and match.reading.is_parameter.any()
+        and match.setting.assumed.keys() <= {"model", "activation"}
+    }
+    return still[0] if still and others <= {match.setting for match in still} else None
 
 
 def _first_move(match: Match) -> int:
@@ -126,15 +151,22 @@ def _explained(search: Search, match: Match, rivals: list[Match]) -> Check:
     step = _first_miss(
         replace(match, suspect=right_loop(match.plan), gain=1.0, printed=match.comparison.printed)
     )
-    group = match.suspect.unknown_gain
-    parameter = None
-    if cause == "wrong-gradient" and group is not None:
-        names = [match.plan.landscape.names[place] for place in np.flatnonzero(group).tolist()]
-        parameter = "W" if len(names) > 1 and not match.plan.landscape.typed else ", ".join(names)
+    parameter = _parameter(match)
     rate = match.plan.rate * match.speed
     advice = _(CAUSES[cause].advice)
     if cause == "wrong-sign" and not match.plan.landscape.rows:
         advice = _("Your loop steps uphill. Subtract the gradient, and check its sign.")
+    elif cause == "not-updated":
+        advice = _(
+            "Some parameters never change ({parameter}), although their gradient is not 0. Check that the "
+            "update, or the optimizer's list, includes them."
+        )
+    elif match.suspect.unchecked is not None:
+        advice = _(
+            "The steps of {parameter} do not follow the gradient, and the others do. Check back-propagation "
+            "there: it needs the activation's derivative, and the next layer's weights from before their "
+            "update."
+        )
     advice = advice.format(
         parameter=parameter,
         factor=short(match.gain, 3),
@@ -154,12 +186,29 @@ def _explained(search: Search, match: Match, rivals: list[Match]) -> Check:
     )
 
 
+def _parameter(match: Match) -> str | None:
+    """Those that the mistake is in, if it is in only some."""
+    suspect = match.suspect
+    landscape = match.plan.landscape
+    group = suspect.unknown_gain if suspect.unchecked is None else suspect.unchecked
+    if suspect.cause == "not-updated":
+        group = suspect.turns[0] == 0
+    if group is None or suspect.cause == "different-rate":
+        return None
+    if layers := layers_of(landscape):
+        return named(layers, group)
+    names = [landscape.names[place] for place in np.flatnonzero(group).tolist()]
+    return "W" if len(names) > 1 and not landscape.typed else ", ".join(names)
+
+
 def _broken_off(search: Search, match: Match, right: Check) -> Check | None:
     """A loop that is right until its numbers are lost, where nothing would lose a right loop's."""
     log = search.log
     if not has_overflowed(log) or match.reading.lines[-1] == len(log.values) - 1:
         return None
-    if {"missing-value", "log-of-zero"} & set(right.troubles) or np.abs(match.reading.values).max() > 1e12:
+    # Layers multiply their weights, so far smaller ones can overflow in the next step.
+    huge = 1e4 if match.plan.spec.uses("activation") else 1e12
+    if {"missing-value", "log-of-zero"} & set(right.troubles) or np.abs(match.reading.values).max() > huge:
         return None
     spec = right.sighting.spec
     if not np.abs(finish(make_plan(match.plan.landscape.changed(spec), spec)).trace.cost).max() < 1e12:
@@ -180,16 +229,18 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
         sentences = [sentence.format(causes=named_causes(found.rivals)), line_to_add(search)]
         return _report(search, found.rivals[0], "undecided", "unknown", sentences, also=also)
     told = [match for match in plain if match.setting is search.told]
-    longest = _longest_beginning(search, told)
+    # A network has too many settings that gdviz lacks, for steps that it cannot explain to be called wrong.
+    judged = [] if search.told.plan.spec.is_layered else told
+    longest = _longest_beginning(search, judged)
     step = None if longest is None else _first_miss(longest)
     shown = longest or next(iter(told), None)
     # Where the columns have no labels, the sign must hold whichever way they are read.
     layouts = {match.reading.columns: match for match in reversed(told)}.values()
-    if log.batch_rows is not None and shown and shown.is_anchored and search.told.rate_is_known:
+    if log.batch_rows is not None and judged and shown and shown.is_anchored and search.told.rate_is_known:
         sign = _("On your own batches, its steps are not those of these settings.")
     elif told and all(signs.climbs(match.setting, match.reading) for match in layouts):
         sign = _("Its cost climbs, which no right loop's can here at this rate.")
-    elif any(signs.leaves_the_gradient(match.setting, match.reading) for match in told):
+    elif any(signs.leaves_the_gradient(match.setting, match.reading) for match in judged):
         begins_right = longest is not None and _lines_matched(longest) > 2
         if not begins_right and (batched := search.with_batches()):
             sentence = _(
@@ -202,7 +253,7 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
         sentence = _("gdviz cannot decide: no loop that it knows gives these numbers with these settings.")
         if shown is None or shown.reading.line_count < 2:
             sentence = _("The log has too few ordinary numbers to check the loop itself.")
-        elif longest is None and not shown.reading.is_parameter.any():
+        elif judged and longest is None and not shown.reading.is_parameter.any():
             sentence = _(
                 "gdviz cannot decide: the log holds only costs, and does not begin at the start that was "
                 "given, or at zero."
@@ -246,13 +297,13 @@ def _report(
     also: tuple[str, ...] = (),
 ) -> Check:
     log = search.log
-    explains = outcome != "undecided" and cause not in ("unknown", "not-updated")
+    explains = outcome != "undecided" and match is not None and cause == match.suspect.cause
     assumed = inferred(match) if match and explains else {}
     sighting = sighting_of(search, match, explains)
     found = []
     if outcome == "right" or (outcome == "undecided" and has_overflowed(log)):
         landscape = search.told.plan.landscape
-        is_known = search.told.rate_is_known or explains
+        is_known = (search.told.rate_is_known or explains) and not search.lacks_the_start
         run = finish(make_plan(landscape.changed(sighting.spec), sighting.spec)) if is_known else None
         dropped = landscape.predictor.examples.data.dropped.tolist() if landscape.predictor else []
         found = troubles(log, run, dropped)

@@ -1,6 +1,6 @@
 """The search for the loops that could have made a log. A cause is named only if it fits and no rival does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -8,17 +8,30 @@ from typing import Any
 import numpy as np
 
 from gdviz.core.errors import InputError
+from gdviz.core.frame import Column
+from gdviz.core.models import MODELS
+from gdviz.core.networks import ACTIVATIONS
 from gdviz.core.optimizers import OPTIMIZERS
 from gdviz.core.spec import RunSpec
+from gdviz.core.targets import for_new_target
 from gdviz.landscapes.base import Landscape
 from gdviz.loops.fitting import Tick, fitted
 from gdviz.loops.log import Log
 from gdviz.loops.matching import Match, Setting
-from gdviz.loops.mistakes import Suspect, measured_loops, mistaken_loops, right_loop
+from gdviz.loops.matrices import layers_of
+from gdviz.loops.mistakes import (
+    Suspect,
+    frozen_loops,
+    measured_loops,
+    mistaken_loops,
+    partly_right_loops,
+    right_loop,
+)
 from gdviz.loops.readings import BATCH, Reading, readings
 from gdviz.runs.auto import make_plan
 
 _KERAS_BATCH = 32
+_SHUFFLED_LINES = 64  # of a network, after which its shuffles have drifted too far apart
 _GROSS = 8  # times the true step
 _USUAL_BATCHES = (1, 2, 4, 5, 8, 10, 16, 20, 32, 64, 100)
 
@@ -41,12 +54,21 @@ class Diagnosis:
 
 
 class Search:
-    def __init__(self, log: Log, landscape: Landscape, spec: RunSpec, tick: Tick) -> None:
+    def __init__(
+        self,
+        log: Log,
+        landscape: Landscape,
+        spec: RunSpec,
+        tick: Tick,
+        guesses: Sequence[dict[str, Any]] | None = None,
+    ) -> None:
+        """`guesses` are the other activations and models that a watched network may have."""
+        self._guesses = guesses
         self.log = log
         self._landscape = landscape
         self._spec = spec
         self.tick = tick
-        self._readings: dict[tuple[Setting, bool], list[Reading]] = {}
+        self._readings: dict[tuple, list[Reading]] = {}
         self._suspects: dict[Setting, list[Suspect]] = {}
         self.told = self._setting({}) or setting_for(landscape, spec)
         self.likely = [self.told, *filter(None, map(self._setting, self._likely_changes()))]
@@ -75,17 +97,31 @@ class Search:
         if spec.cost in ("half-mse", "sse"):
             yield {"cost": "mse"}
         may_lack_bias = spec.bias and "b" not in self.log.roles and not isinstance(spec.start, tuple)
+        if self._guesses is not None:
+            yield from self._guesses
+        elif spec.is_layered and spec.hidden:
+            yield from ({"activation": name} for name in ACTIVATIONS if name != spec.activation)
+        # The courses' softmax has a single bias, which cancels.
+        may_lack_bias = (may_lack_bias or (spec.is_layered and spec.bias)) and not self.log.orders
         if may_lack_bias:
             yield {"bias": False}
-        if spec.model == "linear" and len(np.unique(predictor.examples.y)) == 2:
+        if spec.model == "linear" and len(np.unique(predictor.examples.y)) == 2 and not self.log.orders:
             yield {"model": "logistic"}
             yield from [{"model": "logistic", "bias": False}] * may_lack_bias
+        data = predictor.examples.data
+        if spec.model == "linear" and not spec.hypothesis and len(self.log.roles) == 1:
+            classifier = for_new_target(RunSpec(model="logistic"), Column(data.target, data.y))
+            if classifier.model == "softmax" and "W" not in self.log.roles:
+                yield {"model": "softmax"}
+                yield from [{"model": "softmax", "bias": False}] * may_lack_bias
         if spec.batch_size and spec.shuffle and self.log.batch_rows is None:
             yield {"shuffle": False}
 
     def _unlikely_changes(self) -> Iterator[dict[str, Any]]:
         spec = self._spec
         rows = self._landscape.rows
+        if self.log.orders and self.log.by_keras:  # its settings were read from the model
+            return
         if rows and spec.batch_size is None:
             sizes = [1, _KERAS_BATCH]
             if self.log.batch_counts is not None:
@@ -99,6 +135,36 @@ class Search:
         if spec.optimizer == "gd":
             yield from ({"optimizer": name} for name in ("momentum", "adam"))
 
+    def readings(self, setting: Setting, *, strided: bool = False) -> list[Reading]:
+        plan = setting.plan
+        landscape = plan.landscape
+        # Settings that leave the columns as they are share their readings, which for a network are large.
+        key = (
+            landscape.size,
+            landscape.has_bias,
+            plan.spec.is_layered,
+            landscape.scale,
+            plan.batch_size,
+            strided,
+        )
+        if key not in self._readings:
+            self._readings[key] = readings(self.log, plan, strides=strided)
+        return self._readings[key]
+
+    @property
+    def lacks_the_start(self) -> bool:
+        """A network's costs, with nothing to show from which of its random starts they came."""
+        plan = self.told.plan
+        spec = plan.spec
+        if not spec.uses("activation") or spec.init == "zeros" or spec.start not in (None, "random"):
+            return False
+        if any(reading.is_parameter.any() for each in self.likely for reading in self.readings(each)):
+            return False
+        # Only a script of gdviz's own begins where gdviz does.
+        cost = plan.landscape.cost(plan.start)
+        gaps = np.abs(self.log.values[0] - cost) + self.log.rounding[0]
+        return not (gaps < 2e-4 * cost).any()
+
     def candidates(self, setting: Setting, suspect: Suspect, *, shuffled: bool) -> Iterator[Match]:
         if shuffled and (not setting.plan.batch_size or self.log.batch_rows is not None):
             return
@@ -109,17 +175,26 @@ class Search:
             else (False,)
         )
         for strided in strides:
-            if (setting, strided) not in self._readings:
-                self._readings[setting, strided] = readings(self.log, setting.plan, strides=strided)
-            for reading in self._readings[setting, strided]:
+            for reading in self.readings(setting, strided=strided):
                 if shuffled and reading.is_parameter.any():  # they say all that a batch's cost could
                     reading = reading.only(reading.is_parameter)
+                if shuffled and setting.plan.spec.is_layered:
+                    reading = reading.first(_SHUFFLED_LINES)
                 if reading.line_count > 1:
                     yield Match(self.log, setting, suspect, reading, setting.plan.start, shuffled)
 
     def _fits(self, setting: Setting, suspects: Iterable[Suspect], way: "_Way") -> list[Match]:
         """One for each cause, or each wrong parameter, that could have made the log."""
         found: dict[object, Match] = {}
+        spec = setting.plan.spec
+        if (
+            self.log.orders
+            and spec.hidden
+            and spec.start is None
+            and spec.init != "zeros"
+            and not way.free_start
+        ):
+            return []
         for suspect in suspects:
             key = (suspect.cause, None if suspect.unknown_gain is None else suspect.unknown_gain.tobytes())
             tried = set()
@@ -143,7 +218,9 @@ class Search:
                     continue
                 tried.add(seen)
                 if match := fitted(replace(candidate, reading=reading), self.tick, free_start=way.free_start):
-                    found[key] = match
+                    # A mistake that leaves each watched step as it should be is none.
+                    if suspect.cause is None or not match.is_followed or match.beats_the_right_loop:
+                        found[key] = match
                     break
         return list(found.values())
 
@@ -178,6 +255,9 @@ class Search:
             for way in ways if ways is exact else ():
                 if found := self._by_measuring(way):
                     return found
+            for way in ways if ways is exact else ():
+                if found := self._by_layers(way):
+                    return found
         return Diagnosis(None, [])
 
     def with_batches(self) -> Match | None:
@@ -208,12 +288,38 @@ class Search:
                 return _decided(right[0], rivals)
         for setting in settings:
             found = mistakes if setting is self.told else self._mistakes(setting, way)
-            if found:
+            if found and (not setting.plan.spec.is_layered or any(match.is_telling for match in found)):
                 return _decided(None, found)
         return None
 
+    @property
+    def _plainest(self) -> list[Setting]:
+        return [each for each in self.likely if each.assumed.keys() <= {"model", "convention", "activation"}]
+
+    def _frozen(self, setting: Setting, way: "_Way") -> list[Match]:
+        plan = setting.plan
+        layers = layers_of(plan.landscape)
+        seen = self.readings(setting)
+        if layers is None or not seen or not seen[0].is_parameter.any():
+            return []
+        is_still = np.ptp(seen[0].parameters(layers.size)[1], axis=0) == 0
+        return self._fits(setting, frozen_loops(plan, layers, is_still), way)
+
+    def _by_layers(self, way: "_Way") -> Diagnosis | None:
+        """The fewest layers of a watched network that step wrongly, while the others are right."""
+        for setting in self._plainest if self.log.orders and not self.log.by_keras else ():
+            layers = layers_of(setting.plan.landscape)
+            assert layers is not None
+            for suspect in partly_right_loops(setting.plan, layers):
+                found = self._fits(setting, [suspect], way)
+                if found and found[0].is_telling:
+                    return Diagnosis(found[0], [])
+        return None
+
     def _by_measuring(self, way: "_Way") -> Diagnosis | None:
-        for setting in (s for s in self.likely if s.assumed.keys() <= {"model", "convention"}):
+        for setting in self._plainest:
+            if frozen := self._frozen(setting, way):
+                return _decided(None, frozen)
             suspects = list(measured_loops(setting.plan, rate_is_known=setting.rate_is_known))
             found = self._fits(
                 setting, suspects[: setting.rate_is_known] if self.log.by_keras else suspects, way
@@ -247,8 +353,11 @@ def _decided(right: Match | None, mistakes: list[Match]) -> Diagnosis:
     # a right loop digit for digit rule out a mistake in a bias that it never shows and that hardly matters.
     slight = ["sequential-update"]
     harmless = [match for match in telling if match.suspect.cause in (None, "half-gradient")]
-    if harmless and not harmless[0].shuffled and "bias" not in harmless[0].setting.assumed:
-        slight.append("bias-not-updated")
+    if harmless and not harmless[0].shuffled:
+        # Softmax as the courses have it is one without a bias.
+        setting = harmless[0].setting
+        if "bias" not in setting.assumed or MODELS[setting.plan.spec.model].per_class:
+            slight.append("bias-not-updated")
     grave = [match for match in telling if match.suspect.cause not in slight] or telling
     if (
         len({match.suspect.cause for match in grave}) > 1
@@ -256,6 +365,8 @@ def _decided(right: Match | None, mistakes: list[Match]) -> Diagnosis:
     ):
         return Diagnosis(None, grave)
     match = grave[0]
+    if match.plan.spec.is_layered and match.suspect.cause is not None and not match.beats_the_right_loop:
+        return Diagnosis(None, grave)
     if match.shuffled and match.suspect.cause in ("sequential-update", "wrong-gradient"):
         return Diagnosis(None, grave)
     # Single shuffled batches' costs scatter so widely that only a gross mistake can be told from the others.

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.loops.matching import FEWEST_RUNS, Match
-from gdviz.loops.mistakes import MOST_FITTED
 
 _PREFIXES = (2, 4, 16, 128)  # lines; most suspects fail on the first few, which are quick to replay
 _HOPELESS = 100  # times what is allowed, which rounding in the start cannot explain
@@ -36,6 +35,8 @@ def fitted(match: Match, tick: Tick, *, free_start: bool) -> Match | None:
     if not remembers and (repeats or not plan.batch_size or match.log.batch_rows is not None):
         match = replace(match, reading=reading.counted_from(first))
         first = 0
+    if match.is_followed or (plan.spec.is_layered and match.log.precision and first == 0):
+        return _fitted(match, tick, free_start=False, traces_back=first > 0)
     is_all_known = match.setting.rate_is_known and match.suspect.unknown_gain is None
     if first == 0 and is_all_known and not np.isnan(parameters[0]).any():
         if match.shuffled or match.is_anchored:
@@ -45,7 +46,7 @@ def fitted(match: Match, tick: Tick, *, free_start: bool) -> Match | None:
     return _fitted(match, tick, free_start=True)
 
 
-def _fitted(match: Match, tick: Tick, *, free_start: bool) -> Match | None:
+def _fitted(match: Match, tick: Tick, *, free_start: bool, traces_back: bool = False) -> Match | None:
     whole = match.reading
     others = [not match.setting.rate_is_known, match.suspect.unknown_gain is not None]
     free = np.append(np.full(len(match.start), free_start), others)
@@ -58,7 +59,10 @@ def _fitted(match: Match, tick: Tick, *, free_start: bool) -> Match | None:
         )
     for reading in stages:
         tick()
-        match = _refined(replace(match, reading=reading), free)
+        match = replace(match, reading=reading)
+        if traces_back and reading.line_count <= _PREFIXES[2]:
+            match = _traced_back(match)
+        match = _refined(match, free)
         if match.misses.max() > 1:
             return None
     return match
@@ -84,7 +88,7 @@ def _scanned(match: Match, place: int) -> Match:
 def _refined(match: Match, free: np.ndarray) -> Match:
     """Gauss-Newton steps on what is not known."""
     size = len(match.start)
-    if size > MOST_FITTED and free[0]:
+    if size + 3 > match.runs and free[0]:
         match = _traced_back(match)
         free = np.append(np.zeros(size, bool), free[-2:])
     places = np.flatnonzero(free)
@@ -93,7 +97,9 @@ def _refined(match: Match, free: np.ndarray) -> Match:
         nudges = 1e-6 * np.maximum(np.abs(unknowns), np.append(np.full(size, 1e-2), [0, 1e-9]))[places]
         points = np.tile(unknowns, (len(places) + 1, 1))
         points[1 + np.arange(len(places)), places] += nudges
-        errors = match.compare(points).errors
+        errors, allowed, _printed = match.compare(points)
+        if match.is_followed:  # a step that rounding could have thrown off must not steer the fit
+            errors = errors * (allowed / match.comparison.allowed)[:, None]
         if not np.abs(errors).max() < 1e100:
             break
         slopes = errors[:, 1:] - errors[:, :1]
@@ -112,9 +118,14 @@ def _traced_back(match: Match) -> Match:
     first = replace(match, reading=match.reading.only(match.reading.is_parameter).first(1))
     if first.reading.steps[0] == 0 or len(first.reading.values) != len(match.start):
         return match
+    best = (np.inf, match.start)
     for _iteration in range(30):
         comparison = first.compare(first.unknowns[None])
+        gap = comparison.errors[:, 0] * comparison.allowed
+        if not np.linalg.norm(gap) < best[0] and match.is_followed:
+            return replace(match, start=best[1])
+        best = (float(np.linalg.norm(gap)), first.start)
         if not np.abs(comparison.errors).max() > 1e-3:
             break
-        first = replace(first, start=first.start - comparison.errors[:, 0] * comparison.allowed)
+        first = replace(first, start=first.start - gap)
     return replace(match, start=first.start)

@@ -34,6 +34,8 @@ class Log:
     # Only of a watched loop:
     precision: float | None = None  # of its floating-point numbers
     batch_rows: Ints | None = None  # for each line, filled up with −1
+    later: int = 0  # steps that it went on for, after these
+    orders: Sequence[Ints] = ()  # of a network: the ways in which the parameters may lie in the columns
 
     @property
     def changes(self) -> Flags:

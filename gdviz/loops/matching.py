@@ -9,9 +9,10 @@ import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.costs import COSTS
+from gdviz.core.models import MODELS
 from gdviz.engine.plan import Plan
 from gdviz.loops.log import Log
-from gdviz.loops.mistakes import MOST_FITTED, Suspect
+from gdviz.loops.mistakes import MOST_FITTED, Suspect, right_loop
 from gdviz.loops.readings import BATCH, EPOCH_MEAN, FULL, ROW_MEAN, Reading
 
 _FLOAT32 = 6e-8
@@ -19,6 +20,8 @@ _SHUFFLES = 16
 _DEVIATIONS = 6.0  # of the scatter between shuffles
 _SHORT = 64  # steps; a replay of up to so many is kept, since every reading asks for it
 FEWEST_RUNS = 8
+# In a network, sums of terms of about this size cancel, so what is near zero still carries their rounding.
+_LEAST_SIZE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +65,16 @@ class Match:
     def plan(self) -> Plan:
         return self.setting.plan
 
-    @property
+    @cached_property
     def is_anchored(self) -> bool:
         """A watched loop is replayed one step at a time, each from where the loop really was."""
         is_whole = len(np.unique(self.reading.places[self.reading.is_parameter])) == len(self.start)
         return self.log.precision is not None and is_whole and not self.shuffled
+
+    @property
+    def is_followed(self) -> bool:
+        """A network that is anchored. Its start need not be fitted, since it matters for one step only."""
+        return self.plan.spec.is_layered and self.is_anchored
 
     @property
     def unknowns(self) -> Floats:
@@ -100,7 +108,8 @@ class Match:
                 plan.landscape.from_data(parameters) if reading.in_data_units else parameters,
                 blur,
             )
-        loop = Loop(suspect.turns, suspect.rows_power, suspect.leftover, self._batch_rows, anchors)
+        least = _LEAST_SIZE * self.is_followed
+        loop = Loop(suspect.turns, suspect.rows_power, suspect.leftover, self._batch_rows, anchors, least)
         own = replace(plan, landscape=suspect.landscape) if suspect.landscape else plan
         if anchors is not None or loop.batch_rows is not None or steps[-1] >= _SHORT:
             return steps, replay(own, loop, unknowns[:, :-2], gains, speeds, steps)
@@ -185,6 +194,8 @@ class Match:
                 errors, allowed = _against_scatter(values, logged, allowed, ~reading.is_parameter)
             else:
                 errors = (values[0] - logged[:, None]) / allowed[:, None]
+            if self.suspect.unchecked is not None:
+                errors[reading.is_parameter & self.suspect.unchecked[np.maximum(reading.places, 0)]] = 0
             badness = np.nan_to_num(
                 np.log1p(np.abs(errors[:, 0] * allowed) / (np.abs(logged) + allowed)), nan=50
             ).sum()
@@ -207,7 +218,9 @@ class Match:
     def runs(self) -> int:
         """Always as many, so that the loop is compiled once."""
         size = len(self.start)
-        return max(FEWEST_RUNS, size + 3) if size <= MOST_FITTED else FEWEST_RUNS
+        is_printed = self.log.precision is None and len(self.log.roles) > 1
+        is_fitted = size <= MOST_FITTED and (is_printed or not self.plan.spec.is_layered)
+        return max(FEWEST_RUNS, size + 3) if is_fitted else FEWEST_RUNS
 
     def _slack(self, values: Floats, sizes: Floats, *, is_summed: bool) -> Floats:
         """How far the loop's own arithmetic could take each value."""
@@ -220,11 +233,14 @@ class Match:
             share = 1e-5 + _FLOAT32 * np.minimum(reading.steps, 10_000)
             of_step = 0 * share
         # An error in the parameters shows in the cost through its slope.
-        pace = float(landscape.shift(np.eye(landscape.size)[:MOST_FITTED]).max())
+        pace = float(landscape.shift(np.eye(min(landscape.size, MOST_FITTED), landscape.size)).max())
         blur = np.maximum(share, 1e-6) * sizes * pace
         costs = np.abs(values)
         blur = blur * np.sqrt(max(landscape.rows, 1) if is_summed else 1)
         by_cost = np.maximum(share, 1e-5) * costs + (blur * np.sqrt(costs) + blur**2) / 2
+        if self.plan.spec.is_layered and MODELS[self.plan.spec.model].classifies:
+            # A probability near 1 is rounded before its logarithm is taken.
+            by_cost = by_cost + 8 * _FLOAT32 * (landscape.rows if is_summed else 1)
         return (
             np.nan_to_num(np.where(reading.is_parameter, share * sizes + of_step, by_cost), posinf=0) + 1e-12
         )
@@ -232,9 +248,21 @@ class Match:
     @cached_property
     def comparison(self) -> Comparison:
         random = np.random.default_rng(0)
-        blur = 4 * (self.log.precision or _FLOAT32) * random.standard_normal((self.runs, len(self.start) + 2))
-        blur[0] = 0
-        return self.compare(self.unknowns * (1 + blur), blur[:, :-2])
+        draws = random.standard_normal((self.runs, len(self.start) + 2))
+        draws[0] = 0
+        if not self.plan.spec.is_layered:
+            blur = 4 * (self.log.precision or _FLOAT32) * draws
+            return self.compare(self.unknowns * (1 + blur), blur[:, :-2])
+        # In opposite pairs, so that one of each crosses a ReLU's corner that rounding could cross.
+        draws[2::2] = -draws[1:-1:2]
+        blur = 4 * max(self.log.precision or 0, 2 * _FLOAT32) * draws
+        unknowns = self.unknowns * (1 + blur)
+        if self.is_followed and self.reading.steps[self.reading.is_parameter].min() > 0:
+            # The first step was not seen, so what the optimizer remembers of it is known only roughly.
+            path = self.reading.first(2).parameters(len(self.start))[1]
+            draws[1:3] = [[1], [-1]]
+            unknowns[:, :-2] += draws[:, :-2] * (path[-1] - path[0])
+        return self.compare(unknowns, blur[:, :-2])
 
     @property
     def misses(self) -> Floats:
@@ -245,20 +273,44 @@ class Match:
         if self.shuffled and len(batches):  # the noise of batches averages out, but a lag does not
             lag = np.convolve(errors[batches], np.ones(8))[: len(batches)] / 8**0.5
             misses[batches] = np.maximum(misses[batches], np.abs(lag))
+        if self.shuffled and self.plan.spec.is_layered:  # among so many values, a few stray far by chance
+            misses = np.maximum(np.minimum(misses, np.quantile(misses, 0.99)), misses / 4)
         return np.nan_to_num(misses, nan=np.inf)
 
     @property
     def is_telling(self) -> bool:
         """It fits because it is like the log, and not because its own scatter would cover any log."""
         reading = self.reading
-        sharp = 0
-        for place in np.unique(reading.places):
-            column = reading.places == place
-            travel = np.ptp(reading.values[column]) or np.abs(reading.values[column]).max()
-            sharp += int(
-                np.count_nonzero(self.comparison.allowed[column] < (0.3 if self.shuffled else 0.05) * travel)
+        low, high = reading.ranges()
+        travel = np.where(high > low, high - low, np.abs(high))
+        is_layered = self.plan.spec.is_layered
+        if is_layered:  # that a dead unit's weights stay where they are tells nothing
+            travel = high - low
+        if self.suspect.unchecked is not None:
+            travel = travel * (reading.is_parameter & ~self.suspect.unchecked[np.maximum(reading.places, 0)])
+        is_sharp = self.comparison.allowed < (0.3 if self.shuffled else 0.05) * travel
+        if self.shuffled:
+            return bool(
+                is_sharp.sum() >= 0.6 * max(np.count_nonzero(travel) if is_layered else len(travel), 1)
             )
-        return sharp >= (0.6 * len(reading.values) if self.shuffled else min(3, len(reading.values)))
+        if is_layered:  # the first line may only repeat the start, and chaos may blur all the others
+            lines = len(np.unique(reading.lines[is_sharp]))
+            return lines >= min(3, reading.line_count) or (self.suspect.cause is None and not travel.any())
+        return bool(is_sharp.sum() >= min(3, len(reading.values)))
+
+    @property
+    def beats_the_right_loop(self) -> bool:
+        """Early, clearly, more than once, and not by a wider scatter. A network can make much of rounding."""
+        early = replace(self, reading=self.reading.first(50))
+        right = replace(early, suspect=right_loop(self.plan), gain=1.0, printed=self.comparison.printed)
+        is_clear = right.misses > 3
+        if not self.is_anchored:
+            is_clear &= early.comparison.allowed < 3 * right.comparison.allowed
+        if self.suspect.unchecked is not None:
+            own = early.reading.is_parameter & self.suspect.unchecked[np.maximum(early.reading.places, 0)]
+            if is_clear[own].mean() < 0.15:
+                return False
+        return len(np.unique(early.reading.lines[is_clear])) >= min(3, early.reading.line_count - 1)
 
 
 def _costs(plan: Plan, kind: int, wanted: Ints, steps: Ints, records: Floats) -> Floats:

@@ -10,6 +10,8 @@ from gdviz.core.costs import COSTS, SQUARED_ERROR
 from gdviz.core.i18n import N_
 from gdviz.engine.plan import Plan
 from gdviz.landscapes.base import Landscape
+from gdviz.landscapes.network.layers import Layers
+from gdviz.loops.matrices import biases, layers_of, variables, whole_layers
 from gdviz.loops.wrong_costs import wrong_costs
 
 MOST_FITTED = 40  # parameters, for a start or a factor to be fitted to each
@@ -112,6 +114,7 @@ class Suspect:
     leftover: float = 0.0
     landscape: Landscape | None = None  # the one that it descends, if not the right one
     unknown_gain: Flags | None = None  # the parameters that share a gain which has to be measured
+    unchecked: Flags | None = None  # those whose steps may be anything, while the others' are right
 
     def but(self, cause: str, gain: float | Floats = 1.0, **changes: object) -> "Suspect":
         return replace(self, cause=cause, gains=self.gains * gain, **changes)  # type: ignore[arg-type]
@@ -119,7 +122,9 @@ class Suspect:
 
 def right_loop(plan: Plan) -> Suspect:
     size = plan.landscape.size
-    return Suspect(None, np.ones(size), np.array([np.ones(size), np.zeros(size)]))
+    # All suspects have as many turns, and so share one compiled loop. None of a network's needs a second.
+    turns = [np.ones(size)] if plan.spec.uses("activation") else [np.ones(size), np.zeros(size)]
+    return Suspect(None, np.ones(size), np.array(turns))
 
 
 def mistaken_loops(plan: Plan, *, rate_is_known: bool, by_keras: bool) -> Iterator[Suspect]:
@@ -144,7 +149,8 @@ def mistaken_loops(plan: Plan, *, rate_is_known: bool, by_keras: bool) -> Iterat
         return
     if has_a_two:
         yield right.but("half-gradient", 0.5)
-    is_bias = np.arange(size) == size - 1
+    is_bias = biases(plan.landscape)
+    is_layered = plan.spec.is_layered
     for half in halves:
         if sizes_show and cost.averaged and rows > 1:
             # On two rows, some of these make the very steps of a right loop or of a halved gradient.
@@ -152,14 +158,15 @@ def mistaken_loops(plan: Plan, *, rate_is_known: bool, by_keras: bool) -> Iterat
                 if half * rows**power not in halves:
                     yield right.but(cause, half, rows_power=power)
         yield right.but("wrong-sign", -half)
-        if plan.landscape.has_bias:
-            yield right.but("bias-not-updated", half, turns=np.array([~is_bias, np.zeros(size)]))
+        if is_bias.any():
+            yield right.but("bias-not-updated", half, turns=right.turns * ~is_bias)
+        if is_bias.any() and len(right.turns) > 1:
             for turns in ([~is_bias, is_bias], [is_bias, ~is_bias]):
                 yield right.but("sequential-update", half, turns=np.array(turns, float))
-        if 1 + plan.landscape.has_bias < size <= 8:
+        if 1 + plan.landscape.has_bias < size <= 8 and not is_layered:
             yield right.but("sequential-update", half, turns=np.eye(size))
         # A running total that is divided by the number of rows each step keeps only that share of the last.
-        for share in dict.fromkeys((1, 1 / max(rows, 1))):
+        for share in dict.fromkeys((1,) if is_layered else (1, 1 / max(rows, 1))):
             yield right.but("gradient-not-reset", half, leftover=share)
 
 
@@ -169,7 +176,14 @@ def measured_loops(plan: Plan, *, rate_is_known: bool) -> Iterator[Suspect]:
     size = plan.landscape.size
     if rate_is_known:
         yield right.but("different-rate", unknown_gain=np.ones(size, bool))
-    if 1 < size <= MOST_FITTED:
+    if layers := layers_of(plan.landscape):
+        scaled = [*variables(layers).values(), *whole_layers(layers)]
+        # Without a rate, it is the output's weights that are taken to be right.
+        output = layers.slices[-1].start
+        for group in {group.tobytes(): group for group in scaled}.values():
+            if not group.all() and (rate_is_known or not group[output]):
+                yield right.but("wrong-gradient", unknown_gain=group)
+    elif 1 < size <= MOST_FITTED:
         groups = [
             *np.eye(size, dtype=bool),
             *[np.arange(size) < size - 1] * (plan.landscape.has_bias and size > 2),
@@ -177,3 +191,17 @@ def measured_loops(plan: Plan, *, rate_is_known: bool) -> Iterator[Suspect]:
         # Without a rate, “all but these are slower” is the same thing said again.
         groups = groups if rate_is_known else groups[size == 2 : size]
         yield from (right.but("wrong-gradient", unknown_gain=group) for group in groups)
+
+
+def frozen_loops(plan: Plan, layers: Layers, is_still: Flags) -> Iterator[Suspect]:
+    """The loop that leaves out the variables which were never seen to change."""
+    right = right_loop(plan)
+    frozen = [holds for holds in variables(layers).values() if is_still[holds].all()]
+    if frozen and not is_still.all():
+        yield right.but("not-updated", turns=right.turns * ~np.any(frozen, 0))
+
+
+def partly_right_loops(plan: Plan, layers: Layers) -> Iterator[Suspect]:
+    """Loops in which some layers go their own way. The others' steps show that the forward pass is right."""
+    right = right_loop(plan)
+    return (right.but("wrong-gradient", unchecked=group) for group in whole_layers(layers) if layers.hidden)

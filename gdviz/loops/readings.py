@@ -10,14 +10,15 @@ from gdviz.core.arrays import Flags, Floats, Ints
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
 from gdviz.engine.plan import Plan
+from gdviz.landscapes.network.layers import Layers
 from gdviz.loops.log import Log
+from gdviz.loops.matrices import UNUSED, biases, layers_of, order_of
 
 # (parameters, cost): what to add to a line's number. Loops count from 0 or 1, and print before or after.
 _SHIFTS = ((0, 0), (1, 0), (0, -1), (1, 1), (-1, -1))
 _STRIDES = (2, 5, 10, 20, 50, 100, 200, 500, 1_000)  # between lines that have no number
 # A cost is that of all rows, of one batch, or the mean of an epoch's batches, plain or by their rows.
 FULL, BATCH, EPOCH_MEAN, ROW_MEAN = -1, -2, -3, -4
-_UNUSED = -5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +62,21 @@ class Reading:
         parameters[lines, known.places] = known.values
         return steps, parameters
 
+    def ranges(self) -> tuple[Floats, Floats]:
+        """For each value, the least and the greatest of its column."""
+        places = self.places - ROW_MEAN
+        low = np.full(places.max() + 1, np.inf)
+        high = -low
+        np.minimum.at(low, places, self.values)
+        np.maximum.at(high, places, self.values)
+        return low[places], high[places]
+
     def describe(self, plan: Plan, log: Log) -> str:
-        used = [column for column in self.columns if column in self.places]
+        seen = set(np.unique(self.places).tolist())
+        used = [column for column in self.columns if column in seen]
         names = [plan.landscape.names[column] if column >= 0 else _("cost") for column in used]
+        if layers_of(plan.landscape):
+            names = list(dict.fromkeys(name.partition("[")[0] for name in names))
         counter = {"epoch": [_("epoch")], "line": []}.get(log.unit, [_("step")])
         sentences = [_("The columns are read as {names}.").format(names=listing([*counter, *names], 8))]
         if log.unit == "line" and log.precision is None:
@@ -75,8 +88,33 @@ class Reading:
         return " ".join(sentences)
 
 
+def _network_layouts(log: Log, plan: Plan, layers: Layers) -> Iterator[tuple[int, ...]]:
+    """All the parameters, or all the weights, or else the cost alone."""
+    columns = range(len(log.roles))
+    unlabelled = [c for c in dict.fromkeys((columns[-1], 0)) if log.roles[c] == "unknown"]
+    costs: list[int | None] = [log.roles.index("cost")] if "cost" in log.roles else [None, *unlabelled]
+    orders = list(log.orders) or [
+        order_of(layers, transposed=transposed, biases_last=last)
+        for last, transposed in product((False, True), repeat=2)
+    ]
+    if not log.orders and not layers.hidden:
+        is_bias = biases(plan.landscape)
+        shared = [np.append(order, UNUSED) for order in orders if not layers.bias]
+        orders += [order[~is_bias[order]] for order in orders] + shared
+    found = []
+    for cost, order in product(costs, orders):
+        others = [column for column in columns if column != cost and log.roles[column] != "cost"]
+        if len(others) == len(order):
+            found.append(dict(zip(others, order.tolist(), strict=True)) | {cost: FULL})
+    for meant in found or [{cost: FULL} for cost in costs if cost is not None]:
+        yield tuple(meant.get(column, UNUSED) for column in columns)
+
+
 def _layouts(log: Log, plan: Plan) -> Iterator[tuple[int, ...]]:
     """What each column may be. Labelled ones are what they say, and the others are tried in each order."""
+    if layers := layers_of(plan.landscape):
+        yield from _network_layouts(log, plan, layers)
+        return
     size = plan.landscape.size
     weights = list(range(size - plan.landscape.has_bias))
     bias = list(range(len(weights), size))
@@ -116,7 +154,7 @@ def _layouts(log: Log, plan: Plan) -> Iterator[tuple[int, ...]]:
         for places in exact or spare:
             if weights[0] in (*fixed.values(), *places) or FULL in (*fixed.values(), *places) or columns["b"]:
                 meant = fixed | dict(zip(free, places, strict=False))
-                yield tuple(meant.get(column, _UNUSED) for column in range(len(log.roles)))
+                yield tuple(meant.get(column, UNUSED) for column in range(len(log.roles)))
 
 
 def readings(log: Log, plan: Plan, *, strides: bool = False) -> list[Reading]:
@@ -131,8 +169,8 @@ def readings(log: Log, plan: Plan, *, strides: bool = False) -> list[Reading]:
         steps = np.where(places < 0, cost_steps[:, None], parameter_steps[:, None])
         lines = np.indices(places.shape)[0]
         sound = np.abs(log.values) < 1e290
-        telling = places >= 0 if max(columns) >= 0 else places != _UNUSED
-        kept = sound & (places != _UNUSED) & np.logical_and.accumulate((sound | ~telling).all(1))[:, None]
+        telling = places >= 0 if max(columns) >= 0 else places != UNUSED
+        kept = sound & (places != UNUSED) & np.logical_and.accumulate((sound | ~telling).all(1))[:, None]
         if kept.any() and steps[kept].min() >= (kind <= EPOCH_MEAN):
             scaled = in_data_units and max(columns) >= 0
             flat = (values[kept] for values in (lines, steps, places, log.values, log.rounding))

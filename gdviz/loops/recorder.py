@@ -2,6 +2,7 @@
 
 import warnings
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,38 +11,26 @@ from gdviz.core.arrays import Floats, Ints
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.landscapes.predictor import Rows
+from gdviz.loops.frameworks import numbers_of, parts_of
 from gdviz.loops.labelled import Role
 from gdviz.loops.log import Log
+from gdviz.loops.matrices import Shape
 
 MOST_STEPS = 1_000_000
 _MOST_VALUES = 50_000_000
 _CHECKED_STEPS = 20_000
 _CHECKED_VALUES = 2_000_000
 _BATCH_VALUES = 20_000_000
-
-
-def _numbers(value: Any) -> np.ndarray:
-    """Of a number, a list, or any library's tensor or variable."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value  # type: ignore[return-value]
-    if hasattr(value, "detach"):
-        value = value.detach().cpu()
-    if isinstance(value, list | tuple):
-        return np.concatenate([np.ravel(_numbers(part)) for part in value])
-    return np.asarray(value.numpy() if hasattr(value, "numpy") else value)
-
-
-def _parts(given: Any) -> list[np.ndarray]:
-    """A model's weights in Keras's order and shapes, or the one value."""
-    if hasattr(given, "get_weights"):
-        return list(given.get_weights())
-    if hasattr(given, "named_parameters"):
-        return [_numbers(part).T for part in given.parameters()]
-    return [_numbers(given)]
+# A network's steps take far longer to replay and to draw.
+_MOST_OF_A_NETWORK = 10_000_000
+_CHECKED_OF_A_NETWORK = 200_000
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, is_network: Callable[[tuple, list[Shape]], bool]) -> None:
+        """`is_network` is asked once, about what is first watched and its shapes. It may raise."""
+        self._ask = is_network
+        self._is_network = False
         self.steps = 0
         self.stopped = ""  # why it records no more
         self._size: int | None = None
@@ -68,10 +57,11 @@ class Recorder:
             warnings.warn(reason, stacklevel=4)
 
     def _record(self, parameters: tuple, cost: Any, batch: Any) -> None:
-        parts = [part for given in parameters for part in _parts(given)]
+        parts = [part for given in parameters for part in parts_of(given)]
         values = b"".join([np.asarray(part, np.float64).tobytes() for part in parts])
-        seen = np.nan if cost is None else float(_numbers(cost).item())
+        seen = np.nan if cost is None else float(numbers_of(cost).item())
         if self._size is None:
+            self._is_network = self._ask(parameters, [part.shape for part in parts])
             self._size = len(values) // 8
             self._precision = max([np.finfo(p.dtype).eps for p in parts if p.dtype.kind == "f"], default=0.0)
         if len(values) != 8 * self._size:
@@ -87,14 +77,17 @@ class Recorder:
         self._parameters.frombytes(values)
         self._costs.append(seen)
         self.steps += 1
-        if self.steps >= MOST_STEPS or len(self._parameters) >= _MOST_VALUES:
+        most = _MOST_OF_A_NETWORK if self._is_network else _MOST_VALUES
+        if self.steps >= MOST_STEPS or len(self._parameters) >= most:
             self._stop(
                 _("gdviz has watched {count} steps, and records no more.").format(count=f"{self.steps:,}")
             )
 
-    @property
-    def parameters(self) -> Floats:
-        return np.array(self._parameters).reshape(self.steps, self._size or 0)
+    def path(self, steps: int) -> Floats:
+        """The parameters of the first steps."""
+        steps = min(steps, self.steps)
+        size = self._size or 0
+        return np.frombuffer(self._parameters[: steps * size]).reshape(steps, size)
 
     def log(self, train: Rows | None, *, has_bias: bool, size: int, by_keras: bool) -> Log:
         if not self.steps:
@@ -104,10 +97,10 @@ class Recorder:
         count = min(
             self.steps,
             _CHECKED_STEPS,
-            _CHECKED_VALUES // max(self._size or 1, 1),
+            (_CHECKED_OF_A_NETWORK if self._is_network else _CHECKED_VALUES) // max(self._size or 1, 1),
             len(self._batches) or self.steps,
         )
-        values = self.parameters[:count]
+        values = self.path(count)
         roles: list[Role] = ["W"] * values.shape[1]
         if has_bias and len(roles) == size and by_keras:
             roles[-1] = "b"
@@ -130,11 +123,12 @@ class Recorder:
             by_keras,
             precision,
             rows,
+            self.steps - count if self._is_network else 0,
         )
 
 
 def _rows(values: Any) -> np.ndarray:
-    return np.array(values if isinstance(values, list | tuple) else _numbers(values), np.float32)
+    return np.array(values if isinstance(values, list | tuple) else numbers_of(values), np.float32)
 
 
 def _row_numbers(batches: list[tuple[np.ndarray, np.ndarray]], train: Rows) -> Ints | None:
@@ -150,10 +144,12 @@ def _row_numbers(batches: list[tuple[np.ndarray, np.ndarray]], train: Rows) -> I
         if x_batch.size % features:
             raise InputError(_not_the_data())
         lines = x_batch.reshape(-1, features) + 0.0
-        # A target may be coded otherwise, as one-hot rows are. Then the features alone have to tell.
-        targets = (
-            y_batch.reshape(-1, 1) if y_batch.size == len(lines) else np.zeros((len(lines), 1), np.float32)
-        )
+        # Where a target is coded in some other way, the features alone have to tell.
+        targets = np.zeros((len(lines), 1), np.float32)
+        if y_batch.size == len(lines):
+            targets = y_batch.reshape(-1, 1)
+        elif y_batch.ndim == 2 and len(y_batch) == len(lines):  # one-hot
+            targets[:, 0] = y_batch.argmax(1)
         numbers = [
             by_row.get(line.tobytes(), by_features.get(line[:-1].tobytes()))
             for line in np.hstack([lines, targets])

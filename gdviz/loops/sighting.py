@@ -24,6 +24,7 @@ class Sighting:
     costs: Floats  # as the run counts them, where the log has a sum or a half
     parameter_steps: Ints
     parameters: Floats  # in the data's units; NaN where the log has none
+    columns: tuple[int, ...] = ()  # the place of each of the log's, as in `Reading`
 
 
 def sighting_of(search: Search, match: Match | None, explains: bool) -> Sighting:
@@ -54,11 +55,14 @@ def sighting_of(search: Search, match: Match | None, explains: bool) -> Sighting
         steps = steps - steps[0]
         start = parameters[0]
     length = max(int(reading.steps.max()), last - reading.skipped if has_overflowed(log) else 0, 1)
-    spec = plan.spec.changed(steps=min(length, limits.RECORDED_VALUES.most // plan.width - 1))
+    length += log.later
+    if not plan.landscape.levels_off:  # there, a long run keeps checkpoints
+        length = min(length, limits.RECORDED_VALUES.most // plan.width - 1)
+    spec = plan.spec.changed(steps=length)
     if not np.array_equal(start, plan.landscape.to_data(plan.start)) and np.abs(start).max() < 1e100:
         spec = spec.changed(start=[rounded(value, 7) for value in start])
     if match.speed != 1:
         spec = replace(spec, learning_rate=rounded(plan.rate * match.speed, 3))
     is_cost = ~reading.is_parameter
     costs = reading.values[is_cost] / (match.cost_factor if explains and is_cost.any() else 1)
-    return Sighting(spec, reading.steps[is_cost], costs, steps, parameters)
+    return Sighting(spec, reading.steps[is_cost], costs, steps, parameters, reading.columns)

@@ -25,16 +25,18 @@ def stands_still(setting: Setting, reading: Reading, log: Log) -> bool:
     plan = setting.plan
     landscape = plan.landscape
     seen = reading.only(reading.is_parameter) if reading.is_parameter.any() else reading
-    columns = [seen.places == place for place in np.unique(seen.places)]
     blur = seen.rounding + (0 if reading.is_parameter.any() else 1e-6 * np.abs(seen.values))
-    if seen.line_count < 3 or any(np.ptp(seen.values[column]) > blur[column].min() for column in columns):
+    low, high = seen.ranges()
+    if seen.line_count < 3 or (high - low > blur).any():
         return False
     # Of columns without a label, only a batch's cost may change.
     changing = log.changes & [role == "unknown" for role in log.roles]
-    if changing.sum() > (bool(plan.batch_size) and len(columns) == landscape.size):
+    if changing.sum() > (bool(plan.batch_size) and len(np.unique(seen.places)) == landscape.size):
         return False
     # Without a rate, any that is not absurdly low.
     travel = plan.rate * (1 if setting.rate_is_known else 1e-2) * np.ptp(seen.steps)
+    if plan.spec.is_layered:  # a vanishing gradient's steps are each rounded away, however many they are
+        travel *= min(1, 10 / np.ptp(seen.steps))
     if (path := _whole_path(setting, reading)) is not None:
         here = path[1][0]
         bottom = landscape.valley_floor(here)

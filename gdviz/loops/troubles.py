@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.core.i18n import _
+from gdviz.core.models import MODELS
 from gdviz.core.text import listing
 from gdviz.explain.findings import Finding
 from gdviz.explain.verdict import diagnose
@@ -10,6 +11,7 @@ from gdviz.loops.log import Log
 from gdviz.runs.run import Run
 
 _SATURATED = 16.6  # XW + b beyond which float32 rounds the sigmoid to 1
+_OVERFLOWING = 88.0  # and beyond which it cannot hold exp(XW + b)
 
 
 def has_overflowed(log: Log) -> bool:
@@ -33,6 +35,11 @@ def troubles(log: Log, right: Run | None, dropped: list[int]) -> list[Finding]:
             "infinite. "
             "Standardize the features, or use a loss that takes logits."
         )
+        if MODELS[right.plan.spec.model].per_class:
+            sentence = _(
+                "The scores grow so large here that exp overflows or a probability rounds to 0, which makes "
+                "the cost NaN or infinite. Standardize the features, or use a loss that takes logits."
+            )
         found.append(Finding(sentence, ("log-of-zero",)))
     verdict = diagnose(right)
     if verdict.causes:
@@ -47,4 +54,7 @@ def _saturates(run: Run) -> bool:
         return False
     x = predictor.examples.train.x[:5_000]
     steps = np.unique(np.geomspace(1, run.steps + 1, 60).astype(int)) - 1
-    return any(np.abs(predictor.logits(x, run.trace.parameters[step])).max() > _SATURATED for step in steps)
+    logits = (predictor.logits(x, run.trace.parameters[step]) for step in run.trace.at_hand(steps))
+    if MODELS[run.plan.spec.model].per_class:
+        return any(max(scores.max(), np.ptp(scores, axis=1).max()) > _OVERFLOWING for scores in logits)
+    return any(np.abs(scores).max() > _SATURATED for scores in logits)

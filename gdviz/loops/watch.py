@@ -11,22 +11,32 @@ from gdviz.core.i18n import _
 from gdviz.core.spec import RunSpec
 from gdviz.core.trace import Trace
 from gdviz.landscapes.base import Landscape
+from gdviz.loops.architecture import Architecture, architecture_of, in_order, likeliest_first
 from gdviz.loops.check import Check, check_loop
 from gdviz.loops.keras_model import keras_callback
+from gdviz.loops.matrices import Shape
 from gdviz.loops.recorder import Recorder
+from gdviz.loops.wording import in_words
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import finish
 from gdviz.runs.run import Run
 
+_USUAL = (("bias", True), ("hidden", None))  # and so not worth a mention
+
 
 class Watched:
     def __init__(self, landscape: Landscape, spec: RunSpec, given: frozenset[str]) -> None:
-        self.recorder = Recorder()
+        self.recorder = Recorder(self._read_network)
+        self._network: Architecture | None = None
         self._landscape = landscape
         self._spec = spec
         self._given = given
         self._from_keras: dict[str, Any] | None = None
         self._checked: tuple[int, Check] | None = None
+
+    def _read_network(self, watched: tuple, shapes: list[Shape]) -> bool:
+        self._network = architecture_of(watched, shapes, self._landscape, self._spec, self._given)
+        return self._network is not None
 
     def keras_callback(self) -> Any:
         def begin(settings: dict[str, Any]) -> None:
@@ -41,7 +51,13 @@ class Watched:
 
     def _check(self) -> Check:
         seen = dict(self._from_keras or {})
-        spec = self._spec.changed(**seen)
+        network = self._network
+        guesses = None
+        if network is not None:
+            network = likeliest_first(network, self._landscape, self._spec, self.recorder.path(2))
+            seen |= network.settings | network.guesses[0]
+            guesses = network.guesses[1:]
+        spec = self._spec.changed(**seen, start=self._spec.start)
         landscape = self._landscape.changed(spec)
         train = landscape.predictor.examples.train if landscape.predictor else None
         log = self.recorder.log(
@@ -49,9 +65,26 @@ class Watched:
         )
         if log.batch_rows is not None and log.batch_rows.shape[1] != spec.batch_size:
             seen["batch_size"] = log.batch_rows.shape[1]
-        check = check_loop(log, landscape, spec.changed(**seen))
+        if network is not None:
+            log = replace(log, orders=network.orders)
+        check = check_loop(log, landscape, spec.changed(**seen, start=spec.start), guesses=guesses)
+        check = replace(check, message=f"{check.message} {self.recorder.stopped}".strip())
+        if network is None:
+            return replace(check, assumed=seen | check.assumed)
+        used = check.sighting.spec
+        read = {
+            name: getattr(used, name)
+            for name in network.settings | network.guesses[0]
+            if used.uses(name) and name not in self._given and (name, getattr(used, name)) not in _USUAL
+        }
+        said = {name: value for name, value in read.items() if name not in check.assumed}
+        sentence = _("The network is taken to be this: {settings}.").format(settings=in_words(said))
         return replace(
-            check, assumed=seen | check.assumed, message=f"{check.message} {self.recorder.stopped}".strip()
+            check,
+            assumed={name: seen[name] for name in seen.keys() - network.settings.keys()}
+            | read
+            | check.assumed,
+            reading=f"{check.reading} {sentence}".strip() if said else check.reading,
         )
 
     def runs(self) -> tuple[Run, Run]:
@@ -59,14 +92,21 @@ class Watched:
         from gdviz.engine.replay import costs_and_gradients
 
         sighting = self.check().sighting
-        path = self.recorder.parameters
+        path = self.recorder.path(self.recorder.steps)
+        if self._network is not None:
+            order = np.array(sighting.columns[: path.shape[1]] or self._network.orders[0])
+            path = in_order(path, order)
         landscape = self._landscape.changed(sighting.spec)
         if path.shape[1] != landscape.size:
             raise InputError(_("To draw the descent, pass all the parameters to watch, the weights first."))
         first = int(sighting.parameter_steps[0]) if len(sighting.parameter_steps) else 0
         spec = sighting.spec.changed(steps=len(path) - 1 + first)
         right = finish(make_plan(landscape, spec))
-        if len(sighting.parameters) and not np.allclose(path[0], sighting.parameters[0]):
+        if (
+            self._network is None
+            and len(sighting.parameters)
+            and not np.allclose(path[0], sighting.parameters[0])
+        ):
             path = np.roll(path, -1, axis=1)  # the bias came first
         path = np.vstack([right.trace.parameters[:first], right.landscape.from_data(path)])
         plain = spec.changed(optimizer="gd", batch_size=None)

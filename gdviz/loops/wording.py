@@ -9,6 +9,7 @@ from gdviz.core.spec import OPTIONS
 from gdviz.core.text import listing, rounded
 from gdviz.loops.diagnosis import Search
 from gdviz.loops.matching import Match
+from gdviz.loops.matrices import layers_of, variables
 from gdviz.loops.mistakes import CAUSES
 
 _PRINTED = {
@@ -51,7 +52,7 @@ def provisos(match: Match) -> list[str]:
     sentences = []
     if _prints_another_cost(match):
         sentences.append(_("But its cost is not the cost of these parameters: check that formula."))
-    if settings := _in_words(inferred(match)):
+    if settings := in_words(inferred(match)):
         sentence = _("That holds only if your code uses what gdviz had to infer ({settings}).")
         sentences.append(sentence.format(settings=settings))
     return sentences
@@ -61,6 +62,11 @@ def line_to_add(search: Search) -> str:
     log = search.log
     has_batches = search.told.plan.batch_size is not None
     is_watched_whole = log.precision is not None and "cost" in log.roles and len(log.roles) > 1
+    if log.orders and (log.batch_rows is not None or not has_batches):
+        return _(
+            "Check that the settings here are those of your code: the activation, the cost, the optimizer "
+            "and its rate, the batches, and any penalty."
+        )
     if is_watched_whole and not search.told.plan.landscape.rows:
         return _(
             "Check that the settings here are those of your code: the optimizer, its rate and any decay."
@@ -76,6 +82,8 @@ def line_to_add(search: Search) -> str:
         line = f"print(step, {names}, cost)" if search.log.precision is None else f"watch({names}, cost=cost)"
     elif search.log.by_keras:
         line = "model.fit(x, y, callbacks=[gdviz.watch(x, y).callback()], shuffle=False)"
+    elif layers := layers_of(landscape):
+        line = f"watch({', '.join(variables(layers))}, cost=cost{', batch=(x_batch, y_batch)' * has_batches})"
     elif search.log.precision is not None:
         line = "watch(W, b, cost=cost, batch=(x_batch, y_batch))"
     else:
@@ -99,7 +107,7 @@ def inferred(match: Match) -> dict[str, Any]:
     return assumed
 
 
-def _in_words(assumed: dict[str, Any]) -> str:
+def in_words(assumed: dict[str, Any]) -> str:
     return "; ".join(
         f"{_(OPTIONS[name].label)}: {OPTIONS[name].in_words(value)}"
         for name, value in assumed.items()
@@ -108,7 +116,7 @@ def _in_words(assumed: dict[str, Any]) -> str:
 
 
 def how_it_was_read(assumed: dict[str, Any], match: Match, explains: bool) -> list[str]:
-    settings = _in_words(assumed)
+    settings = in_words(assumed)
     sentences = [_("Inferred from the log: {settings}.").format(settings=settings)] if settings else []
     if "start" in assumed and match.log.precision is None:
         sentences.append(_("The start is taken from the log."))
