@@ -77,6 +77,11 @@ class Match:
         return self.plan.spec.is_layered and self.is_anchored
 
     @property
+    def _begins_unseen(self) -> bool:
+        """A followed network's first step was not watched, so what is remembered of it is uncertain."""
+        return self.is_followed and bool(self.reading.steps[self.reading.is_parameter].min() > 0)
+
+    @property
     def unknowns(self) -> Floats:
         return np.append(self.start, [self.speed, self.gain])
 
@@ -257,10 +262,10 @@ class Match:
         draws[2::2] = -draws[1:-1:2]
         blur = 4 * max(self.log.precision or 0, 2 * _FLOAT32) * draws
         unknowns = self.unknowns * (1 + blur)
-        if self.is_followed and self.reading.steps[self.reading.is_parameter].min() > 0:
-            # The first step was not seen, so what the optimizer remembers of it is known only roughly.
+        if self._begins_unseen:
             path = self.reading.first(2).parameters(len(self.start))[1]
             draws[1:3] = [[1], [-1]]
+            draws[5:] *= 3
             unknowns[:, :-2] += draws[:, :-2] * (path[-1] - path[0])
         return self.compare(unknowns, blur[:, :-2])
 
@@ -274,7 +279,9 @@ class Match:
             lag = np.convolve(errors[batches], np.ones(8))[: len(batches)] / 8**0.5
             misses[batches] = np.maximum(misses[batches], np.abs(lag))
         if self.shuffled and self.plan.spec.is_layered:  # among so many values, a few stray far by chance
-            misses = np.maximum(np.minimum(misses, np.quantile(misses, 0.99)), misses / 4)
+            misses = _excused(misses, share=0.01, factor=4)
+        if self._begins_unseen and self.plan.optimizer.stride:  # a tiny gradient's sign decides a whole step
+            misses = _excused(misses, share=0.05, factor=20)
         return np.nan_to_num(misses, nan=np.inf)
 
     @property
@@ -311,6 +318,11 @@ class Match:
             if is_clear[own].mean() < 0.15:
                 return False
         return len(np.unique(early.reading.lines[is_clear])) >= min(3, early.reading.line_count - 1)
+
+
+def _excused(misses: Floats, *, share: float, factor: float) -> Floats:
+    """With the worst of them allowed that many times as much."""
+    return np.maximum(np.minimum(misses, np.quantile(misses, 1 - share, method="lower")), misses / factor)
 
 
 def _costs(plan: Plan, kind: int, wanted: Ints, steps: Ints, records: Floats) -> Floats:

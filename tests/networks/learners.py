@@ -19,7 +19,11 @@ def softmax(z):
 def points(model, rows=24, seed=0):
     x = np.random.default_rng(seed).normal(size=(rows, 2))
     angle = np.arctan2(*x.T)
-    return x, {"linear": np.sin(x.sum(1)), "logistic": 1 * (x.prod(1) > 0), "softmax": (angle // 2.1 % 3).astype(int)}[model]
+    return x, {
+        "linear": np.sin(x.sum(1)),
+        "logistic": 1 * (x.prod(1) > 0),
+        "softmax": (angle // 2.1 % 3).astype(int),
+    }[model]
 
 
 def _output(model, z, y, bug):
@@ -59,7 +63,9 @@ def descend(x, y, model, hidden, activation, rate, steps, bug=None, seed=0, dtyp
         for w, value in zip(parts[-2::-2], values[::-1], strict=True):
             gradients[:0] = [value.T @ slope, slope.sum(0)]
             slope = slope @ w.T * (1 if bug == "no derivative" else derivative(value))
-        factors = {"frozen": {0: 0, 1: 0}, "doubled": {0: 2, 1: 2}, "no biases": {1: 0, 3: 0, 5: 0}}.get(bug, {})
+        factors = {"frozen": {0: 0, 1: 0}, "doubled": {0: 2, 1: 2}, "no biases": {1: 0, 3: 0, 5: 0}}.get(
+            bug, {}
+        )
         for place, gradient in enumerate(gradients):
             totals[place] = gradient * factors.get(place, 1) + (totals[place] if bug == "not zeroed" else 0)
             move = totals[place]
