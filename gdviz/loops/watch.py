@@ -81,7 +81,7 @@ class Watched:
         sentence = _("The network is taken to be this: {settings}.").format(settings=in_words(said))
         return replace(
             check,
-            assumed={name: seen[name] for name in seen.keys() - network.settings.keys()}
+            assumed={name: seen[name] for name in seen if name not in network.settings}
             | read
             | check.assumed,
             reading=f"{check.reading} {sentence}".strip() if said else check.reading,
