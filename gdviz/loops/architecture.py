@@ -49,7 +49,7 @@ def architecture_of(
         raise InputError(message.format(layers=listing(others)))
     if is_flat and count == landscape.size:
         return _with_guesses({}, [np.arange(count)], landscape, spec, given)
-    found = _fitting(shapes, landscape, spec, given)
+    found = _fitting(shapes, landscape, spec, given, is_model=model is not None)
     sizes, bias, _order = found[0]
     settings: dict[str, Any] = {"hidden": sizes[1:-1] or None, "bias": bias}
     orders = [each.order for each in found if (each.sizes, each.bias) == (sizes, bias)]
@@ -85,11 +85,13 @@ def _classes(landscape: Landscape) -> int:
 
 
 def _fitting(
-    shapes: Sequence[Shape], landscape: Landscape, spec: RunSpec, given: Collection[str]
+    shapes: Sequence[Shape], landscape: Landscape, spec: RunSpec, given: Collection[str], *, is_model: bool
 ) -> list[Arrangement]:
     """The arrangements that suit the data, with those first that suit the settings too."""
     inputs = len(landscape.terms)
     found = list(arrangements(shapes, inputs))
+    if is_model:  # its vectors are biases, and never the weights of a single output
+        found = [each for each in found if len(each.sizes) - 1 <= sum(len(shape) == 2 for shape in shapes)]
     if not found:
         message = _(
             "Arrays of the shapes {shapes} are not dense layers on this data (features: {count}). Pass each "
