@@ -61,7 +61,7 @@ def _fitted(match: Match, tick: Tick, *, free_start: bool, traces_back: bool = F
         tick()
         match = replace(match, reading=reading)
         if traces_back and reading.line_count <= _PREFIXES[2]:
-            match = _traced_back(match)
+            match = _likeliest_start(match)
         match = _refined(match, free)
         if match.misses.max() > 1:
             return None
@@ -111,6 +111,16 @@ def _refined(match: Match, free: np.ndarray) -> Match:
         if np.abs(slopes @ move).max() < 0.05 * max(1, np.abs(errors[:, 0]).max()):
             break
     return match
+
+
+def _likeliest_start(match: Match) -> Match:
+    """A first step that overshot may have come from either side. The next steps remember which."""
+    path = match.reading.first(2).parameters(len(match.start))[1]
+    gradient = match.plan.landscape.gradient(path[0])
+    overshot = path[0] - np.abs(path[-1] - path[0]).max() * np.sign(gradient)
+    starts = (match.start, path[-1], overshot) if match.plan.optimizer.stride else (match.start,)
+    traced = [_traced_back(replace(match, start=start)) for start in starts]
+    return min(traced, key=lambda each: np.abs(each.compare(each.unknowns[None]).errors).mean())
 
 
 def _traced_back(match: Match) -> Match:

@@ -264,7 +264,7 @@ class Match:
         unknowns = self.unknowns * (1 + blur)
         if self._begins_unseen:
             path = self.reading.first(2).parameters(len(self.start))[1]
-            draws[1:3] = [[1], [-1]]
+            draws[1:5] = [[1], [-1], [3], [-3]]
             draws[5:] *= 3
             unknowns[:, :-2] += draws[:, :-2] * (path[-1] - path[0])
         return self.compare(unknowns, blur[:, :-2])
