@@ -8,11 +8,14 @@ VIEWS = {
     "fit": N_("Fit"),
     "cost": N_("Cost vs W"),
     "loss": N_("Loss"),
+    "accuracy": N_("Accuracy"),
+    "confusion": N_("Confusion matrix"),
     "map": N_("Cost map"),
     "surface": N_("Surface"),
     "sweep": N_("Rate sweep"),
     "weights": N_("Weights"),
     "basins": N_("Basins"),
+    "graph": N_("Graph"),
     "raw_map": N_("Raw map"),
     "scaled_map": N_("Scaled map"),
 }
@@ -47,7 +50,11 @@ class Display:
     squares: bool = False
     feature: int | None = None  # of several, the one along the axis; None for the view of them all
     fit_plane: bool = True  # two features are drawn in space
-    adding: int = 1  # the class that a click adds
+    adding: int = 1  # the class that a click adds...
+    adding_label: str = ""  # ...unless this names one, which may be new
+    regions: bool = False  # a classifier of many features is drawn over two of them
+    feature_pair: tuple[int, int] | None = None  # those two; None for the ones that part the classes best
+    confusion_test: bool = False  # the confusion matrix counts the test rows
 
     # Cost vs W
     weight: int | None = None  # None for the one that has most to do
@@ -64,6 +71,12 @@ class Display:
     equal_axes: bool = False  # even where that leaves only a slit of the valley
     turn: float = -35.0
     tilt: float = 28.0
+
+    # Graph, which follows `weight` too
+    graph_row: int = 0  # of the table
+    graph_moves: int | None = None  # those made of the forward and then the backward pass; None for all
+    graph_asked: str = ""  # the node whose gradient is to be filled in
+    graph_answers: tuple[tuple[str, float], ...] = ()
 
     # Lenses on the Cost map
     downhill_field: bool = False

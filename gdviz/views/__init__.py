@@ -5,17 +5,23 @@ from collections.abc import Callable
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
 from gdviz.views import basins, cost, fit, lenses, loss, scaling_maps, surface, sweep, weights
+from gdviz.views.accuracy import accuracy_view
+from gdviz.views.confusion import confusion_view
+from gdviz.views.graph import choose_graph
 from gdviz.views.view import Message, View
 
 _CHOOSERS: dict[str, Callable[[Scene], View]] = {
     "fit": fit.choose,
     "cost": lambda _scene: cost.CostView(),
     "loss": lambda _scene: loss.LossView(),
+    "accuracy": accuracy_view,
+    "confusion": confusion_view,
     "map": lambda _scene: lenses.LensedMapView(),
     "surface": lambda _scene: surface.SurfaceView(),
     "sweep": sweep.choose,
     "weights": lambda _scene: weights.WeightsView(),
     "basins": basins.choose,
+    "graph": choose_graph,
     "raw_map": lambda scene: scaling_maps.choose(scene, scaled=False),
     "scaled_map": lambda scene: scaling_maps.choose(scene, scaled=True),
 }

@@ -8,7 +8,6 @@ from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from gdviz.core.i18n import _
-from gdviz.core.text import short
 from gdviz.explain.working import Working, working_for
 from gdviz.runs.run import Run
 from gdviz.runs.slices import chosen_parameter
@@ -74,14 +73,10 @@ class WorkingPanel(Panel):
     @on_change
     def _show(self, run: Run, step: int, weight: int) -> None:
         working = self.working = working_for(run.landscape, run, step, weight)
-        block = lru_cache(maxsize=4)(lambda number: working.table(number * _BLOCK, _BLOCK).tolist())
+        block = lru_cache(maxsize=4)(lambda number: working.cells(number * _BLOCK, _BLOCK, 5))
         self._caption.setText(working.caption)
-        self.grid.fill(
-            working.headings,
-            working.rows,
-            lambda line: [short(value, 5) for value in block(line // _BLOCK)[line % _BLOCK]],
-        )
-        self.grid.fit_height(6)
+        self.grid.fill(working.headings, working.rows, lambda line: block(line // _BLOCK)[line % _BLOCK])
+        self.grid.fit_height(6 if len(working.sections) <= 4 else 3)  # a network needs the room for its sums
         show_if(self.grid, working.rows)
         *sums, update = ([f"#{title}", *sources] for title, sources in working.sections)
         self.formulas.set_formulas([line for section in sums for line in section])
