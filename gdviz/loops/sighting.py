@@ -55,7 +55,8 @@ def sighting_of(search: Search, match: Match | None, explains: bool) -> Sighting
         steps = steps - steps[0]
         start = parameters[0]
     length = max(int(reading.steps.max()), last - reading.skipped if has_overflowed(log) else 0, 1)
-    length += log.later
+    if plan.spec.is_layered:  # the verdict is on the whole loop, of which only the beginning may be checked
+        length = max(length, last - reading.skipped if match.shuffled else 0) + log.later
     if not plan.landscape.levels_off:  # there, a long run keeps checkpoints
         length = min(length, limits.RECORDED_VALUES.most // plan.width - 1)
     spec = plan.spec.changed(steps=length)
