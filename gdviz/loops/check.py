@@ -13,7 +13,8 @@ from gdviz.core.spec import RunSpec
 from gdviz.core.text import listing, short
 from gdviz.landscapes.base import Landscape
 from gdviz.loops import signs
-from gdviz.loops.diagnosis import Diagnosis, Search
+from gdviz.loops.deciding import Diagnosis
+from gdviz.loops.diagnosis import Search
 from gdviz.loops.fitting import fitted
 from gdviz.loops.log import Log
 from gdviz.loops.matching import Match

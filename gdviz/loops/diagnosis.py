@@ -9,12 +9,12 @@ import numpy as np
 
 from gdviz.core.errors import InputError
 from gdviz.core.frame import Column
-from gdviz.core.models import MODELS
 from gdviz.core.networks import ACTIVATIONS
 from gdviz.core.optimizers import OPTIMIZERS
 from gdviz.core.spec import RunSpec
 from gdviz.core.targets import for_new_target
 from gdviz.landscapes.base import Landscape
+from gdviz.loops.deciding import Diagnosis, decided
 from gdviz.loops.fitting import Tick, fitted
 from gdviz.loops.log import Log
 from gdviz.loops.matching import Match, Setting
@@ -27,12 +27,11 @@ from gdviz.loops.mistakes import (
     partly_right_loops,
     right_loop,
 )
-from gdviz.loops.readings import BATCH, Reading, readings
+from gdviz.loops.readings import Reading, readings
 from gdviz.runs.auto import make_plan
 
 _KERAS_BATCH = 32
 _SHUFFLED_LINES = 64  # of a network, after which its shuffles have drifted too far apart
-_GROSS = 8  # times the true step
 _USUAL_BATCHES = (1, 2, 4, 5, 8, 10, 16, 20, 32, 64, 100)
 
 
@@ -45,12 +44,6 @@ def setting_for(landscape: Landscape, spec: RunSpec, **assumed: Any) -> Setting:
     scale = "none" if spec.scale == "auto" else spec.scale
     guess = make_plan(landscape, spec.changed(scale=scale)).rate
     return Setting(make_plan(landscape, spec.changed(learning_rate=guess)), False, assumed)
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    match: Match | None  # the one loop that explains the log
-    rivals: list[Match]  # others that fit too; without a match, those that cannot be told apart
 
 
 class Search:
@@ -251,7 +244,7 @@ class Search:
                 for setting in unlikely:
                     right = self._fits(setting, [right_loop(setting.plan)], way)
                     if right and right[0].is_telling:
-                        return _decided(right[0], self._mistakes(setting, way))
+                        return decided(right[0], self._mistakes(setting, way))
             for way in ways if ways is exact else ():
                 if found := self._by_measuring(way):
                     return found
@@ -285,11 +278,11 @@ class Search:
                 if "bias" in setting.assumed and right[0].reading.is_parameter.any():
                     # Whoever prints W and never b has no b.
                     rivals = [rival for rival in rivals if rival.suspect.cause != "bias-not-updated"]
-                return _decided(right[0], rivals)
+                return decided(right[0], rivals)
         for setting in settings:
             found = mistakes if setting is self.told else self._mistakes(setting, way)
             if found and (not setting.plan.spec.is_layered or any(match.is_telling for match in found)):
-                return _decided(None, found)
+                return decided(None, found)
         return None
 
     @property
@@ -319,7 +312,7 @@ class Search:
     def _by_measuring(self, way: "_Way") -> Diagnosis | None:
         for setting in self._plainest:
             if frozen := self._frozen(setting, way):
-                return _decided(None, frozen)
+                return decided(None, frozen)
             suspects = list(measured_loops(setting.plan, rate_is_known=setting.rate_is_known))
             found = self._fits(
                 setting, suspects[: setting.rate_is_known] if self.log.by_keras else suspects, way
@@ -330,7 +323,7 @@ class Search:
                     for match in found
                 )
                 is_counted = self.log.unit != "line" or self.log.precision is not None
-                return _decided(None, found) if all(is_seen) and is_counted else Diagnosis(None, found)
+                return decided(None, found) if all(is_seen) and is_counted else Diagnosis(None, found)
         return None
 
 
@@ -341,37 +334,3 @@ class _Way:
     shuffled: bool
     free_start: bool
     without_cost: bool  # the printed cost may be anything, if the parameters show the steps
-
-
-def _decided(right: Match | None, mistakes: list[Match]) -> Diagnosis:
-    # A loop whose scatter covers every log is no rival to one that foresees this log.
-    fits = [right, *mistakes] if right else mistakes
-    telling = [match for match in fits if match.is_telling]
-    if not telling:
-        return Diagnosis(None, [right] if right else [])
-    # The order of the updates changes a step by little, so few logs can rule it out. Nor can one that matches
-    # a right loop digit for digit rule out a mistake in a bias that it never shows and that hardly matters.
-    slight = ["sequential-update"]
-    harmless = [match for match in telling if match.suspect.cause in (None, "half-gradient")]
-    if harmless and not harmless[0].shuffled:
-        # Softmax as the courses have it is one without a bias.
-        setting = harmless[0].setting
-        if "bias" not in setting.assumed or MODELS[setting.plan.spec.model].per_class:
-            slight.append("bias-not-updated")
-    grave = [match for match in telling if match.suspect.cause not in slight] or telling
-    if (
-        len({match.suspect.cause for match in grave}) > 1
-        or sum(m.suspect.cause == "wrong-gradient" for m in grave) > 1
-    ):
-        return Diagnosis(None, grave)
-    match = grave[0]
-    if match.plan.spec.is_layered and match.suspect.cause is not None and not match.beats_the_right_loop:
-        return Diagnosis(None, grave)
-    if match.shuffled and match.suspect.cause in ("sequential-update", "wrong-gradient"):
-        return Diagnosis(None, grave)
-    # Single shuffled batches' costs scatter so widely that only a gross mistake can be told from the others.
-    factor = match.suspect.gains[0] * float(match.plan.batch_size or 1) ** match.suspect.rows_power
-    is_noisy = match.shuffled and (match.reading.places == BATCH).all()
-    if is_noisy and match.suspect.cause is not None and 0 < factor < _GROSS:
-        return Diagnosis(None, grave)
-    return Diagnosis(match, [other for other in telling if other.suspect.cause != match.suspect.cause])
