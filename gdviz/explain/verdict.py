@@ -18,6 +18,9 @@ from gdviz.explain.descent_findings import (
 )
 from gdviz.explain.findings import TO_THE_END, Finding, Fix, model_findings, why_stranded
 from gdviz.explain.linear import data_findings, valley_findings  # noqa: F401 (they register their answers)
+from gdviz.explain.network import softmax_findings  # noqa: F401
+from gdviz.explain.network.findings import network_findings, working_fixes
+from gdviz.explain.network.one_layer_findings import hidden_layers, learns_the_pattern, too_straight
 from gdviz.explain.typed import findings as typed_findings  # noqa: F401
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import execute
@@ -57,8 +60,12 @@ def judge(run: Run) -> Verdict:
 def diagnose(run: Run) -> Verdict:
     """The verdict without fixes, each of which takes a trial run."""
     about_model = model_findings(run.landscape, run)
+    if not any(finding.spoils_success for finding in about_model) and (straight := too_straight(run)):
+        about_model.append(straight)
     left = None
-    if run.status == "converged":
+    if run.landscape.levels_off:
+        findings = network_findings(run)
+    elif run.status == "converged":
         about_model.sort(key=lambda finding: not finding.spoils_success)
         findings = [] if about_model and about_model[0].spoils_success else [_arrived(run)]
     elif run.status != "local-minimum" and (stranded := why_stranded(run.landscape, run)):
@@ -80,9 +87,11 @@ def diagnose(run: Run) -> Verdict:
 
 
 def with_fixes(verdict: Verdict, run: Run) -> Verdict:
+    if run.landscape.levels_off:
+        return replace(verdict, fixes=working_fixes(verdict.findings, run))
     working: dict[str, Fix] = {}
     for finding in verdict.findings:
-        for fix in finding.fixes:
+        for fix in (*finding.fixes, *hidden_layers(finding)):
             if len(working) < 3 and fix.code not in working and _mends(fix, run, finding.causes):
                 working[fix.code] = fix
     if verdict.status in ("unfinished", "diverged") and not (working or run.landscape.bottomless):
@@ -105,6 +114,8 @@ def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
     for mended in execute(plan):
         if not mended.finished and mended.steps * plan.work_a_step > _TRIAL_WORK:
             return False
+    if spec.hidden and spec.is_layered:
+        return learns_the_pattern(mended, run)
     at_a_new_bottom = mended.status == "converged" or (
         mended.status == "local-minimum" and not fix.to_the_deepest
     )

@@ -1,5 +1,6 @@
 """The one place that starts work: it compares what a state needs with what was last asked for."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +11,7 @@ from gdviz.core.i18n import _
 from gdviz.explain.verdict import judge
 from gdviz.runs.run import Run
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
+from gdviz.runs.trials import interruptible
 from gdviz.state.app_state import AppState
 from gdviz.state.autosave import Autosave, is_large
 from gdviz.state.edits import Edit
@@ -67,7 +69,7 @@ class Scheduler:
             elif (watched := state.origin.watched) and watched.experiment == state.experiment:
                 self._runner.hand_over(replace(watched, origin=state.origin))
             else:
-                self._runner.request(*request)
+                self._runner.request(*request, _awaited_step(state))
 
     def _follow_verdict(self, state: AppState) -> None:
         run = state.results.runs[0]
@@ -83,7 +85,8 @@ class Scheduler:
         if dragging:
             time.sleep(_REST)
         if not ticket.stale:
-            judged = partial(replace, judged=(run, language, judge(run)))
+            with interruptible(lambda: ticket.progress(0)):
+                judged = partial(replace, judged=(run, language, judge(run)))
             ticket.deliver(lambda: self._apply(judged))
 
     def _follow_sweep(self, name: str, state: AppState) -> None:
@@ -105,3 +108,10 @@ class Scheduler:
             else sweep_starts(run, state.display, progress)
         )
         return lambda: self._apply(lambda now: replace(now, sweeps={**now.sweeps, name: (key, sweep)}))
+
+
+def _awaited_step(state: AppState) -> float:
+    """In a drag and at its end, a network is not shown short of the cursor, or it would flicker untrained."""
+    if not (state.experiment.spec.hidden and (state.held or state.released)):
+        return 0
+    return math.inf if state.playback.position is None else state.playback.position

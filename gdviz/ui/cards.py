@@ -10,8 +10,10 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QWidget
 
 from gdviz.core.i18n import N_, _
 from gdviz.state.app_state import AppState
+from gdviz.state.layer_edits import choose_views
 from gdviz.state.suiting import offered_views, view_title
 from gdviz.ui import exports
+from gdviz.ui.graph_bar import GraphBar
 from gdviz.ui.plot.lettering import text_width
 from gdviz.ui.plot.widget import Plot
 from gdviz.ui.widgets.basics import (
@@ -31,17 +33,24 @@ from gdviz.ui.workspace import Workspace
 from gdviz.views import view_for
 from gdviz.views.axes import Axes
 from gdviz.views.marks import SMALL
-from gdviz.views.view import Pick, Switch
+from gdviz.views.view import Pick, Submenu, Switch
 
 _ABOUT = {
     "fit": N_("The data, and the model as it stands at this step."),
     "cost": N_("The cost as one weight changes. Its slope tells descent which way to go."),
     "loss": N_("The cost at each step. It should fall."),
+    "accuracy": N_("The share of rows that get their own class, at each step."),
+    "confusion": N_("For the rows of each class, which class the model gives them at this step."),
     "map": N_("The cost over two parameters, seen from above like a map of a valley."),
     "surface": N_("The cost over two parameters, as a landscape."),
     "sweep": N_("Where the same run would end at other learning rates."),
     "weights": N_("Each parameter at each step, and its best value."),
+    "network": N_(
+        "What each unit responds to, and the weights between them. Point at a unit to see it in Fit."
+    ),
+    "gradients": N_("The size of the gradient in each layer. A layer with a tiny one hardly learns."),
     "basins": N_("Which valley each start leads to."),
+    "graph": N_("Back-propagation, node by node: each value is above its node, and its gradient below."),
     "raw_map": N_("The cost map without scaling, in its true shape. Show it beside Scaled map."),
     "scaled_map": N_("The cost map after scaling, in its true shape. Show it beside Raw map."),
 }
@@ -78,7 +87,8 @@ class Card(QFrame):
         header = row(
             self._title, self._note, 4, self._links, self._more, self._enlarge, gap=3, margins=(6, 2, 2, 0)
         )
-        self.setLayout(column(header, self.plot, gap=0, margins=(3, 3, 3, 3)))
+        self.graph_bar = GraphBar(self._session, self.plot)
+        self.setLayout(column(header, self.plot, self.graph_bar, gap=0, margins=(3, 3, 3, 3)))
         styled(self, "card").setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
@@ -88,6 +98,7 @@ class Card(QFrame):
         scene = state.scene
         view = view_for(name, scene, self.plot.view)
         self.plot.present(name, view, scene)
+        self.graph_bar.refresh()
         self._show_title(name, view_title(name, scene.results.experiment.spec), state.enlarged == name)
         note = view.note(scene)
         if not (state.drag or state.presenting):
@@ -145,7 +156,7 @@ class Card(QFrame):
         views[place] = name
         state = self._session.state
         enlarged = name if state.enlarged == self.name else ""
-        self._session.change(display=replace(state.display, views=tuple(views)), enlarged=enlarged)
+        self._session.apply(lambda now: replace(choose_views(now, tuple(views)), enlarged=enlarged))
 
     def _toggle_enlarged(self) -> None:
         self._session.change(enlarged="" if self._session.state.enlarged == self.name else self.name)
@@ -158,8 +169,16 @@ class Card(QFrame):
 
     def _fill_pick(self, pick: Pick, menu: QMenu) -> None:
         for text, changes in pick.choices:
+            if isinstance(changes, Submenu):
+                inner = menu.addMenu(text.replace("&", "&&"))
+                inner.aboutToShow.connect(partial(self._fill_submenu, changes, inner))
+                continue
             is_on = None if pick.ticked is None else text in pick.ticked
             add_item(menu, text, partial(self._session.change_display, **changes), is_on)
+
+    def _fill_submenu(self, submenu: Submenu, menu: QMenu) -> None:
+        if menu.isEmpty():
+            self._fill_pick(Pick("", submenu.choices()), menu)
 
     def _fill_menu(self, menu: QMenu) -> None:
         scene = self.plot.shown
@@ -225,10 +244,12 @@ class Cards(QWidget):
         shown = [names.index(name) for name in state.visible_views]
         stacked = state.narrow or len(shown) == 1 or (len(shown) == 2 and self.width() < 1.5 * self.height())
         self._arrange(shown, 1 if stacked else 2)
-        wanted = ["map", "surface", "sweep", "weights"]
+        wanted = ["accuracy", "confusion", "map", "surface", "sweep", "weights"]
         spec = state.results.experiment.spec
         if spec.model == "wave" or spec.function:
             wanted.insert(0, "basins")
+        if spec.hidden:
+            wanted.insert(1, "gradients")
         others = (
             tuple(name for name in wanted if name not in names and name in offered_views(spec))[:3]
             if len(shown) == 4

@@ -8,6 +8,7 @@ from gdviz.core.arrays import Floats
 
 # A role of the theme, such as "ink", "best", "run2" or "class0"; or two colours and the second's share.
 Colour = str | tuple["Colour", "Colour", float]
+Shape = Literal["circle", "cross", "star", "square", "triangle", "diamond", "plus", "wedge"]
 SMALL = 11
 NORMAL = 13
 # In pen widths. With the colours, they keep runs apart for colour-blind users and in print.
@@ -41,6 +42,7 @@ class Segments(Mark):
     colour: Colour
     width: float = 1.0
     alpha: float = 1.0
+    flat: bool = False  # at their ends, which is several times quicker to paint
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ class Dots(Mark):
     rim: Colour | None = None
     alpha: float = 1.0
     rim_width: float = 1.5
-    shape: Literal["circle", "cross", "star"] = "circle"
+    shape: Shape = "circle"
     clipped: bool = True  # with False, one on the edge of the plot is whole
     kept: bool = False  # one that is outside the plot has a marker at the edge
 
@@ -92,6 +94,16 @@ class Image(Mark):
 
 
 @dataclass(frozen=True, eq=False)
+class Tiles(Mark):
+    """Many small, smooth images in frames."""
+
+    values: Floats  # (tiles, up, across), each as an image's
+    stops: Sequence[tuple[tuple[Colour, float], ...]]  # as many for each
+    corners: Floats  # (tiles, 2, 2)
+    rim: Colour
+
+
+@dataclass(frozen=True, eq=False)
 class Label(Mark):
     """Beside the anchor where it covers the least."""
 
@@ -103,6 +115,20 @@ class Label(Mark):
 
 
 @dataclass(frozen=True, eq=False)
+class Inscription(Mark):
+    """Exactly there, for a view that lays out its own text. It shrinks if it is wider than its room."""
+
+    text: str
+    at: Floats
+    colour: Colour
+    size: int
+    room: float
+    align: float = 0.5  # the share of the text that lies left of `at`
+    backed: bool = False  # it hides the lines behind it
+    shorter: Sequence[str] | None = None  # to try in place of shrinking; the last is cut off
+
+
+@dataclass(frozen=True, eq=False)
 class Caption(Mark):
     """In the emptiest corner, or at the top left."""
 
@@ -111,6 +137,21 @@ class Caption(Mark):
     size: int = SMALL
     top_left: bool = False
     shorter: Sequence[str] = ()  # for a plot that is too narrow
+
+
+@dataclass(frozen=True, eq=False)
+class Tags(Mark):
+    """Names exactly at their points, in the margins too. One that is wider than `room` loses its middle."""
+
+    texts: Sequence[str]
+    points: Floats
+    colour: Colour
+    room: float
+    size: int = SMALL
+    align: float = 0.5  # the share of a tag that lies left of its point
+    swatches: Sequence[tuple[Colour, Shape]] = ()  # one before each text
+    framed: int | None = None
+    upright: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,13 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygon
 
 from gdviz.core.arrays import Floats
 from gdviz.ui.plot.clipping import clipped, visible_pieces
-from gdviz.ui.plot.lettering import Lettering, text_width
+from gdviz.ui.plot.lettering import Lettering, cut_in_the_middle, elided, text_width
+from gdviz.ui.plot.shapes import OUTLINES
 from gdviz.ui.theme import Theme
 from gdviz.views import marks
 from gdviz.views.viewport import Viewport
 
 _BEZIER = np.array([[(1 - t) ** 2, 2 * t * (1 - t), t**2] for t in np.linspace(0, 1, 12)])
-_STAR = np.array([[np.sin(a), -np.cos(a)] for a in np.arange(10) * np.pi / 5]) * ([[1], [0.43]] * 5)
 
 
 @lru_cache(maxsize=512)
@@ -48,6 +48,13 @@ def pen(name: str, width: float, alpha: float = 1.0, dashes: tuple[float, ...] =
     return made
 
 
+@lru_cache(maxsize=16)
+def _palette(theme: Theme, stops: tuple[tuple[marks.Colour, float], ...]) -> np.ndarray:
+    """255 colours along the stops, as RGBA bytes."""
+    colours = [colour(_resolved(theme, role), alpha) for role, alpha in stops]
+    return np.asarray(pg.ColorMap(None, colours).getLookupTable(nPts=255, alpha=True))
+
+
 def polygon(points: Floats) -> QPolygonF:
     made: QPolygonF = pg.functions.create_qpolygonf(len(points))
     pg.functions.ndarray_from_qpolygonf(made)[:] = points
@@ -57,6 +64,10 @@ def polygon(points: Floats) -> QPolygonF:
 def _head(along: Floats) -> Floats:
     """An arrow's, with its tip at the origin."""
     return np.asarray(np.array([[0, 0], [-8, 4], [-8, -4]]) @ [along, [-along[1], along[0]]])
+
+
+def _first_to_fit(texts: tuple[str, ...], size: int, room: float) -> str:
+    return next((text for text in texts if text_width(text, size) < room), texts[-1])
 
 
 class Canvas:
@@ -107,6 +118,10 @@ class Canvas:
     def _segments(self, segments: marks.Segments) -> None:
         ends = np.hstack(clipped(self.viewport, self._pixels(segments.starts), self._pixels(segments.ends)))
         self._style(None, segments.colour, segments.width, segments.alpha)
+        if segments.flat:
+            flat = self.painter.pen()
+            flat.setCapStyle(Qt.PenCapStyle.FlatCap)
+            self.painter.setPen(flat)
         self.painter.drawLines([QLineF(*each) for each in ends.tolist()])
 
     def _arrow(self, arrow: marks.Arrow) -> None:
@@ -142,17 +157,21 @@ class Canvas:
         self._style(dots.fill, dots.rim, dots.rim_width, dots.alpha)
         if not dots.clipped:
             self.painter.setClipping(False)
-        for x, y in points.tolist():
-            if dots.shape == "circle":
-                self.painter.drawEllipse(QPointF(x, y), radius, radius)
-            elif dots.shape == "star":
-                self.painter.drawPolygon(polygon(radius * _STAR + (x, y)))
-            else:
-                self.painter.drawLines(
-                    [QLineF(x - radius, y - up, x + radius, y + up) for up in (radius, -radius)]
-                )
+        self._shapes(points, dots.shape, radius)
         if not dots.clipped:
             self.painter.setClipping(True)
+
+    def _shapes(self, points: Floats, shape: marks.Shape, radius: float) -> None:
+        if shape == "circle":
+            for x, y in points.tolist():
+                self.painter.drawEllipse(QPointF(x, y), radius, radius)
+        elif shape == "cross":
+            ends = points[:, None, None] + radius * np.array([[[-1, -1], [1, 1]], [[-1, 1], [1, -1]]])
+            self.painter.drawLines([QLineF(*each) for each in ends.reshape(-1, 4).tolist()])
+        else:
+            outline = polygon(radius * OUTLINES[shape])
+            for x, y in points.tolist():
+                self.painter.drawPolygon(outline.translated(x, y))
 
     def _edge_markers(self, outside: Floats, fill: marks.Colour | None) -> None:
         """A triangle at the edge that points to each."""
@@ -189,15 +208,62 @@ class Canvas:
         self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, image.smooth)
         self.painter.drawImage(QRectF(*corners[0], *corners[1] - corners[0]), picture)
 
+    def _tiles(self, tiles: marks.Tiles) -> None:
+        shades = (tiles.values[:, ::-1] * (254 / (len(tiles.stops[0]) - 1))).round().clip(0, 254)
+        corners = np.sort(self._pixels(tiles.corners), axis=1)
+        self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, True)
+        self._style(None, tiles.rim, 1, 1)
+        for shade, stops, (low, high) in zip(shades, tiles.stops, corners.tolist(), strict=True):
+            each = _palette(self.theme, stops)[shade.astype(np.uint8)]
+            picture = QImage(
+                each.tobytes(), each.shape[1], each.shape[0], QImage.Format.Format_RGBA8888
+            ).copy()
+            frame = QRectF(QPointF(*low), QPointF(*high))
+            self.painter.drawImage(frame, picture)
+            self.painter.drawRect(frame)
+
     def _label(self, label: marks.Label) -> None:
         name = _resolved(self.theme, label.colour)
         self.letters.label(label.text, self._pixels(label.anchors), name, label.size, label.sides)
 
+    def _inscription(self, mark: marks.Inscription) -> None:
+        text = mark.text
+        if mark.shorter is not None:
+            text = elided(_first_to_fit((text, *mark.shorter), mark.size, mark.room), mark.size, mark.room)
+        width = text_width(text, mark.size)
+        shrink = min(1.0, mark.room / max(width, 1))
+        self.painter.save()
+        self.painter.translate(*self._pixels(mark.at).tolist())
+        self.painter.scale(shrink, shrink)
+        if mark.backed:
+            box = QRectF(-mark.align * width - 1, -mark.size / 2, width + 2, mark.size)
+            self.painter.fillRect(box, colour(self.theme.card, 0.9))
+        self.letters.write(text, 0, 0, _resolved(self.theme, mark.colour), mark.size, mark.align)
+        self.painter.restore()
+
     def _caption(self, caption: marks.Caption) -> None:
-        for text in (caption.text, *caption.shorter):
-            if text_width(text, caption.size) < self.area.width() - 50:
-                break
+        text = _first_to_fit((caption.text, *caption.shorter), caption.size, self.area.width() - 50)
         self.letters.corner(text, _resolved(self.theme, caption.colour), caption.size, caption.top_left)
+
+    def _tags(self, tags: marks.Tags) -> None:
+        indent = tags.size + 6 if tags.swatches else 0
+        for place, point in enumerate(self._pixels(tags.points).tolist()):
+            text = cut_in_the_middle(tags.texts[place], tags.size, tags.room - indent)
+            width = indent + text_width(text, tags.size)
+            self.painter.save()
+            self.painter.setClipping(False)
+            self.painter.translate(*point)
+            self.painter.rotate(-90 * tags.upright)
+            self.painter.translate(-tags.align * width, 0)
+            if place == tags.framed:
+                self._style(None, "accent", 1, 1)
+                self.painter.drawRoundedRect(QRectF(0, -7.5, width + 4, 15), 4, 4)
+            if tags.swatches:
+                fill, shape = tags.swatches[place]
+                self._style(fill, None, 0, 1)
+                self._shapes(np.array([[indent / 2, 0]]), shape, tags.size / 3)
+            self.letters.write(text, indent, 0, _resolved(self.theme, tags.colour), tags.size)
+            self.painter.restore()
 
     def _prompt(self, prompt: marks.Prompt) -> None:
         self.letters.centred(prompt.text, self.theme.muted)
