@@ -181,7 +181,7 @@ def _step_rows(result: Run, every: int | None) -> Iterator[list[str]]:
     yield [_("step"), *(symbols[index] for index in shown), _("cost"), *[_("accuracy")] * with_accuracy]
     for step in [*range(0, result.steps, every), result.steps]:
         texts = result.landscape.texts(result.trace.parameters[step]) if shown else []
-        row = [str(step), *(texts[index] for index in shown), short(result.trace.cost[step], 6)]
+        row = [str(step), *(texts[index] for index in shown), short(result.cost_at(step), 6)]
         if with_accuracy:
             scores = result.predictor.scores(result.predictor.examples.train, result.trace.parameters[step])
             row.append(percent(scores.accuracy or 0.0))

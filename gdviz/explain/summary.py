@@ -81,7 +81,7 @@ def readout(run: Run, step: int, last: int | None) -> list[str]:
     return [
         _("step {step} / {last}").format(step=f"{step:,}", last="?" if last is None else f"{last:,}"),
         *(f"{symbol} {short(value, 5)}" for symbol, value in named),
-        f"{'f' if run.plan.spec.function else _('cost')} {run.landscape.cost_text(run.trace.cost[own], 5)}",
+        f"{'f' if run.plan.spec.function else _('cost')} {run.landscape.cost_text(run.cost_at(own), 5)}",
     ]
 
 

@@ -13,6 +13,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.errors import Progress
 from gdviz.core.frame import Column, Field
 from gdviz.files.atomic import replacing
+from gdviz.runs.execute import whole_costs
 from gdviz.runs.predict import Predictions
 from gdviz.runs.run import Run
 
@@ -53,10 +54,11 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
                 progress(first / (run.steps + 1))
             block = slice(first, first + length)
             parameters = trace.parameters[block]
+            costs = whole_costs(run, block)
             columns = [
                 landscape.to_data(parameters),
-                0 * trace.cost[block] if lacks_bias else None,
-                trace.cost[block],
+                0 * costs if lacks_bias else None,
+                costs,
                 None if trace.batch_cost is None else trace.batch_cost[block],
                 landscape.test_cost(parameters),
             ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, Ints
+from gdviz.core.arrays import Floats
 from gdviz.core.dataset import Dataset
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
@@ -62,13 +62,19 @@ class Run:
 
     @cached_property
     def cost(self) -> float:
-        return float(self.cost_at(-1))
+        return self.cost_at(-1)
 
-    def cost_at(self, steps: Ints | slice | int) -> Floats:
+    def cost_at(self, step: int) -> float:
         """Over all training rows, and exact even where the trace has only estimates."""
-        if self.plan.estimates_costs:
-            return self.landscape.cost(self.trace.parameters[steps])
-        return self.trace.cost[steps]
+        if not self.plan.estimates_costs:
+            return float(self.trace.cost[step])
+        if step not in self._exact_costs:  # each takes a pass over the rows, and a frame asks several times
+            self._exact_costs[step] = float(self.landscape.cost(self.trace.parameters[step]))
+        return self._exact_costs[step]
+
+    @cached_property
+    def _exact_costs(self) -> dict[int, float]:
+        return {}
 
     @cached_property
     def inquiry(self) -> "Inquiry":

@@ -166,6 +166,8 @@ def _prepare(run: Run) -> object:
     """Work out here what the window will ask for. On a large table it would stall there."""
     landscape = run.landscape
     prepared: list[object] = [
+        run.trace.cost,
+        run.cost,
         landscape.sketch(),
         landscape.sketch(400),
         landscape.test_cost(run.plan.start, most_rows=1),

@@ -36,7 +36,7 @@ def _on_the_way(state: AppState) -> _Summary:
         words = _("This is the start, before any step. Press Play to watch the descent.")
         hide = () if state.place or state.presenting else ((_("Hide the answers"), edits.toggle_answers),)
         return _Summary(words, buttons=(*hide, skip))
-    first, now = (run.landscape.cost_text(run.trace.cost[place]) for place in (0, step))
+    first, now = (run.landscape.cost_text(run.cost_at(place)) for place in (0, step))
     words = _("At step {step} the cost is {now}. It started at {first}.")
     if run.plan.spec.function:
         words = _("At step {step}, f is {now}. It started at {first}.")

@@ -130,11 +130,13 @@ class LossView(StepsView):
             yield Label("test", _("test rows"), test[:: -max(1, len(test) // 8)], "ink")
         if main.trace.batch_cost is not None:
             yield Caption("batch", _("faint: each batch's cost"), "muted")
+        if any(run.plan.estimates_costs for run in scene.runs):
+            yield Caption("estimate", _("the curve is estimated from a sample of the rows"), "muted")
 
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         run = scene.run
         step = min(step_under(scene, viewport, pixel), run.steps)
-        point = xy(on_axis(scene, run, step), run.trace.cost[step])
+        point = xy(on_axis(scene, run, step), run.cost_at(step))
         yield Line("pointer", viewport.vertical(point[0]), "border", 1)
         yield Dots("pointer", point, "card", 4, "ink")
         text = _("step {step}").format(step=f"{step:,}")

@@ -70,7 +70,7 @@ class StepsPanel(Panel):
             values = run.landscape.to_data(run.trace.parameters[step])[shown].tolist()
             return [
                 f"{step:,}",
-                run.landscape.cost_text(run.trace.cost[step], 6),
+                run.landscape.cost_text(run.cost_at(step), 6),
                 *(short(value, 6) for value in values),
             ]
 
