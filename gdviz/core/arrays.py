@@ -21,9 +21,11 @@ def read_only(array: _Array) -> _Array:
 
 
 def padded(values: Floats, least: int, *, zeros: bool = False) -> Floats:
-    """Filled up to one of a few lengths, so that adding a row seldom changes a shape."""
-    grain = max(least, 1 << max(len(values).bit_length() - 3, 0))
-    filled = np.empty((-(-len(values) // grain) * grain, *values.shape[1:]))
+    """Filled up to one of a few lengths, so that adding a row seldom changes a shape. It keeps the layout."""
+    # Rows are added only to small tables, and on large ones the padding would take time.
+    digits = 3 if len(values) < 4_096 else 6
+    grain = max(least, 1 << max(len(values).bit_length() - digits, 0))
+    filled = np.empty_like(values, shape=(-(-len(values) // grain) * grain, *values.shape[1:]))
     filled[: len(values)] = values
     filled[len(values) :] = 0 if zeros else values[0]  # a real row, at which the cost is defined
     return filled

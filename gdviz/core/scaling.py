@@ -37,9 +37,10 @@ class Scaling:
     plain: tuple[Floats, Floats] | None = None
 
     def apply(self, x: Floats) -> Floats:
-        """Scaled rows, with a column of ones for the bias."""
-        rows = np.ones((len(x), len(self.mix) + self.bias))
-        rows[:, : len(self.mix)] = x if self.kind == "none" else (x - self.centre) @ self.mix
+        """Scaled rows, with a column of ones for the bias. Each column is in one piece, as in a dataset."""
+        rows = np.empty((len(x), len(self.mix) + self.bias), order="F")
+        rows[:, len(self.mix) :] = 1
+        rows[:, : len(self.mix)] = x if self.kind == "none" else (self.mix.T @ (x - self.centre).T).T
         return rows
 
     def to_terms(self, parameters: Floats) -> Floats:

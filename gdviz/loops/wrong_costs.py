@@ -39,7 +39,7 @@ class _RowByRow(LinearLandscape):
     def arrays(self, *, batched: bool) -> Sequence[Floats]:
         rows = self.row_by_row
         weights = padded(np.full(len(rows.y), rows.weight), 32, zeros=True)
-        return [padded(rows.x, 32), padded(rows.y, 32), weights, rows.penalty, np.array(rows.delta)]
+        return [padded(rows.x, 32).T, padded(rows.y, 32), weights, rows.penalty, np.array(rows.delta)]
 
 
 @cache

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gdviz.core import limits
-from gdviz.core.arrays import EPS, Floats
+from gdviz.core.arrays import EPS, Flags, Floats
 from gdviz.core.caching import shared
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -41,15 +41,39 @@ class Design:
                 message = _("Products of these values pass 1e100. Turn off cross terms, or use larger units.")
             raise InputError(message.format(degree=powers.degree))
         self.x = powers.expand(examples.train.x)
-        self.low = self.x.min(0)
-        self.high = self.x.max(0)
-        sizes = np.maximum(self.high, -self.low)
-        self.largest = np.append(sizes, [1.0] * self.bias)  # of what each parameter multiplies
-        self.constant = self.high - self.low <= 4 * EPS * sizes
-        self.mean = np.where(self.constant, self.low, self.x.mean(0))
-        self.r_factor = self._r_factor(self.x, examples.train.y)
-        self.r_factor[:, np.flatnonzero(self.constant)] = 0
-        self.deviation = np.linalg.norm(self.r_factor[:, :-2], axis=0) / np.sqrt(self.rows)
+
+    # Each of these takes a pass over the rows, which a run with a typed rate may never need.
+
+    @cached_property
+    def low(self) -> Floats:
+        return np.asarray(self.x.min(0))
+
+    @cached_property
+    def high(self) -> Floats:
+        return np.asarray(self.x.max(0))
+
+    @cached_property
+    def largest(self) -> Floats:
+        """Of what each parameter multiplies."""
+        return np.append(np.maximum(self.high, -self.low), [1.0] * self.bias)
+
+    @cached_property
+    def constant(self) -> Flags:
+        return self.high - self.low <= 4 * EPS * self.largest[: len(self.terms)]
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.where(self.constant, self.low, self.x.mean(0))
+
+    @cached_property
+    def r_factor(self) -> Floats:
+        r_factor = self._r_factor(self.x, self.examples.train.y)
+        r_factor[:, np.flatnonzero(self.constant)] = 0
+        return r_factor
+
+    @cached_property
+    def deviation(self) -> Floats:
+        return np.asarray(np.linalg.norm(self.r_factor[:, :-2], axis=0) / np.sqrt(self.rows))
 
     @cached_property
     def _centred(self) -> "Design | None":
@@ -99,8 +123,10 @@ class Design:
     def scaling(self, kind: str) -> Scaling:
         if kind == "whiten":
             return self.whitening(None).scaling
+        if kind == "none":
+            same = np.eye(len(self.terms))
+            return Scaling(kind, np.zeros(len(same)), same, same, self.bias)
         centre, spread = {
-            "none": (np.zeros_like(self.mean), np.ones_like(self.mean)),
             "standard": (self.mean, np.where(self.constant, np.abs(self.mean), self.deviation)),
             "minmax": (self.low, np.where(self.constant, np.abs(self.mean), self.high - self.low)),
         }[kind]

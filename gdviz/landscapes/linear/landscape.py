@@ -54,18 +54,16 @@ class LinearLandscape(Landscape):
 
     def arrays(self, *, batched: bool) -> Sequence[Floats]:
         whole = self.training_cost
-        rows = [whole.x, whole.y, np.full(len(whole.y), whole.weight)]
-        others = [whole.penalty, np.array(whole.delta)]
+        x = whole.x
+        y = whole.y
+        weights = np.full(len(y), whole.weight)
         if not self.problem.loss.squared:
-            least = 32 if len(whole.y) <= 128 else 128
-            return [
-                padded(whole.x, least),
-                padded(whole.y, least),
-                padded(rows[2], least, zeros=True),
-                *others,
-            ]
+            least = 32 if len(y) <= 128 else 128
+            x = padded(x, least)
+            y = padded(y, least)
+            weights = padded(weights, least, zeros=True)
         to_draw_from = [padded(self.row_by_row.x, 256), padded(self.row_by_row.y, 256)] if batched else []
-        return [*rows, *others, *to_draw_from]
+        return [x.T, y, weights, whole.penalty, np.array(whole.delta), *to_draw_from]
 
     @property
     def work(self) -> int:

@@ -16,7 +16,10 @@ _BLOCK_VALUES = 1_000_000
 
 @dataclass(frozen=True)
 class LinearCost:
-    """Σ weight · loss(x @ parameters, y) + |penalty @ parameters|²"""
+    """Σ weight · loss(x @ parameters, y) + |penalty @ parameters|²
+
+    x comes transposed, a line for each term, so that the processor can take several rows at a time.
+    """
 
     loss: Loss
 
@@ -24,6 +27,7 @@ class LinearCost:
         self, backend: Backend, arrays: Sequence[Array], parameters: Array, batch: Batch | None
     ) -> Array:
         x, y, weights, penalty, delta, *to_draw_from = arrays
+        x = backend.transpose(x)
         if batch is not None:
             x, y = (backend.take(values, batch.rows) for values in to_draw_from or (x, y))
             weights = batch.weights
@@ -52,7 +56,7 @@ class RowCost:
         """At one point, or at each along the last axis."""
         points = parameters.reshape(-1, self.x.shape[1])
         block = max(1, _BLOCK_VALUES // len(self.y))
-        arrays = (self.x, self.y, np.array([self.weight]), self.penalty, self.delta)
+        arrays = (self.x.T, self.y, np.array([self.weight]), self.penalty, self.delta)
         with np.errstate(all="ignore"):
             costs = [
                 LinearCost(self.loss)(NUMPY, arrays, points[first : first + block].T, None)
