@@ -67,6 +67,9 @@ class Display:
     log_steps: bool = True
     epochs: bool = False
 
+    # Gradients
+    weight_gradients: bool = False  # in place of what reaches each layer for a row
+
     # Network
     gradient_lines: bool = False  # in place of the weights
     network_page: int = 0  # of the layers that are too wide to show whole
@@ -82,6 +85,7 @@ class Display:
     # Graph, which follows `weight` too
     graph_row: int = 0  # of the table
     graph_moves: int | None = None  # those made of the forward and then the backward pass; None for all
+    graph_quiz: bool = True  # hidden gradients can be filled in; off while a lesson asks its own question
     graph_asked: str = ""  # the node whose gradient is to be filled in
     graph_answers: tuple[tuple[str, float], ...] = ()
 

@@ -171,7 +171,10 @@ def _step(record: Mapping[str, Any], experiment: Experiment, display: Display) -
     with at("look"):
         display = _display(display, record.get("look", {}))
     with at("ask_look"):
-        ask_display = _display(_without_answers(display), record.get("ask_look", {}))
+        ask_display = _without_answers(display)
+        if "choices" in record or "number" in record:  # one question at a time
+            ask_display = replace(ask_display, graph_quiz=False)
+        ask_display = _display(ask_display, record.get("ask_look", {}))
     with at("at"):
         cursor = None if record.get("at") == "end" else _read(COUNT, record.get("at", 0))
     texts = {}

@@ -1,11 +1,17 @@
 """The two ways to answer a question: pick a choice, or type a number."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+
 from gdviz.core.errors import InputError
+from gdviz.core.formula_text import formula_from
 from gdviz.core.i18n import _
 from gdviz.core.text import exact, to_number
+from gdviz.formulas.evaluation import evaluate
+from gdviz.formulas.tree import names_in
 from gdviz.lessons.text import Text
 
 
@@ -37,7 +43,11 @@ class Number:
 
 
 def typed_guess(text: str) -> float:
-    try:
+    """A number, or arithmetic such as -1/0.43."""
+    with suppress(ValueError):
         return to_number(text)
-    except ValueError:
-        raise InputError(_("Type one number, such as 2.5 or 1200, with no comma or unit.")) from None
+    with suppress(InputError), np.errstate(all="ignore"):
+        formula = formula_from(text)
+        if not names_in(formula) and math.isfinite(value := float(evaluate(formula, {}))):
+            return value
+    raise InputError(_("Type one number, such as 2.5, 1200 or -1/4, with no comma or unit."))

@@ -17,6 +17,11 @@ CONTROLS_OF_CAUSE = {
     "weight-decay": ("weight_decay",),
     "overfit": ("test_fraction", "l2"),
     "separable": ("l2",),
+    "too-simple": ("hidden", "degree", "cross_terms"),
+    "symmetric-start": ("init", "start"),
+    "dead-units": ("activation", "init", "learning_rate"),
+    "saturated-units": ("activation", "init", "learning_rate", "scale"),
+    "vanishing-gradient": ("activation",),
 }
 _ALWAYS_RESET = {*AUTO_RATE, *TO_THE_END}  # by most fixes, whatever they are about
 

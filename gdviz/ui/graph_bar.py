@@ -59,7 +59,7 @@ class GraphBar(QWidget):
         self._forward = button(_("forward ▸"), self._go_forward, "link", _("Compute the next value."))
         backward = button(_("◂ backward"), self._go_backward, "link", _("Compute the next gradient."))
         self._all = button(_("all"), self._show_all, "link", _("Stop going node by node."))
-        self.answer = _field(_("Your answer"), 64)
+        self.answer = _field(_("Your answer"), 76)
         self.answer.setPlaceholderText(_("Enter"))
         self.answer.returnPressed.connect(self._take_answer)
         self._question = label("", "small")

@@ -22,6 +22,8 @@ class Theme:
     contour: str
     low: str  # the surface, from its bottom...
     high: str  # ...to its rim
+    first_layer: str  # the lines of Gradients, from the inputs...
+    last_layer: str  # ...to the output
     classes: tuple[str, ...]  # each class has a shape as well
     runs: tuple[str, ...]
     tones: dict[str, tuple[str, str]]  # a bar's fill and border
@@ -49,6 +51,8 @@ LIGHT = Theme(
     contour="#7d8ba1",
     low="#fff4c2",
     high="#8a5fa8",
+    first_layer="#a45ee5",
+    last_layer="#1d0b3d",
     classes=("#d9730d", "#6b50d8", "#0e8f80", "#a3123f", "#4aaee8", "#4a3b12", "#ee7fc4"),
     runs=("#0b6bcb", "#d9730d", "#b5489b", "#0f93a8", "#8f7a00", "#c23b4a", "#6b50d8", "#5d6877"),
     tones={
@@ -74,6 +78,8 @@ DARK = Theme(
     contour="#75849b",
     low="#2a2350",
     high="#c2a06a",
+    first_layer="#a070f0",
+    last_layer="#f4ecff",
     classes=("#ffa24d", "#ad9bff", "#25b5a0", "#e8506e", "#b5e6ff", "#f2ee8a", "#c2479f"),
     runs=("#5aa9ff", "#ffa24d", "#f08ad6", "#4fd0e0", "#d9c548", "#ff7d8b", "#ad9bff", "#b3bdcb"),
     tones={

@@ -12,7 +12,7 @@ from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.classes import class_values, classifiers, needs_classes, percent_text, sampled
 from gdviz.views.marks import Caption, Dots, Label, Line, run_dot, run_line
-from gdviz.views.over_steps import StepsView, on_axis, step_axis, step_under
+from gdviz.views.over_steps import StepsView, measured_steps, on_axis, step_axis, step_under
 from gdviz.views.view import Marks, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
@@ -20,14 +20,6 @@ _WORK = 1_000_000  # multiplications for one step's accuracy...
 _ROWS = (300, 2_000)  # ...on this many rows, at least and at most
 _MOST_KNOWN = 2_000
 _TEST_DASHES = (1.5, 2.2)
-
-
-def _measured_steps(run: Run) -> Ints:
-    """Each of the first, then ever fewer. They do not depend on the length, so a growing run keeps them."""
-    ratio = 1.06 if run.trace.size <= 1_000 else 1.2
-    ladder = ratio ** np.arange(np.log(run.steps + 1) / np.log(ratio))
-    steps = np.unique(np.r_[0, ladder, run.steps].astype(np.int64))
-    return run.trace.at_hand(steps)
 
 
 class _Meter:
@@ -66,7 +58,7 @@ class AccuracyView(StepsView):
         return self._meters(run.predictor, run.trace.size)
 
     def _measure(self, run: Run) -> tuple[Ints, Floats]:
-        steps = _measured_steps(run)
+        steps = measured_steps(run)
         meter = self._meter(run)
         return steps, np.array([meter.percents(parameters) for parameters in run.trace.parameters[steps]])
 

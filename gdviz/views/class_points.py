@@ -115,4 +115,6 @@ class ClassPointsView(PointsView):
         yield from self.model(scene, viewport)
         yield from rings(scene, x, y)
         if len(rows):
-            yield from mistakes(scene, rows, xy(x[rows], y[rows]), sliced=not self.has_every_feature(scene))
+            yield from mistakes(
+                scene, viewport, rows, xy(x[rows], y[rows]), sliced=not self.has_every_feature(scene)
+            )

@@ -19,13 +19,15 @@ from gdviz.landscapes.predictor import likeliest
 from gdviz.runs.run import Run
 from gdviz.state.class_edits import target_of
 from gdviz.state.scene import Scene
-from gdviz.views.marks import Caption, Dots, Shape, Tags
+from gdviz.views.graph_text import width_of
+from gdviz.views.marks import Dots, Shape, Tags
 from gdviz.views.view import Marks, Message, Pick
-from gdviz.views.viewport import Viewport
+from gdviz.views.viewport import Viewport, xy
 
 # The two counts have no common factor, so 42 classes would each have a pair of their own.
 _COLOURS = 7
 _SHAPES: tuple[Shape, ...] = ("circle", "square", "triangle", "diamond", "plus", "wedge")
+_TIE = 1e-9  # between logits
 
 
 def class_colour(number: int) -> str:
@@ -151,11 +153,23 @@ def classifiers(scene: Scene) -> Sequence[tuple[int, Run]]:
     return [(number, run) for number, run in scene.results.numbered if run.predictor.examples.classes]
 
 
+def _logits(run: Run, x: Floats, parameters: Floats) -> Floats:
+    logits = run.predictor.logits(x, parameters)
+    return logits if logits.ndim == 2 else np.column_stack([np.zeros(len(x)), logits])
+
+
+@np.errstate(all="ignore")
+def is_undecided(run: Run, parameters: Floats) -> bool:
+    """Every row's classes tie but for rounding, which would then place the boundary and pick the mistakes."""
+    samples = (run.data.x[sampled(run.data.rows, most)] for most in (4, 2_000))  # a few mostly settle it
+    return all(np.ptp(_logits(run, x, parameters), axis=1).max() < _TIE for x in samples)
+
+
 @np.errstate(all="ignore")
 def class_scores(run: Run, x: Floats, parameters: Floats) -> Floats:
     """A line for each row and a column for each class, whose softmax is the probabilities."""
-    logits = np.nan_to_num(run.predictor.logits(x, parameters)).clip(-1e300, 1e300)
-    return logits if logits.ndim == 2 else np.column_stack([np.zeros(len(x)), logits])
+    scores = np.nan_to_num(_logits(run, x, parameters)).clip(-1e300, 1e300)
+    return np.zeros_like(scores) if is_undecided(run, parameters) else scores
 
 
 def class_probabilities(run: Run, x: Floats, parameters: Floats) -> Floats:
@@ -199,16 +213,29 @@ def class_dots(scene: Scene, rows: Ints, points: Floats) -> Marks:
             yield Dots("test", points[tested], "card", radius, colour, 1, 1.2, shape)
 
 
-def mistakes(scene: Scene, rows: Ints, points: Floats, *, sliced: bool = False) -> Marks:
+def _footnote(name: str, text: str, viewport: Viewport, align: float) -> Tags:
+    """Beside the name of the x axis, where it covers no row: at the left for 0, and at the right for 1."""
+    (left, _top), (right, bottom) = viewport.area.tolist()
+    x = viewport.width - 8 if align else 8
+    room = abs((left + right) / 2 - x) - width_of(viewport.axes.x.title, 12) / 2 - 6
+    return Tags(name, [text], viewport.values(xy([x], bottom + 28)), "ink", max(room, 90), align=align)
+
+
+def mistakes(scene: Scene, viewport: Viewport, rows: Ints, points: Floats, *, sliced: bool = False) -> Marks:
     """A cross on each row that gets another class. A `sliced` model is drawn without some of its features."""
     run = scene.run
     examples = run.predictor.examples
-    predicted = likeliest(run.predictor.predict(run.data.x[rows], run.trace.parameters[scene.now]))
-    wrong = points[predicted != examples.y[rows]]
-    yield Dots("wrong", wrong, None, dot_radius(len(rows)) + 0.8, "ink", rim_width=1, shape="cross")
-    text = _("× wrong, by all features: {count} of {rows}") if sliced else _("× wrong: {count} of {rows}")
-    text = text.format(count=f"{len(wrong):,}", rows=f"{len(rows):,}")
-    yield Caption("wrong", text if examples.test is None else text + "\n" + _("hollow: test rows"), "ink")
+    parameters = run.trace.parameters[scene.now]
+    if is_undecided(run, parameters):
+        text = _("cannot tell the classes apart")
+    else:
+        wrong = points[likeliest(run.predictor.predict(run.data.x[rows], parameters)) != examples.y[rows]]
+        yield Dots("wrong", wrong, None, dot_radius(len(rows)) + 0.8, "ink", rim_width=1, shape="cross")
+        text = _("× wrong, by all features: {count} of {rows}") if sliced else _("× wrong: {count} of {rows}")
+        text = text.format(count=f"{len(wrong):,}", rows=f"{len(rows):,}")
+    yield _footnote("wrong", text, viewport, 0)
+    if examples.test is not None:
+        yield _footnote("test", _("hollow: test rows"), viewport, 1)
 
 
 def needs_classes() -> Message:

@@ -34,7 +34,7 @@ from gdviz.views.marks import (
 from gdviz.views.network_chooser import Parameters
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, View, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
-from gdviz.views.wording import best_name, estimate_caption
+from gdviz.views.wording import absent_caption, best_name, estimate_caption
 
 _TANGENT = 62  # pixels each way
 _APART = 5  # pixels; an earlier dot that is nearer to a later one is left out, with its curve
@@ -153,6 +153,7 @@ class CostView(View):
         if run.trace.size > 1:
             yield from _curve_labels(scene, viewport, curve, best_slice)
         yield from estimate_caption(run, run.landscape.sketch())
+        yield from absent_caption(scene)
 
     def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
         if not viewport.distance(_points(scene, scene.now), pixel) <= GRAB_RADIUS + 3:

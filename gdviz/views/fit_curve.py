@@ -204,7 +204,9 @@ class CurveView(PointsView):
         if best is not None:
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
         if _classifies(scene) and len(rows := shown_rows(scene)):
-            yield from mistakes(scene, rows, xy(x[rows], y[rows]), sliced=len(run.data.features) > 1)
+            yield from mistakes(
+                scene, viewport, rows, xy(x[rows], y[rows]), sliced=len(run.data.features) > 1
+            )
         elif run.predictor.examples.test is not None and len(x) <= points.MOST_DOTS:
             yield Caption("test", _("○ test rows"), "muted")
 

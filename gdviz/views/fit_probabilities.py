@@ -82,4 +82,4 @@ class ProbabilitiesView(View):
                 "lit", _points(scene, run, np.array([scene.lit_row])), None, 11, "class0", rim_width=2.5
             )
         yield equation_caption(scene, viewport)
-        yield from mistakes(scene, rows, points)
+        yield from mistakes(scene, viewport, rows, points)

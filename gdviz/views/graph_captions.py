@@ -80,7 +80,8 @@ class Captions:
         return self._equations(self._followed, chains(self.passes.graph, self._followed))
 
     def _link(self, name: str) -> list[str]:
-        return self._equations(name, last_links(self.passes.graph, name))
+        graph = self.passes.graph
+        return self._equations(name, last_links(graph, name) if graph.users[name] else ())
 
     def _move(self, move: Move) -> Sentence:
         """Of a layer, its first node is worked out, or the one on the followed paths."""
@@ -102,7 +103,10 @@ class Captions:
         passes = self.passes
         if passes.asked:
             question = _("What is {gradient}?").format(gradient=self._derivative(passes.asked))
-            forms = [f"{question} {self._slopes(passes.asked)}".strip(), question]
+            where = _("{name} is the tinted node.").format(name=cut(passes.asked, 18))
+            slopes = self._slopes(passes.asked)
+            parts = ((question, where, slopes), (question, slopes), (question,))
+            forms = [" ".join(each).strip() for each in parts]
             return Sentence("question", forms, "ink")
         if not passes.has_turned:
             message = (

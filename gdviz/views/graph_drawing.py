@@ -117,7 +117,9 @@ class Drawing:
         for name in sorted(self.layout.listed, key=self.followed.__eq__):  # its frame lies on top
             yield from self._listed(self.passes.graph.nodes[name], self.layout.listed[name])
         yield from self._slopes(taken)
+        yield from self._names(taken)
         yield from self._legend(taken)
+        yield from self._key(taken)
 
     def _edges(self) -> Marks:
         routes = self.layout.routes
@@ -233,18 +235,50 @@ class Drawing:
                     return box
         return None
 
-    def _legend(self, taken: Sequence[Box]) -> Marks:
-        """In a corner that is free."""
+    def _names(self, taken: list[Box]) -> Marks:
+        """Before each value that has room, the name by which the lines below call its node."""
+        size = max(self._font - 2, 10)
+        for name, (left, top, right, _bottom) in self.layout.nodes.items():
+            node = self.passes.graph.nodes[name]
+            if node.kind != "operation" or node.size > 1 or name not in self.passes.values:
+                continue
+            text = f"{cut(name, 8)} ="
+            room = width_of(text, size)
+            end = (left + right - width_of(_amount(node.values), self._font)) / 2 - 3
+            level = top - (LINE / 2 + 0.5) * self.layout.scale
+            if self._is_free(box := _around(end - room / 2, level, room, size), taken):
+                taken.append(box)
+                at = _at(self.viewport, (end, level))
+                yield Inscription(f"name {name}", text, at, "muted", size, room, align=1, backed=True)
+
+    def _corner(self, room: float, taken: list[Box]) -> Point | None:
+        """Takes a free one for a line of small text, and gives its middle."""
+        for corner in product((self.viewport.size[0] - room / 2 - 2, room / 2 + 2), (7, self.height - 7)):
+            if self._is_free(box := _around(*corner, room, 12), taken):
+                taken.append(box)
+                return corner
+        return None
+
+    def _key(self, taken: list[Box]) -> Marks:
+        """What the colours of the numbers mean."""
+        words = {"ink": "■ " + _("value"), "danger": "■ " + _("gradient")}
+        widths = [width_of(text, SMALL) + 8 for text in words.values()]
+        if corner := self._corner(sum(widths), taken):
+            x = corner[0] - sum(widths) / 2
+            for (colour, text), width in zip(words.items(), widths, strict=True):
+                at = _at(self.viewport, (x, corner[1]))
+                yield Inscription(f"key {colour}", text, at, colour, SMALL, width - 2, align=0, backed=True)
+                x += width
+
+    def _legend(self, taken: list[Box]) -> Marks:
         graph = self.passes.graph
         notes = [_("only the paths of {name}").format(name=cut(self.followed, 18))] * graph.is_partial
         if any(node.size > 1 for node in graph.nodes.values()):
             notes.append(_("‖ ‖ is a group's length as a vector"))
         text = "; ".join(notes)
         room = width_of(text, 10)
-        corners = product((self.viewport.size[0] - room / 2 - 2, room / 2 + 2), (7, self.height - 7))
-        free = [corner for corner in corners if self._is_free(_around(*corner, room, 12), taken)]
-        if text and free:
-            yield Inscription("legend", text, _at(self.viewport, free[0]), "muted", 10, room, backed=True)
+        if text and (corner := self._corner(room, taken)):
+            yield Inscription("legend", text, _at(self.viewport, corner), "muted", 10, room, backed=True)
 
     def tip(self, node: Node, pixel: Pixel) -> Marks:
         """What a node stands for, and its numbers with more digits."""

@@ -77,7 +77,7 @@ class Passes:
     @cached_property
     def open(self) -> list[str]:
         """The gradients that a student may fill in, in the order of back-propagation."""
-        is_asking = self.display.hide_answers and self.has_turned
+        is_asking = self.display.hide_answers and self.display.graph_quiz and self.has_turned
         return [name for name in self._askable if name not in self.gradients] if is_asking else []
 
     @property
@@ -93,10 +93,12 @@ class Passes:
         return AFRESH | {"graph_moves": 0 if self.has_turned else self._made + 1}
 
     def backward(self) -> Changes:
-        """Once all is shown, it starts again from the loss."""
-        if self._made == len(self.graph.moves) or not self.has_turned:
+        """To the next gradient that is not shown. Once all are, it starts again from the loss."""
+        later = enumerate(self.graph.moves[self._made :], self._made + 1)
+        made = next((count for count, move in later if not self.gradients.issuperset(move.names)), None)
+        if made is None or not self.has_turned:
             return AFRESH | {"graph_moves": self._turn + 1}
-        return {"graph_moves": self._made + 1, "graph_asked": ""}
+        return {"graph_moves": made, "graph_asked": ""}
 
     def answered(self, answer: float) -> Changes:
         others = tuple(each for each in self.display.graph_answers if each[0] != self.asked)

@@ -98,7 +98,7 @@ def _titles(scene: Scene, units: Units, layout: Layout) -> Marks:
             continue
         text = _(COORDINATES[scene.run.landscape.scale]) or _("inputs")
         if number:
-            text = "softmax" if model.per_class else "sigmoid" if model.classifies else _("output")
+            text = _("softmax") if model.per_class else _("sigmoid") if model.classifies else _("output")
         yield _words(
             "title", text, at(place), "muted", layout.pitch - 6, 0.5, [_("output") if number else _("inputs")]
         )
@@ -175,6 +175,16 @@ def _outline(name: str, layout: Layout, unit: Unit) -> Marks:
         yield Line(name, corners[[0, 1, 2, 3, 0]], "ink", 2)
 
 
+def _in_place_of_the_key(layout: Layout, text: str) -> Marks:
+    """There it covers no unit."""
+    at = layout.viewport.values
+    (left, _top), (right, bottom) = layout.viewport.area
+    yield Polygons(
+        "pointer", boxes(at(xy(left, 2 * layout.key_height - bottom)), at(xy(right, bottom))), ["card"]
+    )
+    yield Inscription("pointer", text, at(xy(left + 2, layout.key_height)), "ink", 12, right - left - 4, 0)
+
+
 def _picked(scene: Scene, units: Units, layout: Layout) -> Marks:
     """The parameter that Cost vs W shows: a weight's line, or a bias's unit."""
     if scene.display.weight is None:
@@ -249,6 +259,8 @@ class NetworkView(View):
                 lines[0] += f": {short(values.min(), 3)} … {short(values.max(), 3)}"
             if (bias := _bias_of(units, unit)) is not None:
                 lines.append(_parameter_words(scene, bias))
+            yield from _in_place_of_the_key(layout, " · ".join(lines))
+            return
         elif (line := layout.line_at(pixel)) is not None:
             starts, ends, parameters = layout.lines
             yield Line("pointer", viewport.values(np.array([starts[line], ends[line]])), "ink", 2)

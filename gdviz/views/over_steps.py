@@ -12,7 +12,7 @@ from gdviz.runs.run import Run
 from gdviz.state.edits import Edit, go_to
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axis, Scale
-from gdviz.views.marks import Label, Segments
+from gdviz.views.marks import Colour, Label, Segments
 from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
@@ -42,6 +42,14 @@ def step_axis(scene: Scene) -> Axis:
     scale: Scale = "steps" if scene.display.log_steps else "linear"
     axis = Axis.over(name, 0, max(last, 1e-9) if last else 1, scale=scale)
     return replace(axis, whole=last >= 1)
+
+
+def measured_steps(run: Run) -> Ints:
+    """Each of the first, then ever fewer. They do not depend on the length, so a growing run keeps them."""
+    ratio = 1.06 if run.trace.size <= 1_000 else 1.2
+    ladder = ratio ** np.arange(np.log(run.steps + 1) / np.log(ratio))
+    steps = np.unique(np.r_[0, ladder, run.steps].astype(np.int64))
+    return run.trace.at_hand(steps)
 
 
 def _edges(places: Floats, steps: int) -> Ints:
@@ -104,7 +112,7 @@ def _spread_out(heights: Floats, top: float, bottom: float) -> Floats:
     return np.asarray((np.minimum(pushed, bottom - lines[-1]) + lines)[np.argsort(order)])
 
 
-def names_at_ends(viewport: Viewport, ends: Floats, names: Sequence[str], colours: Sequence[str]) -> Marks:
+def names_at_ends(viewport: Viewport, ends: Floats, names: Sequence[str], colours: Sequence[Colour]) -> Marks:
     """In a column beyond the last step that is drawn, each tied to the end of its line."""
     (_left, top), (right, bottom) = viewport.area
     column = min(viewport.pixels(xy(ends[0, 0], viewport.ranges[0, 1]))[0] + 14, right - 4)

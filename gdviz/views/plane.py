@@ -22,7 +22,7 @@ from gdviz.views.network_chooser import Parameters
 from gdviz.views.so_far import known, known_step
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, View, starting_at
 from gdviz.views.viewport import Pixel, Viewport
-from gdviz.views.wording import estimate_caption
+from gdviz.views.wording import absent_caption, estimate_caption
 
 # On a fixed plane, each run's steps, the last that may be drawn, and their places.
 _projected: WeakKeyDictionary[Plane, MutableMapping[Run, tuple[Ints, int, Floats] | None]] = (
@@ -103,6 +103,7 @@ def projection_captions(scene: Scene, plane: Plane) -> Marks:
         text = _("the path is projected: a step's real cost may differ from the map's")
         yield Caption("projected", text, "ink", shorter=[_("the path is projected")])
         yield from estimate_caption(scene.run, scene.run.landscape.sketch(400))
+    yield from absent_caption(scene)
 
 
 class PlaneView(View):

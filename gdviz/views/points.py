@@ -63,7 +63,7 @@ def data_axis(field: Field, low: float, high: float) -> Axis:
         low = -0.15
         high = len(field.levels) - 0.85
     elif field.kind == "number" and 0 < low < 0.3 * (high - low):
-        low = 0.1 * high
+        low = min(low, 0.1 * high)  # the margin then reaches about 0
     return replace(Axis.over(field.name, low, high, 0.11), field=field)
 
 

@@ -7,7 +7,9 @@ from gdviz.landscapes.newton import Smooth
 from gdviz.landscapes.typed.function import FunctionLandscape
 from gdviz.landscapes.typed.search import rises_around
 from gdviz.runs.run import Run
+from gdviz.state.scene import Scene
 from gdviz.views.marks import Caption
+from gdviz.views.view import Marks
 
 
 def height_name(run: Run) -> str:
@@ -48,3 +50,15 @@ def best_name(run: Run, certain: str) -> str:
     if isinstance(landscape, FunctionLandscape) and _falls_elsewhere(landscape):
         return _("local minimum")
     return _("lowest found")
+
+
+def absent_caption(scene: Scene) -> Marks:
+    """Names the pinned runs that have no place among this run's parameters."""
+    names = [
+        scene.results.names[number]
+        for number, run in scene.results.numbered[:-1][::-1]
+        if scene.run.landscape.converted(run.landscape, run.plan.start) is None
+    ]
+    if names:
+        text = _("not drawn, as the parameters differ: {runs}").format(runs="; ".join(names))
+        yield Caption("absent", text, "muted", shorter=[_("runs with other parameters are not drawn")])

@@ -68,7 +68,7 @@ def test_stepping_through_both_passes_and_choosing_a_weight_and_a_row(student):
 
 def test_filling_in_hidden_gradients(student):
     student.press("◂ backward").press("◂ backward").keys("F7")
-    assert texts(student)["question"] == "What is ∂loss/∂e?"
+    assert texts(student)["question"] == "What is ∂loss/∂e? e is the tinted node."
     enter(student, student.bar.answer, "3,0")
     assert "Type one number" in student.message
     enter(student, student.bar.answer, "-3")
@@ -97,3 +97,15 @@ def test_a_networks_graph_is_exported(qapp, tmp_path, suffix):
         assert "#c62f24" in {picture.pixelColor(x, y).name() for x in range(480) for y in range(270)}
     else:
         assert ("#c62f24" if suffix == "svg" else "row 1, step 5") in path.read_text("utf-8")
+
+
+def test_the_quiz_names_its_node_takes_arithmetic_and_moves_on(student):
+    student.keys("F7")
+    assert (texts(student)["name e"], texts(student)["key danger"]) == ("e =", "■ gradient")
+    for text in ("1/0", "2*x", "9^9^9", "3 4"):
+        enter(student, student.bar.answer, text)
+        assert "Type one number" in student.message
+    enter(student, student.bar.answer, "-1.5/(-0.5)")
+    assert texts(student)["verdict"].startswith("Right")
+    student.press("◂ backward")
+    assert texts(student)["move"].startswith("∂loss/∂H")

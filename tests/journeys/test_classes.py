@@ -66,3 +66,14 @@ def test_results_tell_a_large_network_by_its_layers(open_window):
     assert [line[1] for line in cells(table)] == ["2 × 20", "20", "20 × 20", "20", "20 × 1", "1"]
     user.press("List every parameter")
     assert table.model().rowCount() == 501
+
+
+def test_a_prediction_leads_with_its_class_and_that_class_s_percentage(open_window, tmp_path):
+    rows = "".join(f"{row % 5 + row / 100},{'ABCDE'[row % 5]}\n" for row in range(25))
+    (tmp_path / "five.csv").write_text("x,kind\n" + rows)
+    user = open_window(tmp_path / "five.csv", model="softmax", steps=2000)
+    panel = user.panel("results")
+    user.type_into(panel.typed, "4.3")
+    user.wait()
+    (line,) = cells(panel.predictions)
+    assert (line[0], line[1], line[2]) == ("E", line[6], "< 0.1%") and line[1].endswith("%")

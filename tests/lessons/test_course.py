@@ -16,7 +16,10 @@ from gdviz.lessons.questions import Choices, Number
 from gdviz.lessons.scope import within_step
 from gdviz.runs.execute import complete
 from gdviz.runs.predict import predict_typed
+from gdviz.state.scene import Results, Scene
+from gdviz.views.marks import Dots, Inscription, Line, Tags
 from tests.support import DATA, WORKED, run_of
+from tests.views.looking import Shown
 
 STEPS = [(name, number) for name, lesson in course().items() for number in range(len(lesson.steps))]
 NUMBER = re.compile(r"(?<![A-Za-z\d.])−?\d+(?:,\d{3})*(?:\.\d+)?")
@@ -36,7 +39,8 @@ def facts_of_a_formula(run):
 def facts_of_layers(run):
     layers, trace, predictor = run.landscape.layers, run.trace, run.predictor
     yield from (trace.cost[0], run.cost, run.steps, run.data.rows, layers.sizes[-1])
-    yield from (np.linalg.norm(matrix) for matrix in layers.matrices(trace.gradient[0]))
+    _forward, slopes = run.landscape.training_cost.passes(run.plan.start)
+    yield from (np.sqrt(np.mean(slope**2)) for slope in slopes)
     if layers.activation:
         yield layers.activation.slope({"z": np.linspace(-2, 2, 5)}).max()
     if not trace.parameters[0].any():
@@ -215,3 +219,41 @@ def test_of_the_three_choices_only_adam_crosses_the_plateau():
     step = course()["saddles"].steps[2]
     runs = [run_of(step.experiment.with_options(optimizer=name)) for name in ("adam", "gd", "momentum")]
     assert [step.goal.reached(run) for run in runs] == [True, False, False]
+
+
+def shown_at_end(view, step, display=None):
+    run = run_of(step.experiment)
+    cursor = 0 if view == "graph" else run.steps
+    return Shown(view, Scene(Results(step.experiment, run.data, (run,)), cursor, display or step.display))
+
+
+def test_deep_sigmoids_get_less_in_each_earlier_layer_at_every_step():
+    lesson = course()["deep-sigmoids"]
+    sizes = np.array(
+        [line.points[:, 1] for line in shown_at_end("gradients", lesson.steps[1]).all(Line, "size")]
+    )
+    assert len(sizes) == 7 and (np.diff(sizes, axis=0) > 0).all()
+    assert sizes[[0, -1], 0] == pytest.approx([0.000015, 0.56], rel=0.04)
+    run = run_of(lesson.experiment)
+    verdict = judge(run)
+    told = ["vanishes" in within_step(verdict, step, run.plan.spec).text for step in lesson.steps]
+    assert told == [False, False, True]
+
+
+def test_outputs_that_differ_only_by_rounding_get_no_boundary_and_no_crosses():
+    shown = shown_at_end("fit", course()["xor"].steps[0])
+    assert not (shown.all(Line, "model") or shown.all(Line, "best") or shown.all(Dots, "wrong"))
+    assert shown.one(Tags, "wrong").texts == ["cannot tell the classes apart"]
+
+
+def test_back_propagation_asks_one_question_at_a_time_and_each_on_new_numbers():
+    steps = course()["back-propagation"].steps
+    assert len({step.experiment.spec.start for step in steps}) == len(steps)
+    for step in steps:
+        for display in [step.ask_display, *[step.display] * ("backward" in step.task.by_language["en"])]:
+            marks = shown_at_end("graph", step, display).foreground
+            texts = {mark.name: mark.text for mark in marks if isinstance(mark, Inscription)}
+            assert [name for name in texts if name.startswith(("gradient", "open", "question"))] == [
+                "gradient cost"
+            ]
+            assert "=  =" not in texts["move"]

@@ -214,3 +214,27 @@ def test_the_views_are_for_classifiers_and_their_settings_are_saved():
     assert suited_views(Display(views), Results(experiment_of())) == Display.views
     look = Look(Display(views, adding_label="가", regions=True, feature_pair=(2, 0), confusion_test=True))
     assert look_from(json.loads(json.dumps(look_record(look)))) == look
+
+
+@pytest.mark.parametrize("features", [1, 2, 4])
+def test_the_count_of_mistakes_stands_outside_the_data(features):
+    shown = Shown("fit", softmax_scene(features))
+    assert shown.viewport.pixels(shown.one(Tags, "wrong").points)[0, 1] > shown.viewport.area[1, 1] + 20
+
+
+@pytest.mark.parametrize("size", [1e-18, 1e-16, 1e-13, 1e-8, 1e-3])
+def test_crosses_agree_with_the_boundary_however_small_the_weights(size):
+    x = np.random.default_rng(1).normal(size=(40, 2))
+    y = np.arange(40) % 2
+    shown = Shown("fit", scene_of(x, y, 0, model="logistic", start=(size, -size, 0)))
+    crosses = shown.all(Dots, "wrong")
+    assert len(crosses) == len(shown.all(Line, "model")) == (size > 1e-9)
+    for dots in crosses:
+        assert dots.points == approx(x[(x[:, 0] > x[:, 1]) != y])
+
+
+def test_points_near_zero_keep_their_margin():
+    for low in np.geomspace(1e-4, 5, 12):
+        x = np.array([[low, 1], [9, low], [5, 9]])
+        axes = Shown("fit", scene_of(x, [0, 1, 1], model="logistic", steps=3)).viewport.axes
+        assert all(low - axis.low > 0.05 * axis.span for axis in (axes.x, axes.y))

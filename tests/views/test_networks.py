@@ -147,9 +147,36 @@ def test_any_shape_is_laid_out_inside_its_plot_without_overlaps(seed):
     assert set().union(*pages) == set(range(sizes[0]))
 
 
-def test_gradients_by_layer():
+def test_what_reaches_each_layer_is_the_gradient_of_a_row_by_the_biases():
     scene = network()
     curves = Shown("gradients", scene).all(Line, "size")
+    assert not any(curve.dashes for curve in curves)
+    for step in (0, STEP):
+        by_row = np.array(
+            [scene.run.landscape.training_cost.on([row], 1).gradient(path(scene)[step]) for row in range(30)]
+        )
+        expected = [np.sqrt(np.mean(by_row[:, biases] ** 2)) for biases in ([6, 7, 8], [15, 16], [19])]
+        assert [curve.points[step, 1] for curve in curves] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["cost", "map", "surface"])
+def test_a_pinned_run_of_another_shape_is_said_to_be_missing(name):
+    for other, notes in (({"hidden": (4,)}, 1), ({"seed": 1}, 0)):
+        scene = scene_of(X[:, :2], Y, STEP, hidden=(3, 2), pinned=[other])
+        assert len(Shown(name, scene).all(Caption, "absent")) == notes
+
+
+def test_the_words_on_a_unit_stand_below_all_units():
+    shown = Shown("network", network())
+    corners = np.vstack([tiles.corners for tiles in shown.all(Tiles, "units")])
+    marks = shown.gesture("hover", *corners[3].mean(0))
+    (words,) = (mark for mark in marks if isinstance(mark, Inscription))
+    assert words.text.startswith("h1.2") and words.at[1] < corners[..., 1].min()
+
+
+def test_the_weights_gradients_by_layer():
+    scene = network()
+    curves = showing("gradients", scene, weight_gradients=True).all(Line, "size")
     for step in (0, STEP):
         layers = np.split(gradient(path(scene)[step]), [9, 17])
         expected = [np.sqrt(np.mean(layer**2)) for layer in layers]

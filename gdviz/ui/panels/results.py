@@ -1,6 +1,8 @@
 """Results: the model at the end of the run, how good it is, and predictions."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -42,10 +44,25 @@ def _layer_table(run: Run) -> list[list[str]]:
     return table
 
 
-def _in_reading_order(shown: Predictions, cells: list[str]) -> list[str]:
-    """With a probability for each class, the answer would be out of sight. So it goes before the inputs."""
+def _headings(shown: Predictions, target: str) -> list[str]:
+    """With a probability for each class, the answer would be out of sight. So it and its own go first."""
+    names = shown.headings(target)
     inputs = len(shown.inputs)
-    return [cells[-1], *cells[inputs:-1], *cells[:inputs]] if shown.outputs else cells
+    return [names[-1], _("probability"), *names[inputs:-1], *names[:inputs]] if shown.outputs else names
+
+
+def _percent(share: float) -> str:
+    if math.isnan(share):
+        return ""
+    return "< 0.1%" if share < 0.001 else "> 99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def _cells(shown: Predictions, row: int) -> list[str]:
+    cells = shown.cells(row)
+    if not shown.outputs:
+        return cells
+    shares = shown.values[row]
+    return [cells[-1], *map(_percent, (shares.max(), *shares)), *cells[: len(shown.inputs)]]
 
 
 class ResultsPanel(Panel):
@@ -210,8 +227,6 @@ class ResultsPanel(Panel):
         for widget, wanted in ((self._problem, problem), (self.predictions, shown), (self._save, shown)):
             show_if(widget, wanted)
         if shown is not None:
-            headings = _in_reading_order(shown, shown.headings(scene.run.data.target.name))
-            self.predictions.fill(
-                headings, len(shown.values), lambda row: _in_reading_order(shown, shown.cells(row))
-            )
+            headings = _headings(shown, scene.run.data.target.name)
+            self.predictions.fill(headings, len(shown.values), partial(_cells, shown))
             self.predictions.fit_height(8)

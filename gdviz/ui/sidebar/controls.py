@@ -85,6 +85,8 @@ class Choice(Control):
                 SCALINGS[plan.landscape.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
             )
             choices["auto"] = _("Auto: {choice}").format(choice=_(chosen).lower())
+            if chosen == SCALINGS["standard-y"]:  # its whole name is wider than the field
+                choices["auto"] = _("Auto: std. x and y")
         offer(self.field, *self._offer(choices, spec))
 
     def _offer(self, choices: dict[str, str], spec: RunSpec) -> tuple[dict[str, str], str]:
