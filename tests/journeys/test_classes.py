@@ -44,8 +44,10 @@ def test_a_newcomer_draws_classes_and_reads_the_results(user, tmp_path):
 
     results = user.panel("results")
     user.type_into(results.typed, "8, 2")
-    predicted, a, b, c, *_inputs = cells(results.predictions)[0]
-    assert predicted == "B" and np.sum([float(a), float(b), float(c)]) == pytest.approx(1, abs=1e-4)
+    predicted, own, a, b, c, *_inputs = cells(results.predictions)[0]
+    assert (predicted, own) == ("B", b)
+    shares = user.run.predictor.predict(np.array([[8.0, 2]]), user.run.end)[0]
+    assert [float(cell.strip("<> %")) for cell in (a, b, c)] == pytest.approx(100 * shares, abs=0.1)
     tables = sorted(results.findChildren(CellTable), key=lambda table: table.mapTo(results, QPoint()).y())
     assert "100.0%" in cells(tables[0])[0]
 
