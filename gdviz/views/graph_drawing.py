@@ -253,10 +253,10 @@ class Drawing:
 
     def _corner(self, room: float, taken: list[Box]) -> Point | None:
         """Takes a free one for a line of small text, and gives its middle."""
-        for corner in product((self.viewport.size[0] - room / 2 - 2, room / 2 + 2), (7, self.height - 7)):
-            if self._is_free(box := _around(*corner, room, 12), taken):
+        for x, y in product((self.viewport.size[0] - room / 2 - 2, room / 2 + 2), (7, self.height - 7)):
+            if self._is_free(box := _around(x, y, room, 12), taken):
                 taken.append(box)
-                return corner
+                return x, y
         return None
 
     def _key(self, taken: list[Box]) -> Marks:
