@@ -49,7 +49,7 @@ def test_a_newcomer_draws_classes_and_reads_the_results(user, tmp_path):
     shares = user.run.predictor.predict(np.array([[8.0, 2]]), user.run.end)[0]
     assert [float(cell.strip("<> %")) for cell in (a, b, c)] == pytest.approx(100 * shares, abs=0.1)
     tables = sorted(results.findChildren(CellTable), key=lambda table: table.mapTo(results, QPoint()).y())
-    assert "100.0%" in cells(tables[0])[0]
+    assert "100%" in cells(tables[0])[0]
 
     data = user.panel("data")
     assert not data.grid.model().setData(data.grid.model().index(0, 2), "E")
