@@ -1,8 +1,9 @@
 """How well the data can be predicted, so that a pattern which a network has missed is told from noise."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from gdviz.core.arrays import Floats
 from gdviz.landscapes.predictor import Examples, Predictor, Rows
@@ -16,6 +17,9 @@ _NOTICEABLY = 0.03  # ...and the share of the error of guessing
 _BESIDE_GUESSING = 0.1
 _STANDARD_ERRORS = 2.5
 _UNSURE = 0.4**2  # the error of a row whose class gets a probability of about 0.6
+_WRONG = 0.5**2  # the least error of a row that is given another class
+_DRAWN_ROWS = 60  # up to here, a bend in a boundary may rest on too few rows for kernel regression to find
+_thread_pools = cache(ThreadpoolController)
 
 
 class Yardstick:
@@ -67,6 +71,11 @@ class Yardstick:
         if not self.holds_out:
             same = (x[:, None] == x).all(2)
             return self._errors(targets - same @ targets / same.sum(1, keepdims=True))
+        # On a busy machine, the threads of `eigh` spend seconds waiting for each other.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._left_out_errors(x, targets)
+
+    def _left_out_errors(self, x: Floats, targets: Floats) -> Floats:
         x = (x - x.mean(0)) / np.where(np.ptp(x, axis=0) > 0, x.std(0), 1)
         lengths = (x**2).sum(1)
         distances = np.maximum(lengths[:, None] + lengths - 2 * x @ x.T, 0)
@@ -93,14 +102,26 @@ class Yardstick:
         gains = (than - errors) / than.max()
         return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5)
 
-    def leaves_a_pattern(self, errors: Floats) -> bool:
-        """A model with these errors misses something that can be learnt."""
+    def hints_at_a_pattern(self, errors: Floats) -> bool:
+        """Kernel regression is clearly better than a model with these errors, if perhaps by luck."""
         if self._examples.classes is not None and np.mean(errors > _UNSURE) < 0.02:
             return False
         if not self.guessing or errors.mean() < _NOTICEABLY * self.guessing:
             return False
         if not self.is_lower(self.within_reach, errors):
             return False
-        if self.holds_out:
-            return self._is_no_luck(self.within_reach, errors)
-        return bool(errors.mean() > 0.2 * self.guessing)
+        return self.holds_out or bool(errors.mean() > 0.2 * self.guessing)
+
+    def leaves_a_pattern(self, errors: Floats) -> bool:
+        """A model with these errors misses something that can be learnt."""
+        if not self.hints_at_a_pattern(errors):
+            return False
+        return not self.holds_out or self._is_no_luck(self.within_reach, errors)
+
+    def errs_on_few_rows(self, errors: Floats) -> bool:
+        """A classifier gets some rows wrong, of too few to show that they are noise."""
+        is_small = self._examples.classes is not None and len(errors) <= _DRAWN_ROWS
+        return is_small and bool(errors.max() >= _WRONG)
+
+    def may_leave_a_pattern(self, errors: Floats) -> bool:
+        return self.errs_on_few_rows(errors) or self.hints_at_a_pattern(errors)
