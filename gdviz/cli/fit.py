@@ -67,8 +67,13 @@ def run(args: Namespace) -> int:
     )  # without a table as SOURCE, they are for this one
     if args.predict is not None and result.landscape.predictor is None:
         raise InputError(_("A function has no data, so there is nothing to predict."))
+    try:
+        predictions = None if args.predict is None else _predictions(result, args.predict, reading)
+    except InputError:
+        # The values may have been meant for other columns than those that were chosen.
+        print("\n".join(_choice(opened)), file=sys.stderr)
+        raise
     verdict = judge(result)
-    predictions = None if args.predict is None else _predictions(result, args.predict, reading)
     search = ternary_search(result) if args.ternary else None
     if args.save:
         with terminal_progress(_("Writing")) as progress:
@@ -119,12 +124,15 @@ def _notes(opened: Opened) -> list[str]:
     return notes + [note for note in [opened.experiment.data.dropped_note()] if note]
 
 
+def _choice(opened: Opened) -> list[str]:
+    return [*explain_choice(opened.experiment.frame, opened.experiment.selection), *_notes(opened)]
+
+
 def _story(
     opened: Opened, result: Run, verdict: Verdict, every: int | None, predictions: Predictions | None
 ) -> Iterator[str]:
     if result.landscape.predictor is not None:
-        yield from explain_choice(opened.experiment.frame, opened.experiment.selection)
-        yield from _notes(opened)
+        yield from _choice(opened)
     elif (typed := result.landscape.typed) is not None:
         yield f"f({', '.join(typed.names)}) = {typed.right_side}"
     yield settings_sentence(result.plan)

@@ -46,6 +46,7 @@ class Finding:
     causes: tuple[str, ...] = ()
     fixes: tuple[Fix, ...] = ()
     spoils_success: bool = False  # a converged run with this finding must not be called the best fit
+    casts_doubt: bool = False  # it names no cause, yet the run must not look like a success
 
 
 @singledispatch

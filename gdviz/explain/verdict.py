@@ -21,6 +21,7 @@ from gdviz.explain.linear import data_findings, valley_findings  # noqa: F401 (t
 from gdviz.explain.network import softmax_findings  # noqa: F401
 from gdviz.explain.network.findings import network_findings, working_fixes
 from gdviz.explain.network.one_layer_findings import hidden_layers, learns_the_pattern, too_straight
+from gdviz.explain.standing import standing, worse_than_at_first
 from gdviz.explain.typed import findings as typed_findings  # noqa: F401
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import execute
@@ -43,13 +44,17 @@ class Verdict:
         return tuple(dict.fromkeys(cause for finding in self.findings for cause in finding.causes))
 
     @property
+    def warns(self) -> bool:
+        return any(finding.causes or finding.casts_doubt for finding in self.findings)
+
+    @property
     def text(self) -> str:
         """How it ended, and the first reason. A second fits beside a divergence, which names its cause."""
         first, *reasons = self.findings
         if self.status == "diverged":
             said = reasons[:2]
         else:
-            said = sorted(reasons, key=lambda finding: not finding.causes)[:1]
+            said = sorted(reasons, key=lambda finding: (not finding.causes, not finding.casts_doubt))[:1]
         return " ".join(finding.sentence for finding in (first, *said))
 
 
@@ -77,7 +82,8 @@ def diagnose(run: Run) -> Verdict:
     elif run.outcome.bottom is not None:
         probes = Probes(run, run.outcome.bottom)
         left = probes.forecast.steps
-        findings = [_distance(probes), *why_unfinished(probes)]
+        worse = worse_than_at_first(run) if left is None else None
+        findings = [worse or _distance(probes), *why_unfinished(probes)]
     elif (far := run.landscape.far_downhill) is not None and about_model:
         findings = why_astray(Probes(run, far))
     else:
@@ -115,7 +121,7 @@ def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
         if not mended.finished and mended.steps * plan.work_a_step > _TRIAL_WORK:
             return False
     if spec.hidden and spec.is_layered:
-        return learns_the_pattern(mended, run)
+        return learns_the_pattern(mended, run, causes)
     at_a_new_bottom = mended.status == "converged" or (
         mended.status == "local-minimum" and not fix.to_the_deepest
     )
@@ -152,18 +158,31 @@ def _arrived(run: Run) -> Finding:
             "of {cost}.",
             run.steps,
         )
+    elif _has_a_straight_boundary(run):
+        sentence = ngettext(
+            "Converged: after {steps} step the model has the best straight boundary, at a cost of {cost}.",
+            "Converged: after {steps} steps the model has the best straight boundary, at a cost of {cost}.",
+            run.steps,
+        )
     else:
         sentence = ngettext(
             "Converged: after {steps} step the model is the best fit, with a cost of {cost}.",
             "Converged: after {steps} steps the model is the best fit, with a cost of {cost}.",
             run.steps,
         )
-    sentence = sentence.format(steps=f"{run.steps:,}", cost=run.landscape.cost_text(run.cost))
+    sentence = sentence.format(**standing(run))
     switch = run.plan.all_rows_from
     if switch is not None and run.steps > switch:
         note = _("Batches alone never came to rest, so from step {step} on it used all the rows.")
         sentence += " " + note.format(step=f"{switch:,}")
     return Finding(sentence)
+
+
+def _has_a_straight_boundary(run: Run) -> bool:
+    spec = run.plan.spec
+    if run.predictor.examples.classes is None or len(run.data.inputs) < 2:
+        return False
+    return spec.degree == 1 and not (spec.cross_terms or spec.hypothesis)
 
 
 def _distance(probes: Probes) -> Finding:

@@ -60,6 +60,21 @@ def provisos(match: Match) -> list[str]:
 
 def line_to_add(search: Search) -> str:
     log = search.log
+    advice = _what_to_check(search)
+    if log.precision is None or log.by_keras or log.batch_rows is not None:
+        return advice
+    if not search.told.plan.landscape.rows:
+        return advice
+    # Watched once an epoch, a loop with batches takes several steps between two looks.
+    sentence = _(
+        "With batches, watch each update, not each epoch: in Keras, give model.fit "
+        "callbacks=[watch.callback()]."
+    )
+    return f"{sentence} {advice}"
+
+
+def _what_to_check(search: Search) -> str:
+    log = search.log
     has_batches = search.told.plan.batch_size is not None
     is_watched_whole = log.precision is not None and "cost" in log.roles and len(log.roles) > 1
     if log.orders and (log.batch_rows is not None or not has_batches):

@@ -1,12 +1,18 @@
 """Whether a network's run has arrived, and what holds it back.
 
-The status uses only trials of the run's own shape, which TensorFlow has compiled already.
+The status tries the run's own shape first, which TensorFlow has compiled already.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+
+from gdviz.core import limits
 from gdviz.core.arrays import Floats
+from gdviz.core.text import rounded
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
 from gdviz.landscapes.network.landscape import NetworkLandscape
@@ -21,6 +27,25 @@ _MEASURED_ROWS = 2_000
 _EARLY = 30  # steps. Units that saturate later do so because they have learnt
 _REDRAWS = 4
 _VANISHED = 0.05
+_MORE_STEPS = 20_000
+AFRESH: dict[str, Any] = {
+    "learning_rate": None,
+    "schedule": "auto",
+    "steps": None,
+    "epochs": None,
+    "start": None,
+    "init": "glorot",
+}
+Change = Literal["steps", "start", "tanh", "hidden"]
+
+
+@dataclass(frozen=True, eq=False)
+class CloserFit:
+    """A real run that fits the rows which a level run does not."""
+
+    change: Change
+    options: dict[str, Any]
+    trial: Trial
 
 
 def needs_trials(plan: Plan, trace: Trace) -> bool:
@@ -50,7 +75,7 @@ class Inquiry(Trials):
         if self.idle_units is not None:
             return "unfinished"
         if not self.misses_a_pattern:
-            return "converged"
+            return "unfinished" if self.closer_fit else "converged"
         return "local-minimum" if self._is_unlucky else "unfinished"
 
     @property
@@ -96,12 +121,52 @@ class Inquiry(Trials):
     def is_solved_by(self, trial: Trial | None) -> bool:
         if trial is None or not self.is_beaten_by(trial):
             return False
-        return not self.landscape.yardstick.leaves_a_pattern(trial.least_errors)
+        return not self.landscape.yardstick.hints_at_a_pattern(trial.least_errors)
 
     @property
     def at_auto_rate(self) -> dict[str, Any]:
         """Options for a run to the end, in this run's scaling."""
         return {"learning_rate": None, "schedule": "auto", "steps": None, "scale": self.landscape.scale}
+
+    # Where noise cannot be told from a pattern
+
+    @cached_property
+    def closer_fit(self) -> CloserFit | None:
+        """None under a penalty, which is there to keep the fit from being close."""
+        spec = self.plan.spec
+        yardstick = self.landscape.yardstick
+        if not self.layers.hidden or spec.l2 or spec.constants.get("weight_decay"):
+            return None
+        if not self.is_level or self.misses_a_pattern or not yardstick.may_leave_a_pattern(self.errors):
+            return None
+        for change, options, work in self._ways_to_fit():
+            trial = self.changed(options, work)
+            if trial is None or not yardstick.is_lower(trial.errors, self.errors):
+                continue
+            if not yardstick.may_leave_a_pattern(trial.errors):
+                return CloserFit(change, options, trial)
+        return None
+
+    def _ways_to_fit(self) -> Iterator[tuple[Change, dict[str, Any], float]]:
+        """The smallest change first, each with the work that its trial may take."""
+        if self.plan.schedule == "constant":
+            steps = int(rounded(max(4 * self.trace.steps, _MORE_STEPS), 1))
+            yield "steps", {"steps": steps, "epochs": None}, 4 * _QUICK
+        for seed in () if self.vanished_share else self.other_seeds[:_REDRAWS]:
+            yield "start", self.another_start(seed), _QUICK
+        if self.plan.spec.activation != "tanh":
+            yield "tanh", AFRESH | {"activation": "tanh"}, 4 * _QUICK
+        for shape in self.larger_shapes[:2]:
+            yield "hidden", AFRESH | {"hidden": shape}, 4 * _QUICK
+
+    @property
+    def larger_shapes(self) -> list[tuple[int, ...]]:
+        """Wider, then deeper as well."""
+        hidden = self.layers.hidden
+        wider = tuple(min(max(2 * units, 8), limits.UNITS.most) for units in hidden)
+        widest = tuple(min(2 * units, limits.UNITS.most) for units in wider)
+        shapes = (wider, wider * 2, widest * 2) if len(hidden) == 1 else (wider, widest)
+        return [shape for shape in dict.fromkeys(shapes) if shape != hidden]
 
     # Units that do not learn
 
@@ -137,12 +202,17 @@ class Inquiry(Trials):
 
     @cached_property
     def vanished_share(self) -> float | None:
-        """Of the gradient that reaches the first layer, if that is next to nothing from start to end."""
+        """The first layer's gradient over the output's at the end, if next to nothing gets back all along.
+
+        Each is the root mean square, over rows and units, of the slopes of a row's loss by the sums.
+        """
         if len(self.layers.hidden) < 2:
             return None
         rows = self.landscape.training_cost.sample(_MEASURED_ROWS)
-        shares = [share_passed_back(rows, point) for point in (self.plan.start, self.end)]
-        return shares[-1] if all(0 < share < _VANISHED for share in shares) else None
+        if not all(0 < share_passed_back(rows, point) < _VANISHED for point in (self.plan.start, self.end)):
+            return None
+        _forward, slopes = rows.passes(self.end)
+        return float(np.sqrt(np.mean(slopes[0] ** 2) / np.mean(slopes[-1] ** 2)))
 
     # Other starts
 

@@ -12,6 +12,7 @@ _LEAST_STEPS = 500
 _LEARNT = 0.02  # above this share, a level stretch may be a plateau before the run starts to learn...
 _PATIENCE = 0.25  # ...so it gets this share of its steps to leave it
 _AT_REST = 0.004  # the fall over the later half of the steps, at which a run stops
+_HOP = 0.001  # of the cost itself
 LEVEL = 0.02  # the fall over the last quarter, at which a run that has ended is called level
 
 
@@ -62,6 +63,22 @@ def late_cost(costs: Floats) -> float:
 def is_solved(plan: Plan, costs: Floats) -> bool:
     """So little cost is left that nothing can be holding the run back."""
     return max(late_cost(costs), float(costs[-1])) < _LEARNT * plan.landscape.guessing_cost
+
+
+def is_still_falling(costs: Floats) -> bool:
+    """Beside its own size, as a logarithmic axis shows it."""
+    earlier = costs[: max(1, round(0.75 * len(costs)))]
+    return late_cost(costs) < (1 - LEVEL) * min(late_cost(earlier), float(earlier[-1]))
+
+
+def is_hopping(plan: Plan, trace: Trace) -> bool:
+    """The last steps go to and fro across a valley: halfway between two of them, the cost is lower."""
+    if trace.steps < 2 or plan.batch_size:
+        return False
+    first, second, third = (trace.parameters[trace.steps - back] for back in (2, 1, 0))
+    if (second - first) @ (third - second) >= 0:
+        return False
+    return bool(plan.landscape.cost((second + third) / 2) < (1 - _HOP) * trace.cost[-2:].mean())
 
 
 def is_bouncing(costs: Floats) -> bool:

@@ -19,6 +19,7 @@ from gdviz.landscapes.network.landscape import NetworkLandscape
 from gdviz.runs.auto import auto_rate, make_plan
 from gdviz.runs.execute import execute
 from gdviz.runs.recording import traces
+from gdviz.runs.run import Run
 
 WORK = 1e9  # multiplications of one trial, about a second
 _UNCOMPILED_STEPS = 3_000
@@ -41,6 +42,14 @@ def affordable_steps(plan: Plan, work: float) -> int:
     functions = plan.landscape.rows * (sum(plan.spec.hidden or ()) + 1)
     steps = max(8, int(work / (plan.work_a_step + _ACTIVATION_WORK * functions)))
     return steps if has_xla() else min(steps, _UNCOMPILED_STEPS)
+
+
+def run_within(plan: Plan, work: float) -> Run:
+    for run in execute(plan):
+        _between_chunks.get()()
+        if run.steps >= affordable_steps(plan, work):
+            break
+    return run
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +109,7 @@ class Trials:
         predictor = landscape.predictor
         if predictor.examples.classes != self.landscape.examples.classes:
             return None  # the sample lacks a rare class
-        for run in execute(plan):
-            _between_chunks.get()()
-            if run.steps >= affordable_steps(plan, work):
-                break
+        run = run_within(plan, work)
         lowest = run.trace.at_hand(np.array([run.trace.cost.argmin()]))[0]
         measure = self.landscape.yardstick.errors
         errors = measure(predictor, run.end)

@@ -43,6 +43,11 @@ def no_bottom(landscape: LinearLandscape, run: Run) -> Finding | None:
             "A boundary separates the classes with no point on the wrong side, so larger weights always "
             "lower the cost and there is no best fit to reach."
         )
+        if run.is_tested:
+            sentence = _(
+                "In the training rows, a boundary separates the classes with no point on the wrong side, so "
+                "larger weights always lower the cost and there is no best fit to reach."
+            )
         return Finding(sentence, ("separable",), (penalty,))
     terms, rows = _lone_predictors(design, escape.rows)
     if not terms:
@@ -52,9 +57,9 @@ def no_bottom(landscape: LinearLandscape, run: Run) -> Finding | None:
         terms = np.flatnonzero(effects > 1e-4 * effects.max()).tolist()
         rows = escape.rows
     sentence = ngettext(
-        "The classes overlap, but {count} of the {rows} rows can be told for certain from {names}. "
+        "The classes overlap, but {count} of the {rows} training rows can be told for certain from {names}. "
         "A larger weight for it always lowers the cost, so there is no best fit to reach.",
-        "The classes overlap, but {count} of the {rows} rows can be told for certain from {names}. "
+        "The classes overlap, but {count} of the {rows} training rows can be told for certain from {names}. "
         "Larger weights for them always lower the cost, so there is no best fit to reach.",
         len(terms),
     ).format(

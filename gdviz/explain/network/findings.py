@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gdviz.core.i18n import _, ngettext
-from gdviz.explain.descent_findings import cannot_tell, last_resorts, why_diverged
+from gdviz.explain.descent_findings import last_resorts, why_diverged
 from gdviz.explain.findings import Finding, Fix
 from gdviz.explain.network import model_findings as of_model
 from gdviz.explain.network import step_findings as of_steps
+from gdviz.explain.standing import standing, whole_percent, worse_than_at_first
 from gdviz.runs.inquiry import Inquiry
+from gdviz.runs.levelling import is_hopping, is_solved, is_still_falling
 from gdviz.runs.run import Run
 from gdviz.runs.trials import WORK
 
@@ -22,36 +24,52 @@ def network_findings(run: Run) -> list[Finding]:
         return [*why_diverged(run), *filter(None, [of_model.unscaled(inquiry)])]
     overfit = list(filter(None, [of_model.overfit(inquiry)]))
     if run.status == "converged":
-        return [_levelled(run), *overfit]
+        return [_converged(run), *overfit]
     if run.status == "local-minimum":
         return [_unlucky(run), *overfit]
+    if overfit and inquiry.closer_fit and not inquiry.idle_units:
+        return [_not_there(run), *overfit]  # the test rows show that a closer fit would be of noise
     return [_not_there(run), *_reasons(inquiry), *overfit]
 
 
-def _standing(run: Run) -> dict[str, str]:
-    """The step, and the cost with a classifier's accuracy."""
-    cost = run.landscape.cost_text(run.cost)
-    accuracy = run.scores["train"].accuracy
-    if accuracy is not None:
-        # Rounding must not turn a few wrong rows into 100%.
-        share = f"{accuracy:.0%}" if not 0.99 < accuracy < 1 else f"{min(accuracy, 0.999):.1%}"
-        cost = _("{cost} ({share} of the training rows right)").format(cost=cost, share=share)
-    return {"steps": f"{run.steps:,}", "cost": cost}
-
-
-def _levelled(run: Run) -> Finding:
+def _converged(run: Run) -> Finding:
+    costs = run.trace.cost
+    if is_solved(run.plan, costs):
+        return _solved(run)
     if run.inquiry.only_guesses:
         sentence = _(
             "No better than guessing: the cost has levelled off at {cost}. gdviz cannot tell whether these "
             "features hold a pattern to learn."
         )
-        return Finding(sentence.format(**_standing(run)), ("at-chance",), spoils_success=True)
-    sentence = ngettext(
-        "Converged: after {steps} step the cost has levelled off at {cost}.",
-        "Converged: after {steps} steps the cost has levelled off at {cost}.",
-        run.steps,
-    )
-    return Finding(sentence.format(**_standing(run)))
+        return Finding(sentence.format(**standing(run)), ("at-chance",), spoils_success=True)
+    if is_hopping(run.plan, run.trace):
+        sentence = _(
+            "Converged, but not at rest: at step {steps} the cost is {cost}, and the steps hop from side to "
+            "side of a valley, because the learning rate is too high for them to settle."
+        )
+    elif is_still_falling(costs):
+        sentence = _("Converged: at step {steps} the cost is {cost}, and it now falls only slowly.")
+    else:
+        sentence = ngettext(
+            "Converged: after {steps} step the cost has levelled off at {cost}.",
+            "Converged: after {steps} steps the cost has levelled off at {cost}.",
+            run.steps,
+        )
+    return Finding(sentence.format(**standing(run)))
+
+
+def _solved(run: Run) -> Finding:
+    """Its cost may be far from level, on a logarithmic axis."""
+    sentences = [_("Converged: at step {steps} the cost is {cost}, next to nothing beside that of guessing.")]
+    scores = run.scores["train"]
+    if scores.accuracy is None and scores.r2 is not None and scores.r2 > 0:
+        explained = _("The model explains {share} of the variation in the training rows.")
+        sentences.append(explained.format(share=whole_percent(scores.r2)))
+    if is_hopping(run.plan, run.trace):
+        sentences.append(_("The steps still hop from side to side."))
+    elif is_still_falling(run.trace.cost):
+        sentences.append(_("More steps may shrink the cost further."))
+    return Finding(" ".join(sentences).format(**standing(run)))
 
 
 def _unlucky(run: Run) -> Finding:
@@ -67,17 +85,22 @@ def _unlucky(run: Run) -> Finding:
     )
     if any(trial is None or trial.was_cut_short for seed, trial in trials.items() if seed not in seeds):
         sentence += " " + _("Some of the others were cut short, and may solve it too.")
-    sentence = sentence.format(count=len(seeds), starts=len(trials), **_standing(run))
+    sentence = sentence.format(count=len(seeds), starts=len(trials), **standing(run))
     starts = (Fix("start", _("Try another start"), inquiry.another_start(seed)) for seed in seeds)
     return Finding(sentence, (), (*starts, *of_model.larger(inquiry)[:1]))
 
 
 def _not_there(run: Run) -> Finding:
-    if run.inquiry.is_level and (run.inquiry.misses_a_pattern or run.inquiry.idle_units):
-        sentence = _("Stalled: at step {steps} the cost is {cost}, and it hardly falls.")
-    else:
+    inquiry = run.inquiry
+    if worse := worse_than_at_first(run):
+        return worse
+    if not inquiry.is_level:
         sentence = _("Not there yet: at step {steps} the cost is {cost}.")
-    return Finding(sentence.format(**_standing(run)))
+    elif is_hopping(run.plan, run.trace):
+        sentence = _("Stalled: at step {steps} the cost is {cost}, and the steps hop from side to side.")
+    else:
+        sentence = _("Stalled: at step {steps} the cost is {cost}, and it hardly falls.")
+    return Finding(sentence.format(**standing(run)))
 
 
 def _reasons(inquiry: Inquiry) -> list[Finding]:
@@ -90,11 +113,12 @@ def _reasons(inquiry: Inquiry) -> list[Finding]:
         return [found, replace(idle, fixes=())] if idle else [found]
     if idle:
         return [idle]
-    if found := of_model.vanishing(inquiry) or of_steps.timid(inquiry):
+    if found := of_model.closer_fit(inquiry) or of_model.vanishing(inquiry) or of_steps.timid(inquiry):
         return [found]
     of_descent = of_steps.restless(inquiry) or of_steps.needs_steps(inquiry)
     found = of_model.too_simple(inquiry) or of_descent
-    return [found or Finding(cannot_tell().sentence, (), of_model.other_ways(inquiry))]
+    unknown = _("gdviz cannot tell what holds it back. Compare it with a run under other settings.")
+    return [found or Finding(unknown, (), of_model.other_ways(inquiry))]
 
 
 def working_fixes(findings: Sequence[Finding], run: Run) -> tuple[Fix, ...]:
@@ -122,5 +146,5 @@ def _working(offers: Sequence[tuple[Fix, tuple[str, ...]]], run: Run) -> list[Fi
             if of_model.does_better_on_test(inquiry, inquiry.test_errors(trial.landscape, trial.end)):
                 solving[fix.code] = fix
         elif of_steps.is_mended(inquiry, trial, fix):
-            (helping if yardstick.leaves_a_pattern(trial.errors) else solving).setdefault(fix.code, fix)
+            (helping if yardstick.may_leave_a_pattern(trial.errors) else solving).setdefault(fix.code, fix)
     return list((solving or helping).values())

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import rounded, short
 from gdviz.explain.findings import AUTO_RATE, TO_THE_END, Finding, Fix
-from gdviz.runs.inquiry import Inquiry
+from gdviz.explain.standing import whole_percent
+from gdviz.landscapes.network.units import Units
+from gdviz.runs.inquiry import AFRESH, Inquiry
 from gdviz.runs.trials import Trial
 
 _FAIR_STEPS = 2_000  # of Adam, before a network is said to be unable
 _TEST_GAIN = 0.15  # the share by which a remedy for overfitting must lower the test rows' error
 _AUTO = AUTO_RATE | TO_THE_END
-_AFRESH = _AUTO | {"start": None, "init": "glorot"}
 _ODD_SIZE = 10  # times larger or smaller than 1
 
 
@@ -24,12 +24,12 @@ def use_adam() -> Fix:
 def _use_tanh(inquiry: Inquiry) -> tuple[Fix, ...]:
     if inquiry.plan.spec.activation == "tanh":
         return ()
-    return (Fix("activation", _("Use tanh"), _AFRESH | {"activation": "tanh"}),)
+    return (Fix("activation", _("Use tanh"), AFRESH | {"activation": "tanh"}),)
 
 
 def _fresh_starts(inquiry: Inquiry, label: str) -> tuple[Fix, ...]:
     seeds = (inquiry.plan.spec.seed, *inquiry.other_seeds[:4])
-    return tuple(Fix("start", label, _AFRESH | {"seed": seed}) for seed in seeds)
+    return tuple(Fix("start", label, AFRESH | {"seed": seed}) for seed in seeds)
 
 
 def other_ways(inquiry: Inquiry) -> tuple[Fix, ...]:
@@ -38,17 +38,38 @@ def other_ways(inquiry: Inquiry) -> tuple[Fix, ...]:
 
 
 def larger(inquiry: Inquiry) -> tuple[Fix, ...]:
-    """Wider, then deeper as well."""
-    hidden = inquiry.layers.hidden
-    wider = tuple(min(max(2 * units, 8), limits.UNITS.most) for units in hidden)
-    widest = tuple(min(2 * units, limits.UNITS.most) for units in wider)
-    shapes = (wider, wider * 2, widest * 2) if len(hidden) == 1 else (wider, widest)
     label = _("Use hidden layers of {sizes}")
     return tuple(
-        Fix("hidden", label.format(sizes=", ".join(map(str, shape))), _AFRESH | {"hidden": shape})
-        for shape in dict.fromkeys(shapes)
-        if shape != hidden
+        Fix("hidden", label.format(sizes=", ".join(map(str, shape))), AFRESH | {"hidden": shape})
+        for shape in inquiry.larger_shapes
     )
+
+
+def closer_fit(inquiry: Inquiry) -> Finding | None:
+    """What a real run measured. It names no cause, since the rows that the run misses may be noise."""
+    found = inquiry.closer_fit
+    if found is None:
+        return None
+    trial = found.trial
+    scores = trial.landscape.predictor.scores(trial.landscape.examples.train, trial.end)
+    if scores.accuracy is None:
+        result = _("{run} explains {share} of the variation, though with so few rows some may be noise.")
+    else:
+        result = _("{run} gets {share} right, though with so few rows it may be learning noise.")
+    runs = {
+        "steps": _("A longer run"),
+        "start": _("Another start"),
+        "tanh": _("The same network with tanh"),
+        "hidden": _("A network with more units"),
+    }
+    share = (scores.r2 or 0.0) if scores.accuracy is None else scores.accuracy
+    fixes = [*_use_tanh(inquiry), *larger(inquiry)[:2]]
+    if found.change == "steps":
+        label = _("Take {steps} steps").format(steps=f"{found.options['steps']:,}")
+        fixes.insert(0, Fix("finish", label, found.options))
+    elif found.change == "start":
+        fixes.insert(0, Fix("start", _("Try another start"), found.options))
+    return Finding(result.format(run=runs[found.change], share=whole_percent(share)), (), tuple(fixes))
 
 
 def _at_its_best(inquiry: Inquiry) -> Trial | None:
@@ -62,6 +83,7 @@ def idle_units(inquiry: Inquiry) -> Finding | None:
     cause, units = inquiry.idle_units
     fixes = _fresh_starts(inquiry, _("Start from small random weights"))
     count = units.counts["count"]
+    is_alone = units.counts["units"] == 1
     if cause == "dead-units":
         sentence = ngettext(
             "In hidden layer {layer}, {count} of {units} units is dead: ReLU gives 0 on every row, so no "
@@ -70,7 +92,17 @@ def idle_units(inquiry: Inquiry) -> Finding | None:
             "gradient reaches their weights.",
             count,
         )
+        if is_alone:
+            sentence = _(
+                "The only unit of hidden layer {layer} is dead: ReLU gives 0 on every row, so no gradient "
+                "reaches its weights."
+            )
         fixes = (*_fresh_starts(inquiry, _("Try another start")), *_use_tanh(inquiry), *larger(inquiry)[:1])
+    elif cause == "saturated-units" and is_alone:
+        sentence = _(
+            "The only unit of hidden layer {layer} is saturated: its sums are so far from 0 that the "
+            "activation is flat there, and almost no gradient gets through."
+        )
     elif cause == "saturated-units":
         sentence = ngettext(
             "In hidden layer {layer}, {count} of {units} units is saturated: its sums are so far from 0 that "
@@ -81,12 +113,22 @@ def idle_units(inquiry: Inquiry) -> Finding | None:
         )
     elif count == 1:
         sentence = _("A unit of hidden layer {layer} started with weights of 0, and no gradient moves them.")
+    elif _started_at_zero(inquiry, units):
+        sentence = _(
+            "In hidden layer {layer}, {count} of {units} units started with all their weights at 0. "
+            "Equal units get equal gradients, so they stay copies and cannot learn different things."
+        )
     else:
         sentence = _(
             "In hidden layer {layer}, {count} of {units} units started with the same weights as another. "
             "Equal units get equal gradients, so they stay copies and cannot learn different things."
         )
     return Finding(sentence.format(**units.counts), (cause,), fixes)
+
+
+def _started_at_zero(inquiry: Inquiry, units: Units) -> bool:
+    layer = units.worst_layer
+    return not inquiry.layers.matrices(inquiry.plan.start)[layer][:, units.flags[layer]].any()
 
 
 def vanishing(inquiry: Inquiry) -> Finding | None:
@@ -100,9 +142,12 @@ def vanishing(inquiry: Inquiry) -> Finding | None:
     ):
         return None
     sentence = _(
-        "The gradient vanishes: the layers shrink it on its way back, so at the first layer it is about "
-        "1/{times} of its size at the output, and that layer hardly learns."
-    ).format(times=f"{rounded(1 / share, 2):,.0f}" if share > 1e-9 else short(1 / share, 1))
+        "The gradient vanishes: the layers shrink it on its way back. At step {step}, a row's gradient "
+        "at the first layer is about 1/{times} of its size at the output, so that layer hardly learns."
+    ).format(
+        step=f"{inquiry.trace.steps:,}",
+        times=f"{rounded(1 / share, 2):,.0f}" if share > 1e-9 else short(1 / share, 1),
+    )
     fixes = _use_tanh(inquiry) or _fresh_starts(inquiry, _("Start from small random weights"))
     return Finding(sentence, ("vanishing-gradient",), (*fixes, use_adam()))
 
@@ -158,7 +203,7 @@ def too_simple(inquiry: Inquiry) -> Finding | None:
     """Well trained from several starts, this size misses a pattern. Trained alike, a larger one learns it."""
     if not inquiry.misses_a_pattern or inquiry.is_solved_by(_at_its_best(inquiry)):
         return None
-    well = _AFRESH | {"optimizer": "adam", "scale": "auto", "batch_size": None, "l2": 0.0}
+    well = AFRESH | {"optimizer": "adam", "scale": "auto", "batch_size": None, "l2": 0.0}
     own = []
     for seed in inquiry.other_seeds[:4]:
         trial = inquiry.changed(well | {"seed": seed})

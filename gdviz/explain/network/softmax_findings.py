@@ -84,13 +84,13 @@ def _no_bottom(landscape: SolvedSoftmax) -> Finding | None:
     if apart.all():
         reason = _("Boundaries can separate all the classes with no training row on the wrong side.")
     elif len(lone):
-        reason = _("{names} can be told from every other class without a mistake.")
+        reason = _("In the training rows, {names} can be told from every other class without a mistake.")
         reason = reason.format(names=listing((names[place] for place in lone), 3))
     elif len(pairs):
-        reason = _("The classes {first} and {second} can be told apart without a mistake.")
+        reason = _("In the training rows, {first} and {second} can be told apart without a mistake.")
         reason = reason.format(first=names[pairs[0, 0]], second=names[pairs[0, 1]])
     else:
-        reason = _("The classes overlap, but for some rows the class {name} can be ruled out for certain.")
+        reason = _("The classes overlap, but in some training rows {name} can be ruled out for certain.")
         reason = reason.format(name=names[escape.rows.sum(0).argmax()])
     result = _("So larger weights can always lower the cost a little, and it has no bottom to stop at.")
     cause = "separable" if apart.all() else "perfect-predictor"
