@@ -19,7 +19,7 @@ class Caption:
 
 
 def verdict_tone(verdict: Verdict) -> str:
-    return "warn" if verdict.status == "converged" and verdict.causes else STATUS_TONES[verdict.status]
+    return "warn" if verdict.status == "converged" and verdict.warns else STATUS_TONES[verdict.status]
 
 
 def diagnosis_caption(check: Check) -> Caption:
