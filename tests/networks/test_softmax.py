@@ -120,7 +120,7 @@ def test_iris_reads_as_a_success_and_a_penalty_gives_it_a_bottom():
     names = iris.target_names[iris.target].tolist()
     run = gdviz.fit(iris.data, names)
     assert run.causes == ["perfect-predictor"] and run.exact is None
-    assert run.verdict.startswith("The model gets 98.7% of the rows right. setosa can be told from every")
+    assert run.verdict.startswith("The model gets 98.7% of the rows right. In the training rows, setosa can")
     assert gdviz.fit(iris.data, names, **run.fixes[0].options).status == "converged"
 
 

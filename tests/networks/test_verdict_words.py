@@ -50,10 +50,10 @@ def test_a_solved_regression_gives_the_share_that_it_explains():
 
 
 def test_hops_are_told():
-    run = on_moons(hidden=[2], learning_rate=3, steps=5_000)
+    run = on_moons(hidden=[1])
     before, last = np.diff(run._run.trace.parameters[-3:], axis=0)
     assert before @ last < 0
-    assert "hop from side to side" in run.verdict
+    assert "hop from side to side" in diagnose(run._run).findings[0].sentence
 
 
 @pytest.mark.parametrize("options", [RELU, {}])
@@ -124,10 +124,15 @@ def test_a_refused_prediction_still_names_the_chosen_columns(tmp_path, capsys):
 
 
 def test_a_loop_with_batches_that_is_watched_once_an_epoch_is_told_to_watch_each_update():
-    run = on_moons(**RELU, learning_rate=0.1, batch_size=8, steps=60)._run
-    watch = gdviz.watch(MOONS, SIDES, learning_rate=0.1)
-    for flat in run.trace.parameters[::3]:
-        watch(flat[:6].reshape(2, 3), flat[6:9], flat[9:12].reshape(3, 1), flat[12:])
+    x = np.linspace(0, 2, 24)
+    y = 2 * x + np.sin(9 * x)
+    watch = gdviz.watch(x, y, learning_rate=0.05)
+    line = np.zeros(2)
+    for _epoch in range(12):
+        watch(*line)
+        for rows in np.arange(24).reshape(8, 3).T:
+            misses = line[0] * x[rows] + line[1] - y[rows]
+            line = line - 0.1 * np.array([misses @ x[rows], misses.sum()]) / 8
     result = watch.check()
     assert result.outcome == "undecided"
     assert "watch.callback()" in result.message

@@ -85,6 +85,8 @@ def _unlucky(run: Run) -> Finding:
     )
     if any(trial is None or trial.was_cut_short for seed, trial in trials.items() if seed not in seeds):
         sentence += " " + _("Some of the others were cut short, and may solve it too.")
+    if is_hopping(run.plan, run.trace):
+        sentence += " " + _("The steps still hop from side to side.")
     sentence = sentence.format(count=len(seeds), starts=len(trials), **standing(run))
     starts = (Fix("start", _("Try another start"), inquiry.another_start(seed)) for seed in seeds)
     return Finding(sentence, (), (*starts, *of_model.larger(inquiry)[:1]))
