@@ -186,7 +186,7 @@ def test_a_rare_flag_is_named_and_is_not_called_separation():
     run = gdviz.fit(table, [0, 1, 0, 1, 1, 0, 0, 1, 0], model="logistic")
     assert (
         run.causes == ["perfect-predictor"]
-        and "1 of the 9 rows" in run.verdict
+        and "1 of the 9 training rows" in run.verdict
         and "from rare." in run.verdict
     )
     assert [fix.without for fix in run.fixes] == [(), ("rare",)]
