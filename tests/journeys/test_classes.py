@@ -44,10 +44,12 @@ def test_a_newcomer_draws_classes_and_reads_the_results(user, tmp_path):
 
     results = user.panel("results")
     user.type_into(results.typed, "8, 2")
-    predicted, a, b, c, *_inputs = cells(results.predictions)[0]
-    assert predicted == "B" and np.sum([float(a), float(b), float(c)]) == pytest.approx(1, abs=1e-4)
+    predicted, own, a, b, c, *_inputs = cells(results.predictions)[0]
+    assert (predicted, own) == ("B", b)
+    shares = user.run.predictor.predict(np.array([[8.0, 2]]), user.run.end)[0]
+    assert [float(cell.strip("<> %")) for cell in (a, b, c)] == pytest.approx(100 * shares, abs=0.1)
     tables = sorted(results.findChildren(CellTable), key=lambda table: table.mapTo(results, QPoint()).y())
-    assert "100.0%" in cells(tables[0])[0]
+    assert "100%" in cells(tables[0])[0]
 
     data = user.panel("data")
     assert not data.grid.model().setData(data.grid.model().index(0, 2), "E")
@@ -66,3 +68,14 @@ def test_results_tell_a_large_network_by_its_layers(open_window):
     assert [line[1] for line in cells(table)] == ["2 × 20", "20", "20 × 20", "20", "20 × 1", "1"]
     user.press("List every parameter")
     assert table.model().rowCount() == 501
+
+
+def test_a_prediction_leads_with_its_class_and_that_class_s_percentage(open_window, tmp_path):
+    rows = "".join(f"{row % 5 + row / 100},{'ABCDE'[row % 5]}\n" for row in range(25))
+    (tmp_path / "five.csv").write_text("x,kind\n" + rows)
+    user = open_window(tmp_path / "five.csv", model="softmax", steps=2000)
+    panel = user.panel("results")
+    user.type_into(panel.typed, "4.3")
+    user.wait()
+    (line,) = cells(panel.predictions)
+    assert (line[0], line[1], line[2]) == ("E", line[6], "< 0.1%") and line[1].endswith("%")
