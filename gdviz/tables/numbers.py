@@ -3,8 +3,10 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +25,9 @@ _SPELLINGS = {
     ",": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}([.' ])(?:[0-9]{3}\1)*[0-9]{3})(?:,[0-9]+)?"),
 }
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+_TO_ONES = bytes.maketrans(b"23456789", b"11111111")
+_COMMA_TO_POINT = bytes.maketrans(b",", b".")
+_BESIDE_DIGITS = {mark: bytes(set(range(256)) - set(f"0123456789{mark}\n".encode())) for mark in _SPELLINGS}
 _LOOKALIKES = str.maketrans("−–’", "--'")
 _KOREAN_PARTS = re.compile(r"([0-9][0-9,]*)([조억만]) ?([0-9].*)")  # 1억 2,000만원
 EITHER_MARK = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1.234 and 1,234
@@ -122,15 +127,51 @@ class NumberStyle:
     def values(self, cells: str) -> Floats:
         """The values of cells given one a line."""
         if "_" in cells or not self.scale.takes_bare_numbers or (self.decimal == "," and "." in cells):
-            return np.array([self.value(cell.strip()) for cell in cells.split("\n")])
-        plain = (cells.replace(",", ".") if self.decimal == "," else cells).split("\n")
+            return self._by_shape(cells, self.value)
         try:
-            return np.array(plain, float)
+            return np.array(self._with_points(cells).split("\n"), float)
         except ValueError:
-            return np.array([self._quick_value(*pair) for pair in zip(plain, cells.split("\n"), strict=True)])
+            return self._by_shape(cells, self._quick_value)
 
-    def _quick_value(self, plain: str, cell: str) -> float:
+    def _with_points(self, text: str) -> str:
+        return text.replace(",", ".") if self.decimal == "," else text
+
+    def _quick_value(self, cell: str) -> float:
         try:
-            return float(plain or "nan")
+            return float(self._with_points(cell) or "nan")
         except ValueError:
-            return self.value(cell.strip())
+            return self.value(cell)
+
+    def _by_shape(self, cells: str, value: Callable[[str], float]) -> Floats:
+        """$2,345.60 is spelled like $1,111.11, so parsing that one shape tells how to read all such cells."""
+        data = cells.encode(errors="replace")
+        # Only a leading zero bears on the spelling: 0,123 has no thousands.
+        shapes = data.translate(_TO_ONES).replace(b"10", b"11").split(b"\n")
+        signs = {shape: _sign_of_shape(self, shape) for shape in set(shapes)}
+        values = np.fromiter(map(signs.__getitem__, shapes), float, len(shapes))
+        is_usual = values != 0
+        digits = compress(_bare_digits(data, self.decimal).split(b"\n"), is_usual.tolist())
+        values[is_usual] *= np.fromiter(map(float, digits), float)
+        if not is_usual.all():
+            others = compress(cells.split("\n"), (~is_usual).tolist())
+            values[~is_usual] = [value(cell.strip()) for cell in others]
+        return values
+
+
+def _bare_digits(data: bytes, decimal: str) -> bytes:
+    """Only the digits of each line, and its decimal mark as a point."""
+    return data.translate(_COMMA_TO_POINT, _BESIDE_DIGITS[decimal])
+
+
+@lru_cache(maxsize=8_192)
+def _sign_of_shape(style: NumberStyle, shape: bytes) -> float:
+    """1 or -1 if the value of such a cell is its bare digits with that sign; else 0."""
+    cell = shape.decode().strip()
+    number = parse_number(cell)
+    if number is None or not style.scale.takes_as_written(number.unit):
+        return 0
+    digits = _bare_digits(shape, style.decimal)
+    if not digits or digits != _bare_digits(number.digits.encode(), style.decimal):
+        return 0  # it has an exponent, several parts or other digits than 0 to 9
+    value = style.value(cell)
+    return math.copysign(1, value) if digits.count(b".") < 2 and abs(value) == float(digits) else 0

@@ -128,6 +128,9 @@ class Scale:
     def takes_bare_numbers(self) -> bool:
         return not meaning(self.unit).power
 
+    def takes_as_written(self, unit: str) -> bool:
+        return unit == self.unit or (not unit and self.takes_bare_numbers)
+
     def value(self, number: float, unit: str) -> float:
         """NaN if the unit is another, or if the cell may well mean two things."""
         if unit == self.unit:
