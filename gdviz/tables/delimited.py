@@ -162,13 +162,22 @@ class Delimited:
             if any(line.count(mark) != width - 1 for line in lines):
                 return ()
             cells = text.replace("\n", mark).split(mark)
-            return [cells[index::width] for index in range(width)]
-        try:
-            rows = list(csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True))
-        except csv.Error:
-            return ()
-        is_even = len(rows) == len(lines) and set(map(len, rows)) == {width} and all(map(any, rows))
-        return list(zip(*rows, strict=True)) if is_even else ()
+        else:
+            cells = _quoted_cells(lines, mark, width)
+        return [cells[index::width] for index in range(width)] if len(cells) == width * len(lines) else ()
+
+
+def _quoted_cells(lines: list[str], mark: str, width: int) -> list[str]:
+    """Or nothing, if a row is not full. In one list: thousands of lists keep the garbage collector busy."""
+    cells: list[str] = []
+    try:
+        for row in csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True):
+            if len(row) != width or not any(row):
+                return []
+            cells += row
+    except csv.Error:
+        return []
+    return cells
 
 
 def _survey(file: BinaryIO, progress: Progress) -> tuple[int, bytes]:

@@ -38,7 +38,7 @@ class Grid:
     def add_rows(self, rows: Iterable[Row]) -> None:
         """Add rows of any shape, and keep the lines of those that are not plain rows of data."""
         lines = []
-        even = []
+        even: list[str] = []  # row after row
         odd: defaultdict[str, list[int]] = defaultdict(list)
         width = self.layout.width
         kinds = self.layout.kinds
@@ -53,11 +53,11 @@ class Grid:
                 if code == "text-lines":
                     continue
             lines.append(line)
-            even.append(cells)
+            even += cells
         for code, found in odd.items():
             self._odd_lines[code].append(np.array(found, np.int32))
-        if even:
-            self.add_pieces(np.array(lines, np.int32), map("\n".join, zip(*even, strict=True)))
+        if lines:
+            self.add_pieces(np.array(lines, np.int32), ("\n".join(even[at::width]) for at in range(width)))
 
     def _evened(self, cells: list[str]) -> tuple[str, list[str]]:
         """What is odd about a row, and the row at the table's width."""
