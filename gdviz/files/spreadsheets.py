@@ -2,9 +2,10 @@
 
 import codecs
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -26,12 +27,33 @@ def as_text(text: str) -> str:
     return "'" + text if is_formula or text[:1] in ("\t", "\r") else text
 
 
-def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+@lru_cache(maxsize=4_096)
+def _text_cell(text: str) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow([as_text(text), ""])  # alone on its line, an empty cell would get quotes
+    return line.getvalue().removesuffix(",\r\n")
+
+
+def _write(path: Path, header: Sequence[str], blocks: Iterable[Iterable[str]]) -> None:
+    """Blocks of finished lines: csv.writer would search every number for something to quote."""
     with replacing(path) as file:
-        # Without the byte-order mark, Excel misreads Hangul.
-        writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
-        writer.writerow(map(as_text, header))
-        writer.writerows(rows)
+        file.write(codecs.BOM_UTF8)  # without it, Excel misreads Hangul
+        file.write(_encoded([",".join(map(_text_cell, header))]))
+        file.writelines(map(_encoded, blocks))
+
+
+def _encoded(lines: Iterable[str]) -> bytes:
+    return "\r\n".join([*lines, ""]).encode()
+
+
+def _number_lines(columns: Sequence[Floats]) -> Iterator[str]:
+    matrix = np.column_stack(columns)
+    cells = map(repr, matrix.ravel().tolist())
+    return map(",".join, zip(*[cells] * matrix.shape[1], strict=True))  # each line takes the next few
+
+
+def _blocks(rows: int) -> Iterator[slice]:
+    return (slice(first, first + _BLOCK) for first in range(0, rows, _BLOCK))
 
 
 def write_history(path: Path, run: Run, progress: Progress | None = None) -> None:
@@ -47,7 +69,7 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
     )
     lacks_bias = bool(weights) and not landscape.has_bias  # its column is there all the same
 
-    def rows() -> Iterator[Sequence[object]]:
+    def blocks() -> Iterator[list[str]]:
         for first in range(0, run.steps + 1, length):
             if progress is not None:
                 progress(first / (run.steps + 1))
@@ -60,22 +82,30 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
                 None if trace.batch_cost is None else trace.batch_cost[block],
                 landscape.test_cost(parameters),
             ]
-            for step, line in enumerate(
-                np.column_stack([c for c in columns if c is not None]).tolist(), first
-            ):
-                yield (step, *line)
+            lines = _number_lines([column for column in columns if column is not None])
+            yield [f"{step},{line}" for step, line in enumerate(lines, first)]
 
     extras = ["batch_cost"] * (trace.batch_cost is not None) + ["test_cost"] * run.is_tested
-    _write(path, ["step", *header, *["b"] * lacks_bias, "cost", *extras], rows())
+    _write(path, ["step", *header, *["b"] * lacks_bias, "cost", *extras], blocks())
 
 
 def write_numbers(path: Path, names: Sequence[str], columns: Sequence[Floats]) -> None:
     """The header is one line, whatever the names hold."""
-    blocks = (
-        np.column_stack([column[first : first + _BLOCK] for column in columns]).tolist()
-        for first in range(0, len(columns[0]), _BLOCK)
-    )
-    _write(path, [" ".join(name.split()) for name in names], chain.from_iterable(blocks))
+    blocks = (_number_lines([column[block] for column in columns]) for block in _blocks(len(columns[0])))
+    _write(path, [" ".join(name.split()) for name in names], blocks)
+
+
+def _cells(field: Field, values: Floats) -> list[str]:
+    """As the field shows them. It is asked once for each different value, fractions aside."""
+    is_fraction = (field.kind == "number") & (np.abs(values) >= 1e-4) & (values != np.floor(values))
+    distinct, places = np.unique(values[~is_fraction], return_inverse=True)
+    shown = map(field.show, distinct.tolist())
+    cells = np.empty(len(values), object)
+    cells[is_fraction] = np.fromiter(map(repr, values[is_fraction].tolist()), object)
+    cells[~is_fraction] = np.fromiter(map(_text_cell, shown) if field.kind == "text" else shown, object)[
+        places
+    ]
+    return list(cells)
 
 
 def write_predictions(path: Path, predictions: Predictions, target: str) -> None:
@@ -84,12 +114,12 @@ def write_predictions(path: Path, predictions: Predictions, target: str) -> None
     names = names or [f"predicted {target}" if classes is None else "probability"]
     outputs = predictions.values.reshape(-1, len(names)).T
     columns = [*predictions.inputs, *map(Column, map(Field, names), outputs)]
-    cells = [
-        map(as_text, map(c.field.show, c.values)) if c.field.kind == "text" else map(c.field.show, c.values)
-        for c in columns
-    ]
-    header = [column.name for column in columns]
-    if classes is not None:
-        header.append(f"predicted {target}")
-        cells.append(map(as_text, classes))
-    _write(path, header, zip(*cells, strict=True))
+    header = [column.name for column in columns] + [f"predicted {target}"] * (classes is not None)
+
+    def lines(block: slice) -> Iterator[str]:
+        cells = [_cells(column.field, column.values[block]) for column in columns]
+        if classes is not None:
+            cells.append(list(map(_text_cell, classes[block])))
+        return map(",".join, zip(*cells, strict=True))
+
+    _write(path, header, map(lines, _blocks(len(predictions.values))))
