@@ -48,6 +48,8 @@ def listing(items: Iterable[object], most: int = 6) -> str:
 
 def _width(text: str) -> int:
     """Hangul takes two cells of a terminal."""
+    if text.isascii():
+        return len(text)
     return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
 
 

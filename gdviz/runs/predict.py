@@ -1,5 +1,6 @@
 """Predictions for typed values or another table."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,8 +40,9 @@ class Predictions:
         ]
 
     def cells(self, row: int) -> list[str]:
-        cells = [column.field.show(column.values[row]) for column in self.inputs]
-        cells += ["" if np.isnan(value) else short(value, 6) for value in np.ravel(self.values[row])]
+        cells = [column.field.show(column.values.item(row)) for column in self.inputs]
+        values = self.values[row : row + 1].ravel().tolist()
+        cells += ["" if math.isnan(value) else short(value, 6) for value in values]
         return cells if self.classes is None else [*cells, self.classes[row]]
 
 
