@@ -14,6 +14,7 @@ from gdviz.core.errors import Cancelled
 from gdviz.core.frame import DataFrame
 from gdviz.state.scene import Results
 from gdviz.ui.export.figure import Figure
+from gdviz.ui.export.filming import pixels_of
 from gdviz.ui.export.headless import scene_of
 from gdviz.ui.export.writers import write_figure
 from tests.support import experiment_of, run_of
@@ -101,3 +102,15 @@ def test_a_cancelled_video_leaves_the_earlier_file(suffix, figure, tmp_path):
     with pytest.raises(Cancelled):
         write_figure(path, replace(figure, size=(200, 120)), cancel)
     assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("size", [(960, 540), (701, 933)])
+@pytest.mark.parametrize("hide_answers", [False, True])
+@pytest.mark.parametrize("names", [("fit", "cost", "loss", "map"), ("surface", "sweep", "weights", "basins")])
+def test_a_frame_on_kept_backdrops_is_the_picture_of_its_step(names, hide_answers, size, figure):
+    scene = replace(figure.scene, display=replace(figure.scene.display, hide_answers=hide_answers))
+    figure = replace(figure, scene=scene, names=names, size=size)
+    video = figure.for_video()
+    for step in (0, 1, 5, 11, 12):
+        frame, picture = (pixels_of(each.at(step).image()).view(np.uint8) for each in (video, figure))
+        assert (np.abs(frame.astype(int) - picture) > 8).mean() < 1e-4

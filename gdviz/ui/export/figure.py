@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QPointF, QRectF, QSize
+from PySide6.QtGui import QImage, QPainter, QTransform
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -75,6 +75,35 @@ class Plot:
         painter.restore()
 
 
+class Backdrop:
+    """What stands still in one view, painted again only when it changes."""
+
+    def __init__(self, pixel_format: QImage.Format = QImage.Format.Format_RGB32) -> None:
+        self._format = pixel_format
+        self._key: object = None
+        self._picture = QImage()
+
+    def picture(self, plot: Plot, size: QSize, transform: QTransform) -> QImage:
+        key = (plot.view, plot.viewport.axes, plot.view.backdrop_key(plot.scene), size, transform)
+        if key != self._key:
+            self._key = key
+            self._picture = QImage(size, self._format)
+            self._picture.fill(colour(plot.theme.card))
+            with QPainter(self._picture) as painter:
+                painter.setTransform(transform)
+                plot.draw_backdrop(painter)
+        return self._picture
+
+    def draw(self, painter: QPainter, plot: Plot, room: QRectF) -> None:
+        """On whole pixels, so that nothing blurs."""
+        pixels = painter.transform().mapRect(room).toRect()
+        transform = painter.transform() * QTransform.fromTranslate(-pixels.x(), -pixels.y())
+        painter.save()
+        painter.resetTransform()
+        painter.drawImage(pixels.topLeft(), self.picture(plot, pixels.size(), transform))
+        painter.restore()
+
+
 @dataclass(frozen=True, eq=False)
 class Figure:
     scene: Scene
@@ -88,6 +117,7 @@ class Figure:
     found: dict[str, tuple[object, Axes]] = field(default_factory=dict)  # axes, with what they depend on
     captions: tuple[Caption, ...] = ()  # for a player, if they have been worked out already
     warnings: tuple[Caption, ...] = ()  # for a player too
+    backdrops: Mapping[str, Backdrop] = field(default_factory=dict)  # of a video, kept from frame to frame
 
     def check(self) -> None:
         """Refuses a framing that does not suit these views."""
@@ -133,6 +163,9 @@ class Figure:
             self, scene=replace(self.scene, step=min(step, self.scene.last_step), lit_row=None, lit_unit=None)
         )
 
+    def for_video(self) -> "Figure":
+        return replace(self, backdrops={name: Backdrop() for name in self.names})
+
     def image(self) -> QImage:
         picture = QImage(*self.size, QImage.Format.Format_RGB32)
         with QPainter(picture) as painter:
@@ -175,8 +208,12 @@ class Figure:
             view_title(name, self.scene.results.experiment.spec), 6, 17, theme.ink, NORMAL, bold=True
         )
         letters.write(elided(self.note(name), SMALL, width - 150), width - 16, 17, theme.muted, align=1)
-        plot = self.plot(name, QRectF(0, _TITLE, width, height - _TITLE), outlined=letters.outlined)
-        plot.draw_backdrop(painter)
+        room = QRectF(0, _TITLE, width, height - _TITLE)
+        plot = self.plot(name, room, outlined=letters.outlined)
+        if name in self.backdrops:
+            self.backdrops[name].draw(painter, plot, room)
+        else:
+            plot.draw_backdrop(painter)
         plot.draw_foreground(painter)
 
     def _draw_footer(self, painter: QPainter, letters: Lettering, width: float, height: float) -> float:

@@ -2,20 +2,19 @@
 
 import base64
 import io
-from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QRectF, QSize
+from PySide6.QtGui import QImage, QPainter, QTransform
 
 from gdviz.core.opening import loading
-from gdviz.ui.export.figure import Figure
-from gdviz.ui.plot.canvas import colour
+from gdviz.ui.export.figure import Backdrop, Figure, Plot
 
 TILE = (400, 270)  # a view's size on the page: narrow enough that a phone hardly shrinks its text
 
 
-def _pixels(picture: QImage) -> np.ndarray:
+def pixels_of(picture: QImage) -> np.ndarray:
+    """One number for each pixel."""
     return np.frombuffer(picture.constBits(), np.uint32).reshape(picture.height(), -1).copy()
 
 
@@ -38,29 +37,23 @@ class Camera:
 
     def __init__(self, figure: Figure, name: str, size: tuple[int, int], zoom: float) -> None:
         self._name = name
-        self._size = size
-        self._zoom = zoom
-        self._key: object = None
-        self._behind = QImage(*size, QImage.Format.Format_RGBA8888_Premultiplied)
+        self._size = QSize(*size)
+        self._room = QRectF(0, 0, size[0] / zoom, size[1] / zoom)
+        self._transform = QTransform.fromScale(zoom, zoom)
+        self._kept = Backdrop(QImage.Format.Format_RGBA8888_Premultiplied)
         self.still = self.pixels(figure)
-        self.backdrop = _pixels(self._behind)
+        self.backdrop = pixels_of(self._behind(figure.plot(name, self._room)))
 
-    def _paint(self, picture: QImage, draw: Callable[[QPainter], object]) -> None:
-        with QPainter(picture) as painter:
-            painter.scale(self._zoom, self._zoom)
-            draw(painter)
+    def _behind(self, plot: Plot) -> QImage:
+        return self._kept.picture(plot, self._size, self._transform)
 
     def pixels(self, figure: Figure) -> np.ndarray:
-        room = QRectF(0, 0, self._size[0] / self._zoom, self._size[1] / self._zoom)
-        plot = figure.plot(self._name, room)
-        key = (plot.viewport.axes, plot.view.backdrop_key(figure.scene))
-        if key != self._key:
-            self._key = key
-            self._behind.fill(colour(figure.theme.card))
-            self._paint(self._behind, plot.draw_backdrop)
-        picture = self._behind.copy()
-        self._paint(picture, plot.draw_foreground)
-        return _pixels(picture)
+        plot = figure.plot(self._name, self._room)
+        picture = self._behind(plot).copy()
+        with QPainter(picture) as painter:
+            painter.setTransform(self._transform)
+            plot.draw_foreground(painter)
+        return pixels_of(picture)
 
     def patch(self, pixels: np.ndarray) -> str:
         return data_url(pixels * (pixels != self.backdrop), exact=False)

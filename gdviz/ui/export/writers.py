@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import numpy as np
 from PySide6.QtCore import QBuffer, QMarginsF, QRect, QSize, QSizeF
-from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
+from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
 from gdviz.core.errors import InputError, Progress
@@ -22,6 +22,7 @@ from gdviz.files.atomic import replacing
 from gdviz.state.playback import pace_of
 from gdviz.ui.export import page
 from gdviz.ui.export.figure import Figure
+from gdviz.ui.export.filming import pixels_of
 from gdviz.ui.export.player import player_html
 
 VIDEOS = (".gif", ".mp4")
@@ -75,8 +76,8 @@ def _pdf(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     _through_buffer(file, write)
 
 
-def _frames(figure: Figure, rate: int, progress: Progress) -> Iterator[tuple[np.ndarray, int]]:
-    """Each picture in RGB, and for how many frames it stands. The pace is that of Play."""
+def _frames(figure: Figure, rate: int, progress: Progress) -> Iterator[tuple[QImage, int]]:
+    """Each picture, and for how many frames it stands. The pace is that of Play."""
     first, last = figure.framing.steps(figure.scene.last_step)
     pace = pace_of(figure.scene.runs, figure.scene.last_step)
     start = pace.time_of(first)
@@ -84,12 +85,13 @@ def _frames(figure: Figure, rate: int, progress: Progress) -> Iterator[tuple[np.
     seconds = max(end - start, min(_SHORTEST, 0.2 * (last - first)))  # Play hurries through late steps
     times = np.linspace(start, end, math.ceil(seconds * rate), endpoint=False)
     steps = [max(first, int(pace.step_at(time))) for time in times] + [last] * round(_LAST_FRAME * rate)
+    figure = figure.for_video()
     done = 0
     for step, repeats in groupby(steps):
         progress(done / len(steps))
         count = len(list(repeats))
         done += count
-        yield _rgb(figure.at(step).image()), count
+        yield figure.at(step).image(), count
 
 
 def _rgb(picture: QImage) -> np.ndarray:
@@ -111,10 +113,10 @@ def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     pictures = []
     delays = []
     for frame, count in _frames(figure, _GIF_RATE, progress):
-        picture = Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+        picture = Image.fromarray(_rgb(frame)).quantize(palette=palette, dither=Image.Dither.NONE)
         # Pillow matches colours only roughly, and on a slide a nearly white paper shows as a grey box.
         picture.putpalette(colours)
-        picture.paste(_PAPER, mask=Image.fromarray((frame == paper).all(-1)))
+        picture.paste(_PAPER, mask=Image.fromarray(pixels_of(frame) == QColor(*paper).rgb()))
         pictures.append(picture)
         delays.append(count * 1000 // _GIF_RATE)
     pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=delays, loop=0)
@@ -123,6 +125,7 @@ def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
 def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     with loading("av"):
         import av
+        from av.video.reformatter import VideoReformatter
 
     width, height = (side // 2 * 2 for side in figure.size)  # H.264 needs even sides
     with av.open(file, "w", format="mp4") as container:
@@ -131,9 +134,11 @@ def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
         codec.width = width
         codec.height = height
         codec.pix_fmt = "yuv420p"
+        reformatter = VideoReformatter()  # one for all frames, since setting it up is slow
         shown = 0
         for picture, count in _frames(replace(figure, size=(width, height)), _MP4_RATE, progress):
-            frame = av.VideoFrame.from_ndarray(picture, "rgb24").reformat(format="yuv420p")
+            bgra = np.frombuffer(picture.constBits(), np.uint8).reshape(height, width, 4)
+            frame = reformatter.reformat(av.VideoFrame.from_numpy_buffer(bgra, "bgra"), format="yuv420p")
             for _repeat in range(count):
                 frame.pts = shown
                 frame.time_base = Fraction(1, _MP4_RATE)
