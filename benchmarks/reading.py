@@ -1,4 +1,4 @@
-"""Reading a clean CSV, beside numpy.loadtxt: python -m benchmarks.reading"""
+"""Reading tables, beside NumPy and pandas: python -m benchmarks.reading"""
 
 import subprocess
 import sys
@@ -9,11 +9,13 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.measure import report, seconds
+from benchmarks.measure import report, report_ratio, seconds
 from gdviz.tables import read_table
 
 _ROWS, _FEW_ROWS = 1_000_000, 100_000
+_SHEET_ROWS = 50_000
 # In a process of its own, since a peak cannot be reset. Linux hands a parent's ru_maxrss down, but not VmHWM.
 _PEAK = """
 import re, sys
@@ -33,6 +35,47 @@ def write_table(path: Path, rows: int) -> Path:
     values = np.random.default_rng(0).normal(50, 20, (rows, 4))
     np.savetxt(path, values, fmt="%.4f", delimiter=",", header="a,b,c,y", comments="")
     return path
+
+
+def sales(rows: int) -> pd.DataFrame:
+    """Text, dates, plain numbers and money."""
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "city": random.choice(["Seoul", "Busan", "Daegu", "Jeju"], rows),
+            "sold": (np.datetime64("2015-01-01") + random.integers(3_000, size=rows)).astype(str),
+            "area": random.uniform(20, 200, rows).round(1),
+            "price": random.lognormal(12, 1, rows).round(2),
+        }
+    )
+
+
+def read_sales_with_pandas(path: Path) -> None:
+    """Told what gdviz must find out."""
+    frame = pd.read_csv(path, dtype={"city": "category"}, parse_dates=["sold"])
+    frame["price"].str.replace("$", "").str.replace(",", "").astype(float)
+
+
+def time_mixed_tables(folder: Path) -> None:
+    path = folder / "sales.csv"
+    frame = sales(_ROWS)
+    frame.assign(price=frame["price"].map("${:,.2f}".format)).to_csv(path, index=False)
+    report_ratio(
+        "A CSV of 1,000,000 rows of text, dates and currency",
+        lambda: read_table(path),
+        "pandas",
+        lambda: read_sales_with_pandas(path),
+        2,
+    )
+    book = folder / "sales.xlsx"
+    frame[:_SHEET_ROWS].to_excel(book, index=False)
+    report_ratio(
+        "An .xlsx of 50,000 rows",
+        lambda: read_table(book),
+        "pandas with calamine",
+        lambda: pd.read_excel(book, engine="calamine"),
+        2,
+    )
 
 
 def peak_bytes(path: Path) -> int:
@@ -89,6 +132,7 @@ def main() -> None:
             "at most 50 ms",
             stall <= 0.05,
         )
+        time_mixed_tables(Path(folder))
 
 
 if __name__ == "__main__":
