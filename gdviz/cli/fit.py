@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ from gdviz.tables import explain_choice
 _EVERY = Option("--every", N_("Print every Nth step. Default: about ten steps."), POSITIVE_COUNT)
 _MOST_COLUMNS = 8
 _FEW_WEIGHTS = 9  # of a network, to have a column each: those of 2-2-1
+_MOST_PREDICTIONS = 1_000  # that are printed, if a file has them all
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -94,7 +95,8 @@ def run(args: Namespace) -> int:
             }
         print(json.dumps(report(result, verdict) | extras, indent=2, allow_nan=False))
     else:
-        print("\n".join(_story(opened, result, verdict, every, predictions)))
+        most = _MOST_PREDICTIONS if args.predictions else None
+        print("\n".join(_story(opened, result, verdict, every, _prediction_lines(result, predictions, most))))
         if search:
             print(
                 search.sentence,
@@ -129,7 +131,7 @@ def _choice(opened: Opened) -> list[str]:
 
 
 def _story(
-    opened: Opened, result: Run, verdict: Verdict, every: int | None, predictions: Predictions | None
+    opened: Opened, result: Run, verdict: Verdict, every: int | None, predictions: Iterable[str]
 ) -> Iterator[str]:
     if result.landscape.predictor is not None:
         yield from _choice(opened)
@@ -140,14 +142,15 @@ def _story(
     yield from aligned(list(_step_rows(result, every)), right=True)
     yield ""
     if result.landscape.predictor is not None:
-        yield from _about_the_model(result, predictions)
+        yield from _about_the_model(result)
+        yield from predictions
         yield ""
     yield verdict.text
     for fix in verdict.fixes:
         yield f"  {fix.label}: {fix_flags(fix, opened.experiment)}"
 
 
-def _about_the_model(result: Run, predictions: Predictions | None) -> Iterator[str]:
+def _about_the_model(result: Run) -> Iterator[str]:
     yield result.predictor.equation(result.end, digits=6)
     if isinstance(result.landscape, NetworkLandscape):
         yield from weight_lines(result.landscape, result.end)
@@ -166,10 +169,16 @@ def _about_the_model(result: Run, predictions: Predictions | None) -> Iterator[s
     yield ""
     yield from aligned(score_table(result), right=True)
     yield from confusion_lines(result)
+
+
+def _prediction_lines(result: Run, predictions: Predictions | None, most: int | None) -> Iterator[str]:
     if predictions:
         yield ""
-        rows = map(predictions.cells, range(len(predictions.values)))
+        count = len(predictions.values)
+        rows = [predictions.cells(row) for row in range(count)[:most]]
         yield from aligned([predictions.headings(result.data.target.name), *rows], right=True)
+        if len(rows) < count:
+            yield _("The file has all {count} predictions.").format(count=f"{count:,}")
 
 
 def _assignments(symbols: Sequence[str], values: Sequence[float]) -> str:

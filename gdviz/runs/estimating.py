@@ -38,7 +38,9 @@ class CostEstimates:
                 else:
                     self._done = min(1 << step.bit_length(), end, self._exact_from)
                     parameters = lines[step - first : self._done - first, : len(self._anchor)]
-                    self._costs[step : self._done] = self._estimate(parameters, is_anchor=step.bit_count() < 2)
+                    self._costs[step : self._done] = self._estimate(
+                        parameters, is_anchor=step.bit_count() < 2
+                    )
         return read_only(self._costs[first:end])
 
     @np.errstate(all="ignore")

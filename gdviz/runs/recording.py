@@ -27,7 +27,9 @@ class _EveryLine:
     def trace(self, step: int, ending: Ending) -> Trace:
         values = self._values[: step + 1]
         is_cut = ending in ("settled", "diverged")
-        return Trace(read_only(values.copy() if is_cut else values), *self._shape, ending, estimate=self._estimate)
+        return Trace(
+            read_only(values.copy() if is_cut else values), *self._shape, ending, estimate=self._estimate
+        )
 
 
 @dataclass(frozen=True, eq=False)
