@@ -10,6 +10,8 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 EPS = float(np.finfo(float).eps)
+_BLOCK_ROWS = 256
+_UNBLOCKED_ROWS = 1_024
 
 _Array = TypeVar("_Array", bound=np.ndarray)
 
@@ -29,6 +31,14 @@ def padded(values: Floats, least: int, *, zeros: bool = False) -> Floats:
     filled[: len(values)] = values
     filled[len(values) :] = 0 if zeros else values[0]  # a real row, at which the cost is defined
     return filled
+
+
+def by_column(values: Floats, least: int, *, zeros: bool = False) -> Floats:
+    """Padded, with the rows along the last axis. Many rows come in blocks, along a new first axis."""
+    if len(values) <= _UNBLOCKED_ROWS:
+        return padded(values, least, zeros=zeros).T
+    lines = padded(values, _BLOCK_ROWS, zeros=zeros).T
+    return np.moveaxis(lines.reshape(*lines.shape[:-1], -1, _BLOCK_ROWS), -2, 0)
 
 
 def spread(count: int, most: int) -> Ints:

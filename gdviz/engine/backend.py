@@ -1,12 +1,13 @@
 """The operations that costs and rules are written in, as TensorFlow does them fastest in float64."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gdviz.engine.runtime import tensorflow
 from gdviz.formulas.evaluation import Backend
 from gdviz.formulas.functions import NUMPY_FUNCTIONS, Array
 
 tf = tensorflow()
+_FEW_VECTORS = int(__import__('os').environ.get('FV',4))
 _FUSED_VALUES = 4_096  # below this, a product and a sum beat a call to the matrix library
 
 
@@ -21,6 +22,43 @@ def _dot(matrix: Array, parameters: Array) -> Array:
     return tf.linalg.matvec(matrix, parameters)
 
 
+def _weigh(weights: Array, lines: Array) -> Array:
+    """XLA compiles a vector times a matrix in place. For two matrices it calls a library, which starts slowly."""
+    if weights.shape.rank == 1:
+        return (weights[None] @ lines)[0]
+    if weights.shape.rank == lines.shape.rank == 2 and weights.shape[0] <= _FEW_VECTORS:
+        return tf.concat([vector[None] @ lines for vector in tf.unstack(weights)], 0)
+    return weights @ lines
+
+
+def _sum_blocks(function: Callable[..., Array], parameters: Array, arrays: Sequence[Array]) -> Array:
+    """Each block goes forward and back while it is in the processor's nearest cache."""
+
+    @tf.custom_gradient
+    def total(parameters: Array) -> tuple[Array, Callable[[Array], Array]]:
+        def body(index: Array, cost: Array, gradient: Array) -> tuple:
+            with tf.GradientTape() as tape:
+                tape.watch(parameters)
+                more = function(parameters, *(values[index] for values in arrays))
+            return index + 1, cost + more, gradient + tape.gradient(more, parameters)
+
+        first = (0, tf.zeros_like(parameters[0]), tf.zeros_like(parameters))
+        _index, cost, gradient = tf.while_loop(lambda index, *_rest: index < arrays[0].shape[0], body, first)
+        return cost, lambda slope: slope * gradient
+
+    return total(parameters)
+
+
+def _log1p(small: Array) -> Array:
+    """From 0 to 1, by a series that is exact in float64 there. XLA takes a logarithm one row at a time."""
+    ratio = small / (2 + small)
+    square = ratio * ratio
+    series = 0.0
+    for odd in range(31, 0, -2):
+        series = series * square + 1 / odd
+    return 2 * ratio * series
+
+
 @tf.custom_gradient
 def _tanh(z: Array) -> tuple[Array, Callable[[Array], Array]]:
     """Through exp, which beats tf.tanh. Near zero that loses digits, and the series takes over."""
@@ -33,7 +71,7 @@ def _softplus(z: Array) -> tuple[Array, Callable[[Array], Array]]:
     """Its value and its slope from one exp."""
     small = tf.exp(-tf.abs(z))
     sigmoid = tf.where(z >= 0, tf.ones_like(z), small) / (1 + small)
-    return tf.nn.relu(z) + tf.math.log1p(small), lambda slope: slope * sigmoid
+    return tf.nn.relu(z) + _log1p(small), lambda slope: slope * sigmoid
 
 
 def _with_ones(values: Array) -> Array:
@@ -55,6 +93,8 @@ TENSORFLOW = Backend(
     sum=tf.reduce_sum,
     take=tf.gather,
     dot=_dot,
+    weigh=_weigh,
+    sum_blocks=_sum_blocks,
     unstack=tf.unstack,
     split=lambda values, lengths: tf.split(values, lengths, -1),
     reshape=tf.reshape,

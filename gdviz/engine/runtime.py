@@ -13,7 +13,8 @@ from gdviz.core.i18n import _
 
 # XLA makes one native function of a loop only if its body touches fewer bytes than this. Past its
 # default of 1 KB each operation is dispatched alone, and batches of ten run about ten times slower.
-_WHOLE_LOOP_FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=262144"
+_WHOLE_LOOP_FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=2097152"
+_VECTOR_FLAG = "--xla_cpu_prefer_vector_width=512"  # where the processor has them
 _loaded_in: int | None = None  # the process's number
 
 
@@ -22,7 +23,7 @@ def _configure() -> None:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its notice ignores the log level
     flags = os.environ.get("XLA_FLAGS", "")
     if "xla_backend_extra_options" not in flags:
-        os.environ["XLA_FLAGS"] = f"{flags} {_WHOLE_LOOP_FLAG}".strip()
+        os.environ["XLA_FLAGS"] = f"{_WHOLE_LOOP_FLAG} {_VECTOR_FLAG} {flags}".strip()
 
 
 @cache

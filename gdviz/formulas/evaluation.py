@@ -29,6 +29,9 @@ class Backend:
     sum: Callable[[Array, int], Array]  # over an axis
     take: Callable[[Array, Array], Array]  # rows, by their numbers
     dot: Callable[[Array, Array], Array]  # a matrix times a vector or a matrix
+    weigh: Callable[[Array, Array], Array]  # a vector or a matrix, times a matrix of a few long lines
+    # Of function(parameters, *block), over the first axis of each array.
+    sum_blocks: Callable[[Callable[..., Array], Array, Sequence[Array]], Array]
     unstack: Callable[[Array], Sequence[Array]]  # along the first axis
     split: Callable[[Array, Sequence[int]], Sequence[Array]]  # along the last axis, into these lengths
     reshape: Callable[[Array, tuple[int, ...]], Array]
@@ -36,6 +39,10 @@ class Backend:
     transpose: Callable[[Array], Array]
     with_ones: Callable[[Array], Array]  # as one more line
     log_sum_exp: Callable[[Array], Array]  # of each column
+
+
+def _sum_blocks(function: Callable[..., Array], parameters: Array, arrays: Sequence[Array]) -> Array:
+    return sum(function(parameters, *block) for block in zip(*arrays, strict=True))
 
 
 def _split(values: Array, lengths: Sequence[int]) -> list[Array]:
@@ -47,6 +54,8 @@ NUMPY = Backend(
     sum=np.sum,
     take=lambda rows, numbers: rows[numbers],
     dot=np.matmul,
+    weigh=np.matmul,
+    sum_blocks=_sum_blocks,
     unstack=list,
     split=_split,
     reshape=np.reshape,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, Ints, padded
+from gdviz.core.arrays import Floats, Ints, by_column, padded
 from gdviz.core.caching import shared
 from gdviz.core.dataset import Dataset
 from gdviz.core.optimizers import Optimizer
@@ -54,16 +54,13 @@ class LinearLandscape(Landscape):
 
     def arrays(self, *, batched: bool) -> Sequence[Floats]:
         whole = self.training_cost
-        x = whole.x
-        y = whole.y
-        weights = np.full(len(y), whole.weight)
+        weights = np.full(len(whole.y), whole.weight)
+        rows = [whole.x.T, whole.y, weights]
         if not self.problem.loss.squared:
-            least = 32 if len(y) <= 128 else 128
-            x = padded(x, least)
-            y = padded(y, least)
-            weights = padded(weights, least, zeros=True)
+            least = 32 if len(weights) <= 128 else 128
+            rows = [by_column(whole.x, least), by_column(whole.y, least), by_column(weights, least, zeros=True)]
         to_draw_from = [padded(self.row_by_row.x, 256), padded(self.row_by_row.y, 256)] if batched else []
-        return [x.T, y, weights, whole.penalty, np.array(whole.delta), *to_draw_from]
+        return [*rows, whole.penalty, np.array(whole.delta), *to_draw_from]
 
     @property
     def work(self) -> int:

@@ -12,13 +12,14 @@ from gdviz.formulas.functions import Array
 from gdviz.landscapes.base import Batch
 
 _BLOCK_VALUES = 1_000_000
+_LONG_LINE = 32  # rows
 
 
 @dataclass(frozen=True)
 class LinearCost:
     """Σ weight · loss(x @ parameters, y) + |penalty @ parameters|²
 
-    x comes transposed, a line for each term, so that the processor can take several rows at a time.
+    x comes `by_column`, a line for each term, so that the processor can take several rows at a time.
     """
 
     loss: Loss
@@ -27,14 +28,22 @@ class LinearCost:
         self, backend: Backend, arrays: Sequence[Array], parameters: Array, batch: Batch | None
     ) -> Array:
         x, y, weights, penalty, delta, *to_draw_from = arrays
-        x = backend.transpose(x)
+
+        def on_rows(parameters: Array, x: Array, y: Array, weights: Array) -> Array:
+            if len(parameters.shape) == 2:
+                z = backend.dot(backend.transpose(x), parameters)
+                return self.errors(backend, z, y[:, None], weights[:, None], delta)
+            is_short = batch is not None or x.shape[1] < _LONG_LINE
+            z = backend.dot(backend.transpose(x), parameters) if is_short else backend.weigh(parameters, x)
+            return self.errors(backend, z, y, weights, delta)
+
         if batch is not None:
-            x, y = (backend.take(values, batch.rows) for values in to_draw_from or (x, y))
-            weights = batch.weights
-        if len(parameters.shape) == 2:
-            y = y[:, None]
-            weights = weights[:, None]
-        total = self.errors(backend, backend.dot(x, parameters), y, weights, delta)
+            x, y = (backend.take(values, batch.rows) for values in to_draw_from or (backend.transpose(x), y))
+            total = on_rows(parameters, backend.transpose(x), y, batch.weights)
+        elif len(x.shape) == 3:
+            total = backend.sum_blocks(on_rows, parameters, (x, y, weights))
+        else:
+            total = on_rows(parameters, x, y, weights)
         if penalty.shape[0]:
             total += backend.sum(backend.dot(penalty, parameters) ** 2, 0)
         return total

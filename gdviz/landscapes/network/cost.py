@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, Ints, padded
+from gdviz.core.arrays import Floats, Ints, by_column, padded
 from gdviz.core.models import Loss
 from gdviz.formulas.evaluation import NUMPY, Backend
 from gdviz.formulas.functions import Array, softmax
@@ -36,15 +36,24 @@ class NetworkCost:
     ) -> Array:
         numbers = Numbers(*arrays[:5])
         x, y, weights, *to_draw_from = arrays[5:]
+
+        def matrices(parameters: Array) -> list[Array]:
+            points = backend.transpose(parameters) if len(parameters.shape) == 2 else parameters
+            return self.layers.matrices(points, backend)
+
+        def on_rows(parameters: Array, x: Array, y: Array, weights: Array) -> Array:
+            sums = self.layers.forward(matrices(parameters), x, backend).sums[-1]
+            return backend.sum(weights * self.losses(backend, numbers, sums, y), -1)
+
         if batch is not None:
             x, y = (backend.transpose(backend.take(values, batch.rows)) for values in to_draw_from)
-            weights = batch.weights
-        points = backend.transpose(parameters) if len(parameters.shape) == 2 else parameters
-        matrices = self.layers.matrices(points, backend)
-        sums = self.layers.forward(matrices, x, backend).sums[-1]
-        total = backend.sum(weights * self.losses(backend, numbers, sums, y), -1)
+            total = on_rows(parameters, x, y, batch.weights)
+        elif len(x.shape) == 3:
+            total = backend.sum_blocks(on_rows, parameters, (x, y, weights))
+        else:
+            total = on_rows(parameters, x, y, weights)
         if numbers.first_penalty.shape[0]:
-            total += self.penalty(backend, numbers, matrices)
+            total += self.penalty(backend, numbers, matrices(parameters))
         return total
 
     def losses(self, backend: Backend, numbers: Numbers, sums: Array, y: Array) -> Array:
@@ -93,9 +102,10 @@ class RowsCost:
 
     def arrays(self, *, batched: bool) -> list[Floats]:
         least = 32 if self.rows <= 128 else 8
-        by_row = [padded(values.T, least) for values in (self.x, self.y)]
-        weights = padded(np.full(self.rows, self.weight), least, zeros=True)
-        return [*self.numbers, *(values.T for values in by_row), weights, *(by_row if batched else [])]
+        rows = [by_column(values.T, least) for values in (self.x, self.y)]
+        weights = by_column(np.full(self.rows, self.weight), least, zeros=True)
+        to_draw_from = [padded(values.T, least) for values in (self.x, self.y)] if batched else []
+        return [*self.numbers, *rows, weights, *to_draw_from]
 
     def _blocks(self) -> list["RowsCost"]:
         length = _BLOCK_VALUES // max(self.layers.sizes)

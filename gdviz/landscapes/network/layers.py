@@ -86,12 +86,12 @@ class Layers:
     def forward(self, matrices: Sequence[Array], first: Array, backend: Backend = NUMPY) -> Pass:
         """`first` is the first layer's input, with its line of ones."""
         inputs = [first]
-        sums = [backend.transpose(matrices[0]) @ first]
+        sums = [backend.weigh(backend.transpose(matrices[0]), first)]
         for matrix in matrices[1:]:
             assert self.activation is not None
             values = self.activation.value({"z": sums[-1]}, backend)
             inputs.append(backend.with_ones(values) if self.bias else values)
-            sums.append(backend.transpose(matrix) @ inputs[-1])
+            sums.append(backend.weigh(backend.transpose(matrix), inputs[-1]))
         return Pass(inputs, sums)
 
     def backward(self, matrices: Sequence[Floats], forward: Pass, last: Floats) -> list[Floats]:
