@@ -16,6 +16,14 @@ def _local_slopes(function: str, arity: int) -> list[Evaluator]:
     return [Evaluator(slope) for slope in slopes(Call(function, tuple(map(Name, ARGUMENTS[:arity]))))]
 
 
+def local_slope(function: str, place: int, arguments: Sequence[Array]) -> Array:
+    """Of one operation, by the argument at that place."""
+    slope = _local_slopes(function, len(arguments))[place](dict(zip(ARGUMENTS, arguments, strict=False)))
+    if function == "^" and place:
+        return np.where(arguments[0] == 0, 0.0, slope)  # 0^b stays 0, as in TensorFlow
+    return slope
+
+
 def value_and_slopes(
     evaluator: Evaluator, values: Mapping[str, Array], names: Sequence[str]
 ) -> tuple[Array, list[Array]]:
@@ -31,11 +39,9 @@ def value_and_slopes(
         if isinstance(node, Name):
             found[node.name] = adjoints[place]
         elif varies[place] and not isinstance(node, Number):
-            at = dict(zip(ARGUMENTS, (results[each] for each in inputs), strict=False))
-            for each, slope in zip(inputs, _local_slopes(node.function, len(inputs)), strict=True):
+            arguments = [results[each] for each in inputs]
+            for position, each in enumerate(inputs):
                 if varies[each]:
-                    local = slope(at)
-                    if node.function == "^" and each != inputs[0]:
-                        local = np.where(at["a"] == 0, 0.0, local)  # 0^b stays 0, as in TensorFlow
+                    local = local_slope(node.function, position, arguments)
                     adjoints[each] = adjoints[each] + adjoints[place] * local
     return results[-1], [found[name] for name in names]
