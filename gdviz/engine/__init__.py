@@ -1,1 +1,1 @@
-"""The compiled descent. Importing any module here but `plan` and `runtime` loads TensorFlow."""
+"""Descent. Importing any module but `plan`, `runtime`, `replay` and `numpy_tape` loads TensorFlow."""

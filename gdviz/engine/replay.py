@@ -1,19 +1,24 @@
 """Descent as a learner's loop may have run it, mistakes included, for many starts and rates at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
-from gdviz.engine.backend import tf
-from gdviz.engine.graph import Graph, Inputs, Update, batch_rows, compiled, inputs_for
+from gdviz.engine.numpy_tape import cost_and_gradient
 from gdviz.engine.plan import Plan
+from gdviz.formulas.evaluation import NUMPY
 from gdviz.formulas.functions import Array
+from gdviz.landscapes.base import Batch
 
 _CHUNK_VALUES = 1 << 17
+# Work is counted in NumPy's steps on small data.
+_WORK_OF_A_CALL = 10  # to a compiled loop
+_WORK_BEFORE_COMPILING = 2_500  # compiling takes about twice that, but later checks gain from it too
+_SMALL_DATA = 40_000  # multiplications that take as long as the Python around them
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,106 +32,171 @@ class Loop:
     least_size: float = 0.0  # a parameter or a gradient is blurred as if it were this much larger
 
 
-@cache
-def _loop(graph: Graph) -> Callable[..., Any]:
-    def chunk(
-        inputs: Inputs,
-        carried: Array,
-        turns: Array,
-        by_step: Array,
-        batches: Array,
-        anchors: Array,
-        numbers: Array,
-    ) -> tuple[Array, Array]:
-        first, count, leftover, least_size = tf.unstack(numbers)
-        gains, speeds, blur, last, parameters, *state = tf.unstack(carried)
+class Stepper(NamedTuple):
+    """One step of a `Loop`, in NumPy or TensorFlow. Arrays have a column for each run."""
 
-        def body(index: Array, before: Update, last: Array, records: Any) -> tuple:
-            rate, gain = tf.unstack(by_step[index])
-            anchor = anchors[index][:, None]
-            blurred = anchor * (1 + blur) + least_size * blur
-            now = Update(tf.where(tf.math.is_nan(anchor), before.parameters, blurred), before.state)
-            costs = [graph.cost(inputs, now.parameters)]
-            for turn in tf.unstack(turns[:, :, None] > 0):
-                cost, gradient = graph.gradient(inputs, now.parameters, batches[index])
-                costs.append(cost)
-                gradient += least_size * blur
-                last = tf.where(turn, gain * gains * gradient + leftover * last, last)
-                after = graph.update(inputs, now, last, rate * speeds, first + tf.cast(index + 1, tf.float64))
-                now = tf.nest.map_structure(lambda new, old, turn=turn: tf.where(turn, new, old), after, now)
-            line = tf.concat([before.parameters, tf.stack(costs[:2])], 0)
-            return index + 1, now, last, records.write(index, line)
+    where: Callable[[Array, Array, Array], Array]
+    gradient: Callable[[Array, Array], tuple[Array, Array]]  # (parameters, batch) to the cost and that
+    update: Callable[[Sequence[Array], Array, Array, Array], Sequence[Array]]  # (now, gradient, rate, count)
+    turns: Sequence[Array]
+    gains: Array
+    speeds: Array
+    blur: Array
+    leftover: Array
+    least_blur: Array
 
-        shape = [parameters.shape[0] + 2, parameters.shape[1]]
-        records = tf.TensorArray(tf.float64, by_step.shape[0], element_shape=shape)
-        end = tf.cast(count, tf.int32)
-        _index, now, last, records = tf.while_loop(
-            lambda index, *_rest: index < end, body, (0, Update(parameters, state), last, records)
-        )
-        return tf.stack([gains, speeds, blur, last, now.parameters, *now.state]), records.stack()
+    def anchored(self, parameters: Array, anchor: Array) -> Array:
+        """An anchor is NaN where there is none."""
+        is_known = anchor == anchor
+        return self.where(is_known, anchor * (1 + self.blur) + self.least_blur, parameters)
 
-    return compiled(chunk)
+    def step(
+        self, now: Sequence[Array], last: Array, batch: Array, rate: Array, gain: Array, count: Array
+    ) -> tuple[Sequence[Array], Array, Array]:
+        """The next parameters and state, the gradient that was used, and the batch's cost."""
+        costs = []
+        for turn in self.turns:
+            cost, gradient = self.gradient(now[0], batch)
+            costs.append(cost)
+            used = gain * self.gains * (gradient + self.least_blur) + self.leftover * last
+            last = self.where(turn, used, last)
+            after = self.update(now, last, rate * self.speeds, count)
+            now = [self.where(turn, new, old) for new, old in zip(after, now, strict=True)]
+        return now, last, costs[0]
 
 
-def replay(plan: Plan, loop: Loop, starts: Floats, gains: Floats, speeds: Floats, steps: Ints) -> Floats:
-    """Records of shape (steps, size + 3, runs), for steps in rising order.
+class Replayer:
+    """Replays loops on one plan's landscape, by its rule, in any order of its batches.
 
-    Each run has a line of `starts`, a line of `gains` for its gradient, and a speed that multiplies the rate.
-    A record holds the parameters, the cost, the batch's cost, and the sum of the batch costs before it.
+    Most suspects fail within a few steps, so NumPy takes the steps until they are enough to be worth a
+    compiled loop. That depends only on what this replayer was asked, so a check always gives the same digits.
     """
-    inputs = inputs_for(plan)
-    compiled_loop = _loop(Graph.of(plan))
-    zeros = np.zeros_like(starts)
-    blur = zeros if loop.anchors is None else loop.anchors[2]
-    state = [zeros + values for values in plan.first_state]
-    carried = np.array([gains, zeros + speeds[:, None], blur, zeros, starts, *state]).swapaxes(1, 2)
-    length = int(np.clip(_CHUNK_VALUES // starts.size, 4, 512))
-    kept = []
-    total = np.zeros((1, len(starts)))
-    for first in range(0, int(steps[-1]) + 1, length):
-        count = min(length, int(steps[-1]) + 1 - first)
-        batches = _batches(plan, loop, first, count, length)
-        rows = np.maximum(
-            (batches >= 0).sum(1) if plan.batch_size else np.full(length, plan.landscape.rows), 1.0
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._constants = plan.spec.constants
+        self._rule = plan.spec.rule
+        self._first_state = plan.first_state[:, :, None]
+        self._arrays = plan.landscape.arrays(batched=plan.batch_size is not None)
+        self._work: dict[tuple[int, int], float] = {}  # so far, for each shape that would be compiled
+        self._first_rates: dict[int, Floats] = {}
+
+    @np.errstate(all="ignore")
+    def replay(
+        self, order: Plan, loop: Loop, starts: Floats, gains: Floats, speeds: Floats, steps: Ints
+    ) -> Floats:
+        """Records of shape (steps, size + 3, runs), for steps in rising order, with the batches of `order`.
+
+        Each run has a line of `starts` and of `gains` for its gradient, and a speed that multiplies the rate.
+        A record holds the parameters, the cost, the batch's cost, and the sum of the batch costs before it.
+        """
+        runs, size = starts.shape
+        end = int(steps[-1]) + 1
+        carried: Array = np.zeros((5 + len(self._first_state), size, runs))
+        carried[0] = gains.T
+        carried[1] = speeds
+        carried[2] = 0 if loop.anchors is None else loop.anchors[2].T
+        carried[4] = starts.T
+        carried[5:] = self._first_state
+        is_compiled = self._is_worth_compiling(loop, runs, end)
+        chunk = self._compiled if is_compiled else self._in_numpy
+        most = min(max(_CHUNK_VALUES // starts.size, 4), 512)
+        kept = []
+        total = np.zeros((1, runs))
+        for first in range(0, end, most):
+            count = min(most, end - first)
+            length = most if is_compiled else count
+            batches = _batches(order, loop, first, count, length)
+            # For each step: the rate, the gradient's factor, and the anchor.
+            by_step = np.full((length, 2 + size), np.nan)
+            by_step[:, 0] = self._rates(first, most)[:length]
+            rows = (batches[:count] >= 0).sum(1) if order.batch_size else order.landscape.rows
+            by_step[:count, 1] = np.maximum(rows, 1.0) ** loop.rows_power
+            if loop.anchors is not None:
+                known = slice(*np.searchsorted(loop.anchors[0], [first, first + count]))
+                by_step[loop.anchors[0][known] - first, 2:] = loop.anchors[1][known]
+            numbers = np.array([first, count, loop.leftover, loop.least_size], float)
+            carried, records = chunk(carried, loop.turns, by_step, batches, numbers)
+            records = np.asarray(records)[:count]
+            sums = np.concatenate([total, records[:, -1]]).cumsum(0)
+            total = sums[-1:]
+            wanted = steps[slice(*steps.searchsorted([first, first + count]))] - first
+            kept.append(np.concatenate([records[wanted], sums[wanted, None]], 1))
+        return np.concatenate(kept)
+
+    def _is_worth_compiling(self, loop: Loop, runs: int, steps: int) -> bool:
+        plan = self._plan
+        work = steps * (1 + runs * plan.work_a_step / _SMALL_DATA)
+        if work <= _WORK_OF_A_CALL:
+            return False
+        shape = (runs, len(loop.turns))
+        self._work[shape] = self._work.get(shape, 0) + work
+        return self._work[shape] > _WORK_BEFORE_COMPILING
+
+    def _rates(self, first: int, count: int) -> Floats:
+        plan = self._plan
+        if first:
+            return plan.rate * plan.shares(first, count)
+        if count not in self._first_rates:
+            self._first_rates[count] = plan.rate * plan.shares(0, count)
+        return self._first_rates[count]
+
+    @cached_property
+    def _compiled(self) -> Callable[..., Any]:
+        from gdviz.engine.compiled_replay import compiled_chunk
+
+        return compiled_chunk(self._plan)
+
+    def _in_numpy(
+        self, carried: Floats, turns: Floats, by_step: Floats, rows: Ints, numbers: Floats
+    ) -> tuple[Floats, Floats]:
+        first, _count, leftover, least_size = numbers.tolist()
+        gains, speeds, blur, last, *state = carried
+        now: Sequence[Floats] = state
+        # Later turns that update nothing are there only to share a compiled loop.
+        taken = [turn[:, None] > 0 for place, turn in enumerate(turns) if not place or turn.any()]
+        stepper = Stepper(
+            np.where, self._gradient, self._update, taken, gains, speeds, blur, leftover, least_size * blur
         )
-        by_step = np.column_stack([plan.rate * plan.shares(first, length), rows**loop.rows_power])
-        anchors = np.full((length, starts.shape[1]), np.nan)
-        if loop.anchors is not None:
-            known = slice(*np.searchsorted(loop.anchors[0], [first, first + count]))
-            anchors[loop.anchors[0][known] - first] = loop.anchors[1][known]
-        numbers = np.array([first, count, loop.leftover, loop.least_size], float)
-        carried, records = compiled_loop(inputs, carried, loop.turns, by_step, batches, anchors, numbers)
-        records = np.asarray(records)[:count]
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums = np.cumsum(np.vstack([total, records[:, -1]]), 0)
-        total = sums[-1:]
-        wanted = steps[(first <= steps) & (steps < first + count)] - first
-        kept.append(np.concatenate([records[wanted], sums[wanted, None]], 1))
-    return np.concatenate(kept)
+        is_anchored = ~np.isnan(by_step[:, 2:]).all(1)
+        records = np.empty((len(by_step), len(gains) + 2, gains.shape[1]))
+        for index, (line, record, batch) in enumerate(
+            zip(by_step, records, self._weighted(rows), strict=True)
+        ):
+            record[:-2] = now[0]
+            if is_anchored[index]:
+                now = [stepper.anchored(now[0], line[2:, None]), *now[1:]]
+            parameters = now[0]
+            now, last, cost = stepper.step(now, last, batch, line[0], line[1], first + index + 1)
+            record[-2:] = cost
+            if batch is not None:
+                record[-2] = self._plan.landscape.cost_function(NUMPY, self._arrays, parameters, None)
+        return np.array([gains, speeds, blur, last, *now]), records
+
+    def _weighted(self, rows: Ints) -> Sequence[Batch | None]:
+        plan = self._plan
+        size = plan.batch_size
+        if size is None:
+            return [None] * len(rows)
+        short = plan.row_weight(plan.landscape.rows % size or size)
+        weights = np.where(rows[:, -1:] >= 0, plan.row_weight(size), short) * (rows >= 0)
+        return list(map(Batch, np.maximum(rows, 0), weights))
+
+    def _gradient(self, parameters: Floats, batch: Batch | None) -> tuple[Floats, Floats]:
+        cost = self._plan.landscape.cost_function
+        return cost_and_gradient(lambda backend, at: cost(backend, self._arrays, at, batch), parameters)
+
+    def _update(self, now: Sequence[Floats], gradient: Floats, rate: Floats, count: float) -> list[Floats]:
+        names = ("p", *self._rule.state)
+        values = dict(zip(names, now, strict=True), g=gradient, rate=rate, t=count, **self._constants)
+        after = self._rule.apply(values)
+        return [after[name] for name in names]
 
 
 def _batches(plan: Plan, loop: Loop, first: int, count: int, length: int) -> np.ndarray:
-    if loop.batch_rows is None:
-        return batch_rows(plan, first, count, length)
-    return loop.batch_rows[np.minimum(np.arange(first, first + length), len(loop.batch_rows) - 1)].astype(
-        np.int32
-    )
-
-
-@cache
-def _gradients(graph: Graph) -> Callable[..., Any]:
-    return compiled(lambda inputs, columns: graph.gradient(inputs, columns, None))
-
-
-def costs_and_gradients(plan: Plan, points: Floats) -> tuple[Floats, Floats]:
-    """On all rows, at each line of `points`."""
-    inputs = inputs_for(plan)
-    width = int(np.clip(20_000_000 // plan.work_a_step, 1, 1_024))
-    width = 1 << (width.bit_length() - 1)
-    parts = []
-    for first in range(0, len(points), width):
-        block = points[np.minimum(np.arange(first, first + width), len(points) - 1)]
-        cost, gradient = _gradients(Graph.of(plan))(inputs, block.T)
-        parts.append(np.vstack([cost, gradient]).T)
-    found = np.concatenate(parts)[: len(points)]
-    return found[:, 0], found[:, 1:]
+    rows = np.zeros((length, plan.batch_size or 0), np.int32)
+    if plan.batches is not None and loop.batch_rows is not None:
+        rows[:count] = loop.batch_rows.take(np.arange(first, first + count), 0, mode="clip")
+    elif plan.batches is not None:
+        rows[:count] = plan.batches.between(first, count)
+    return rows

@@ -4,8 +4,9 @@ from gdviz.core.dataset import Dataset
 from gdviz.core.errors import Progress
 from gdviz.core.spec import RunSpec
 from gdviz.landscapes import landscape_for
-from gdviz.loops.check import Check, check_loop
+from gdviz.loops.check import check_loop
 from gdviz.loops.log import parse_log, read_log
+from gdviz.loops.report import Check
 
 __all__ = ["Check", "check_log", "read_log"]
 

@@ -1,9 +1,9 @@
 """The verdict on a learner's loop: whether it is right, where it departs, and why."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -14,52 +14,17 @@ from gdviz.core.text import listing, short
 from gdviz.landscapes.base import Landscape
 from gdviz.loops import signs
 from gdviz.loops.deciding import Diagnosis
+from gdviz.loops.departure import first_miss, first_move, lines_matched, longest_beginning
 from gdviz.loops.diagnosis import Search
-from gdviz.loops.fitting import fitted
 from gdviz.loops.log import Log
 from gdviz.loops.matching import Match
 from gdviz.loops.matrices import layers_of, named
-from gdviz.loops.mistakes import CAUSES, right_loop
-from gdviz.loops.sighting import Sighting, sighting_of
-from gdviz.loops.troubles import has_overflowed, troubles
-from gdviz.loops.wording import all_right, how_it_was_read, inferred, line_to_add, named_causes, provisos
+from gdviz.loops.mistakes import CAUSES
+from gdviz.loops.report import Check, Outcome, report
+from gdviz.loops.troubles import has_overflowed
+from gdviz.loops.wording import all_right, line_to_add, named_causes, provisos
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import finish
-
-Outcome = Literal["right", "wrong", "undecided"]
-REPORTED = (
-    "outcome",
-    "matches",
-    "first_wrong_step",
-    "cause",
-    "parameter",
-    "also",
-    "assumed",
-    "troubles",
-    "message",
-    "reading",
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Check:
-    outcome: Outcome
-    cause: str | None
-    message: str
-    reading: str  # how the columns were understood
-    first_wrong_step: int | None
-    parameter: str | None  # the one whose gradient is wrong
-    also: tuple[str, ...]  # other causes that the log does not rule out
-    assumed: dict[str, Any]  # settings that were inferred, not given
-    troubles: tuple[str, ...]  # why even a right loop fails
-    sighting: Sighting = field(repr=False)
-
-    @property
-    def matches(self) -> bool:
-        return self.cause is None
-
-    def __str__(self) -> str:
-        return f"{self.reading}\n{self.message}".strip()
 
 
 def check_loop(
@@ -78,12 +43,12 @@ def check_loop(
                 "gdviz cannot decide: a network starts from random weights, and costs alone do not tell "
                 "which. Give its first weights as the start, or let gdviz.watch see them."
             )
-            return _report(
+            return report(
                 search, next(iter(plain), None), "undecided", "unknown", [sentence, line_to_add(search)]
             )
         if (still := _standing_still(plain)) is not None:
-            return _report(
-                search, still, "wrong", "not-updated", [_(CAUSES["not-updated"].advice)], _first_move(still)
+            return report(
+                search, still, "wrong", "not-updated", [_(CAUSES["not-updated"].advice)], first_move(still)
             )
         found = search.diagnosis()
         if found.match is not None:
@@ -95,7 +60,7 @@ def _plain_matches(search: Search) -> list[Match]:
     """The right loop under each reading, whether it fits or not."""
     log = search.log
     matches = [
-        Match(log, setting, right_loop(setting.plan), reading, setting.plan.start, shuffled=False)
+        Match(log, setting, setting.right, reading, setting.plan.start, shuffled=False)
         for setting in search.likely
         for reading in search.readings(setting)
     ]
@@ -123,20 +88,6 @@ def _standing_still(plain: list[Match]) -> Match | None:
     return still[0] if still and others <= {match.setting for match in still} else None
 
 
-def _first_move(match: Match) -> int:
-    steps = np.unique(match.reading.steps[match.reading.lines > match.reading.lines[0]])
-    return int(steps[0])
-
-
-def _first_miss(match: Match) -> int:
-    misses = match.misses
-    return match.reading.skipped + int(match.reading.steps[misses >= min(1.0, misses.max())].min())
-
-
-def _lines_matched(match: Match) -> int:
-    return match.reading.only(match.reading.steps + match.reading.skipped < _first_miss(match)).line_count
-
-
 def _explained(search: Search, match: Match, rivals: list[Match]) -> Check:
     cause = match.suspect.cause
     doubt = _("This log cannot rule out {causes}: print more steps, digits or columns to be sure.")
@@ -145,13 +96,9 @@ def _explained(search: Search, match: Match, rivals: list[Match]) -> Check:
     doubts = [doubt.format(causes=named_causes(rivals))] if rivals else []
     also = tuple(dict.fromkeys(str(rival.suspect.cause) for rival in rivals))
     if cause is None:
-        right = _report(
-            search, match, "right", None, [all_right(match), *provisos(match), *doubts], also=also
-        )
+        right = report(search, match, "right", None, [all_right(match), *provisos(match), *doubts], also=also)
         return _broken_off(search, match, right) or right
-    step = _first_miss(
-        replace(match, suspect=right_loop(match.plan), gain=1.0, printed=match.comparison.printed)
-    )
+    step = first_miss(replace(match, suspect=match.setting.right, gain=1.0, printed=match.comparison.printed))
     parameter = _parameter(match)
     rate = match.plan.rate * match.speed
     advice = _(CAUSES[cause].advice)
@@ -183,7 +130,7 @@ def _explained(search: Search, match: Match, rivals: list[Match]) -> Check:
         sentences.append(sentence.format(factor=short(factor, 3), rate=short(rate * factor, 3)))
     outcome: Outcome = "right" if cause == "half-gradient" else "wrong"
     return replace(
-        _report(search, match, outcome, cause, [*sentences, *doubts], step, also), parameter=parameter
+        report(search, match, outcome, cause, [*sentences, *doubts], step, also), parameter=parameter
     )
 
 
@@ -219,7 +166,7 @@ def _broken_off(search: Search, match: Match, right: Check) -> Check | None:
         "Your loop matches the right run up to step {step}. Then its numbers turn to NaN or infinity, and "
         "the right run's do not. Look for a division by zero, or a logarithm or root of a negative number."
     )
-    return _report(search, match, "wrong", "unknown", [sentence.format(step=f"{step:,}")], step + 1)
+    return report(search, match, "wrong", "unknown", [sentence.format(step=f"{step:,}")], step + 1)
 
 
 def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
@@ -228,12 +175,12 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
         sentence = _("gdviz cannot decide: this fits {causes}, but shows too little to be sure.")
         also = tuple(dict.fromkeys(filter(None, (rival.suspect.cause for rival in found.rivals))))
         sentences = [sentence.format(causes=named_causes(found.rivals)), line_to_add(search)]
-        return _report(search, found.rivals[0], "undecided", "unknown", sentences, also=also)
+        return report(search, found.rivals[0], "undecided", "unknown", sentences, also=also)
     told = [match for match in plain if match.setting is search.told]
     # A network has too many settings that gdviz lacks, for steps that it cannot explain to be called wrong.
     judged = [] if search.told.plan.spec.is_layered else told
-    longest = _longest_beginning(search, judged)
-    step = None if longest is None else _first_miss(longest)
+    longest = longest_beginning(search, judged)
+    step = None if longest is None else first_miss(longest)
     shown = longest or next(iter(told), None)
     # Where the columns have no labels, the sign must hold whichever way they are read.
     layouts = {match.reading.columns: match for match in reversed(told)}.values()
@@ -242,13 +189,13 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
     elif told and all(signs.climbs(match.setting, match.reading) for match in layouts):
         sign = _("Its cost climbs, which no right loop's can here at this rate.")
     elif any(signs.leaves_the_gradient(match.setting, match.reading) for match in judged):
-        begins_right = longest is not None and _lines_matched(longest) > 2
+        begins_right = longest is not None and lines_matched(longest) > 2
         if not begins_right and (batched := search.with_batches()):
             sentence = _(
                 "gdviz cannot decide: these are not steps on all rows, but they could be right steps on "
                 "mini-batches. If your loop uses batches, give their size."
             )
-            return _report(search, batched, "undecided", "unknown", [sentence, line_to_add(search)])
+            return report(search, batched, "undecided", "unknown", [sentence, line_to_add(search)])
         sign = _("Its cost is right, but its steps do not follow the gradient of that cost.")
     else:
         sentence = _("gdviz cannot decide: no loop that it knows gives these numbers with these settings.")
@@ -259,61 +206,9 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
                 "gdviz cannot decide: the log holds only costs, and does not begin at the start that was "
                 "given, or at zero."
             )
-        return _report(search, shown, "undecided", "unknown", [sentence, line_to_add(search)])
-    step = _first_move(told[0]) if step is None else step
+        return report(search, shown, "undecided", "unknown", [sentence, line_to_add(search)])
+    step = first_move(told[0]) if step is None else step
     opening = _(
         "Your loop departs from the right run by step {step}, and none of the known mistakes explains it."
     )
-    return _report(search, shown, "wrong", "unknown", [opening.format(step=f"{step:,}"), sign], step)
-
-
-def _longest_beginning(search: Search, candidates: list[Match]) -> Match | None:
-    """The reading under which the right loop could have made the most lines."""
-    best = None
-    longest = 0
-    for candidate in candidates:
-        low = longest  # that many lines are known to fit, and `high` not to
-        high = candidate.reading.line_count
-        while high - low > 1:
-            middle = low + 1 if low == longest else (low + high) // 2
-            part = replace(candidate, reading=candidate.reading.first(middle))
-            if match := fitted(part, search.tick, free_start=False) or fitted(
-                part, search.tick, free_start=True
-            ):
-                low = middle
-                best = replace(match, reading=candidate.reading.counted_from(match.reading.skipped))
-            else:
-                high = middle
-        longest = low
-    return best
-
-
-def _report(
-    search: Search,
-    match: Match | None,
-    outcome: Outcome,
-    cause: str | None,
-    sentences: list[str],
-    step: int | None = None,
-    also: tuple[str, ...] = (),
-) -> Check:
-    log = search.log
-    explains = outcome != "undecided" and match is not None and cause == match.suspect.cause
-    assumed = inferred(match) if match and explains else {}
-    sighting = sighting_of(search, match, explains)
-    found = []
-    if outcome == "right" or (outcome == "undecided" and has_overflowed(log)):
-        landscape = search.told.plan.landscape
-        is_known = (search.told.rate_is_known or explains) and not search.lacks_the_start
-        run = finish(make_plan(landscape.changed(sighting.spec), sighting.spec)) if is_known else None
-        dropped = landscape.predictor.examples.data.dropped.tolist() if landscape.predictor else []
-        found = troubles(log, run, dropped)
-    said = [finding.sentence for finding in found]
-    sentences = [*said, *sentences] if outcome == "undecided" else [*sentences, *said]
-    causes = tuple(dict.fromkeys(name for finding in found for name in finding.causes))
-    reading = []
-    if match is not None:
-        reading = [match.reading.describe(match.plan, log), *how_it_was_read(assumed, match, explains)]
-    return Check(
-        outcome, cause, " ".join(sentences), " ".join(reading), step, None, also, assumed, causes, sighting
-    )
+    return report(search, shown, "wrong", "unknown", [opening.format(step=f"{step:,}"), sign], step)

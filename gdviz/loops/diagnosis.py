@@ -1,23 +1,19 @@
 """The search for the loops that could have made a log. A cause is named only if it fits and no rival does."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from gdviz.core.errors import InputError
-from gdviz.core.frame import Column
-from gdviz.core.networks import ACTIVATIONS
-from gdviz.core.optimizers import OPTIMIZERS
 from gdviz.core.spec import RunSpec
-from gdviz.core.targets import for_new_target
 from gdviz.landscapes.base import Landscape
 from gdviz.loops.deciding import Diagnosis, decided
 from gdviz.loops.fitting import Tick, fitted
+from gdviz.loops.guessing import changed_setting, likely_changes, setting_for, unlikely_changes
 from gdviz.loops.log import Log
-from gdviz.loops.matching import Match, Setting
+from gdviz.loops.matching import Match
 from gdviz.loops.matrices import layers_of
 from gdviz.loops.mistakes import (
     Suspect,
@@ -25,25 +21,12 @@ from gdviz.loops.mistakes import (
     measured_loops,
     mistaken_loops,
     partly_right_loops,
-    right_loop,
 )
 from gdviz.loops.readings import Reading, readings
-from gdviz.runs.auto import make_plan
+from gdviz.loops.setting import Setting
 
-_KERAS_BATCH = 32
 _SHUFFLED_LINES = 64  # of a network, after which its shuffles have drifted too far apart
 _USUAL_BATCHES = (1, 2, 4, 5, 8, 10, 16, 20, 32, 64, 100)
-
-
-def setting_for(landscape: Landscape, spec: RunSpec, **assumed: Any) -> Setting:
-    """A learner's loop knows nothing of auto. Without a rate, the plan's is only a first guess."""
-    spec = spec.changed(**assumed, steps=1)
-    landscape = landscape.changed(spec)
-    if spec.learning_rate is not None:
-        return Setting(make_plan(landscape, spec), True, assumed)
-    scale = "none" if spec.scale == "auto" else spec.scale
-    guess = make_plan(landscape, spec.changed(scale=scale)).rate
-    return Setting(make_plan(landscape, spec.changed(learning_rate=guess)), False, assumed)
 
 
 class Search:
@@ -56,7 +39,6 @@ class Search:
         guesses: Sequence[dict[str, Any]] | None = None,
     ) -> None:
         """`guesses` are the other activations and models that a watched network may have."""
-        self._guesses = guesses
         self.log = log
         self._landscape = landscape
         self._spec = spec
@@ -64,69 +46,11 @@ class Search:
         self._readings: dict[tuple, list[Reading]] = {}
         self._suspects: dict[Setting, list[Suspect]] = {}
         self.told = self._setting({}) or setting_for(landscape, spec)
-        self.likely = [self.told, *filter(None, map(self._setting, self._likely_changes()))]
+        changes = likely_changes(log, landscape, spec, guesses)
+        self.likely = [self.told, *filter(None, map(self._setting, changes))]
 
     def _setting(self, changes: dict[str, Any]) -> Setting | None:
-        try:
-            setting = setting_for(self._landscape, self._spec, **changes)
-        except InputError:
-            return None
-        plan = setting.plan
-        if plan.schedule != "constant":  # its length is that which was given, or else the log's
-            logged = int(self.log.counts[-1]) * (plan.steps_an_epoch if self.log.unit == "epoch" else 1)
-            steps = self._spec.steps or (self._spec.epochs or 0) * plan.steps_an_epoch or logged
-            setting = replace(setting, plan=replace(plan, steps=steps))
-        return setting
-
-    def _likely_changes(self) -> Iterator[dict[str, Any]]:
-        """What people often leave unsaid."""
-        spec = self._spec
-        predictor = self._landscape.predictor
-        optimizer = OPTIMIZERS[spec.optimizer]
-        if spec.convention == "keras" and optimizer.stride and not self.log.by_keras:
-            yield {"convention": "torch"}
-        if predictor is None:
-            return
-        if spec.cost in ("half-mse", "sse"):
-            yield {"cost": "mse"}
-        may_lack_bias = spec.bias and "b" not in self.log.roles and not isinstance(spec.start, tuple)
-        if self._guesses is not None:
-            yield from self._guesses
-        elif spec.is_layered and spec.hidden:
-            yield from ({"activation": name} for name in ACTIVATIONS if name != spec.activation)
-        # The courses' softmax has a single bias, which cancels.
-        may_lack_bias = (may_lack_bias or (spec.is_layered and spec.bias)) and not self.log.orders
-        if may_lack_bias:
-            yield {"bias": False}
-        if spec.model == "linear" and len(np.unique(predictor.examples.y)) == 2 and not self.log.orders:
-            yield {"model": "logistic"}
-            yield from [{"model": "logistic", "bias": False}] * may_lack_bias
-        data = predictor.examples.data
-        if spec.model == "linear" and not spec.hypothesis and len(self.log.roles) == 1:
-            classifier = for_new_target(RunSpec(model="logistic"), Column(data.target, data.y))
-            if classifier.model == "softmax" and "W" not in self.log.roles:
-                yield {"model": "softmax"}
-                yield from [{"model": "softmax", "bias": False}] * may_lack_bias
-        if spec.batch_size and spec.shuffle and self.log.batch_rows is None:
-            yield {"shuffle": False}
-
-    def _unlikely_changes(self) -> Iterator[dict[str, Any]]:
-        spec = self._spec
-        rows = self._landscape.rows
-        if self.log.orders and self.log.by_keras:  # its settings were read from the model
-            return
-        if rows and spec.batch_size is None:
-            sizes = [1, _KERAS_BATCH]
-            if self.log.batch_counts is not None:
-                count = int(self.log.batch_counts.max() + (self.log.batch_counts.min() == 0))
-                sizes += [size for size in range(2, rows) if -(-rows // size) == count][:4]
-            yield from (
-                {"batch_size": size, "shuffle": False} for size in dict.fromkeys(sizes) if size < rows
-            )
-        if rows and spec.scale == "auto":
-            yield from ({"scale": scale} for scale in ("standard", "minmax"))
-        if spec.optimizer == "gd":
-            yield from ({"optimizer": name} for name in ("momentum", "adam"))
+        return changed_setting(self.log, self._landscape, self._spec, changes)
 
     def readings(self, setting: Setting, *, strided: bool = False) -> list[Reading]:
         plan = setting.plan
@@ -158,7 +82,7 @@ class Search:
         gaps = np.abs(self.log.values[0] - cost) + self.log.rounding[0]
         return not (gaps < 2e-4 * cost).any()
 
-    def candidates(self, setting: Setting, suspect: Suspect, *, shuffled: bool) -> Iterator[Match]:
+    def _candidates(self, setting: Setting, suspect: Suspect, *, shuffled: bool) -> Iterator[Reading]:
         if shuffled and (not setting.plan.batch_size or self.log.batch_rows is not None):
             return
         # Lines without a number may be many steps apart, which would pass for a larger gradient.
@@ -170,11 +94,11 @@ class Search:
         for strided in strides:
             for reading in self.readings(setting, strided=strided):
                 if shuffled and reading.is_parameter.any():  # they say all that a batch's cost could
-                    reading = reading.only(reading.is_parameter)
+                    reading = reading.of_parameters
                 if shuffled and setting.plan.spec.is_layered:
                     reading = reading.first(_SHUFFLED_LINES)
                 if reading.line_count > 1:
-                    yield Match(self.log, setting, suspect, reading, setting.plan.start, shuffled)
+                    yield reading
 
     def _fits(self, setting: Setting, suspects: Iterable[Suspect], way: "_Way") -> list[Match]:
         """One for each cause, or each wrong parameter, that could have made the log."""
@@ -191,26 +115,19 @@ class Search:
         for suspect in suspects:
             key = (suspect.cause, None if suspect.unknown_gain is None else suspect.unknown_gain.tobytes())
             tried = set()
-            for candidate in () if key in found else self.candidates(setting, suspect, shuffled=way.shuffled):
-                reading = candidate.reading
+            for whole in () if key in found else self._candidates(setting, suspect, shuffled=way.shuffled):
+                reading = whole
                 if way.without_cost:
-                    if (
-                        reading.is_parameter.all()
-                        or not reading.is_parameter.any()
-                        or "cost" not in self.log.roles
-                    ):
+                    has_both = len(reading.of_costs.values) and len(reading.of_parameters.values)
+                    if not has_both or "cost" not in self.log.roles:
                         continue
-                    reading = reading.only(reading.is_parameter)
-                seen = (
-                    reading.steps.tobytes(),
-                    reading.places.tobytes(),
-                    reading.columns,
-                    reading.in_data_units,
-                )
+                    reading = reading.of_parameters
+                seen = (reading.fingerprint, reading.columns)
                 if seen in tried:
                     continue
                 tried.add(seen)
-                if match := fitted(replace(candidate, reading=reading), self.tick, free_start=way.free_start):
+                candidate = Match(self.log, setting, suspect, reading, setting.plan.start, way.shuffled)
+                if match := fitted(candidate, self.tick, free_start=way.free_start):
                     # A mistake that leaves each watched step as it should be is none.
                     if suspect.cause is None or not match.is_followed or match.beats_the_right_loop:
                         found[key] = match
@@ -226,7 +143,7 @@ class Search:
         suspects = list(self._suspects[setting])
         if way.shuffled and setting.plan.landscape.has_bias and not self.log.by_keras:
             # Scatter can hide one wrong gradient, and then the log does not show that the loop is right.
-            right = right_loop(setting.plan)
+            right = setting.right
             is_bias = np.arange(len(right.gains)) == len(right.gains) - 1
             suspects += [right.but("wrong-gradient", np.where(is_bias, gain, 1)) for gain in (0.5, 2)]
         return self._fits(setting, suspects, way)
@@ -235,14 +152,15 @@ class Search:
         """An exact fit outranks one within a scatter, and the given start outranks a fitted one."""
         exact = [_Way(False, free, bare) for bare in (False, True) for free in (False, True)]
         scattered = [_Way(True, free, False) for free in (False, True)]
-        unlikely = list(filter(None, map(self._setting, self._unlikely_changes())))
+        changes = unlikely_changes(self.log, self._landscape, self._spec)
+        unlikely = list(filter(None, map(self._setting, changes)))
         for ways in (exact, scattered):
             for way in ways:
                 if found := self._among_the_known(way):
                     return found
             for way in ways[:2]:
                 for setting in unlikely:
-                    right = self._fits(setting, [right_loop(setting.plan)], way)
+                    right = self._fits(setting, [setting.right], way)
                     if right and right[0].is_telling:
                         return decided(right[0], self._mistakes(setting, way))
             for way in ways if ways is exact else ():
@@ -260,9 +178,7 @@ class Search:
             if setting is None:
                 continue
             for shuffled, free_start in product((False, True), repeat=2):
-                if found := self._fits(
-                    setting, [right_loop(setting.plan)], _Way(shuffled, free_start, False)
-                ):
+                if found := self._fits(setting, [setting.right], _Way(shuffled, free_start, False)):
                     return found[0]
         return None
 
@@ -270,7 +186,7 @@ class Search:
         settings = [s for s in self.likely if not (way.shuffled and "shuffle" in s.assumed)]
         mistakes = None
         for setting in settings:
-            right = self._fits(setting, [right_loop(setting.plan)], way)
+            right = self._fits(setting, [setting.right], way)
             if setting is self.told:
                 mistakes = self._mistakes(setting, way)
             if right and mistakes is not None:

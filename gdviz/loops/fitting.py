@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from gdviz.loops.matching import FEWEST_RUNS, Match
+from gdviz.core.arrays import Flags, Floats
+from gdviz.core.costs import COSTS, SQUARED_ERROR
+from gdviz.loops.matching import FEWEST_RUNS, Comparison, Match
 
 _PREFIXES = (2, 4, 16, 128)  # lines; most suspects fail on the first few, which are quick to replay
 _HOPELESS = 100  # times what is allowed, which rounding in the start cannot explain
@@ -41,31 +45,57 @@ def fitted(match: Match, tick: Tick, *, free_start: bool) -> Match | None:
     if first == 0 and is_all_known and not np.isnan(parameters[0]).any():
         if match.shuffled or match.is_anchored:
             return _fitted(match, tick, free_start=False)
-        if replace(match, reading=match.reading.first(2)).misses.max() > _HOPELESS:
+        if _recalled(_unless_hopeless, replace(match, reading=match.reading.first(2))) is None:
             return None
     return _fitted(match, tick, free_start=True)
 
 
+def _recalled(stage: Callable[..., Match | None], match: Match, *options: Any) -> Match | None:
+    """`stage(match, *options)`, worked out once for all the readings that agree so far."""
+    known = match.setting.stages
+    key = (stage, options, match.suspect, match.shuffled, match.reading.fingerprint, match.unknowns.tobytes())
+    if key in known:
+        unknowns = known[key]
+        return None if unknowns is None else match.with_unknowns(unknowns)
+    found = stage(match, *options)
+    known[key] = None if found is None else found.unknowns
+    return found
+
+
+def _unless_hopeless(match: Match) -> Match | None:
+    return None if match.misses.max() > _HOPELESS else match
+
+
 def _fitted(match: Match, tick: Tick, *, free_start: bool, traces_back: bool = False) -> Match | None:
     whole = match.reading
-    others = [not match.setting.rate_is_known, match.suspect.unknown_gain is not None]
-    free = np.append(np.full(len(match.start), free_start), others)
-    stages = [*(whole.first(count) for count in _PREFIXES if count < whole.line_count), whole]
+    counts = [count for count in _PREFIXES if count < whole.line_count]
+    # Most never get past the first, so the others are cut when they are reached.
+    stages = chain(map(whole.first, counts), [whole])
     if free_start:  # a cost is the same on both walls of the bowl, so it could lead to the wrong one
-        stages.insert(0, whole.first(3).only(whole.first(3).is_parameter))
-    for unknown in np.flatnonzero(others).tolist():
-        match = _scanned(
-            replace(match, reading=stages[0] if free_start else whole.first(3)), len(match.start) + unknown
-        )
+        stages = chain([whole.first(3).of_parameters], stages)
+    for place, is_unknown in enumerate(_unknown_sizes(match), len(match.start)):
+        if is_unknown:
+            beginning = whole.first(3).of_parameters if free_start else whole.first(3)
+            match = _recalled(_scanned, replace(match, reading=beginning), place) or match
     for reading in stages:
         tick()
-        match = replace(match, reading=reading)
-        if traces_back and reading.line_count <= _PREFIXES[2]:
-            match = _likeliest_start(match)
-        match = _refined(match, free)
-        if match.misses.max() > 1:
+        found = _recalled(_stage, replace(match, reading=reading), free_start, traces_back)
+        if found is None:
             return None
+        match = found
     return match
+
+
+def _unknown_sizes(match: Match) -> list[bool]:
+    """Whether the rate, and whether the gain, has to be fitted."""
+    return [not match.setting.rate_is_known, match.suspect.unknown_gain is not None]
+
+
+def _stage(match: Match, free_start: bool, traces_back: bool) -> Match | None:
+    if traces_back and match.reading.line_count <= _PREFIXES[2]:
+        match = _likeliest_start(match)
+    refined = _refined(match, np.array([free_start] * len(match.start) + _unknown_sizes(match)))
+    return None if refined is None or refined.misses.max() > 1 else refined
 
 
 def _scanned(match: Match, place: int) -> Match:
@@ -85,32 +115,53 @@ def _scanned(match: Match, place: int) -> Match:
     return match.with_unknowns(unknowns)
 
 
-def _refined(match: Match, free: np.ndarray) -> Match:
-    """Gauss-Newton steps on what is not known."""
+def _refined(match: Match, free: Flags) -> Match | None:
+    """Gauss-Newton steps on what is not known. None if the first shows that no start can fit."""
     size = len(match.start)
     if size + 3 > match.runs and free[0]:
         match = _traced_back(match)
         free = np.append(np.zeros(size, bool), free[-2:])
     places = np.flatnonzero(free)
+    least = np.array([1e-2] * size + [0, 1e-9])
     for _iteration in range(12 if len(places) else 0):
         unknowns = match.unknowns
-        nudges = 1e-6 * np.maximum(np.abs(unknowns), np.append(np.full(size, 1e-2), [0, 1e-9]))[places]
-        points = np.tile(unknowns, (len(places) + 1, 1))
+        nudges = 1e-6 * np.maximum(np.abs(unknowns), least)[places]
+        points = unknowns[None].repeat(len(places) + 1, 0)
         points[1 + np.arange(len(places)), places] += nudges
-        errors, allowed, _printed = match.compare(points)
+        comparison = match.compare(points)
+        errors = comparison.errors
         if match.is_followed:  # a step that rounding could have thrown off must not steer the fit
-            errors = errors * (allowed / match.comparison.allowed)[:, None]
+            errors = errors * (comparison.allowed / match.comparison.allowed)[:, None]
         if not np.abs(errors).max() < 1e100:
             break
         slopes = errors[:, 1:] - errors[:, :1]
         move = -np.linalg.lstsq(slopes, errors[:, 0], rcond=1e-7)[0]
+        if _is_affine(match) and _is_out_of_reach(match, comparison, slopes, move):
+            return None
         moved = unknowns.copy()
         moved[places] += move * nudges
-        moved[-2] = np.clip(moved[-2], unknowns[-2] / 2, unknowns[-2] * 2)
+        moved[-2] = min(max(moved[-2], unknowns[-2] / 2), unknowns[-2] * 2)
         match = match.with_unknowns(moved)
         if np.abs(slopes @ move).max() < 0.05 * max(1, np.abs(errors[:, 0]).max()):
             break
     return match
+
+
+def _is_affine(match: Match) -> bool:
+    """The values are linear in all that is fitted, so one Gauss-Newton step goes as far as any number can."""
+    spec = match.plan.spec
+    is_bowl = spec.model == "linear" and COSTS[spec.cost].loss == SQUARED_ERROR
+    if not is_bowl or spec.is_layered or match.plan.landscape.typed or not match.plan.optimizer.stability:
+        return False
+    return not (match.shuffled or any(_unknown_sizes(match)) or len(match.reading.of_costs.values))
+
+
+def _is_out_of_reach(match: Match, comparison: Comparison, slopes: Floats, move: Floats) -> bool:
+    """What the step leaves is far more than rounding, of the slopes or of any start, could explain."""
+    errors = comparison.errors[:, 0]
+    left = np.abs(errors + slopes @ move)
+    is_far = left > _HOPELESS * (1 + np.abs(slopes).max()) + 1e-6 * np.abs(errors).max()
+    return bool((is_far & (left * comparison.allowed > 3e-3 * np.abs(match.reading.values).max())).any())
 
 
 def _likeliest_start(match: Match) -> Match:
@@ -125,7 +176,7 @@ def _likeliest_start(match: Match) -> Match:
 
 def _traced_back(match: Match) -> Match:
     """For many parameters, all of them known after the first update: the start from which it lands there."""
-    first = replace(match, reading=match.reading.only(match.reading.is_parameter).first(1))
+    first = replace(match, reading=match.reading.of_parameters.first(1))
     if first.reading.steps[0] == 0 or len(first.reading.values) != len(match.start):
         return match
     best = (np.inf, match.start)

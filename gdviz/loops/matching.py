@@ -1,52 +1,30 @@
 """Whether one suspected loop could have made a log, and from which start and at which rate."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, Ints
-from gdviz.core.costs import COSTS
-from gdviz.core.models import MODELS
+from gdviz.core.arrays import Floats, Ints, read_only
 from gdviz.engine.plan import Plan
+from gdviz.engine.replay import Loop
 from gdviz.loops.log import Log
-from gdviz.loops.mistakes import MOST_FITTED, Suspect, right_loop
-from gdviz.loops.readings import BATCH, EPOCH_MEAN, FULL, ROW_MEAN, Reading
+from gdviz.loops.mistakes import MOST_FITTED, Suspect
+from gdviz.loops.printed_costs import needed_steps, printings, true_costs
+from gdviz.loops.readings import BATCH, FULL, Reading
+from gdviz.loops.setting import Setting
+from gdviz.loops.tolerances import FLOAT32, cost_slack, errors_of, parameter_slack
 
-_FLOAT32 = 6e-8
-_SHUFFLES = 16
-_DEVIATIONS = 6.0  # of the scatter between shuffles
-_SHORT = 64  # steps; a replay of up to so many is kept, since every reading asks for it
 FEWEST_RUNS = 8
 # In a network, sums of terms of about this size cancel, so what is near zero still carries their rounding.
 _LEAST_SIZE = 0.25
 
 
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """What the loop was meant to do: as it was told, or with some options assumed."""
-
-    plan: Plan
-    rate_is_known: bool
-    assumed: Mapping[str, Any] = field(default_factory=dict)
-    replays: dict[tuple, Floats] = field(default_factory=dict)
-
-    @cached_property
-    def shuffles(self) -> list[Plan]:
-        """The same run in other batch orders."""
-        spec = self.plan.spec
-        return [
-            replace(self.plan, spec=replace(spec, shuffle=True, seed=spec.seed + 1 + n))
-            for n in range(_SHUFFLES)
-        ]
-
-
 class Comparison(NamedTuple):
     errors: Floats  # of each value over what is allowed for it, one column a run
     allowed: Floats
-    printed: str  # how the printed cost relates to the true one: a key of `_printings`
+    printed: str  # how the printed cost relates to the true one: a key of `printings`
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +43,11 @@ class Match:
     def plan(self) -> Plan:
         return self.setting.plan
 
-    @cached_property
+    @property
     def is_anchored(self) -> bool:
         """A watched loop is replayed one step at a time, each from where the loop really was."""
-        is_whole = len(np.unique(self.reading.places[self.reading.is_parameter])) == len(self.start)
-        return self.log.precision is not None and is_whole and not self.shuffled
+        is_watched = self.log.precision is not None
+        return is_watched and not self.shuffled and self.reading.parameter_count == len(self.start)
 
     @property
     def is_followed(self) -> bool:
@@ -83,141 +61,93 @@ class Match:
 
     @property
     def unknowns(self) -> Floats:
-        return np.append(self.start, [self.speed, self.gain])
+        return np.concatenate([self.start, [self.speed, self.gain]])
 
     def with_unknowns(self, unknowns: Floats) -> "Match":
         return replace(self, start=unknowns[:-2], speed=float(unknowns[-2]), gain=float(unknowns[-1]))
 
-    def _replayed(self, plan: Plan, unknowns: Floats, blur: Floats) -> tuple[Ints, Floats]:
-        from gdviz.engine.replay import Loop, replay
-
+    def _loop(self, blur: Floats) -> Loop:
         reading = self.reading
         suspect = self.suspect
-        steps = reading.steps
-        if (means := reading.places <= EPOCH_MEAN).any():
-            steps = np.concatenate(
-                [steps, steps[means] - 1, np.maximum(steps[means] - plan.steps_an_epoch, 0)]
-            )
-        steps = np.unique(steps)
-        gains = np.tile(suspect.gains, (len(unknowns), 1))
-        speeds = unknowns[:, -2]
-        if suspect.unknown_gain is not None and suspect.unknown_gain.all():
-            speeds = speeds * unknowns[:, -1]
-        elif suspect.unknown_gain is not None:
-            gains[:, suspect.unknown_gain] = unknowns[:, -1:]
         anchors = None
         if self.is_anchored:
             known, parameters = reading.parameters(len(self.start))
-            anchors = (
-                known,
-                plan.landscape.from_data(parameters) if reading.in_data_units else parameters,
-                blur,
-            )
+            if reading.in_data_units:
+                parameters = self.plan.landscape.from_data(parameters)
+            anchors = (known, parameters, blur)
+        # A watched loop's own batches, from step 0 on. A line's batch is that of the update beside it.
+        batch_rows = None if self.log.batch_rows is None else self.log.batch_rows[reading.skipped :]
         least = _LEAST_SIZE * self.is_followed
-        loop = Loop(suspect.turns, suspect.rows_power, suspect.leftover, self._batch_rows, anchors, least)
-        own = replace(plan, landscape=suspect.landscape) if suspect.landscape else plan
-        if anchors is not None or loop.batch_rows is not None or steps[-1] >= _SHORT:
-            return steps, replay(own, loop, unknowns[:, :-2], gains, speeds, steps)
-        kept = self.setting.replays
-        key = (plan, suspect, unknowns.tobytes())
-        if key not in kept:
-            if len(kept) * unknowns.size > 50_000:
-                kept.clear()
-            kept[key] = replay(own, loop, unknowns[:, :-2], gains, speeds, np.arange(_SHORT))
-        return steps, kept[key][steps]
+        return Loop(suspect.turns, suspect.rows_power, suspect.leftover, batch_rows, anchors, least)
 
     @property
-    def _batch_rows(self) -> Ints | None:
-        """A watched loop's own batches, from step 0 on. A line's batch is that of the update beside it."""
-        return None if self.log.batch_rows is None else self.log.batch_rows[self.reading.skipped :]
+    def _printings(self) -> dict[str, Any]:
+        return printings(self.plan, self.reading.of_costs, self.suspect.cause, by_keras=self.log.by_keras)
 
-    def _expected(self, plan: Plan, unknowns: Floats, blur: Floats) -> tuple[dict[str, Floats], Floats]:
-        """What each value should be, for each way of printing the cost; and the largest parameter so far."""
-        reading = self.reading
+    def _printed_costs(self, steps: Ints, records: Floats) -> dict[str, Floats]:
+        """For each way of printing them that is still open."""
+        costs = self.reading.of_costs
         size = len(self.start)
-        steps, records = self._replayed(plan, unknowns, blur)
-        at = np.searchsorted(steps, reading.steps)
-        parameters = records[:, :size].swapaxes(1, 2)
-        shown = plan.landscape.to_data(parameters) if reading.in_data_units else parameters
-        sizes = np.maximum.accumulate(np.abs(shown[:, 0]).max(1))[at]
-        values = shown[at, :, np.maximum(reading.places, 0)]
-        is_cost = ~reading.is_parameter
-        if not is_cost.any():
-            return {"": values}, sizes
-        kind = int(reading.places[is_cost][0])
-        costs = _costs(plan, kind, reading.steps[is_cost], steps, records[:, size:])
-        printings = {
-            name: costs * factor for name, factor in self._printings(kind, reading.steps[is_cost]).items()
-        }
-        if self.suspect.landscape and kind == FULL:  # the mistake may be in the gradient alone
-            printings["true"] = plan.landscape.cost(parameters[at[is_cost]])
-            printings["true half"] = printings["true"] / 2
-        found = {name: values.copy() for name in printings}
-        for name, printed in printings.items():
-            found[name][is_cost] = printed
-        return found, sizes
-
-    def _printings(self, kind: int, steps: Ints) -> dict[str, Any]:
-        """The factors by which a printed cost may differ from the one that was asked for."""
-        plan = self.plan
-        cost = COSTS[plan.spec.cost]
-        if self.log.by_keras or not plan.landscape.rows:
-            return {"": 1.0}
-        rows: Any = plan.landscape.rows
-        if kind == BATCH and plan.batch_size:
-            is_last = (steps + self.reading.skipped + 1) % plan.steps_an_epoch == 0
-            rows = np.where(is_last, rows % plan.batch_size or plan.batch_size, plan.batch_size)[:, None]
-        factors = {"": 1.0, "half": 0.5} | ({"twice": 2.0} if cost.divisor == 2 else {})
-        if kind == EPOCH_MEAN:
-            factors["sum"] = plan.steps_an_epoch
-        elif cost.averaged:
-            factors |= {"sum": rows * cost.divisor, "half sum": rows * cost.divisor / 2}
-        if self.suspect.cause == "broadcast":
-            factors["pairs"] = rows**2
-        return factors | ({"negative": -1.0} if self.suspect.cause == "wrong-sign" else {})
+        true = true_costs(self.plan, costs, steps, records[:, :, size:])
+        found = {name: true * factor for name, factor in self._printings.items()}
+        if self.suspect.landscape and costs.places[0] == FULL:  # the mistake may be in the gradient alone
+            found["true"] = self.plan.landscape.cost(records[:, steps.searchsorted(costs.steps), :size].mT)
+            found["true half"] = found["true"] / 2
+        if self.printed is None:
+            return found
+        name = self.printed if self.printed in found else ""
+        return {name: found[name]}
 
     def compare(self, unknowns: Floats, blur: Floats | None = None) -> Comparison:
         """With `blur`, the other runs differ from the first by rounding, and their straying is allowed."""
         reading = self.reading
-        logged = reading.values
+        size = len(self.start)
         count = len(unknowns)
-        unknowns = unknowns[np.minimum(np.arange(self.runs), count - 1)]
-        noise = np.zeros((self.runs, len(self.start))) if blur is None else blur
+        runs = self.runs
+        blurred = blur is not None
+        unknowns = unknowns.take(np.arange(runs), 0, mode="clip")
+        loop = self._loop(np.zeros((runs, size)) if blur is None else blur)
         # A few shuffles are enough to steer a fit. It takes them all to judge it.
-        plans = self.setting.shuffles[: 3 if blur is None else None] if self.shuffled else [self.plan]
-        tries = [self._expected(plan, unknowns, noise) for plan in plans]
-        best = None
-        for printed in (
-            tries[0][0] if self.printed is None else [self.printed * (self.printed in tries[0][0])]
-        ):
-            values = np.array([expected[printed] for expected, _sizes in tries])
-            is_summed = "sum" in printed or not COSTS[self.plan.spec.cost].averaged
-            allowed = 1.7 * reading.rounding + self._slack(values[0, :, 0], tries[0][1], is_summed=is_summed)
-            if blur is not None:
-                allowed = allowed + 4 * np.nan_to_num(np.abs(values[0] - values[0, :, :1])).max(1)
-            if self.shuffled:
-                errors, allowed = _against_scatter(values, logged, allowed, ~reading.is_parameter)
-            else:
-                errors = (values[0] - logged[:, None]) / allowed[:, None]
+        orders = self.setting.shuffles[: None if blurred else 3] if self.shuffled else [self.plan]
+        steps = needed_steps(self.plan, reading)
+        replays = self.setting.replays
+        records = np.array([replays.records(order, self.suspect, loop, unknowns, steps) for order in orders])
+        records = records[..., :count]
+        shown = records[:, :, :size]
+        if reading.in_data_units:
+            shown = self.plan.landscape.to_data(shown.mT).mT
+        largest = np.maximum.accumulate(np.abs(shown[0, :, :, 0]).max(1))
+        precision = self.log.precision if self.is_anchored else None
+
+        errors = np.zeros((len(reading.values), count))
+        allowed = np.zeros(len(reading.values))
+        part = reading.of_parameters
+        if len(part.values):
+            at = steps.searchsorted(part.steps)
+            slack = parameter_slack(part, size, largest[at], precision)
+            found, room = errors_of(shown[:, at, part.places], part, slack, blurred=blurred)
             if self.suspect.unchecked is not None:
-                errors[reading.is_parameter & self.suspect.unchecked[np.maximum(reading.places, 0)]] = 0
-            badness = np.nan_to_num(
-                np.log1p(np.abs(errors[:, 0] * allowed) / (np.abs(logged) + allowed)), nan=50
-            ).sum()
-            fits = np.abs(errors[:, 0]).max() <= 1
-            if best is None or fits or badness < best[0]:
-                best = (badness, Comparison(errors[:, :count], allowed, printed))
-            if fits:
-                break
-        assert best is not None
-        return best[1]
+                found[self.suspect.unchecked[part.places]] = 0
+            errors[reading.is_parameter] = found
+            allowed[reading.is_parameter] = room
+        part = reading.of_costs
+        if not len(part.values):
+            return Comparison(errors, allowed, "")
+        printed = self._printed_costs(steps, records)
+        names = list(printed)
+        costs = np.array(list(printed.values())).swapaxes(0, 1)
+        at = steps.searchsorted(part.steps)
+        slack = cost_slack(self.setting, part, costs[0, ..., 0], names, largest[at], precision)
+        found, room = errors_of(costs, part, slack, blurred=blurred)
+        best = _likeliest(found[..., 0], room, part.values, may_fit=np.abs(errors[:, 0]).max() <= 1)
+        errors[~reading.is_parameter] = found[best]
+        allowed[~reading.is_parameter] = room[best]
+        return Comparison(errors, allowed, names[best])
 
     @property
     def cost_factor(self) -> Floats:
         """Each printed cost over the cost that was asked for."""
-        costs = self.reading.only(~self.reading.is_parameter)
-        factors = self._printings(int(costs.places[0]), costs.steps)
-        return np.ravel(factors.get(self.comparison.printed, 1.0))
+        return np.ravel(self._printings.get(self.comparison.printed, 1.0))
 
     @property
     def runs(self) -> int:
@@ -227,40 +157,15 @@ class Match:
         is_fitted = size <= MOST_FITTED and (is_printed or not self.plan.spec.is_layered)
         return max(FEWEST_RUNS, size + 3) if is_fitted else FEWEST_RUNS
 
-    def _slack(self, values: Floats, sizes: Floats, *, is_summed: bool) -> Floats:
-        """How far the loop's own arithmetic could take each value."""
-        reading = self.reading
-        landscape = self.plan.landscape
-        if self.is_anchored and self.log.precision:
-            share = np.full(len(values), 8 * self.log.precision + 1e-12)
-            of_step = 3e-4 * _last_move(reading, len(self.start))
-        else:  # each update rounds, perhaps in float32
-            share = 1e-5 + _FLOAT32 * np.minimum(reading.steps, 10_000)
-            of_step = 0 * share
-        # An error in the parameters shows in the cost through its slope.
-        pace = float(landscape.shift(np.eye(min(landscape.size, MOST_FITTED), landscape.size)).max())
-        blur = np.maximum(share, 1e-6) * sizes * pace
-        costs = np.abs(values)
-        blur = blur * np.sqrt(max(landscape.rows, 1) if is_summed else 1)
-        by_cost = np.maximum(share, 1e-5) * costs + (blur * np.sqrt(costs) + blur**2) / 2
-        if self.plan.spec.is_layered and MODELS[self.plan.spec.model].classifies:
-            # A probability near 1 is rounded before its logarithm is taken.
-            by_cost = by_cost + 8 * _FLOAT32 * (landscape.rows if is_summed else 1)
-        return (
-            np.nan_to_num(np.where(reading.is_parameter, share * sizes + of_step, by_cost), posinf=0) + 1e-12
-        )
-
     @cached_property
     def comparison(self) -> Comparison:
-        random = np.random.default_rng(0)
-        draws = random.standard_normal((self.runs, len(self.start) + 2))
-        draws[0] = 0
+        draws = _draws(self.runs, len(self.start) + 2).copy()
         if not self.plan.spec.is_layered:
-            blur = 4 * (self.log.precision or _FLOAT32) * draws
+            blur = 4 * (self.log.precision or FLOAT32) * draws
             return self.compare(self.unknowns * (1 + blur), blur[:, :-2])
         # In opposite pairs, so that one of each crosses a ReLU's corner that rounding could cross.
         draws[2::2] = -draws[1:-1:2]
-        blur = 4 * max(self.log.precision or 0, 2 * _FLOAT32) * draws
+        blur = 4 * max(self.log.precision or 0, 2 * FLOAT32) * draws
         unknowns = self.unknowns * (1 + blur)
         if self._begins_unseen:
             path = self.reading.first(2).parameters(len(self.start))[1]
@@ -274,15 +179,15 @@ class Match:
         """Above 1 for each value that this loop could not have made."""
         errors = self.comparison.errors[:, 0]
         misses = np.abs(errors)
-        batches = np.flatnonzero(self.reading.places == BATCH)
-        if self.shuffled and len(batches):  # the noise of batches averages out, but a lag does not
+        if self.shuffled and len(batches := np.flatnonzero(self.reading.places == BATCH)):
+            # The noise of batches averages out, but a lag does not.
             lag = np.convolve(errors[batches], np.ones(8))[: len(batches)] / 8**0.5
             misses[batches] = np.maximum(misses[batches], np.abs(lag))
         if self.shuffled and self.plan.spec.is_layered:  # among so many values, a few stray far by chance
             misses = _excused(misses, share=0.01, factor=4)
         if self._begins_unseen and self.plan.optimizer.stride:  # a tiny gradient's sign decides a whole step
             misses = _excused(misses, share=0.05, factor=20)
-        return np.nan_to_num(misses, nan=np.inf)
+        return np.fmin(misses, np.inf)  # which turns NaN into infinity
 
     @property
     def is_telling(self) -> bool:
@@ -309,7 +214,7 @@ class Match:
     def beats_the_right_loop(self) -> bool:
         """Early, clearly, more than once, and not by a wider scatter. A network can make much of rounding."""
         early = replace(self, reading=self.reading.first(50))
-        right = replace(early, suspect=right_loop(self.plan), gain=1.0, printed=self.comparison.printed)
+        right = replace(early, suspect=self.setting.right, gain=1.0, printed=self.comparison.printed)
         is_clear = right.misses > 3
         if not self.is_anchored:
             is_clear &= early.comparison.allowed < 3 * right.comparison.allowed
@@ -325,37 +230,18 @@ def _excused(misses: Floats, *, share: float, factor: float) -> Floats:
     return np.maximum(np.minimum(misses, np.quantile(misses, 1 - share, method="lower")), misses / factor)
 
 
-def _costs(plan: Plan, kind: int, wanted: Ints, steps: Ints, records: Floats) -> Floats:
-    """From records of the whole cost, the batch's, and the sum of the batch costs before it."""
-    at = np.searchsorted(steps, wanted)
-    if kind >= BATCH:
-        return records[at, int(kind == BATCH)]
-    total = records[at, 2] - records[np.searchsorted(steps, np.maximum(wanted - plan.steps_an_epoch, 0)), 2]
-    if kind != ROW_MEAN or not plan.batch_size:
-        return total / plan.steps_an_epoch
-    lacking = plan.steps_an_epoch * plan.batch_size - plan.landscape.rows
-    return (
-        total * plan.batch_size - lacking * records[np.searchsorted(steps, wanted - 1), 1]
-    ) / plan.landscape.rows
+def _likeliest(errors: Floats, allowed: Floats, logged: Floats, *, may_fit: bool) -> int:
+    """Of the ways of printing the cost, a line each: the first that fits, or else the nearest."""
+    fits = np.abs(errors).max(1) <= 1
+    if may_fit and fits.any():
+        return int(fits.argmax())
+    badness = np.log1p(np.abs(errors * allowed) / (np.abs(logged) + allowed))
+    return int(np.where(np.isnan(badness), 50, badness).sum(1).argmin())
 
 
-def _last_move(reading: Reading, size: int) -> Floats:
-    """For each value, how far its parameter moved in the steps just before."""
-    steps, parameters = reading.parameters(size)
-    moves = np.abs(np.diff(parameters, axis=0, prepend=parameters[:1]))
-    moves[0] = moves[min(1, len(moves) - 1)]
-    moves[1:] = np.maximum(moves[1:], moves[:-1])
-    lines = np.searchsorted(steps, reading.steps).clip(max=len(steps) - 1)
-    return moves[lines, np.maximum(reading.places, 0)]
-
-
-def _against_scatter(
-    values: Floats, logged: Floats, allowed: Floats, is_cost: np.ndarray
-) -> tuple[Floats, Floats]:
-    """Errors against the mean of the shuffles. A batch's cost is lopsided, but its cube root is not."""
-    roots = np.where(is_cost[:, None], np.cbrt(values), values)
-    target = np.where(is_cost, np.cbrt(logged), logged)
-    room = np.where(is_cost, np.cbrt(logged + allowed) - target, allowed) + _DEVIATIONS * roots[:, :, 0].std(
-        0, ddof=1
-    )
-    return (roots.mean(0) - target[:, None]) / room[:, None], np.where(is_cost, 3 * target**2 * room, room)
+@cache
+def _draws(runs: int, count: int) -> Floats:
+    """The directions in which rounding moves each run's unknowns. The first run's stay."""
+    draws = np.random.default_rng(0).standard_normal((runs, count))
+    draws[0] = 0
+    return read_only(draws)

@@ -1,12 +1,14 @@
 """The ways in which a log's columns and step numbers may be meant."""
 
+import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import permutations, product
 
 import numpy as np
 
-from gdviz.core.arrays import Flags, Floats, Ints
+from gdviz.core.arrays import Flags, Floats, Ints, read_only
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
 from gdviz.engine.plan import Plan
@@ -34,33 +36,71 @@ class Reading:
     values: Floats
     rounding: Floats
     skipped: int = 0  # steps before the one that is counted as 0
+    # Every suspect asks for the same beginnings and parameters.
+    _firsts: dict[int, "Reading"] = field(default_factory=dict, init=False, repr=False)
+    _paths: dict[int, tuple[Ints, Floats]] = field(default_factory=dict, init=False, repr=False)
+    _recounted: dict[int, "Reading"] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def is_parameter(self) -> Flags:
         return self.places >= 0
 
-    @property
+    @cached_property
+    def of_parameters(self) -> "Reading":
+        return self.only(self.is_parameter)
+
+    @cached_property
+    def of_costs(self) -> "Reading":
+        return self.only(~self.is_parameter)
+
+    @cached_property
     def line_count(self) -> int:
         return len(np.unique(self.lines))
 
+    @cached_property
+    def parameter_count(self) -> int:
+        return len(np.unique(self.of_parameters.places))
+
+    @cached_property
+    def distinct_steps(self) -> Ints:
+        return np.unique(self.steps)
+
+    @cached_property
+    def fingerprint(self) -> tuple:
+        """Equal for readings that ask the same of a loop."""
+        arrays = (self.lines, self.steps, self.places, self.values, self.rounding)
+        return (
+            hashlib.sha256(b"".join(each.tobytes() for each in arrays)).digest(),
+            self.in_data_units,
+            self.skipped,
+        )
+
     def first(self, lines: int) -> "Reading":
-        return self.only(self.lines < self.lines[0] + lines)
+        if lines not in self._firsts:
+            self._firsts[lines] = self.only(self.lines < self.lines[0] + lines)
+        return self._firsts[lines]
 
     def counted_from(self, step: int) -> "Reading":
-        later = self.only((self.steps >= step) & ((self.places >= BATCH) | (step == 0)))
-        return replace(later, steps=later.steps - step, skipped=step)
+        if step not in self._recounted:
+            later = self.only((self.steps >= step) & ((self.places >= BATCH) | (step == 0)))
+            self._recounted[step] = replace(later, steps=later.steps - step, skipped=step)
+        return self._recounted[step]
 
     def only(self, kept: Flags) -> "Reading":
+        if kept.all():
+            return self
         names = ("lines", "steps", "places", "values", "rounding")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     def parameters(self, size: int) -> tuple[Ints, Floats]:
         """The steps that have any, and a line of them for each, with NaN for those not printed."""
-        known = self.only(self.is_parameter)
-        steps, lines = np.unique(known.steps, return_inverse=True)
-        parameters = np.full((len(steps), size), np.nan)
-        parameters[lines, known.places] = known.values
-        return steps, parameters
+        if size not in self._paths:
+            known = self.of_parameters
+            steps, lines = np.unique(known.steps, return_inverse=True)
+            parameters = np.full((len(steps), size), np.nan)
+            parameters[lines, known.places] = known.values
+            self._paths[size] = (read_only(steps), read_only(parameters))
+        return self._paths[size]
 
     def ranges(self) -> tuple[Floats, Floats]:
         """For each value, the least and the greatest of its column."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.loops.log import Log
-from gdviz.loops.matching import Setting
 from gdviz.loops.readings import Reading
+from gdviz.loops.setting import Setting
 
 
 def _whole_path(setting: Setting, reading: Reading) -> tuple[Ints, Floats] | None:
@@ -20,11 +20,11 @@ def stands_still(setting: Setting, reading: Reading, log: Log) -> bool:
     """Nothing that is printed changes, although a right loop's steps would show many times over."""
     # A zero printed as "0." shows few digits, but the cost beside it may show many.
     has_both = reading.is_parameter.any() and not reading.is_parameter.all()
-    if has_both and not log.changes.any() and stands_still(setting, reading.only(~reading.is_parameter), log):
+    if has_both and not log.changes.any() and stands_still(setting, reading.of_costs, log):
         return True
     plan = setting.plan
     landscape = plan.landscape
-    seen = reading.only(reading.is_parameter) if reading.is_parameter.any() else reading
+    seen = reading.of_parameters if reading.is_parameter.any() else reading
     blur = seen.rounding + (0 if reading.is_parameter.any() else 1e-6 * np.abs(seen.values))
     low, high = seen.ranges()
     if seen.line_count < 3 or (high - low > blur).any():
@@ -51,7 +51,7 @@ def stands_still(setting: Setting, reading: Reading, log: Log) -> bool:
         or not landscape.convex
     ):
         return False
-    costs = reading.only(~reading.is_parameter)
+    costs = reading.of_costs
     # Printed as a sum, the lowest cost would be the rows times as high.
     lowest = float(landscape.cost(landscape.optimum.parameters))
     is_lowest = np.isclose(
@@ -84,7 +84,7 @@ def climbs(setting: Setting, reading: Reading) -> bool:
 
 def _cost_confirms(setting: Setting, reading: Reading, steps: Ints, path: Floats) -> bool:
     """The printed cost is that of the printed parameters on all rows, so this is the loop's own data."""
-    costs = reading.only(~reading.is_parameter)
+    costs = reading.of_costs
     shared, own, theirs = np.intersect1d(steps, costs.steps, return_indices=True)
     true = setting.plan.landscape.cost(path[own]) if len(shared) > 1 else None
     return true is not None and any(

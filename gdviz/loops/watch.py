@@ -12,10 +12,11 @@ from gdviz.core.spec import RunSpec
 from gdviz.core.trace import Trace
 from gdviz.landscapes.base import Landscape
 from gdviz.loops.architecture import Architecture, architecture_of, in_order, likeliest_first
-from gdviz.loops.check import Check, check_loop
+from gdviz.loops.check import check_loop
 from gdviz.loops.keras_model import keras_callback
 from gdviz.loops.matrices import Shape
 from gdviz.loops.recorder import Recorder
+from gdviz.loops.report import Check
 from gdviz.loops.wording import in_words
 from gdviz.runs.auto import make_plan
 from gdviz.runs.execute import finish
@@ -89,7 +90,7 @@ class Watched:
 
     def runs(self) -> tuple[Run, Run]:
         """The loop's own descent, and the right one from the same start."""
-        from gdviz.engine.replay import costs_and_gradients
+        from gdviz.engine.compiled_replay import costs_and_gradients
 
         sighting = self.check().sighting
         path = self.recorder.path(self.recorder.steps)
