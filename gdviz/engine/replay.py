@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +10,14 @@ import numpy as np
 from gdviz.core.arrays import Floats, Ints
 from gdviz.engine.numpy_tape import cost_and_gradient
 from gdviz.engine.plan import Plan
-from gdviz.formulas.evaluation import NUMPY
+from gdviz.formulas.evaluation import NUMPY, Backend
 from gdviz.formulas.functions import Array
 from gdviz.landscapes.base import Batch
 
 _CHUNK_VALUES = 1 << 17
 # Work is counted in NumPy's steps on small data.
 _WORK_OF_A_CALL = 10  # to a compiled loop
-_WORK_BEFORE_COMPILING = 2_500  # compiling takes about twice that, but later checks gain from it too
+_WORK_BEFORE_COMPILING = 5_000  # a little less than compiling takes, since later checks gain from it too
 _SMALL_DATA = 40_000  # multiplications that take as long as the Python around them
 
 
@@ -78,7 +78,7 @@ class Replayer:
         self._rule = plan.spec.rule
         self._first_state = plan.first_state[:, :, None]
         self._arrays = plan.landscape.arrays(batched=plan.batch_size is not None)
-        self._work: dict[tuple[int, int], float] = {}  # so far, for each shape that would be compiled
+        self._saved: dict[tuple[int, int], float] = {}  # the work that compiling each shape would have saved
         self._first_rates: dict[int, Floats] = {}
 
     @np.errstate(all="ignore")
@@ -99,7 +99,7 @@ class Replayer:
         carried[4] = starts.T
         carried[5:] = self._first_state
         is_compiled = self._is_worth_compiling(loop, runs, end)
-        chunk = self._compiled if is_compiled else self._in_numpy
+        chunk = self._compiled if is_compiled else partial(self._in_numpy, end=end)
         most = min(max(_CHUNK_VALUES // starts.size, 4), 512)
         kept = []
         total = np.zeros((1, runs))
@@ -127,11 +127,12 @@ class Replayer:
     def _is_worth_compiling(self, loop: Loop, runs: int, steps: int) -> bool:
         plan = self._plan
         work = steps * (1 + runs * plan.work_a_step / _SMALL_DATA)
-        if work <= _WORK_OF_A_CALL:
+        saved = work - _WORK_OF_A_CALL
+        if saved <= 0:
             return False
         shape = (runs, len(loop.turns))
-        self._work[shape] = self._work.get(shape, 0) + work
-        return self._work[shape] > _WORK_BEFORE_COMPILING
+        self._saved[shape] = self._saved.get(shape, 0) + saved
+        return self._saved[shape] > _WORK_BEFORE_COMPILING
 
     def _rates(self, first: int, count: int) -> Floats:
         plan = self._plan
@@ -148,7 +149,7 @@ class Replayer:
         return compiled_chunk(self._plan)
 
     def _in_numpy(
-        self, carried: Floats, turns: Floats, by_step: Floats, rows: Ints, numbers: Floats
+        self, carried: Floats, turns: Floats, by_step: Floats, rows: Ints, numbers: Floats, *, end: int
     ) -> tuple[Floats, Floats]:
         first, _count, leftover, least_size = numbers.tolist()
         gains, speeds, blur, last, *state = carried
@@ -167,10 +168,14 @@ class Replayer:
             if is_anchored[index]:
                 now = [stepper.anchored(now[0], line[2:, None]), *now[1:]]
             parameters = now[0]
-            now, last, cost = stepper.step(now, last, batch, line[0], line[1], first + index + 1)
+            number = first + index + 1
+            if number < end:
+                now, last, cost = stepper.step(now, last, batch, line[0], line[1], number)
+            else:  # nobody asks where the last step leads
+                cost = self._cost(NUMPY, parameters, batch=batch)
             record[-2:] = cost
             if batch is not None:
-                record[-2] = self._plan.landscape.cost_function(NUMPY, self._arrays, parameters, None)
+                record[-2] = self._cost(NUMPY, parameters, batch=None)
         return np.array([gains, speeds, blur, last, *now]), records
 
     def _weighted(self, rows: Ints) -> Sequence[Batch | None]:
@@ -182,9 +187,11 @@ class Replayer:
         weights = np.where(rows[:, -1:] >= 0, plan.row_weight(size), short) * (rows >= 0)
         return list(map(Batch, np.maximum(rows, 0), weights))
 
+    def _cost(self, backend: Backend, parameters: Array, batch: Batch | None) -> Array:
+        return self._plan.landscape.cost_function(backend, self._arrays, parameters, batch)
+
     def _gradient(self, parameters: Floats, batch: Batch | None) -> tuple[Floats, Floats]:
-        cost = self._plan.landscape.cost_function
-        return cost_and_gradient(lambda backend, at: cost(backend, self._arrays, at, batch), parameters)
+        return cost_and_gradient(partial(self._cost, batch=batch), parameters)
 
     def _update(self, now: Sequence[Floats], gradient: Floats, rate: Floats, count: float) -> list[Floats]:
         names = ("p", *self._rule.state)

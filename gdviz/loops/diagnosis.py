@@ -45,12 +45,16 @@ class Search:
         self.tick = tick
         self._readings: dict[tuple, list[Reading]] = {}
         self._suspects: dict[Setting, list[Suspect]] = {}
+        self._settings: dict[str, Setting | None] = {}
         self.told = self._setting({}) or setting_for(landscape, spec)
         changes = likely_changes(log, landscape, spec, guesses)
         self.likely = [self.told, *filter(None, map(self._setting, changes))]
 
     def _setting(self, changes: dict[str, Any]) -> Setting | None:
-        return changed_setting(self.log, self._landscape, self._spec, changes)
+        key = repr(changes)
+        if key not in self._settings:
+            self._settings[key] = changed_setting(self.log, self._landscape, self._spec, changes)
+        return self._settings[key]
 
     def readings(self, setting: Setting, *, strided: bool = False) -> list[Reading]:
         plan = setting.plan

@@ -9,7 +9,7 @@ import numpy as np
 
 from gdviz.core.arrays import Flags, Floats
 from gdviz.core.costs import COSTS, SQUARED_ERROR
-from gdviz.loops.matching import FEWEST_RUNS, Comparison, Match
+from gdviz.loops.matching import Comparison, Match
 
 _PREFIXES = (2, 4, 16, 128)  # lines; most suspects fail on the first few, which are quick to replay
 _HOPELESS = 100  # times what is allowed, which rounding in the start cannot explain
@@ -105,13 +105,10 @@ def _scanned(match: Match, place: int) -> Match:
         sizes = np.geomspace(1e-6, 1e3, 64)
     else:
         sizes = np.outer([1, -1], np.geomspace(1e-2, 1e2, 16)).ravel()
-    errors = []
-    for block in sizes.reshape(-1, FEWEST_RUNS):
-        unknowns = np.tile(match.unknowns, (len(block), 1))
-        unknowns[:, place] = block
-        errors.append(np.abs(match.compare(unknowns).errors).sum(0))
-    unknowns = match.unknowns
-    unknowns[place] = sizes[np.nan_to_num(np.concatenate(errors), nan=np.inf).argmin()]
+    tried = np.tile(match.unknowns, (len(sizes), 1))
+    tried[:, place] = sizes
+    errors = np.abs(match.scan(tried)).sum(0)
+    unknowns = tried[np.nan_to_num(errors, nan=np.inf).argmin()]
     return match.with_unknowns(unknowns)
 
 

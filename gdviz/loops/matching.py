@@ -16,7 +16,7 @@ from gdviz.loops.readings import BATCH, FULL, Reading
 from gdviz.loops.setting import Setting
 from gdviz.loops.tolerances import FLOAT32, cost_slack, errors_of, parameter_slack
 
-FEWEST_RUNS = 8
+_FEWEST_RUNS = 8
 # In a network, sums of terms of about this size cancel, so what is near zero still carries their rounding.
 _LEAST_SIZE = 0.25
 
@@ -100,26 +100,36 @@ class Match:
 
     def compare(self, unknowns: Floats, blur: Floats | None = None) -> Comparison:
         """With `blur`, the other runs differ from the first by rounding, and their straying is allowed."""
+        steps, records = self._replayed(unknowns, self.runs, blur)
+        return self._compared(steps, records, blurred=blur is not None)
+
+    def scan(self, unknowns: Floats) -> Floats:
+        """The errors of many runs, which are replayed together. Each few share what is allowed."""
+        steps, records = self._replayed(unknowns, len(unknowns), None)
+        blocks = np.split(records, len(unknowns) // _FEWEST_RUNS, -1)
+        return np.hstack([self._compared(steps, block, blurred=False).errors for block in blocks])
+
+    def _replayed(self, unknowns: Floats, runs: int, blur: Floats | None) -> tuple[Ints, Floats]:
+        """The steps that are needed, and their records in each batch order."""
+        filled = unknowns.take(np.arange(runs), 0, mode="clip")
+        loop = self._loop(np.zeros((runs, len(self.start))) if blur is None else blur)
+        # A few shuffles are enough to steer a fit. It takes them all to judge it.
+        orders = self.setting.shuffles[: 3 if blur is None else None] if self.shuffled else [self.plan]
+        steps = needed_steps(self.plan, self.reading)
+        replays = self.setting.replays
+        records = np.array([replays.records(order, self.suspect, loop, filled, steps) for order in orders])
+        return steps, records[..., : len(unknowns)]
+
+    def _compared(self, steps: Ints, records: Floats, *, blurred: bool) -> Comparison:
         reading = self.reading
         size = len(self.start)
-        count = len(unknowns)
-        runs = self.runs
-        blurred = blur is not None
-        unknowns = unknowns.take(np.arange(runs), 0, mode="clip")
-        loop = self._loop(np.zeros((runs, size)) if blur is None else blur)
-        # A few shuffles are enough to steer a fit. It takes them all to judge it.
-        orders = self.setting.shuffles[: None if blurred else 3] if self.shuffled else [self.plan]
-        steps = needed_steps(self.plan, reading)
-        replays = self.setting.replays
-        records = np.array([replays.records(order, self.suspect, loop, unknowns, steps) for order in orders])
-        records = records[..., :count]
         shown = records[:, :, :size]
         if reading.in_data_units:
             shown = self.plan.landscape.to_data(shown.mT).mT
         largest = np.maximum.accumulate(np.abs(shown[0, :, :, 0]).max(1))
         precision = self.log.precision if self.is_anchored else None
 
-        errors = np.zeros((len(reading.values), count))
+        errors = np.zeros((len(reading.values), records.shape[-1]))
         allowed = np.zeros(len(reading.values))
         part = reading.of_parameters
         if len(part.values):
@@ -155,7 +165,7 @@ class Match:
         size = len(self.start)
         is_printed = self.log.precision is None and len(self.log.roles) > 1
         is_fitted = size <= MOST_FITTED and (is_printed or not self.plan.spec.is_layered)
-        return max(FEWEST_RUNS, size + 3) if is_fitted else FEWEST_RUNS
+        return max(_FEWEST_RUNS, size + 3) if is_fitted else _FEWEST_RUNS
 
     @cached_property
     def comparison(self) -> Comparison:

@@ -29,11 +29,11 @@ class Replays:
 
     def records(self, order: Plan, suspect: Suspect, loop: Loop, unknowns: Floats, steps: Ints) -> Floats:
         """As `Replayer.replay` gives them. Each run's unknowns are its start, its speed and its gain."""
-        end = int(steps[-1]) + 2  # the next reading may count one step further
+        end = int(steps[-1]) + 1
         if loop.anchors is not None or loop.batch_rows is not None or end * unknowns.size > _SHORT_VALUES:
             return self._replayed(order, suspect, loop, unknowns, steps)
         key = (order, suspect, unknowns.tobytes())
-        if key not in self._kept or len(self._kept[key]) <= steps[-1]:
+        if key not in self._kept or len(self._kept[key]) < end:
             if self._kept_values > _KEPT_VALUES:
                 self._kept.clear()
                 self._kept_values = 0
