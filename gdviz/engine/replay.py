@@ -15,6 +15,7 @@ from gdviz.formulas.functions import Array
 from gdviz.landscapes.base import Batch
 
 _CHUNK_VALUES = 1 << 17
+_KEPT_VALUES = 250_000  # of data, between replays: a check has dozens of replayers, each with its own copy
 # Work is counted in NumPy's steps on small data.
 _WORK_OF_A_CALL = 10  # to a compiled loop
 _WORK_BEFORE_COMPILING = 5_000  # a little less than compiling takes, since later checks gain from it too
@@ -77,7 +78,6 @@ class Replayer:
         self._constants = plan.spec.constants
         self._rule = plan.spec.rule
         self._first_state = plan.first_state[:, :, None]
-        self._arrays = plan.landscape.arrays(batched=plan.batch_size is not None)
         self._saved: dict[tuple[int, int], float] = {}  # the work that compiling each shape would have saved
         self._first_rates: dict[int, Floats] = {}
 
@@ -122,6 +122,9 @@ class Replayer:
             total = sums[-1:]
             wanted = steps[slice(*steps.searchsorted([first, first + count]))] - first
             kept.append(np.concatenate([records[wanted], sums[wanted, None]], 1))
+        if self._plan.landscape.rows * size > _KEPT_VALUES:
+            vars(self).pop("_arrays", None)
+            vars(self).pop("_compiled", None)
         return np.concatenate(kept)
 
     def _is_worth_compiling(self, loop: Loop, runs: int, steps: int) -> bool:
@@ -141,6 +144,10 @@ class Replayer:
         if count not in self._first_rates:
             self._first_rates[count] = plan.rate * plan.shares(0, count)
         return self._first_rates[count]
+
+    @cached_property
+    def _arrays(self) -> Sequence[Floats]:
+        return self._plan.landscape.arrays(batched=self._plan.batch_size is not None)
 
     @cached_property
     def _compiled(self) -> Callable[..., Any]:

@@ -36,6 +36,10 @@ class _AllPairs(LinearCost):
 
 
 class _RowByRow(LinearLandscape):
+    @property
+    def work(self) -> int:
+        return self.size * self.rows
+
     def arrays(self, *, batched: bool) -> Sequence[Floats]:
         rows = self.row_by_row
         weights = padded(np.full(len(rows.y), rows.weight), 32, zeros=True)
