@@ -166,7 +166,7 @@ class Replayer:
         stepper = Stepper(
             np.where, self._gradient, self._update, taken, gains, speeds, blur, leftover, least_size * blur
         )
-        is_anchored = ~np.isnan(by_step[:, 2:]).all(1)
+        is_anchored = np.asarray(~np.isnan(by_step[:, 2:]).all(1))
         records = np.empty((len(by_step), len(gains) + 2, gains.shape[1]))
         for index, (line, record, batch) in enumerate(
             zip(by_step, records, self._weighted(rows), strict=True)

@@ -132,7 +132,7 @@ def _refined(match: Match, free: Flags) -> Match | None:
         if not np.abs(errors).max() < 1e100:
             break
         slopes = errors[:, 1:] - errors[:, :1]
-        move = -np.linalg.lstsq(slopes, errors[:, 0], rcond=1e-7)[0]
+        move = -np.linalg.lstsq(slopes, errors[:, 0], rcond=1e-7)[0].astype(float)
         if _is_affine(match) and _is_out_of_reach(match, comparison, slopes, move):
             return None
         moved = unknowns.copy()

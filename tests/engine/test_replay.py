@@ -87,3 +87,14 @@ print(gdviz.check([1, -1], [1, -1], log, learning_rate=0.05, bias=False).cause, 
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert printed.stdout.split() == ["wrong-sign", "False"]
+
+
+def test_a_large_table_is_replayed_twice_as_by_hand():
+    x, y = noisy(rows=100_000)
+    plan = plan_of(rows=100_000)
+    replayer = Replayer(plan)
+    loop = Loop(np.ones((1, 3)), 0, 0.0)
+    for start in np.eye(3)[:2]:
+        records = replayer.replay(plan, loop, start[None], np.ones((1, 3)), np.ones(1), np.array([1]))
+        rows = np.column_stack([x, np.ones(len(y))])
+        assert_allclose(records[0, :3, 0], start - 0.1 * (rows @ start - y) @ rows / len(y))
