@@ -1,8 +1,9 @@
-"""Descent beside the loops that a learner would write: `python -m benchmarks.engine`.
+"""Descent beside the loops that a learner would write: `python -m benchmarks.engine [NAME ...]`.
 
 A slow baseline is timed on a part of the work and scaled up; its line says so.
 """
 
+import sys
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
@@ -63,7 +64,7 @@ def eager_loop(steps: int) -> list[tuple[float, ...]]:
     return history
 
 
-def compare(what: str, ours: float, theirs: float, baseline: str, least: int | None = None) -> None:
+def compare(what: str, ours: float, theirs: float, baseline: str, least: float | None = None) -> None:
     ratio = theirs / ours
     times = f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.2f}"
     result = f"{ours * 1e3:,.1f} ms; {times} times as fast as {baseline}"
@@ -126,6 +127,45 @@ def batches() -> None:
     compare(f"{what} 1", ours, seconds(lambda: regressor.fit(x, y)), "`SGDRegressor`, which records no step")
 
 
+def labelled(rows: int) -> tuple[Floats, Floats]:
+    x, y = regression(rows, 10)
+    return x, 1.0 * (y > 3)
+
+
+def large_batches() -> None:
+    from sklearn.linear_model import SGDClassifier
+
+    x, y = labelled(1_000_000)
+    options = {"model": "logistic", "learning_rate": 0.1, "batch_size": 32, "epochs": 5}
+    whole, tenth = (
+        lambda rows=rows: gdviz.fit(x[:rows], y[:rows], **options).cost for rows in (None, 100_000)
+    )
+    classifier = SGDClassifier("log_loss", penalty=None, max_iter=5, tol=None)
+    ours = seconds(tenth, 7)
+    theirs = seconds(lambda: classifier.fit(x[:100_000], y[:100_000]), 7)
+    compare("Logistic, batches of 32, 5 epochs, 100,000 × 10", ours, theirs, "`SGDClassifier`", 0.5)
+    growth = seconds(whole, 5) / ours
+    report("The same on 1,000,000 rows", f"{growth:.1f} times the time", "at most 13 times", growth <= 13)
+
+
+def growth_in_rows() -> None:
+    for name, (x, y) in {"`mae`": regression(1_000_000, 10), "Logistic": labelled(1_000_000)}.items():
+        options = {"cost": "mae"} if name == "`mae`" else {"model": "logistic"}
+        whole, tenth = (
+            fitting(x[:rows], y[:rows], learning_rate=0.1, steps=100, **options) for rows in (None, 100_000)
+        )
+        growth = seconds(whole, 2) / seconds(tenth, 4)
+        what = f"{name}, 100 steps: 1,000,000 rows against 100,000"
+        report(what, f"{growth:.1f} times the time", "at most 13 times", growth <= 13)
+
+
+def absolute_errors() -> None:
+    x, y = regression(100_000, 10)
+    ours = seconds(fitting(x, y, cost="mae"), 2)
+    numpy = 500 * seconds(lambda: numpy_loop(x, y, 0.01, 20))
+    compare("Default `mae` on 100,000 × 10", ours, numpy, "10,000 steps of a NumPy loop (scaled from 20)")
+
+
 def rate_sweep() -> None:
     x, y = regression(20, 1)
     rates, momenta = (
@@ -143,8 +183,17 @@ def rate_sweep() -> None:
 
 
 def main() -> None:
-    for benchmark in (long_run, large_table, batches, rate_sweep):
-        benchmark()
+    for benchmark in (
+        long_run,
+        large_table,
+        batches,
+        large_batches,
+        growth_in_rows,
+        absolute_errors,
+        rate_sweep,
+    ):
+        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            benchmark()
 
 
 if __name__ == "__main__":

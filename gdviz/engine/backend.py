@@ -7,7 +7,7 @@ from gdviz.formulas.evaluation import Backend
 from gdviz.formulas.functions import NUMPY_FUNCTIONS, Array
 
 tf = tensorflow()
-_FEW_VECTORS = int(__import__('os').environ.get('FV',4))
+_FEW_VECTORS = 8
 _FUSED_VALUES = 4_096  # below this, a product and a sum beat a call to the matrix library
 
 

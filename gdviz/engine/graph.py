@@ -91,7 +91,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def call(inputs: Inputs, *arrays: Array) -> Any:
         with tf.device("/CPU:0"):
-            others = (values if tf.is_tensor(values) else tf.constant(values) for values in arrays)
+            others = (values if isinstance(values, tf.Tensor) else tf.constant(values) for values in arrays)
             tensors = [*inputs.arrays, inputs.row_weights, inputs.constants, *others]
             signature = ((tuple(tensor.shape), tensor.dtype) for tensor in tensors)
             return traced(len(inputs.arrays), *signature)(*tensors)

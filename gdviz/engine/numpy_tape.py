@@ -91,6 +91,7 @@ _TAPED = replace(
     functions={name: _elementwise(name, function) for name, function in NUMPY.functions.items()},
     sum=_recorded(np.add.reduce, _spread),
     dot=operator.matmul,
+    weigh=operator.matmul,
     unstack=lambda values: [values[line] for line in range(values.shape[0])],
     reshape=_recorded(np.ndarray.reshape, lambda slope, values, _shape: slope.reshape(values.shape)),
     transpose=_recorded(lambda values: values.mT, lambda slope, _values: slope.mT),

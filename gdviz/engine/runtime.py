@@ -11,9 +11,9 @@ from typing import Any
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 
-# XLA makes one native function of a loop only if its body touches fewer bytes than this. Past its
-# default of 1 KB each operation is dispatched alone, and batches of ten run about ten times slower.
-_WHOLE_LOOP_FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=2097152"
+# XLA makes one native function of a loop only if its body touches fewer bytes than this, the whole table
+# included. Past its default of 1 KB each operation is dispatched alone, which is up to ten times slower.
+_WHOLE_LOOP_FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=20000000000"
 _VECTOR_FLAG = "--xla_cpu_prefer_vector_width=512"  # where the processor has them
 _loaded_in: int | None = None  # the process's number
 

@@ -96,7 +96,7 @@ def traces(plan: Plan, after: Trace | None = None) -> Iterator[Trace]:
     """
     from gdviz.engine.descent import records
 
-    stopper = Stopper(plan)
+    stopper = Stopper(plan, from_the_start=after is None)
     is_long = plan.landscape.levels_off and (plan.steps + 1) * plan.width > _KEPT_VALUES
     record = _SomeLines(plan, after.steps if after else 0) if is_long else _EveryLine(plan)
     done = 0

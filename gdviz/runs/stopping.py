@@ -1,5 +1,7 @@
 """When a run has arrived, settled or blown up. The answer never depends on how it was cut into chunks."""
 
+from functools import cached_property
+
 import numpy as np
 
 from gdviz.core.arrays import EPS, Flags, Floats
@@ -19,14 +21,21 @@ def drifts(parameters: Floats) -> bool:
 
 
 class Stopper:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, *, from_the_start: bool) -> None:
         self._plan = plan
         self._landscape = plan.landscape
-        self._ceiling = min(_BLOWN_UP * (plan.landscape.usual_cost(plan.start) or 1.0), 1e300)
+        self._is_first_exact = from_the_start and not plan.estimates_costs
+        self._safe = 0.0  # no higher than the ceiling, and known without a pass over the rows or a search
+
+    @cached_property
+    def _ceiling(self) -> float:
+        return min(_BLOWN_UP * (self._landscape.usual_cost(self._plan.start) or 1.0), 1e300)
 
     def find(self, so_far: Trace, new: Floats) -> tuple[int, Ending] | None:
         """The last step to keep and why, if the run ends in its newest lines."""
         first = so_far.steps + 1 - len(new)
+        if first == 0 and self._is_first_exact:
+            self._safe = min(_BLOWN_UP / 2 * abs(float(new[0, -1])), 1e300)
         blown = self._blow_up(new)
         end = None if blown is None else first + blown
         settled = None
@@ -41,7 +50,8 @@ class Stopper:
         return (first + blown if np.isfinite(new[blown]).all() else max(first + blown - 1, 0)), "diverged"
 
     def _blow_up(self, new: Floats) -> int | None:
-        if np.abs(new[:, -1]).max() <= self._ceiling and np.isfinite(new[-1]).all():
+        highest = np.abs(new[:, -1]).max()
+        if (highest <= self._safe or highest <= self._ceiling) and np.isfinite(new[-1]).all():
             return None
         bounded = np.abs(new[:, -1]) <= self._ceiling
         return int(np.argmin(np.isfinite(new).all(1) & bounded))

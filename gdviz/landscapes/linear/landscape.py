@@ -58,7 +58,11 @@ class LinearLandscape(Landscape):
         rows = [whole.x.T, whole.y, weights]
         if not self.problem.loss.squared:
             least = 32 if len(weights) <= 128 else 128
-            rows = [by_column(whole.x, least), by_column(whole.y, least), by_column(weights, least, zeros=True)]
+            rows = [
+                by_column(whole.x, least),
+                by_column(whole.y, least),
+                by_column(weights, least, zeros=True),
+            ]
         to_draw_from = [padded(self.row_by_row.x, 256), padded(self.row_by_row.y, 256)] if batched else []
         return [*rows, whole.penalty, np.array(whole.delta), *to_draw_from]
 
