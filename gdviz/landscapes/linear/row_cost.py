@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.models import Loss
-from gdviz.formulas.evaluation import NUMPY, Backend
+from gdviz.formulas.evaluation import Backend
 from gdviz.formulas.functions import Array
 from gdviz.landscapes.base import Batch
 
-_BLOCK_VALUES = 1_000_000
+_CACHED_VALUES = 50_000
 _LONG_LINE = 32  # rows
 
 
@@ -61,36 +62,45 @@ class RowCost:
     delta: float
     penalty: Floats  # no lines without one
 
+    @cached_property
+    def _blocks(self) -> list["RowCost"]:
+        """Of rows whose intermediate values stay in the processor's cache."""
+        length = max(256, _CACHED_VALUES // max(self.x.shape[1], 8))
+        cuts = (slice(first, first + length) for first in range(0, len(self.y), length))
+        return [replace(self, x=self.x[cut], y=self.y[cut]) for cut in cuts]
+
+    @np.errstate(all="ignore")
     def cost(self, parameters: Floats) -> Floats:
         """At one point, or at each along the last axis."""
         points = parameters.reshape(-1, self.x.shape[1])
-        block = max(1, _BLOCK_VALUES // len(self.y))
-        arrays = (self.x.T, self.y, np.array([self.weight]), self.penalty, self.delta)
-        with np.errstate(all="ignore"):
-            costs = [
-                LinearCost(self.loss)(NUMPY, arrays, points[first : first + block].T, None)
-                for first in range(0, len(points), block)
-            ]
+        count = max(1, _CACHED_VALUES // len(self._blocks[0].y))
+        costs = []
+        for first in range(0, len(points), count):
+            some = points[first : first + count]
+            losses = sum(self.loss.value(block.values_at(some)).sum(-1) for block in self._blocks)
+            costs.append(self.weight * losses + np.square(some @ self.penalty.T).sum(-1))
         return np.concatenate(costs).reshape(parameters.shape[:-1])
 
     def values_at(self, parameters: Floats) -> dict[str, Array]:
         """What the loss's formula is a function of."""
-        return {"z": self.x @ parameters, "y": self.y, "delta": self.delta}
+        return {"z": parameters @ self.x.T, "y": self.y, "delta": self.delta}
 
     def penalty_gradient(self, parameters: Floats) -> Floats:
         return 2 * self.penalty.T @ (self.penalty @ parameters)
 
     def gradient(self, parameters: Floats) -> Floats:
-        slopes = self.loss.slope(self.values_at(parameters))
-        return self.weight * (slopes @ self.x) + self.penalty_gradient(parameters)
+        total = sum(self.loss.slope(block.values_at(parameters)) @ block.x for block in self._blocks)
+        return self.weight * total + self.penalty_gradient(parameters)
 
     def hessian(self, parameters: Floats) -> Floats:
-        curvatures = self.loss.curvature(self.values_at(parameters))
-        return self.weight * (self.x.T * curvatures) @ self.x + 2 * self.penalty.T @ self.penalty
+        total = sum(
+            (block.x.T * self.loss.curvature(block.values_at(parameters))) @ block.x for block in self._blocks
+        )
+        return self.weight * total + 2 * self.penalty.T @ self.penalty
 
     def along(self, directions: Floats) -> "RowCost":
         """The same cost, over combinations of these columns."""
-        return replace(self, x=self.x @ directions, penalty=self.penalty @ directions)
+        return replace(self, x=(directions.T @ self.x.T).T, penalty=self.penalty @ directions)
 
     def sample(self, most: int) -> "RowCost":
         """An estimate from at most that many rows."""
