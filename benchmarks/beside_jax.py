@@ -21,7 +21,7 @@ from benchmarks.measure import once, report
 from gdviz.core.arrays import Floats
 
 _ENVIRONMENT = Path(__file__).parents[1] / "build" / "jax"
-_ROUNDS = int(__import__("os").environ.get("R", 7))
+_ROUNDS = 7
 _RANDOM = np.random.default_rng()
 
 

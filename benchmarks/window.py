@@ -117,7 +117,7 @@ def main() -> None:
     sys.setswitchinterval(0.0005)  # as the application does
     _app = QApplication(["gdviz"])
     hundred = "sample:line,size=100"
-    measure("From a drag event to the repainted 1,000-step run, 100 points", 2, drag_times, hundred)
+    measure("From a drag event to the repainted 1,000-step run, 100 points", 1, drag_times, hundred)
     measure(
         "The same with four pinned runs", 2, drag_times, hundred, ("momentum", "nesterov", "adagrad", "adam")
     )
