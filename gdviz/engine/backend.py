@@ -7,7 +7,7 @@ from gdviz.formulas.evaluation import Backend
 from gdviz.formulas.functions import NUMPY_FUNCTIONS, Array
 
 tf = tensorflow()
-_FEW_VECTORS = 8
+_FEW_VECTORS = 8  # that are multiplied one by one
 _FUSED_VALUES = 4_096  # below this, a product and a sum beat a call to the matrix library
 
 
@@ -23,7 +23,7 @@ def _dot(matrix: Array, parameters: Array) -> Array:
 
 
 def _weigh(weights: Array, lines: Array) -> Array:
-    """XLA compiles a vector times a matrix in place. For two matrices it calls a library, which starts slowly."""
+    """XLA compiles a vector times a matrix in place. For two matrices it calls a library, which is slower."""
     if weights.shape.rank == 1:
         return (weights[None] @ lines)[0]
     if weights.shape.rank == lines.shape.rank == 2 and weights.shape[0] <= _FEW_VECTORS:

@@ -11,7 +11,7 @@ from gdviz.core.arrays import Floats
 from gdviz.core.optimizers import Rule
 from gdviz.engine.backend import TENSORFLOW, tf
 from gdviz.engine.plan import Plan
-from gdviz.engine.runtime import check_not_forked, has_xla
+from gdviz.engine.runtime import check_not_forked, has_xla, release_memory
 from gdviz.formulas.functions import Array
 from gdviz.landscapes.base import Batch, CostFunction
 
@@ -85,6 +85,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         def flat(*tensors: Array) -> Any:
             return function(Inputs(tensors[:count], *tensors[count : count + 2]), *tensors[count + 2 :])
 
+        release_memory()
         # AutoGraph needs source files, which a frozen bundle lacks.
         graph = tf.function(flat, jit_compile=has_xla(), autograph=False)
         return graph.get_concrete_function(*(tf.TensorSpec(shape, dtype) for shape, dtype in signature))

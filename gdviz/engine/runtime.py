@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import os
+import platform
 import sys
 from functools import cache
 from pathlib import Path
@@ -59,6 +60,12 @@ def preload_libraries() -> None:
     dlopen = ctypes.CDLL(None).dlopen
     for name in ("libtensorflow_framework.so.2", "libtensorflow_cc.so.2"):
         dlopen(os.fsencode(Path(package.origin).with_name(name)), os.RTLD_LAZY)
+
+
+def release_memory() -> None:
+    """Compiling frees as much again as it keeps, and glibc would hold on to that."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @cache

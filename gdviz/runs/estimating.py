@@ -1,8 +1,8 @@
 """The cost over all rows of a large table, for a run in small batches.
 
-Computing it at each step would make an epoch quadratic in the rows. So it is exact at steps 0, 1, 2, 4, 8 and so
-on. From each of those it follows a sample of the rows, shifted and tilted to the true cost and gradient there.
-Curves and verdicts use this. A number that is shown comes from `Run.cost_at`, which is exact.
+Computing it at each step would make an epoch quadratic in the rows. So it is exact at steps 0, 1, 2, 4, 8
+and so on. From each of those it follows a sample of the rows, shifted and tilted to the true cost and
+gradient there. Curves and verdicts use this. A number that is shown comes from `Run.cost_at`, which is exact.
 """
 
 import threading
