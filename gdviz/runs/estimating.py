@@ -1,11 +1,12 @@
 """The cost over all rows of a large table, for a run in small batches.
 
-Computing it at each step would make an epoch quadratic in the rows. So it is exact at steps 0, 1, 2, 4, 8
-and so on. From each of those it follows a sample of the rows, shifted and tilted to the true cost and
-gradient there. Curves and verdicts use this. A number that is shown comes from `Run.cost_at`, which is exact.
+Computing it at each step would make an epoch quadratic in the rows. So it is exact at the first steps, and
+then at four in each doubling. From each of those it follows a sample of the rows, shifted and tilted to the
+true cost and gradient there. Curves and verdicts use this. A number that is shown comes from `Run.cost_at`.
 """
 
 import threading
+from functools import cached_property
 
 import numpy as np
 
@@ -36,11 +37,10 @@ class CostEstimates:
                     self._costs[step:end] = lines[step - first :, -1]
                     self._done = end
                 else:
-                    self._done = min(1 << step.bit_length(), end, self._exact_from)
+                    gap = 1 << max(step.bit_length() - 3, 0)
+                    self._done = min(step - step % gap + gap, end, self._exact_from)
                     parameters = lines[step - first : self._done - first, : len(self._anchor)]
-                    self._costs[step : self._done] = self._estimate(
-                        parameters, is_anchor=step.bit_count() < 2
-                    )
+                    self._costs[step : self._done] = self._estimate(parameters, is_anchor=step % gap == 0)
         return read_only(self._costs[first:end])
 
     @np.errstate(all="ignore")
@@ -53,5 +53,10 @@ class CostEstimates:
             self._shift = float(landscape.cost(self._anchor) - costs[0])
             self._tilt = landscape.gradient(self._anchor) - sample.gradient(self._anchor)
         estimates = costs + self._shift + (parameters - self._anchor) @ self._tilt
-        # Far from its anchor the tilt may overshoot, and no cost on data is negative.
-        return np.asarray(np.where(estimates > 0, estimates, costs))
+        # Far from its anchor the tilt may overshoot, to below what the cost can be.
+        return np.maximum(np.where(estimates > 0, estimates, costs), self._lowest)
+
+    @cached_property
+    def _lowest(self) -> float:
+        optimum = self._landscape.optimum if self._landscape.convex else None
+        return 0.0 if optimum is None else float(self._landscape.cost(optimum.parameters))
