@@ -10,7 +10,8 @@ import time
 import tomllib
 from pathlib import Path
 
-from start import CONSTRAINTS, ROOT, install, install_system_packages, program
+from installing import CONSTRAINTS, ROOT, install, program
+from start import install_system_packages
 
 BUILD, DIST = ROOT / "build", ROOT / "dist"
 
@@ -29,7 +30,7 @@ def build() -> Path:
     environment = BUILD / "environment"
     install_system_packages(testing=False)
     install(environment, *requirements())
-    install(environment, "--no-deps", "--editable", str(ROOT))
+    install(environment, "--no-deps", "--editable", ".")
     recipe = [ROOT / "packaging" / "gdviz.spec", "--noconfirm", "--log-level", "ERROR"]
     folders = ["--distpath", DIST, "--workpath", BUILD / "work"]
     subprocess.run([program(environment, "pyinstaller"), *recipe, *folders], check=True)

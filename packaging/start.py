@@ -5,16 +5,19 @@ python packaging/start.py test [...]    run the tests, with any further argument
 python packaging/start.py lint          run ruff, mypy and import-linter
 """
 
-import hashlib
+from __future__ import annotations  # an old Python must get as far as being told so
+
 import os
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
+from installing import ROOT, InstallError, cannot_write, install, program
+from words import _
+
+# iCloud hides what lies in a dot-folder, and Python and Qt skip hidden files. It leaves .nosync alone.
+ENVIRONMENT = ROOT / ("venv.nosync" if sys.platform == "darwin" else ".venv")
 # For the tests. On Linux, a version without +cpu is a CUDA build of several gigabytes. It is no extra of the
 # project, because uv resolves every extra, and PyPI does not have this one.
 _TORCH = "torch==2.13.0+cpu" if sys.platform == "linux" else "torch==2.13.0"
@@ -29,39 +32,13 @@ _TEST_PROGRAMS = {
 _TWO_WORKERS = ("-n", "2", "--dist", "loadfile", "--no-loadscope-reorder")
 
 
-def program(environment: Path, name: str) -> Path:
-    return environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name
-
-
-def install(environment: Path, *requirements: str, links: str = "") -> None:
-    """Does nothing if the same was installed from the same pins before."""
-    wanted = CONSTRAINTS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + repr(requirements).encode()
-    stamp = environment / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
-    if stamp.exists():
-        return
-    print(f"Installing into {environment}. The first time, this takes a few minutes.", file=sys.stderr)
-    if not program(environment, "pip").exists():
-        venv.create(environment, with_pip=True, symlinks=os.name != "nt")
-    pip = [
-        str(program(environment, "python")),
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--disable-pip-version-check",
-    ]
-    pip += ["--find-links", links] if links else []
-    subprocess.run([*pip, "--constraint", str(CONSTRAINTS), *requirements], check=True, stdout=sys.stderr)
-    stamp.touch()
-
-
 def install_for_developing(environment: Path) -> None:
     """PyPI has no CPU build of PyTorch for Linux. Unless pip's own sources have one, PyTorch's site does."""
-    project = ("--editable", f"{ROOT}[dev]", _TORCH)
+    project = ("--editable", ".[dev]", _TORCH)
     try:
-        install(environment, *project)
-    except subprocess.CalledProcessError:
-        install(environment, *project, links=_TORCH_CPU_BUILDS)
+        install(environment, *project, options=("--no-compile",))  # the tests import little of it
+    except InstallError:
+        install(environment, *project, options=("--no-compile", "--find-links", _TORCH_CPU_BUILDS))
 
 
 def _lacks_font(pattern: str) -> bool:
@@ -87,38 +64,29 @@ def install_system_packages(*, testing: bool) -> None:
     quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | {"DEBIAN_FRONTEND": "noninteractive"}}
     try:
         subprocess.run([*sudo, "apt-get", "update"], check=True, stderr=subprocess.DEVNULL, **quiet)
-        print("Installing system packages:", *missing, file=sys.stderr)
+        print(_("Installing system packages:"), *missing, file=sys.stderr)
         subprocess.run(
             [*sudo, "apt-get", "install", "--yes", "--no-install-recommends", *missing], check=True, **quiet
         )
     except (OSError, subprocess.CalledProcessError):
-        print("Some system packages are missing. On Debian or Ubuntu, run:", file=sys.stderr)
+        print(_("Some system packages are missing. On Debian or Ubuntu, run:"), file=sys.stderr)
         print("  sudo apt-get install", *missing, file=sys.stderr)
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 (this script may be started by any Python)
-        sys.exit("gdviz needs Python 3.11 or newer.")
     job = "".join(arguments[:1])
-    environment = ROOT / ".venv"
-    developing = job in ("test", "lint")
+    if job not in ("test", "lint"):
+        install(ENVIRONMENT, "--editable", ".")
+        install_system_packages(testing=False)
+        return subprocess.call([program(ENVIRONMENT, "python"), "-P", "-m", "gdviz", *arguments])
+    install_for_developing(ENVIRONMENT)
     install_system_packages(testing=job == "test")
-    try:
-        if developing:
-            install_for_developing(environment)
-        else:
-            install(environment, str(ROOT))
-    except subprocess.CalledProcessError:
-        sys.exit("The installation failed; the reason is above. On Debian or Ubuntu, it needs python3-venv.")
-    if not developing:
-        commands = [["gdviz", *arguments]]
-    elif job == "test":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process of a test would compile TensorFlow
+    commands = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
+    if job == "test":
         commands = [["pytest", "-q", *_TWO_WORKERS, *arguments[1:]]]
-    else:
-        commands = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
     for name, *words in commands:
-        status = subprocess.call([program(environment, name), *words], cwd=ROOT if developing else None)
-        if status:
+        if status := subprocess.call([program(ENVIRONMENT, name), *words], cwd=ROOT):
             return status
     return 0
 
@@ -126,5 +94,9 @@ def main(arguments: list[str]) -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main(sys.argv[1:]))
+    except InstallError as error:
+        sys.exit(str(error))
+    except PermissionError as error:
+        sys.exit(f"{error}\n{cannot_write()}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -21,7 +21,7 @@ PLACEHOLDER = re.compile(r"\{[^}]*\}|%\(\w+\)[sr]|%s")
 def marked_strings():
     """(singular, plural) for each call of _, N_ or ngettext."""
     found = {}
-    for path in sorted((ROOT / "gdviz").rglob("*.py")):
+    for path in sorted([*(ROOT / "gdviz").rglob("*.py"), *(ROOT / "packaging").glob("*.py")]):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("_", "N_", "ngettext"):
                 texts = [argument.value for argument in node.args[:2] if isinstance(argument, ast.Constant)]
@@ -84,7 +84,7 @@ def test_each_idea_has_one_korean_word():
 )
 def test_the_command_line_follows_the_system_language(variables, word):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("LANG", "LC_"))}
-    environment |= variables | {"PYTHONUTF8": "1"}
+    environment |= variables
     done = subprocess.run(
         [sys.executable, "-m", "gdviz", "fit", "--help"], capture_output=True, env=environment
     )

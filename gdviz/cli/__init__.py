@@ -70,8 +70,9 @@ def _with_negative_values(words: Sequence[str]) -> list[str]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a console may lack a letter of a column's name
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows gives a file or a pipe a code page that lacks W₁
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         name = words.pop(0) if words and words[0] in COMMANDS else "window"
         command = import_module(f"gdviz.cli.{name}")

@@ -1,6 +1,5 @@
 """gdviz code: print a script that repeats a run."""
 
-import io
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -25,8 +24,6 @@ def run(args: Namespace) -> int:
         data = save_script(Path(args.output), result.plan, result.steps, args.style)
     else:
         data = save_data(result.plan, Path(), Path(args.source).stem.replace(":", "-"))
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # as Python will read it
         print(script_for(result.plan, result.steps, args.style, data.name if data else ""), end="")
     if data is not None:
         print(_("The data is in {path}. Keep it beside the script.").format(path=data), file=sys.stderr)

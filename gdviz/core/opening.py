@@ -46,7 +46,8 @@ def reading(path: Path, limit: Limit) -> Iterator[BinaryIO]:
         raise InputError(_("There is no file {path}. Check its name and folder.").format(path=path)) from None
     except OSError as error:
         message = _(
-            "{path} cannot be read: {reason}. Check that you may open it and no other program holds it."
+            "{path} cannot be read: {reason}. If it is open in another program, such as Excel, "
+            "close it there and try again."
         )
         raise InputError(message.format(path=path, reason=error.strerror)) from None
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import logging
 import os
 import platform
 import sys
@@ -10,12 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 
 # XLA makes one native function of a loop only if its body touches fewer bytes than this, the whole table
 # included. Past its default of 1 KB each operation is dispatched alone, which is up to ten times slower.
 _WHOLE_LOOP_FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=20000000000"
 _VECTOR_FLAG = "--xla_cpu_prefer_vector_width=512"  # where the processor has them
+NO_XLA = N_(
+    "TensorFlow's compiler, XLA, is not available here. The numbers are the same, "
+    "but long runs take far longer."
+)
 _loaded_in: int | None = None  # the process's number
 
 
@@ -70,9 +75,14 @@ def release_memory() -> None:
 
 @cache
 def has_xla() -> bool:
-    """Without XLA, or with GDVIZ_NO_XLA set, the same graphs run uncompiled."""
-    if os.environ.get("GDVIZ_NO_XLA"):
-        return False
+    """Without XLA, or with GDVIZ_NO_XLA set, the same graphs run uncompiled. That is said once."""
+    if not os.environ.get("GDVIZ_NO_XLA") and _compiles():
+        return True
+    logging.getLogger("gdviz").warning("gdviz: %s", _(NO_XLA))
+    return False
+
+
+def _compiles() -> bool:
     tf = tensorflow()
     try:
         with tf.device("/CPU:0"):

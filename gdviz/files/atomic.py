@@ -33,7 +33,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         if target.exists():
             with suppress(OSError):  # a memory stick or a shared folder may have no modes
                 shutil.copymode(target, draft)
-        draft.replace(target)
+        _put_in_place(draft, target)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             message = _(
@@ -46,6 +46,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    try:
+        draft.replace(target)
+    except OSError as error:
+        # The folder took the draft and the old file is not read-only, so what is left is a lock.
+        if error.errno not in (errno.EACCES, errno.EBUSY) or not target.exists():
+            raise
+        message = _(
+            "{name} is open in another program, such as Excel. Close it there and try again, "
+            "or choose another name. Nothing was changed."
+        )
+        raise InputError(message.format(name=target.name)) from None
 
 
 def remove_drafts(folder: Path, older_than: float | None) -> None:

@@ -54,6 +54,7 @@ class Documents:
         self._notices = session.notices
         self._autosave = session.autosave
         self._opening = session.jobs["open"]
+        self.was_asked_to_open = False
 
     # Leaving the document
 
@@ -131,6 +132,7 @@ class Documents:
     # Opening
 
     def open(self, request: Request) -> None:
+        self.was_asked_to_open = True
         path = Path(request.source)
 
         def work(progress: Progress) -> Callable[[], None]:

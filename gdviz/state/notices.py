@@ -35,6 +35,12 @@ class Notices:
         self.latest = Notice(text, False, action)
         self._changed()
 
+    def add(self, text: str) -> None:
+        """After what is being said, which may not have been read yet."""
+        said = self.latest or Notice("")
+        self.latest = replace(said, text=f"{said.text} {text}".strip())
+        self._changed()
+
     def refuse(self, error: object, action: Action | None = None) -> None:
         self.latest = Notice(str(error), True, action)
         self._changed()

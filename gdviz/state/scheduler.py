@@ -8,6 +8,7 @@ from functools import partial
 
 from gdviz.core.errors import Progress
 from gdviz.core.i18n import _
+from gdviz.engine.runtime import NO_XLA, has_xla
 from gdviz.explain.verdict import judge
 from gdviz.runs.run import Run
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
@@ -27,6 +28,7 @@ class Scheduler:
         self, post: Post, apply: Callable[[Edit], object], notices: Notices, autosave: Autosave
     ) -> None:
         self._apply = apply
+        self._notices = notices
         self._autosave = autosave
         self._runner = Runner(post, lambda results: apply(partial(replace, results=results)))
         self._loader = Worker("loader", post)
@@ -41,6 +43,8 @@ class Scheduler:
             failure = load_tensorflow()
             loaded = partial(replace, engine_ready=not failure, engine_failure=failure)
             ticket.deliver(lambda: self._apply(loaded))
+            if not (failure or has_xla()):
+                ticket.deliver(lambda: self._notices.add(_(NO_XLA)))
 
         self._loader.submit(job)
 

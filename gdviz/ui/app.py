@@ -11,13 +11,13 @@ from importlib.metadata import version
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QElapsedTimer, QEvent, QEventLoop, QObject, QStandardPaths, QThread, QTimer
-from PySide6.QtGui import QFileOpenEvent, QIcon
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QElapsedTimer, QEventLoop, QStandardPaths, QThread, QTimer
+from PySide6.QtGui import QIcon
 
 from gdviz.sources import Request
 from gdviz.state import edits
 from gdviz.state.scene import Results
+from gdviz.ui.application import Application
 from gdviz.ui.dialogs import Apology
 from gdviz.ui.window import Window
 
@@ -50,30 +50,16 @@ def apologise(
     window.session.post(show)
 
 
-class _FileOpener(QObject):
-    """macOS hands over a double-clicked file as an event."""
-
-    def __init__(self, window: Window) -> None:
-        super().__init__(window)
-        self._documents = window.workspace.documents
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if isinstance(event, QFileOpenEvent):
-            self._documents.open(Request(event.file()))
-        return False
-
-
 def run_window(request: Request | Results, opened: Callable[[], object] = lambda: None) -> int:
     sys.setswitchinterval(0.0005)  # the window gets its turn quickly while another thread runs Python
-    app = QApplication(["gdviz"])
+    app = Application()
     app.setApplicationName("gdviz")
     app.setDesktopFileName("gdviz")
     app.setStyle("Fusion")
     app.setWindowIcon(QIcon(str(ICON)))
     window = Window(home_folder())
     sys.excepthook = partial(apologise, window)
-    if sys.platform == "darwin":
-        app.installEventFilter(_FileOpener(window))
+    app.file_opened.connect(lambda path: window.workspace.documents.open(Request(path)))
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _frame: stops.append(number))

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QGuiApplication
+from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.state.notices import Action
 from gdviz.ui.widgets.basics import Part, button, column, label, row
+
+# A Mac keyboard has no Insert, and the key marked delete is Backspace.
+ADD_ROW_KEYS = ("Ctrl+I", "Insert")
+REMOVE_ROW_KEYS = ("Delete", "Backspace")
 
 
 class Dialog(QDialog):
@@ -89,6 +93,10 @@ class Apology(Dialog):
         self.resize(620, 380)
 
 
+def _as_printed(keys: tuple[str, ...]) -> str:
+    return ", ".join(QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText) for key in keys)
+
+
 def show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:
     keys = [(action.iconText(), action.data()) for action in actions.values() if action.data()]
     keys += [
@@ -97,7 +105,8 @@ def show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:
         (_("In a view: zoom, or reset"), "+  −  0"),
         (_("In a view: pan, or turn the surface"), "Shift+← → ↑ ↓"),
         (_("In the data: edit a cell"), "F2"),
-        (_("In the data: add or remove a row"), "Insert, Delete"),
+        (_("In the data: add a row"), _as_printed(ADD_ROW_KEYS)),
+        (_("In the data: remove rows"), _as_printed(REMOVE_ROW_KEYS)),
     ]
     grid = QGridLayout()
     half = (len(keys) + 1) // 2

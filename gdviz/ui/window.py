@@ -17,6 +17,7 @@ from gdviz.state.scene import Results
 from gdviz.state.session import Session
 from gdviz.ui import dialogs, file_dialogs
 from gdviz.ui.actions import LEFT_OVER_KEYS, take_in
+from gdviz.ui.application import qt_folder
 from gdviz.ui.bridge import Bridge
 from gdviz.ui.central import CentralWidget
 from gdviz.ui.preferences import Preferences
@@ -59,7 +60,7 @@ class Window(QMainWindow):
             self.workspace.documents.open(request)
         elif request.options:
             self.session.edit(lambda experiment: overridden(experiment, request))
-        else:
+        elif not self.workspace.documents.was_asked_to_open:  # by a double click on macOS
             self.workspace.documents.bring_back()
         self.session.scheduler.load_engine()
 
@@ -73,9 +74,8 @@ class Window(QMainWindow):
         self.session.draw = lambda state: None
         set_language(workspace.preferences.language)
         # For Qt's own words, in its file dialog and in the menus of text fields.
-        self._qt_words.load(
-            f"qtbase_{language()}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
-        )
+        translations = qt_folder("translations", QLibraryInfo.LibraryPath.TranslationsPath)
+        self._qt_words.load(f"qtbase_{language()}", translations)
         self.session.end_drag()
         self.session.change(language=language())
         self.session.notices.latest = None  # it may be in the other language

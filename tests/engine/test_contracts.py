@@ -19,7 +19,7 @@ from gdviz.core.models import MODELS, costs_for
 from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS
 from gdviz.core.schedules import SCHEDULES
 from gdviz.core.spec import RunSpec
-from gdviz.engine.runtime import has_xla, tensorflow
+from gdviz.engine.runtime import NO_XLA, has_xla, tensorflow
 from gdviz.explain.working import working_for
 from tests.support import X, Y, inner, noisy, parameters_of
 
@@ -270,7 +270,7 @@ def test_the_same_graph_runs_without_xla():
     done = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | {"GDVIZ_NO_XLA": "1"}, capture_output=True, text=True
     )
-    assert done.stderr == ""
+    assert done.stderr == f"gdviz: {NO_XLA}\n"
     assert float(done.stdout) == pytest.approx(
         gdviz.fit(X, Y, steps=600, optimizer="adam", batch_size=3).bias, rel=1e-9
     )

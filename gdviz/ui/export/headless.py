@@ -4,20 +4,19 @@ import os
 import sys
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QApplication
-
 from gdviz.core.display import Display
 from gdviz.core.errors import Progress
 from gdviz.runs.sweeps import sweep_rates, sweep_starts
 from gdviz.state.scene import Results, Scene
+from gdviz.ui.application import Application
 
 
 def start_qt() -> None:
     """Fonts and ticks need an application. Off Linux, offscreen finds no fonts and is not needed."""
-    if QApplication.instance() is None:
+    if Application.instance() is None:
         if sys.platform == "linux":
             os.environ["QT_QPA_PLATFORM"] = "offscreen"
-        QApplication(["gdviz"])
+        Application()
 
 
 def scene_of(results: Results, display: Display, names: Sequence[str], progress: Progress) -> Scene:

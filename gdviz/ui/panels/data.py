@@ -58,8 +58,9 @@ class DataPanel(Panel):
             str(line + 1) if line < self.session.experiment.frame.rows else "+"
         )
         self.grid.selectionModel().currentRowChanged.connect(self._light)
-        for key, edit in ((Qt.Key.Key_Insert, self._insert), (Qt.Key.Key_Delete, self._remove)):
-            QShortcut(QKeySequence(key), self.grid, edit, context=Qt.ShortcutContext.WidgetShortcut)
+        for keys, edit in ((dialogs.ADD_ROW_KEYS, self._insert), (dialogs.REMOVE_ROW_KEYS, self._remove)):
+            for key in keys:
+                QShortcut(QKeySequence(key), self.grid, edit, context=Qt.ShortcutContext.WidgetShortcut)
         self.grid.horizontalHeader().sectionDoubleClicked.connect(self._ask_name)
         self._reading = button(_("Reading options…"), self._preview, "link")
         self._classes = menu_button(_("Rename a class"), self._fill_classes, "link")

@@ -1,0 +1,34 @@
+"""Qt's application: on PySide6's own plugins, and with the files that macOS hands over."""
+
+import os
+import sys
+from pathlib import Path
+
+import PySide6
+from PySide6.QtCore import QEvent, QLibraryInfo, Signal
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication
+
+
+def qt_folder(name: str, otherwise: QLibraryInfo.LibraryPath) -> str:
+    """Inside PySide6's wheel. Qt itself would follow a qt.conf beside Python, as conda's Qt 5 has."""
+    package = Path(PySide6.__file__).parent
+    own = (folder for folder in (package / "Qt" / name, package / name) if folder.is_dir())
+    return str(next(own, QLibraryInfo.path(otherwise)))
+
+
+class Application(QApplication):
+    file_opened = Signal(str)
+
+    def __init__(self) -> None:
+        QApplication.addLibraryPath(qt_folder("plugins", QLibraryInfo.LibraryPath.PluginsPath))
+        super().__init__(["gdviz"])
+
+    def event(self, event: QEvent) -> bool:
+        """macOS sends a double-clicked file as an event, and so too each path on the command line."""
+        if not isinstance(event, QFileOpenEvent):
+            return super().event(event)
+        typed = {os.path.realpath(word) for word in (*sys.orig_argv, *sys.argv)}
+        if event.file() and os.path.realpath(event.file()) not in typed:
+            self.file_opened.emit(event.file())
+        return True
