@@ -13,6 +13,7 @@ HERE = Path(SPECPATH)
 ROOT = HERE.parent
 UNUSED_MODULES = [
     *("keras", "tensorboard", "h5py", "grpc", "clang", "rich", "pygments", "tkinter", "av", "pip"),
+    *("readline", "_gdbm", "_dbm"),  # their libraries are under the GPL
     *("PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtDBus", "PIL._avif", "PIL._webp"),
 ]
 UNUSED_FILES = re.compile(
@@ -65,6 +66,7 @@ elif sys.platform == "win32":
 
 shutil.copy(ROOT / "LICENSE", folder)
 notices = [(HERE / "NOTICE.txt").read_text("utf-8")]
+notices += [text.read_text("utf-8") for text in sorted((HERE / "licenses").glob("*.txt"), reverse=True)]
 for package in sorted(distributions(), key=lambda package: package.name.lower()):
     about = package.metadata
     notices.append(

@@ -19,9 +19,6 @@ from gdviz.core.i18n import _, language
 from gdviz.runs.copying import taken_apart
 from gdviz.runs.run import Run
 
-# OpenCV and conda point these at their own Qt, whose plugins would abort ours.
-_OTHER_QT = ("QT_PLUGIN_PATH", "QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR")
-
 
 class _Pickler(pickle.Pickler):
     dispatch_table = copyreg.dispatch_table | {Run: taken_apart}
@@ -29,8 +26,7 @@ class _Pickler(pickle.Pickler):
 
 def ask(job: str, *arguments: Any) -> Any:
     """The answer of `drawing.py`. A window answers once it is open, and lives on."""
-    environment = {name: value for name, value in os.environ.items() if name not in _OTHER_QT}
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, map(str, sys.path)))
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))}
     with tempfile.TemporaryFile() as complaints:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "gdviz.api.drawing"],

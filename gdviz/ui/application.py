@@ -21,7 +21,10 @@ class Application(QApplication):
     file_opened = Signal(str)
 
     def __init__(self) -> None:
-        QApplication.addLibraryPath(qt_folder("plugins", QLibraryInfo.LibraryPath.PluginsPath))
+        # OpenCV and conda point these at their own Qt, whose plugins would abort ours.
+        for name in ("QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"):
+            os.environ.pop(name, None)
+        os.environ["QT_PLUGIN_PATH"] = qt_folder("plugins", QLibraryInfo.LibraryPath.PluginsPath)
         super().__init__(["gdviz"])
 
     def event(self, event: QEvent) -> bool:
