@@ -53,7 +53,8 @@ def install(environment: Path, *requirements: str, options: tuple[str, ...] = ()
         return
     is_reusable = built_from.split() == sys.version.split()
     is_update = is_reusable and any(environment.glob("installed-*"))
-    if found := obstacles(this_machine(ROOT), environment, 0 if is_update else _GIGABYTES):
+    found = obstacles(this_machine(ROOT), environment, 0 if is_update else _GIGABYTES)
+    if found:
         raise InstallError("\n".join(found))
     message = _("Installing into {folder}. The first time, this takes a few minutes.")
     print(message.format(folder=environment), file=sys.stderr)
@@ -104,14 +105,16 @@ def _run(environment: Path, module: str, *words: str) -> None:
 
 def stage(log: str, environment: Path) -> str:
     """From what pip has printed so far."""
-    if listed := re.search(r"^Installing collected packages: (.*)", log, re.MULTILINE):
+    listed = re.search(r"^Installing collected packages: (.*)", log, re.MULTILINE)
+    if listed:
         names = [_canonical(name) for name in listed[1].split(", ")]
         present = _packages(environment).glob("*.dist-info/INSTALLER")
         done = {_canonical(path.parent.name.partition("-")[0]) for path in present}
         place = next((place for place, name in enumerate(names) if name not in done), len(names) - 1)
         message = _("Unpacking {number} of {count}: {name}")
         return message.format(number=place + 1, count=len(names), name=names[place])
-    if files := re.findall(r"^ *Downloading (?:\S*/)?(\w+)-\S+\.whl (\(.*\))", log, re.MULTILINE):
+    files = re.findall(r"^ *Downloading (?:\S*/)?(\w+)-\S+\.whl (\(.*\))", log, re.MULTILINE)
+    if files:
         return _("Downloading {name}").format(name=" ".join(files[-1]))
     return _("Choosing what to download")
 

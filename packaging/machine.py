@@ -85,7 +85,8 @@ def _has_cpp_runtime() -> bool:
 
 def obstacles(machine: Machine, environment: Path, gigabytes: float) -> list[str]:
     """Each with what to do. Where no wheel exists, nothing else is worth mending."""
-    if reason := _why_no_wheel(machine):
+    reason = _why_no_wheel(machine)
+    if reason:
         return [f"{reason} {colab()}"]
     found = [_wrong_python(machine)]
     if not machine.has_venv:

@@ -5,7 +5,7 @@ python packaging/start.py test [...]    run the tests, with any further argument
 python packaging/start.py lint          run ruff, mypy and import-linter
 """
 
-from __future__ import annotations  # an old Python must get as far as being told so
+from __future__ import annotations  # Python 3.7 must get as far as being told that it is too old
 
 import os
 import shutil
@@ -55,7 +55,8 @@ def install_system_packages(*, testing: bool) -> None:
     from gdviz.api.qt import missing_packages
 
     missing = missing_packages(x11=True)
-    if fonts := [package for pattern, package in _FONTS.items() if _lacks_font(pattern)]:
+    fonts = [package for pattern, package in _FONTS.items() if _lacks_font(pattern)]
+    if fonts:
         missing += ["fontconfig", *fonts]
     missing += [package for name, package in _TEST_PROGRAMS.items() if testing and not shutil.which(name)]
     if not missing:
@@ -86,7 +87,8 @@ def main(arguments: list[str]) -> int:
     if job == "test":
         commands = [["pytest", "-q", *_TWO_WORKERS, *arguments[1:]]]
     for name, *words in commands:
-        if status := subprocess.call([program(ENVIRONMENT, name), *words], cwd=ROOT):
+        status = subprocess.call([program(ENVIRONMENT, name), *words], cwd=ROOT)
+        if status:
             return status
     return 0
 

@@ -109,7 +109,7 @@ def test_the_scripts_parse_in_an_old_python_and_speak_korean(monkeypatch):
     catalog = polib.pofile(str(ROOT / "gdviz" / "resources" / "ko.po"))
     for name in ("start", "installing", "machine", "words"):
         source = (ROOT / "packaging" / f"{name}.py").read_text("utf-8")
-        tree = ast.parse(source, feature_version=(3, 8))
+        tree = ast.parse(source, feature_version=(3, 7))
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         for text in [call.args[0].value for call in calls if getattr(call.func, "id", "") == "_"]:
             assert words._(text) == catalog.find(text).msgstr
