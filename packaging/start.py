@@ -29,7 +29,8 @@ _TEST_PROGRAMS = {
     "chromedriver": "chromium-driver",
 }
 # Files are handed out in the order that tests/conftest.py gives them, and not by their number of tests.
-_TWO_WORKERS = ("-n", "2", "--dist", "loadfile", "--no-loadscope-reorder")
+# Off Linux the tests' windows are real, and two workers would take the focus from each other.
+_WORKERS = ("-n", "2", "--dist", "loadfile", "--no-loadscope-reorder") if sys.platform == "linux" else ()
 
 
 def install_for_developing(environment: Path) -> None:
@@ -85,7 +86,7 @@ def main(arguments: list[str]) -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process of a test would compile TensorFlow
     commands = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
     if job == "test":
-        commands = [["pytest", "-q", *_TWO_WORKERS, *arguments[1:]]]
+        commands = [["pytest", "-q", *_WORKERS, *arguments[1:]]]
     for name, *words in commands:
         status = subprocess.call([program(ENVIRONMENT, name), *words], cwd=ROOT)
         if status:
