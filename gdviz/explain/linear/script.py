@@ -89,13 +89,15 @@ class LinearParts(FittedParts):
         arguments = ["1"] if self.bias else ["1", "use_bias=False"]
         if not (problem.model.is_identity or cost.from_logit):
             arguments.append(f"activation=lambda z: {self._code(parse(problem.model.hypothesis), 'y')}")
+        penalty = None
+        if problem.l2 and self._penalises_data_units:
+            penalty = self.keras_penalty(self._penalty("W[:, 0]"))
         if problem.l2:
-            own = "keras.regularizers.L2(l2)"
-            written = f"lambda W: {self._penalty('W[:, 0]')}"
-            arguments.append(f"kernel_regularizer={written if self._penalises_data_units else own}")
+            arguments.append(f"kernel_regularizer={'Penalty()' if penalty else 'keras.regularizers.L2(l2)'}")
         starts = self.starts()
         start = f"{starts['W']}.reshape(-1, 1)" + (f", np.array([{starts['b']}])" if self.bias else "")
         model = lines(
+            penalty,
             f"layer = keras.layers.Dense({', '.join(arguments)})",
             f"model = keras.Sequential([keras.Input(shape=({len(problem.design.terms)},)), layer])",
             self.start_comment,

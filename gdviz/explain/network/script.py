@@ -195,11 +195,8 @@ class NetworkParts(FittedParts):
         if not self._layers.bias:
             arguments.append("use_bias=False")
         if self.plan.spec.l2:
-            weights = self._penalised(layer, "W")
-            written = f"lambda W: l2 * keras.ops.sum({weights} ** 2)"
-            arguments.append(
-                f"kernel_regularizer={'keras.regularizers.L2(l2)' if weights == 'W' else written}"
-            )
+            is_plain = self._penalised(layer, "W") == "W"
+            arguments.append(f"kernel_regularizer={'keras.regularizers.L2(l2)' if is_plain else 'Penalty()'}")
         line = f"keras.layers.Dense({', '.join(arguments)}),"
         if layer == self._last and self.model.classifies:
             line += "  # " + _("no activation: the loss applies it (from_logits)")
@@ -209,7 +206,10 @@ class NetworkParts(FittedParts):
         layers = [f"keras.Input(shape=({self._layers.sizes[0]},)),", *map(self._dense, range(self._last + 1))]
         if self._units.scales_target:
             layers.append(f"keras.layers.Lambda(lambda z: {self._units.target('z')}),")
+        weights = self._penalised(0, "W")
+        has_own_penalty = self.plan.spec.l2 and weights != "W"
         model = lines(
+            self.keras_penalty(f"l2 * keras.ops.sum({weights} ** 2)") if has_own_penalty else None,
             "model = keras.Sequential([",
             indented(*layers),
             "])",

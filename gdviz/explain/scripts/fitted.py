@@ -182,6 +182,11 @@ class FittedParts(Parts):
         loss = cost.keras or ("Loss()" if cost.averaged else 'Loss(reduction="sum")')
         return model, f"loss={loss}" + f", loss_weights={1 / cost.divisor!r}" * (cost.divisor != 1)
 
+    def keras_penalty(self, penalty: str) -> str:
+        """Of `W`, as a class: Colab's Keras refuses a plain function."""
+        body = indented("def __call__(self, W):", indented(f"return {penalty}"))
+        return lines("\n\nclass Penalty(keras.regularizers.Regularizer):", body) + "\n\n"
+
     def _keras_loss(self) -> str:
         cost = self._cost_kind
         output = "z" if cost.from_logit else "hypothesis"
