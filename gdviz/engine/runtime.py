@@ -6,6 +6,8 @@ import logging
 import os
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -84,9 +86,21 @@ def has_xla() -> bool:
 
 def _compiles() -> bool:
     tf = tensorflow()
+    # Version 2.20 announces its first compilation, whatever the log level.
+    quietly = _without_standard_error() if tf.__version__.startswith("2.20.") else nullcontext()
     try:
-        with tf.device("/CPU:0"):
+        with quietly, tf.device("/CPU:0"):
             tf.function(lambda x: x + 1, jit_compile=True, autograph=False)(tf.constant(1.0))
     except tf.errors.OpError:
         return False
     return True
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as kept:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 2)
