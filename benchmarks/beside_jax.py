@@ -140,7 +140,7 @@ def main() -> None:
         subprocess.run([python, "-m", "pip", "install", "--quiet", "jax"], check=True)
     command = [python, "-P", Path(__file__).with_name("jax_loops.py")]
     with (
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as peer,
         tempfile.TemporaryDirectory() as folder,
     ):
 

@@ -364,7 +364,7 @@ class Monkey:
 
 def resident_megabytes():
     gc.collect()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE // 2**20
+    return int(Path("/proc/self/statm").read_text("utf-8").split()[1]) * mmap.PAGESIZE // 2**20
 
 
 def main(actions, seed=0, focus=""):

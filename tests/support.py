@@ -15,7 +15,7 @@ from gdviz.runs.execute import complete
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 EXAMPLES = ROOT / "docs" / "examples"
-WORKED = json.loads((DATA / "worked-examples.json").read_text())
+WORKED = json.loads((DATA / "worked-examples.json").read_text("utf-8"))
 X, Y = [1, 2, 3, 4], [3, 5, 7, 9]
 
 

@@ -17,7 +17,8 @@ def test_importing_and_reading_load_neither_qt_nor_tensorflow():
     code = f"import gdviz, sys; gdviz.read_table({str(EXAMPLES / 'hours.csv')!r})\n"
     code += "print({'PySide6', 'tensorflow'} & set(sys.modules))"
     assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+        subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8").stdout.strip()
+        == "set()"
     )
 
 
@@ -128,7 +129,9 @@ os.wait()
 """
     assert (
         "spawn"
-        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120).stdout
+        in subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, encoding="utf-8", timeout=120
+        ).stdout
     )
 
 

@@ -30,7 +30,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, qapp
             step = parse(block, "example").steps[0]
             assert step.goal.reached(run_of(step.solution)) and not step.goal.reached(run_of(step.experiment))
         elif language == "json":
-            (tmp_path / "example.gdviz").write_text(block)
+            (tmp_path / "example.gdviz").write_text(block, "utf-8")
             assert load(tmp_path / "example.gdviz").experiment.data.rows == 2
     for target, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page

@@ -19,9 +19,11 @@ def finished_run(workspace: Workspace) -> Run | None:
     run = session.results.runs[0]
     if run is not None and session.up_to_date and (session.results.finished or session.state.stopped):
         return run
-    session.notices.refuse(
-        session.results.refusals[0] or _("Wait until the run has been computed, or stop it.")
-    )
+    notices = session.notices
+    notices.refuse(session.results.refusals[0] or _("Wait until the run has been computed, or stop it."))
+    said = notices.latest
+    if not session.results.refusals[0]:
+        session.after_runs(lambda: notices.dismiss() if notices.latest is said else None)
     return None
 
 

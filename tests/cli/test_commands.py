@@ -117,7 +117,9 @@ def test_the_check_of_a_generated_scripts_output(gdviz, tmp_path):
         (script, 0, None),
         (script.replace("2 * error", "-2 * error"), 1, "wrong-sign"),
     ):
-        log = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        log = subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, encoding="utf-8", check=True
+        ).stdout
         (tmp_path / "log.txt").write_text(log, "utf-16")  # as PowerShell redirects it
         assert gdviz("check lesson:first-line ../log.txt --json", status)["cause"] == cause
 

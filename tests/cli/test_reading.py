@@ -85,12 +85,12 @@ def test_a_full_disk_is_named_and_the_earlier_file_stays(line, qapp, monkeypatch
     monkeypatch.setattr(Path, "open", opened)
     assert main(line.split()) == 2
     assert "the disk is full" in capsys.readouterr().err
-    assert (out.read_text(), len(list(Path().iterdir()))) == ("earlier", 3)
+    assert (out.read_text("utf-8"), len(list(Path().iterdir()))) == ("earlier", 3)
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_printing_onto_a_full_disk():
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "gdviz", "table", "old.csv"]
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, encoding="utf-8")
     assert (done.returncode, done.stderr.count("\n"), "disk is full" in done.stderr) == (2, 1, True)

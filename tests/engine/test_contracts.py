@@ -268,7 +268,10 @@ def test_the_same_graph_runs_without_xla():
         "import gdviz; print(gdviz.fit([1,2,3,4], [3,5,7,9], steps=600, optimizer='adam', batch_size=3).bias)"
     )
     done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | {"GDVIZ_NO_XLA": "1"}, capture_output=True, text=True
+        [sys.executable, "-c", code],
+        env=os.environ | {"GDVIZ_NO_XLA": "1"},
+        capture_output=True,
+        encoding="utf-8",
     )
     assert done.stderr == f"gdviz: {NO_XLA}\n"
     assert float(done.stdout) == pytest.approx(

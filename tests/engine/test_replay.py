@@ -85,7 +85,9 @@ import sys, gdviz
 log = "\\n".join(f"step {step} W {1 - 1.1**step:.6f}" for step in range(20))
 print(gdviz.check([1, -1], [1, -1], log, learning_rate=0.05, bias=False).cause, "tensorflow" in sys.modules)
 """
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, encoding="utf-8", check=True
+    )
     assert printed.stdout.split() == ["wrong-sign", "False"]
 
 

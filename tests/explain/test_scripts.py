@@ -85,7 +85,7 @@ def test_a_script_repeats_the_run(style, features, options, tmp_path, capsys):
     keras_share = 1e-5 if "beta2" in run.plan.spec.constants else 1e-6
     share = 1e-9 if style in ("numpy", "torch") else keras_share
     assert_allclose(printed(output), parameters_of(run), rtol=0, atol=share * abs(parameters_of(run)).max())
-    assert "gdviz" not in path.read_text()
+    assert "gdviz" not in path.read_text("utf-8")
     if run.test_rmse is not None:
         assert float(output.splitlines()[-3].split(": ")[1]) == pytest.approx(run.test_rmse, rel=1e-4)
 
@@ -114,9 +114,11 @@ def test_large_data_goes_beside_the_script_and_overwrites_nothing(tmp_path):
     folder.mkdir()
     (folder / "fit-data.csv").write_text("mine")
     data = save_script(folder / "fit.py", run.plan, run.steps, "numpy")
-    assert data.name == "fit-data-2.csv" and (folder / "fit-data.csv").read_text() == "mine"
-    assert len((folder / "fit.py").read_text().splitlines()) < 45
-    done = subprocess.run([sys.executable, folder / "fit.py"], capture_output=True, text=True, check=True)
+    assert data.name == "fit-data-2.csv" and (folder / "fit-data.csv").read_text("utf-8") == "mine"
+    assert len((folder / "fit.py").read_text("utf-8").splitlines()) < 45
+    done = subprocess.run(
+        [sys.executable, folder / "fit.py"], capture_output=True, encoding="utf-8", check=True
+    )
     assert_allclose(printed(done.stdout), parameters_of(run), rtol=1e-9)
 
 
@@ -125,7 +127,7 @@ def test_a_script_finds_its_data_as_a_notebook_cell(style, tmp_path, monkeypatch
     run = run_of(experiment_of(*noisy(rows=600), steps=5))
     assert save_script(tmp_path / "s.py", run.plan, run.steps, style)
     monkeypatch.chdir(tmp_path)
-    exec((tmp_path / "s.py").read_text(), {})
+    exec((tmp_path / "s.py").read_text("utf-8"), {})
     assert_allclose(printed(capsys.readouterr().out), parameters_of(run), rtol=1e-6)
 
 

@@ -297,7 +297,7 @@ def test_a_functions_script_is_short_and_has_no_data(tmp_path):
     run = minimized("rosenbrock", learning_rate=0.001)
     for style in STYLES:
         assert save_script(tmp_path / "s.py", run.plan, run.steps, style) is None
-        assert len((tmp_path / "s.py").read_text().splitlines()) < 45
+        assert len((tmp_path / "s.py").read_text("utf-8").splitlines()) < 45
 
 
 def test_a_run_gives_its_script(tmp_path, capsys):

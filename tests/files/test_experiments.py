@@ -165,5 +165,7 @@ for _ in range(100):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_hundred_kills_during_save_and_autosave_lose_nothing(tmp_path):
-    done = subprocess.run([sys.executable, "-c", WRITER, tmp_path], capture_output=True, text=True, cwd=ROOT)
+    done = subprocess.run(
+        [sys.executable, "-c", WRITER, tmp_path], capture_output=True, encoding="utf-8", cwd=ROOT
+    )
     assert done.stdout.split() == ["True"] * 200, done.stderr

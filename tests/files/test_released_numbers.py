@@ -9,7 +9,7 @@ from gdviz.files.experiment_file import load
 from gdviz.runs.execute import complete
 from tests.support import DATA
 
-RELEASED = json.loads((DATA / "version-1-numbers.json").read_text())
+RELEASED = json.loads((DATA / "version-1-numbers.json").read_text("utf-8"))
 
 
 def experiments():

@@ -72,7 +72,7 @@ def test_results_tell_a_large_network_by_its_layers(open_window):
 
 def test_a_prediction_leads_with_its_class_and_that_class_s_percentage(open_window, tmp_path):
     rows = "".join(f"{row % 5 + row / 100},{'ABCDE'[row % 5]}\n" for row in range(25))
-    (tmp_path / "five.csv").write_text("x,kind\n" + rows)
+    (tmp_path / "five.csv").write_text("x,kind\n" + rows, "utf-8")
     user = open_window(tmp_path / "five.csv", model="softmax", steps=2000)
     panel = user.panel("results")
     user.type_into(panel.typed, "4.3")

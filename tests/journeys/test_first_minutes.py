@@ -164,3 +164,10 @@ def test_a_long_run_shows_progress_and_can_be_stopped(open_window):
     assert "Descending" in user.central.verdict.words.text()
     user.press("Stop")
     assert "Stopped" in user.central.verdict.words.text() and 0 < user.run.steps < 1_000_000
+
+
+def test_the_request_to_wait_goes_once_the_run_is_there(open_window):
+    user = open_window(wait=False)
+    user.workspace.actions["history"].trigger()
+    assert user.message.startswith("Wait until")
+    assert not user.wait().message

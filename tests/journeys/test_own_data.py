@@ -155,7 +155,7 @@ def test_an_unforeseen_error_shows_details_and_keeps_the_work(user, open_window,
 def test_a_real_process_that_is_stopped_in_mid_work_gives_it_back(stop, status, open_window, tmp_path):
     """The recovery copy comes while TensorFlow is still loading."""
     command = [sys.executable, "-m", "gdviz", "--steps", "9000000", "--seed", "42"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
         while not list((tmp_path / "home").glob("recovery/*/work.gdviz")):
             assert process.poll() is None
             time.sleep(0.02)

@@ -195,7 +195,7 @@ def test_a_log_that_shows_too_little_is_undecided_and_says_what_to_add(log):
     assert "print(step, W, b, cost)" in result.message
 
 
-STORED = json.loads((DATA / "logs" / "cases.json").read_text())
+STORED = json.loads((DATA / "logs" / "cases.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", STORED)

@@ -132,7 +132,7 @@ def test_a_large_start_is_drawn_or_saved_and_never_pasted(tmp_path, capsys):
         assert len(script_for(run.plan, run.steps, style)) < 4_500
     (tmp_path / "s-data.npz").write_text("mine")
     assert_repeats(typed, "numpy", tmp_path, capsys)
-    assert (tmp_path / "s-data.npz").read_text() == "mine"
+    assert (tmp_path / "s-data.npz").read_text("utf-8") == "mine"
     assert (tmp_path / "s-data-2.npz").exists()
     with pytest.raises(InputError, match="Give a path"):
         script_text(typed.plan, 2, "numpy", None)

@@ -79,7 +79,7 @@ def trees(tmp_path, monkeypatch):
     names = NAMES[Y].tolist()
     names[3:5] = [" Oak", "elm "]
     rows = (f"{a:.4f},{b:.4f},{name}\n" for (a, b), name in zip(X, names, strict=True))
-    (tmp_path / "trees.csv").write_text("height,girth,tree kind\n" + "".join(rows))
+    (tmp_path / "trees.csv").write_text("height,girth,tree kind\n" + "".join(rows), "utf-8")
     return tmp_path / "trees.csv"
 
 

@@ -117,7 +117,7 @@ def test_the_vanished_gradient_is_a_rows_at_the_named_step():
 def test_a_refused_prediction_still_names_the_chosen_columns(tmp_path, capsys):
     table = tmp_path / "fruit.csv"
     rows = (f"{100 + 7 * i},{i % 5},{10 + i % 7},{('apple', 'pear', 'kiwi')[i % 3]}" for i in range(30))
-    table.write_text("\n".join(["weight,width,sugar,fruit", *rows]))
+    table.write_text("\n".join(["weight,width,sugar,fruit", *rows]), "utf-8")
     assert main(["fit", str(table), "--steps", "5", "--predict", "100,5,14"]) == 2
     error = capsys.readouterr().err
     assert "--y" in error and "one value for each" in error

@@ -59,6 +59,8 @@ def test_the_example_notebook_runs_in_a_real_kernel(tmp_path):
 
 def test_pytorch_and_another_qt_application_may_come_first(tmp_path):
     (tmp_path / "random.py").write_text("raise SystemExit('a file in the folder was imported')")
-    done = subprocess.run([sys.executable, "-P", "-c", TORCH_AND_QT_FIRST], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", TORCH_AND_QT_FIRST], capture_output=True, encoding="utf-8"
+    )
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")

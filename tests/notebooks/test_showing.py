@@ -58,7 +58,7 @@ def test_a_bad_export_is_refused_and_loses_nothing(name, options, complaint, wat
     (tmp_path / name).write_text("kept")
     with pytest.raises(gdviz.InputError, match=complaint):
         watched[0].export(tmp_path / name, **options)
-    assert (tmp_path / name).read_text() == "kept"
+    assert (tmp_path / name).read_text("utf-8") == "kept"
 
 
 def test_a_watch_with_nothing_to_draw_says_so(points):
@@ -113,11 +113,11 @@ def test_a_crowded_player_stays_under_two_megabytes(tmp_path, qapp):
 
 @linux_only
 def test_without_a_hangul_font_the_boxes_are_explained(tmp_path, monkeypatch, points):
-    latin = subprocess.check_output(["fc-match", "-f", "%{file}", "DejaVu Sans"], text=True)
+    latin = subprocess.check_output(["fc-match", "-f", "%{file}", "DejaVu Sans"], encoding="utf-8")
     (tmp_path / "fonts").mkdir()
     (tmp_path / "fonts" / "latin.ttf").symlink_to(latin)
     folders = f"<dir>{tmp_path}/fonts</dir><cachedir>{tmp_path}/cache</cachedir>"
-    (tmp_path / "fonts.conf").write_text(f"<fontconfig>{folders}</fontconfig>")
+    (tmp_path / "fonts.conf").write_text(f"<fontconfig>{folders}</fontconfig>", "utf-8")
     run = gdviz.fit(*points, steps=1)
     run.export(tmp_path / "a.png", title="공부 시간")  # with the font, there is no warning
     monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))

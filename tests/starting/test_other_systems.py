@@ -68,7 +68,7 @@ def test_a_file_that_another_program_holds_is_named_as_such(tmp_path, monkeypatc
     held = pytest.raises(InputError, match=r"history.csv is open in another program, such as Excel")
     with path.open(), held, replacing(path) as file:
         file.write(b"new")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+    assert [each.read_text("utf-8") for each in tmp_path.iterdir()] == ["old"]
 
 
 def test_files_from_macos_win_over_recovered_work_and_the_launcher_is_no_file(open_window, tmp_path):
@@ -80,7 +80,9 @@ def test_files_from_macos_win_over_recovered_work_and_the_launcher_is_no_file(op
     def shown(*paths):
         events = {"EVENTS": "\n".join(map(str, paths))}
         command = [sys.executable, "-c", LAUNCH, "launcher.py"]
-        return subprocess.run(command, env=os.environ | events, capture_output=True, text=True).stdout.split()
+        return subprocess.run(
+            command, env=os.environ | events, capture_output=True, encoding="utf-8"
+        ).stdout.split()
 
     assert shown(Path("launcher.py").absolute()) == ["x", "y", "False"]
     assert shown(table, Path("launcher.py").absolute()) == ["age", "height", "False"]
@@ -89,7 +91,9 @@ def test_files_from_macos_win_over_recovered_work_and_the_launcher_is_no_file(op
 def test_qt_starts_beside_the_qt_conf_of_another_qt(tmp_path):
     venv.create(tmp_path, symlinks=False)
     python = program(tmp_path, "python")
-    python.with_name("qt.conf").write_text(f"[Paths]\nPrefix = {tmp_path.as_posix()}\nPlugins = plugins\n")
+    python.with_name("qt.conf").write_text(
+        f"[Paths]\nPrefix = {tmp_path.as_posix()}\nPlugins = plugins\n", "utf-8"
+    )
     code = "from gdviz.ui.export.headless import start_qt; start_qt()"
     paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([python, "-c", code], env=os.environ | paths, capture_output=True)

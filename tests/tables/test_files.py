@@ -176,7 +176,7 @@ def test_options_have_one_spelling():
 
 def test_progress_rises_to_one_and_can_cancel(tmp_path):
     path = tmp_path / "a.csv"
-    path.write_text("x,y\n" + "1.5,2.5\n" * 100_000)
+    path.write_text("x,y\n" + "1.5,2.5\n" * 100_000, "utf-8")
     shares = []
     read_table(path, progress=shares.append)
     assert shares == sorted(shares)
@@ -193,4 +193,6 @@ def test_progress_rises_to_one_and_can_cancel(tmp_path):
 def test_importing_the_reader_loads_no_heavy_library():
     heavy = "{'chardet', 'xlrd', 'python_calamine', 'tensorflow', 'PySide6'}"
     code = f"import sys, gdviz.tables; print(sorted({heavy} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8").stdout == "[]\n"
+    )

@@ -188,7 +188,7 @@ def test_the_numbers_of_a_workbook_are_never_read_anew(tmp_path):
 
 def test_a_large_table_is_read_again_from_its_file_unless_that_has_changed(tmp_path):
     path = tmp_path / "new.csv"
-    path.write_text("x\tremark\n" + f"1,250\t{'a' * 500}\n" * 9_000)
+    path.write_text("x\tremark\n" + f"1,250\t{'a' * 500}\n" * 9_000, "utf-8")
     table = read_table(path)
     assert (table["x"][0], read_like(table, data_of(GERMAN))["x"][0]) == (1250, 1.25)
     os.utime(path, (1, 1))

@@ -101,7 +101,7 @@ def test_a_cancelled_video_leaves_the_earlier_file(suffix, figure, tmp_path):
     path.write_text("earlier")
     with pytest.raises(Cancelled):
         write_figure(path, replace(figure, size=(200, 120)), cancel)
-    assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+    assert path.read_text("utf-8") == "earlier" and list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("size", [(960, 540), (701, 933)])

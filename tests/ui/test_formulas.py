@@ -156,7 +156,7 @@ def test_the_history_names_the_variables(open_window, tmp_path):
 def test_a_bad_formula_in_a_file_is_refused(user, tmp_path, runs, words):
     path = tmp_path / "bad.gdviz"
     save(path, of_function("bowl"), 0)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"runs": runs}))
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"runs": runs}), "utf-8")
     with pytest.raises(InputError, match=words):
         load(path)
     before = user.session.experiment
