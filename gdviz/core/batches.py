@@ -26,7 +26,9 @@ class Batches:
     Epochs are drawn in blocks, and the generator's state before each is kept, so any step is quick to reach.
     """
 
-    def __init__(self, rows: int, size: int, shuffle: bool, seed: int) -> None:
+    def __init__(self, rows: int, size: int, shuffle: bool, seed: int, given: Ints | None = None) -> None:
+        """`given` takes the place of the first steps' batches."""
+        self._given = np.zeros((0, size), np.int32) if given is None else given
         self.rows = rows
         self.size = size
         self.shuffle = shuffle
@@ -40,7 +42,9 @@ class Batches:
     def between(self, first: int, count: int) -> Ints:
         """The training rows of `count` steps, one step a line. A short batch is filled up with −1."""
         steps_a_block = self._epochs_a_block * self.per_epoch
-        parts = []
+        parts = [self._given[first : first + count]]
+        first += len(parts[0])
+        count -= len(parts[0])
         while count > 0:
             block, offset = divmod(first, steps_a_block)
             parts.append(self._block(block if self.shuffle else 0)[offset : offset + count])

@@ -86,13 +86,19 @@ class Field:
 
     def _value_of(self, text: str) -> float:
         if self.kind == "text":
-            return float(self.levels.index(text))
+            return float(self.levels.index(self.label_for(text)))
         if self.kind == "date":
             return (datetime.fromisoformat(text).replace(tzinfo=None) - EPOCH) / timedelta(days=1)
         if self.kind == "time":
             first = int(self.spelling.unit == "min" and text.count(":") == 1)
             return sum(to_number(part) / 60**place for place, part in enumerate(text.split(":", 2), first))
-        return to_number(text)
+        unit = self.spelling.unit or ""
+        return to_number(text.removesuffix(unit).removeprefix(unit).strip())
+
+    def label_for(self, text: str) -> str:
+        """As in a file, a label in another letter case is the same label."""
+        alike = [level for level in self.levels if level.casefold() == text.casefold()]
+        return alike[0] if len(alike) == 1 else text
 
 
 @dataclass(frozen=True, eq=False)

@@ -329,6 +329,11 @@ class RunSpec:
         return bool(self.hidden or MODELS[self.model].per_class) and not (self.function or self.hypothesis)
 
     @property
+    def is_network(self) -> bool:
+        """Its hidden layers count. Beside a formula they are only remembered."""
+        return bool(self.hidden) and self.is_layered
+
+    @property
     def rule(self) -> Rule:
         return OPTIMIZERS[self.optimizer].rule(self.convention)
 

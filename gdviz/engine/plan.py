@@ -34,6 +34,7 @@ class Plan:
     steps: int  # the most it will take; also the T of its schedule
     batch_size: int | None
     all_rows_from: int | None = None  # the step at which an auto run gives up its batches, to come to rest
+    given_batches: Ints | None = None  # a watched loop's own, a line for each step
 
     def for_steps(self, steps: int, **changes: Any) -> "Plan":
         """A trial of exactly that many steps."""
@@ -84,7 +85,10 @@ class Plan:
     def batches(self) -> Batches | None:
         if self.batch_size is None:
             return None
-        return Batches(self.landscape.rows, self.batch_size, self.spec.shuffle, self.spec.seed)
+        given = self.given_batches
+        if given is not None and given.shape[1] != self.batch_size:  # a trial with another size
+            given = None
+        return Batches(self.landscape.rows, self.batch_size, self.spec.shuffle, self.spec.seed, given)
 
     @property
     def steps_an_epoch(self) -> int:

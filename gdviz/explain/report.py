@@ -58,7 +58,7 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
 def _about_the_layers(run: Run) -> dict[str, Any]:
     pairs = run.landscape.layer_pairs(run.landscape.to_data(run.end))
     return {
-        "activation": run.plan.spec.activation if run.plan.spec.hidden else None,
+        "activation": run.plan.spec.activation if run.plan.spec.is_network else None,
         "layers": [{"weights": weights.tolist(), "bias": bias.tolist()} for weights, bias in pairs],
     }
 

@@ -120,7 +120,7 @@ def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
     for mended in execute(plan):
         if not mended.finished and mended.steps * plan.work_a_step > _TRIAL_WORK:
             return False
-    if spec.hidden and spec.is_layered:
+    if spec.is_network:
         return learns_the_pattern(mended, run, causes)
     at_a_new_bottom = mended.status == "converged" or (
         mended.status == "local-minimum" and not fix.to_the_deepest

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from gdviz.core.options import (
 )
 from gdviz.core.samples import SAMPLE_OPTIONS, Sample
 from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.targets import for_text_target
 from gdviz.explain.scripts import STYLES
 from gdviz.files.experiment_file import from_record
 from gdviz.files.places import at, entries, items, text
@@ -34,7 +36,7 @@ from gdviz.lessons.questions import Choices, Number
 from gdviz.lessons.text import Text
 
 SUFFIX = ".toml"
-VERSION = 2  # adds only keys, so a file of version 1 reads as it is
+VERSION = 2
 LESSON_BYTES = Limit(5_000_000, N_("The lesson is over the limit of {most} bytes. Use less data in it."))
 _STEPS = Limit(100, N_("A lesson may have at most {most} steps."))
 _SETUP_KEYS = ("experiment", "features", "settings", "pinned", "look", "ask_look", "at")
@@ -62,11 +64,13 @@ def parse(source: str, name: str) -> Lesson:
         raise InputError(_("This is not valid TOML: {reason}").format(reason=error)) from None
     if document.get("version", VERSION) not in range(1, VERSION + 1):
         raise InputError(_("This lesson was written for a newer gdviz. Update gdviz to open it."))
+    # In version 1, a run that names no model is linear whatever its target.
+    read_experiment = partial(_experiment, picks_model=document.get("version") != 1)
     entries(document, ("version", "title", "experiment", "look", "steps"))
     with at("title"):
         title = _text(document.get("title", name))
     with at("experiment"):
-        experiment = _experiment(document.get("experiment", {}), name)
+        experiment = read_experiment(document.get("experiment", {}), name)
     with at("look"):
         # A lesson's text names its weight, so the view does not choose one.
         display = _display(Display(weight=0), document.get("look", {}))
@@ -78,7 +82,11 @@ def parse(source: str, name: str) -> Lesson:
     steps = []
     for number, record in enumerate(records, 1):
         with at(_("step {number}").format(number=number)):
-            steps.append(_step(entries(record, _STEP_KEYS), experiment, display))
+            own = experiment
+            if "experiment" in entries(record, _STEP_KEYS):
+                with at("experiment"):
+                    own = read_experiment(record["experiment"], name)
+            steps.append(_step(record, own, display))
     return Lesson(name, title, experiment, display, tuple(steps))
 
 
@@ -91,7 +99,7 @@ def _text(value: Any) -> Text:
     return Text({code: text(words).strip() for code, words in by_language.items()})
 
 
-def _experiment(record: Any, name: str) -> Experiment:
+def _experiment(record: Any, name: str, *, picks_model: bool) -> Experiment:
     if "function" in entries(record):
         entries(record, ("function", "settings"))
         with at("function"):
@@ -102,6 +110,10 @@ def _experiment(record: Any, name: str) -> Experiment:
             experiment = Sample(**entries(record["sample"], SAMPLE_OPTIONS)).experiment()
     else:
         experiment = from_record(record)
+        if picks_model:
+            target = experiment.frame.column(experiment.selection.target)
+            runs = zip(experiment.specs, record.get("runs") or [{}], strict=True)
+            experiment = experiment.with_runs([for_text_target(spec, target, asked) for spec, asked in runs])
     with at("settings"):
         return replace(experiment.with_options(**entries(record.get("settings", {}))), name=name)
 
@@ -155,9 +167,6 @@ def _with_features(experiment: Experiment, names: Any) -> Experiment:
 
 
 def _step(record: Mapping[str, Any], experiment: Experiment, display: Display) -> Step:
-    if "experiment" in record:
-        with at("experiment"):
-            experiment = _experiment(record["experiment"], experiment.name)
     with at("features"):
         experiment = _with_features(experiment, record.get("features"))
     with at("settings"):

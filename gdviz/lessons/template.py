@@ -2,10 +2,11 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import Column
 from gdviz.core.i18n import _
@@ -34,10 +35,10 @@ def _column(column: Column) -> str:
     return f"{{ kind = {_toml(field.kind)}, {levels}values = {_toml(cells)} }}"
 
 
-def _lines(experiment: Experiment) -> Iterator[str]:
+def _lines(experiment: Experiment, views: Sequence[str]) -> Iterator[str]:
     selection = experiment.selection
     yield from (f"version = {VERSION}", f"title = {_toml(_('My lesson'))}", "", "[look]")
-    yield from ('views = ["fit", "cost", "loss", "map"]', "", "[[steps]]")
+    yield from (f"views = {_toml(views)}", "", "[[steps]]")
     yield f"ask = {_toml(_('What will happen if the learning rate is doubled?'))}"
     yield f"choices = {_toml([_('It arrives sooner'), _('It blows up')])}"
     yield f"task = {_toml(_('Try it, and press Play.'))}"
@@ -52,6 +53,8 @@ def _lines(experiment: Experiment) -> Iterator[str]:
     for spec in experiment.specs:
         yield from ("", "[[experiment.runs]]")
         changed = [name for name in OPTIONS if getattr(spec, name) != getattr(RunSpec(), name)]
+        if spec.model == "linear" and experiment.frame.column(selection.target).field.kind == "text":
+            changed.append("model")  # or the labels would pick a classifier
         yield from (f"{name} = {_toml(getattr(spec, name))}" for name in changed)
     names = (*selection.features, selection.target)
     for name, reading in reading_record(experiment.frame).items():
@@ -64,8 +67,8 @@ def _lines(experiment: Experiment) -> Iterator[str]:
         yield f"{_toml(name)} = {_column(experiment.frame.column(name))}"
 
 
-def write_template(path: Path, experiment: Experiment) -> None:
-    source = ("\n".join(_lines(experiment)) + "\n").encode("utf-8", "replace")
+def write_template(path: Path, experiment: Experiment, views: Sequence[str] = Display.views) -> None:
+    source = ("\n".join(_lines(experiment, views)) + "\n").encode("utf-8", "replace")
     LESSON_BYTES.check(len(source))
     with replacing(path) as file:
         file.write(source)

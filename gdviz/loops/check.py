@@ -23,8 +23,6 @@ from gdviz.loops.mistakes import CAUSES
 from gdviz.loops.report import Check, Outcome, report
 from gdviz.loops.troubles import has_overflowed
 from gdviz.loops.wording import all_right, line_to_add, named_causes, provisos
-from gdviz.runs.auto import make_plan
-from gdviz.runs.execute import finish
 
 
 def check_loop(
@@ -158,8 +156,7 @@ def _broken_off(search: Search, match: Match, right: Check) -> Check | None:
     huge = 1e4 if match.plan.spec.uses("activation") else 1e12
     if {"missing-value", "log-of-zero"} & set(right.troubles) or np.abs(match.reading.values).max() > huge:
         return None
-    spec = right.sighting.spec
-    if not np.abs(finish(make_plan(match.plan.landscape.changed(spec), spec)).trace.cost).max() < 1e12:
+    if not np.abs(right.sighting.right_run(match.plan.landscape).trace.cost).max() < 1e12:
         return None
     step = match.reading.skipped + int(match.reading.steps.max())
     sentence = _(

@@ -60,7 +60,7 @@ def likely_changes(
     may_lack_bias = spec.bias and "b" not in log.roles and not isinstance(spec.start, tuple)
     if guesses is not None:
         yield from guesses
-    elif spec.is_layered and spec.hidden:
+    elif spec.is_network:
         yield from ({"activation": name} for name in ACTIVATIONS if name != spec.activation)
     # The courses' softmax has a single bias, which cancels.
     may_lack_bias = (may_lack_bias or (spec.is_layered and spec.bias)) and not log.orders

@@ -8,8 +8,6 @@ from gdviz.loops.matching import Match
 from gdviz.loops.sighting import Sighting, sighting_of
 from gdviz.loops.troubles import has_overflowed, troubles
 from gdviz.loops.wording import how_it_was_read, inferred
-from gdviz.runs.auto import make_plan
-from gdviz.runs.execute import finish
 
 Outcome = Literal["right", "wrong", "undecided"]
 REPORTED = (
@@ -64,7 +62,7 @@ def report(
     if outcome == "right" or (outcome == "undecided" and has_overflowed(log)):
         landscape = search.told.plan.landscape
         is_known = (search.told.rate_is_known or explains) and not search.lacks_the_start
-        run = finish(make_plan(landscape.changed(sighting.spec), sighting.spec)) if is_known else None
+        run = sighting.right_run(landscape) if is_known else None
         dropped = landscape.predictor.examples.data.dropped.tolist() if landscape.predictor else []
         found = troubles(log, run, dropped)
     said = [finding.sentence for finding in found]

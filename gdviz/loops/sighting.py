@@ -8,9 +8,13 @@ from gdviz.core import limits
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.spec import RunSpec
 from gdviz.core.text import rounded
+from gdviz.landscapes.base import Landscape
 from gdviz.loops.diagnosis import Search
 from gdviz.loops.matching import Match
 from gdviz.loops.troubles import has_overflowed
+from gdviz.runs.auto import make_plan
+from gdviz.runs.execute import finish
+from gdviz.runs.run import Run
 
 _STEPS_IF_UNKNOWN = 1_000
 
@@ -25,6 +29,12 @@ class Sighting:
     parameter_steps: Ints
     parameters: Floats  # in the data's units; NaN where the log has none
     columns: tuple[int, ...] = ()  # the place of each of the log's, as in `Reading`
+    batch_rows: Ints | None = None  # from step 0 on, where a watch was given the batches
+
+    def right_run(self, landscape: Landscape, steps: int | None = None) -> Run:
+        """On the loop's own batches, where they are known."""
+        spec = self.spec if steps is None else self.spec.changed(steps=steps)
+        return finish(replace(make_plan(landscape.changed(spec), spec), given_batches=self.batch_rows))
 
 
 def sighting_of(search: Search, match: Match | None, explains: bool) -> Sighting:
@@ -66,4 +76,5 @@ def sighting_of(search: Search, match: Match | None, explains: bool) -> Sighting
         spec = replace(spec, learning_rate=rounded(plan.rate * match.speed, 3))
     is_cost = ~reading.is_parameter
     costs = reading.values[is_cost] / (match.cost_factor if explains and is_cost.any() else 1)
-    return Sighting(spec, reading.steps[is_cost], costs, steps, parameters, reading.columns)
+    batch_rows = None if log.batch_rows is None else log.batch_rows[reading.skipped :]
+    return Sighting(spec, reading.steps[is_cost], costs, steps, parameters, reading.columns, batch_rows)

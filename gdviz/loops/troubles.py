@@ -42,7 +42,7 @@ def troubles(log: Log, right: Run | None, dropped: list[int]) -> list[Finding]:
             )
         found.append(Finding(sentence, ("log-of-zero",)))
     verdict = diagnose(right)
-    if verdict.causes:
+    if verdict.causes or verdict.status == "local-minimum":
         sentence = _("A right loop with these settings ends so: {verdict}").format(verdict=verdict.text)
         found.append(Finding(sentence, verdict.causes))
     return found

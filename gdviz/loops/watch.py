@@ -18,8 +18,6 @@ from gdviz.loops.matrices import Shape
 from gdviz.loops.recorder import Recorder
 from gdviz.loops.report import Check
 from gdviz.loops.wording import in_words
-from gdviz.runs.auto import make_plan
-from gdviz.runs.execute import finish
 from gdviz.runs.run import Run
 
 _USUAL = (("bias", True), ("hidden", None))  # and so not worth a mention
@@ -101,8 +99,7 @@ class Watched:
         if path.shape[1] != landscape.size:
             raise InputError(_("To draw the descent, pass all the parameters to watch, the weights first."))
         first = int(sighting.parameter_steps[0]) if len(sighting.parameter_steps) else 0
-        spec = sighting.spec.changed(steps=len(path) - 1 + first)
-        right = finish(make_plan(landscape, spec))
+        right = sighting.right_run(landscape, len(path) - 1 + first)
         if (
             self._network is None
             and len(sighting.parameters)
@@ -110,7 +107,7 @@ class Watched:
         ):
             path = np.roll(path, -1, axis=1)  # the bias came first
         path = np.vstack([right.trace.parameters[:first], right.landscape.from_data(path)])
-        plain = spec.changed(optimizer="gd", batch_size=None)
+        plain = right.plan.spec.changed(optimizer="gd", batch_size=None)
         plan = replace(right.plan, spec=plain, batch_size=None)
         with np.errstate(all="ignore"):
             costs, gradients = costs_and_gradients(plan, path)

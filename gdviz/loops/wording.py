@@ -70,7 +70,7 @@ def line_to_add(search: Search) -> str:
         "With batches, watch each update, not each epoch: in Keras, give model.fit "
         "callbacks=[watch.callback()]."
     )
-    return f"{sentence} {advice}"
+    return f"{advice} {sentence}"
 
 
 def _what_to_check(search: Search) -> str:

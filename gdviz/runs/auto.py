@@ -129,7 +129,7 @@ def _auto_steps(plan: Plan) -> int:
     landscape = plan.landscape
     if landscape.levels_off:
         most = DEFAULT_HORIZON * (2 if plan.schedule == "constant" else 1)
-        if plan.spec.hidden and plan.spec.activation == "sigmoid" and plan.schedule == "constant":
+        if plan.spec.is_network and plan.spec.activation == "sigmoid" and plan.schedule == "constant":
             most *= 3  # its plateaus are long
         return int(np.clip(rounded(_NETWORK_WORK / plan.work_a_step, 1), 1_000, most))
     if (

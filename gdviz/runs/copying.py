@@ -16,7 +16,15 @@ from gdviz.runs.run import Run
 def taken_apart(run: Run) -> tuple:
     """As `__reduce__` returns it."""
     plan = run.plan
-    decided = (plan.start, plan.rate, plan.schedule, plan.steps, plan.batch_size, plan.all_rows_from)
+    decided = (
+        plan.start,
+        plan.rate,
+        plan.schedule,
+        plan.steps,
+        plan.batch_size,
+        plan.all_rows_from,
+        plan.given_batches,
+    )
     data = run.data if run.landscape.predictor else None
     trace = _of_plan(run.trace, None)
     return put_together, (data, plan.spec, run.landscape.scale, decided, trace)

@@ -223,7 +223,7 @@ class AppState:
         results = self.results
         shown = results.experiment
         is_moved = (self.drag or self.released) and shown.frame is not self.experiment.frame
-        if not (is_moved and shown.spec.hidden and results.data and results.origin is self.origin):
+        if not (is_moved and shown.spec.is_network and results.data and results.origin is self.origin):
             return results
         with suppress(InputError):
             data = self.experiment.data

@@ -76,7 +76,7 @@ class Session:
             self._results_arrived()
         self.scheduler.follow(self._state)
         # A drag's result is a moment away, and drawing twice would halve the pace. A network's is not.
-        if not (edited and new.drag) or new.experiment.spec.hidden:
+        if not (edited and new.drag) or new.experiment.spec.is_network:
             self.redraw()
         return True
 

@@ -47,7 +47,7 @@ def offered_views(spec: RunSpec) -> dict[str, str]:
     if spec.function:
         unsuited = _OF_DATA + _OF_PLANES * (_variables(spec.function) == 1)
     unsuited += NOT_OF_LAYERS * spec.is_layered + ("network",) * (not has_units(spec))
-    unsuited += ("gradients",) * (not (spec.is_layered and spec.hidden))
+    unsuited += ("gradients",) * (not spec.is_network)
     if spec.function or not MODELS[spec.model].classifies:
         unsuited += _OF_CLASSES
     return {name: view_title(name, spec) for name in VIEWS if name not in unsuited}

@@ -248,7 +248,7 @@ class Cards(QWidget):
         spec = state.results.experiment.spec
         if spec.model == "wave" or spec.function:
             wanted.insert(0, "basins")
-        if spec.hidden:
+        if spec.is_network:
             wanted.insert(1, "gradients")
         others = (
             tuple(name for name in wanted if name not in names and name in offered_views(spec))[:3]

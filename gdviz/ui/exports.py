@@ -60,4 +60,7 @@ def ask_script(workspace: Workspace, parent: QWidget, style: str = "") -> None:
 
 def ask_lesson(workspace: Workspace, parent: QWidget) -> None:
     experiment = workspace.session.experiment
-    ask_and_write(workspace, parent, "-lesson.toml", lambda path, _progress: write_template(path, experiment))
+    views = workspace.session.state.views
+    ask_and_write(
+        workspace, parent, "-lesson.toml", lambda path, _progress: write_template(path, experiment, views)
+    )

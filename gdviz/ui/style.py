@@ -86,6 +86,7 @@ QMenu::indicator { width: 13px; height: 13px; left: 5px; }
 QMenu::indicator:checked { image: url("$icons/tick.svg"); }
 QMenu::separator { height: 1px; background: $border; margin: 4px 6px; }
 
+QFileDialog QAbstractItemView { background: $card; }
 QTableView { background: $card; alternate-background-color: $stripe; border: 1px solid transparent;
     font-size: 12px; selection-background-color: $tint; selection-color: $ink; }
 QTableView:focus { border-color: $accent; }

@@ -76,7 +76,7 @@ class Axes:
 
     def is_like(self, other: "Axes") -> bool:
         """They show the same quantities."""
-        return self.equal == other.equal and all(
+        return (self.equal, bool(self.key)) == (other.equal, bool(other.key)) and all(
             (one.name, one.scale, one.field) == (two.name, two.scale, two.field)
             for one, two in ((self.x, other.x), (self.y, other.y))
         )

@@ -20,7 +20,7 @@ from gdviz.runs.run import Run
 from gdviz.state.class_edits import target_of
 from gdviz.state.scene import Scene
 from gdviz.views.graph_text import width_of
-from gdviz.views.marks import Dots, Shape, Tags
+from gdviz.views.marks import SMALL, Dots, Shape, Tags
 from gdviz.views.view import Marks, Message, Pick
 from gdviz.views.viewport import Viewport, xy
 
@@ -213,12 +213,14 @@ def class_dots(scene: Scene, rows: Ints, points: Floats) -> Marks:
             yield Dots("test", points[tested], "card", radius, colour, 1, 1.2, shape)
 
 
-def _footnote(name: str, text: str, viewport: Viewport, align: float) -> Tags:
+def _footnote(name: str, text: str, viewport: Viewport, align: float, shorter: str = "") -> Tags:
     """Beside the name of the x axis, where it covers no row: at the left for 0, and at the right for 1."""
     (left, _top), (right, bottom) = viewport.area.tolist()
     x = viewport.width - 8 if align else 8
     room = abs((left + right) / 2 - x) - width_of(viewport.axes.x.title, 12) / 2 - 6
-    return Tags(name, [text], viewport.values(xy([x], bottom + 28)), "ink", max(room, 90), align=align)
+    room = max(room, 90)
+    text = shorter if shorter and width_of(text, SMALL) > room else text
+    return Tags(name, [text], viewport.values(xy([x], bottom + 28)), "ink", room, align=align)
 
 
 def mistakes(scene: Scene, viewport: Viewport, rows: Ints, points: Floats, *, sliced: bool = False) -> Marks:
@@ -228,12 +230,14 @@ def mistakes(scene: Scene, viewport: Viewport, rows: Ints, points: Floats, *, sl
     parameters = run.trace.parameters[scene.now]
     if is_undecided(run, parameters):
         text = _("cannot tell the classes apart")
+        shorter = _("all classes tie")
     else:
         wrong = points[likeliest(run.predictor.predict(run.data.x[rows], parameters)) != examples.y[rows]]
         yield Dots("wrong", wrong, None, dot_radius(len(rows)) + 0.8, "ink", rim_width=1, shape="cross")
         text = _("× wrong, by all features: {count} of {rows}") if sliced else _("× wrong: {count} of {rows}")
         text = text.format(count=f"{len(wrong):,}", rows=f"{len(rows):,}")
-    yield _footnote("wrong", text, viewport, 0)
+        shorter = f"× {len(wrong):,}/{len(rows):,}"
+    yield _footnote("wrong", text, viewport, 0, shorter)
     if examples.test is not None:
         yield _footnote("test", _("hollow: test rows"), viewport, 1)
 

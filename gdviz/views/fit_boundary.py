@@ -41,7 +41,7 @@ def _telling_pair(data: Dataset) -> tuple[int, int]:
 
 def _scores(run: Run, parameters: Floats, viewport: Viewport, pair: tuple[int, int]) -> Floats:
     """Each class's, on a grid over the plot, with any other features at their means."""
-    grids = _NETWORK_GRIDS if run.plan.spec.hidden else [(np.inf, _GRID)]
+    grids = _NETWORK_GRIDS if run.plan.spec.is_network else [(np.inf, _GRID)]
     across, up = next(grid for most, grid in grids if run.trace.size <= most)
     rows = np.tile(run.predictor.examples.means, (across * up, 1))
     rows[:, pair] = xy(viewport.axes.x.across(across), viewport.axes.y.across(up)[:, None]).reshape(-1, 2)

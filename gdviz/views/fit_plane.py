@@ -61,7 +61,7 @@ class FittedPlaneView(space.TurningView):
         return space.projected(viewport, scene.display, points)
 
     def _sheet(self, scene: Scene, viewport: Viewport, run: Run, parameters: Floats) -> Floats:
-        count = 5 if run.predictor.is_straight else 15 if run.plan.spec.hidden else 11
+        count = 5 if run.predictor.is_straight else 15 if run.plan.spec.is_network else 11
         sides = [np.linspace(low, high, count) for low, high in self._ranges(scene.run)[:2]]
         x = np.stack(np.meshgrid(*sides), -1)
         heights = single_output(run, x.reshape(-1, 2), parameters).reshape(count, count)

@@ -54,7 +54,7 @@ class _Meter:
 
 
 def _is_by_row(scene: Scene) -> bool:
-    return bool(scene.run.plan.spec.hidden) and not scene.display.weight_gradients
+    return scene.run.plan.spec.is_network and not scene.display.weight_gradients
 
 
 def _colours(layers: int) -> list[Colour]:
@@ -91,7 +91,7 @@ class GradientsView(StepsView):
         return _weight_sizes(scene.run, scene.now)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        of_weights = [Switch(_("weights"), "weight_gradients")] if scene.run.plan.spec.hidden else []
+        of_weights = [Switch(_("weights"), "weight_gradients")] if scene.run.plan.spec.is_network else []
         return [*of_weights, *super().options(scene)]
 
     def axes(self, scene: Scene) -> Axes:
@@ -104,7 +104,7 @@ class GradientsView(StepsView):
         steps = step_axis(scene)
         steps = steps.between(steps.low, steps.high + 0.27 * steps.span)  # for the names
         name = _("gradient's size")
-        if scene.run.plan.spec.hidden:
+        if scene.run.plan.spec.is_network:
             name = _("a row's ∂loss/∂z") if _is_by_row(scene) else _("size of ∂cost/∂W")
         return Axes(steps, Axis.over(name, low, high, 0.08, "log"))
 

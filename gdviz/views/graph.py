@@ -48,6 +48,7 @@ def _foldings(computation: Computation) -> Iterator[Callable[[], Graph]]:
 
 @dataclass
 class GraphView(View):
+    grows_by_itself = True
     # What the last search for a folding that fits was about, and where it ended.
     _folding: tuple[object, int] = field(default=(None, 0), compare=False)
     _drawn: tuple[object, Computation | None, Drawing | None] = field(

@@ -35,12 +35,14 @@ def _rounding(run: Run) -> float:
     return float(max(run.landscape.negligible_cost, 1e-14 * run.trace.cost[0], 1e-300))
 
 
-def _cost_range(run: Run, test: Floats | None) -> tuple[float, float]:
+def _cost_range(run: Run, test: Floats | None, *, hides_best: bool) -> tuple[float, float]:
     costs = run.trace.cost[path_steps(run)]
     costs = costs[np.isfinite(costs)]
     floor = _rounding(run)
     low = costs.min()
-    if run.best_cost is not None:
+    if hides_best:
+        low = min(low, costs[0] / 10)
+    elif run.best_cost is not None:
         # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
         low = min(low, run.best_cost if run.best_cost > floor else costs[0] / 10)
     high = min(costs.max(), 30 * max(costs[0], low))  # a run that blows up leaves the frame
@@ -71,7 +73,10 @@ class LossView(StepsView):
                 step_axis(scene),
                 Axis.over(height_name(scene.run), min(map(_lowest, scene.runs)), highest, 0.07),
             )
-        ranges = np.array([_cost_range(run, self._test_costs(run)) for run in scene.runs])
+        hides_best = scene.display.hide_answers
+        ranges = np.array(
+            [_cost_range(run, self._test_costs(run), hides_best=hides_best) for run in scene.runs]
+        )
         low = ranges[:, 0].min()
         high = ranges[:, 1].max()
         if scene.check is not None and len(scene.check.sighting.costs):

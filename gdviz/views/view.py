@@ -49,6 +49,8 @@ class Pick:
 class View:
     """All that it shows comes from the scene. It may own bounded caches, which end with its plot."""
 
+    grows_by_itself = False  # with its room, so that magnifying it would only leave room for less
+
     def axes(self, scene: Scene) -> Axes:
         return BLANK
 

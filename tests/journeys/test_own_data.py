@@ -169,3 +169,17 @@ def test_closing_in_mid_run_ends_every_thread(open_window):
     user.until(lambda: user.scene.has_run and user.run.data.rows > 6 and user.run.steps > 0)
     QTest.keyClick(user.window, Qt.Key.Key_Q, Qt.KeyboardModifier.ControlModifier)
     assert not user.window.isVisible() and not any(worker.busy for worker in user.session.workers)
+
+
+def test_cells_are_typed_as_the_file_spells_them_and_a_removed_row_is_announced(open_window, tmp_path):
+    path = tmp_path / "grades.csv"
+    path.write_text("came,result\n63%,Pass\n40%,Fail\n90%,Pass\n35%,Fail\n")
+    user = open_window(path)
+    grid = user.panel("data").grid
+    assert grid.content.edited(1, 0, "80%") and grid.content.edited(1, 1, "pass")
+    frame = user.wait().session.experiment.frame
+    assert [column.field.show(column.values[1]) for column in frame.columns] == ["80", "Pass"]
+    grid.setFocus()
+    grid.select(0, 0)
+    assert user.keys("Ctrl+I").session.state.lit_row is None
+    assert user.keys("Backspace").message == "1 whole row was removed."

@@ -131,3 +131,18 @@ def test_any_change_gives_a_lesson_or_a_refusal():
         except InputError:
             outcomes.add(False)
     assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("version", "runs", "model"),
+    [("", "", "logistic"), ("", 'runs = [{ model = "linear" }]', "linear"), ("version = 1", "", "linear")],
+)
+def test_a_target_of_text_picks_a_classifier_but_not_in_version_1(tmp_path, version, runs, model):
+    source = version + SMALL.replace(
+        "[2, 4, 7] }", f'["off", "on", "on"] }}\nfeatures = ["x"]\ntarget = "y"\n{runs}'
+    )
+    experiment = parse(source, "mine").experiment
+    assert experiment.spec.model == model
+    write_template(tmp_path / "new.toml", experiment, ("graph", "fit"))
+    again = load(tmp_path / "new.toml")
+    assert (again.experiment.spec.model, again.steps[0].display.views) == (model, ("graph", "fit"))

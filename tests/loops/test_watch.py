@@ -181,3 +181,21 @@ def test_a_log_may_print_the_line_as_an_equation():
         for n, (w, b, errors, _batch) in enumerate(batched_steps(8, 0))
     ]
     assert gdviz.check(*EIGHT, "\n".join(lines), learning_rate=0.01).outcome == "right"
+
+
+@pytest.mark.parametrize("before", [True, False])
+def test_the_right_loop_takes_the_batches_that_the_watch_was_given(before):
+    random = np.random.default_rng(7)
+    watch = gdviz.watch(X, Y, learning_rate=0.05, batch_size=12)
+    weights, bias = np.zeros(2), 0.0
+    for _epoch in range(8):
+        for rows in np.split(random.permutation(len(Y)), [12, 24, 36]):
+            if before:
+                watch(weights, bias, batch=(X[rows], Y[rows]))
+            errors = X[rows] @ weights + bias - Y[rows]
+            weights = weights - 0.05 * 2 * errors @ X[rows] / len(rows)
+            bias -= 0.05 * 2 * errors.mean()
+            if not before:
+                watch(weights, bias, batch=(X[rows], Y[rows]))
+    own, right = watch._watched.runs()
+    assert_allclose(right.trace.parameters, own.trace.parameters, atol=1e-6)

@@ -143,3 +143,12 @@ def test_the_picture_comes_before_the_trials_and_a_finished_run_has_its_status()
     runner.request(Sample.named(XOR).experiment().with_options(seed=6, **COURSE), None, (), True)
     runner.worker.stop(finish=True)
     assert seen[-2:] == [(10_000, False, False), (10_000, True, True)]
+
+
+def test_batches_are_not_blamed_while_the_run_falls_as_fast_as_on_all_rows():
+    x = np.random.default_rng(1).uniform(-1, 1, (60, 2))
+    random = np.random.default_rng(0)
+    start = np.r_[random.normal(size=8), np.zeros(4), random.normal(size=4), 0]
+    options = {"model": "logistic", "hidden": [4], "start": start, "learning_rate": 0.5, "steps": 399}
+    batched, whole = (gdviz.fit(x, 1.0 * (x.prod(1) < 0), batch_size=size, **options) for size in (8, None))
+    assert batched.cost < whole.cost and "batch-noise" not in batched.causes

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from gdviz.ui.answers import axes_of
 from gdviz.views import view_for
 from gdviz.views.marks import Label, Line, Segments
+from gdviz.views.so_far import known
 from tests.views.looking import Shown, scene_of
 
 
@@ -75,3 +76,16 @@ def test_the_green_curve_is_named_only_while_it_can_be_seen():
     scene = scene_of(*table(0), 0, learning_rate=0.1, steps=900)
     assert Shown("cost", scene).all(Label, "best slice")
     assert not Shown("cost", replace(scene, step=900)).all(Label, "best slice")
+
+
+def test_with_the_answers_hidden_the_loss_axis_does_not_end_at_the_best_cost():
+    def lowest(y):
+        scene = scene_of([-1, 0, 1], y, step=0, display={"hide_answers": True})
+        return view_for("loss", scene).axes(known(scene)).y.low
+
+    assert lowest([1, 2, 4]) == pytest.approx(lowest([1, 4, 2]))  # the same first cost, and other best ones
+
+
+def test_gradients_draws_a_hypothesis_that_remembers_hidden_layers():
+    scene = scene_of([1, 2, 3], [2, 4, 7], hidden=[3], hypothesis="a*x + c")
+    assert view_for("gradients", scene).axes(scene).y.name == "gradient's size"

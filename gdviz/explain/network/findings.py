@@ -48,7 +48,10 @@ def _converged(run: Run) -> Finding:
             "side of a valley, because the learning rate is too high for them to settle."
         )
     elif is_still_falling(costs):
-        sentence = _("Converged: at step {steps} the cost is {cost}, and it now falls only slowly.")
+        sentence = _(
+            "Converged for practical purposes: at step {steps} the cost is {cost}. It still falls slowly, "
+            "and many more steps may lower it further."
+        )
     else:
         sentence = ngettext(
             "Converged: after {steps} step the cost has levelled off at {cost}.",

@@ -35,8 +35,8 @@ def _use_rate(inquiry: Inquiry, rate: float) -> Fix:
     return Fix("rate", _("Use rate {rate}").format(rate=short(rate)), options | TO_THE_END, arrives=False)
 
 
-def _cost_after(inquiry: Inquiry, rate: float, steps: int = _SHORT, *, all_rows: bool = False) -> float:
-    return late_cost(inquiry.costs_after(rate, steps, _PROBE_WORK, all_rows=all_rows))
+def _cost_after(inquiry: Inquiry, rate: float, steps: int = _SHORT) -> float:
+    return late_cost(inquiry.costs_after(rate, steps, _PROBE_WORK))
 
 
 def thrown_off(inquiry: Inquiry) -> Finding | None:
@@ -57,14 +57,20 @@ def thrown_off(inquiry: Inquiry) -> Finding | None:
     return Finding(sentence, ("rate-too-high",), (_auto_rate(), calmer))
 
 
+def _usual_cost(inquiry: Inquiry, *, all_rows: bool = False) -> float:
+    """Of going on at the same rate. Both ways take the same steps, or a falling run would beat itself."""
+    costs = inquiry.costs_after(inquiry.rate, _SHORT, _PROBE_WORK, all_rows=all_rows)
+    return float(np.mean(costs[len(costs) // 2 :]))
+
+
 def restless(inquiry: Inquiry) -> Finding | None:
     """The cost goes up and down, and calmer steps end lower than more of the same."""
     plan = inquiry.plan
     if not is_bouncing(inquiry.trace.cost):
         return None
-    same = inquiry.costs_after(inquiry.rate, _SHORT, _PROBE_WORK)
-    enough = min(float(np.mean(same[len(same) // 2 :])), inquiry.late_cost) - inquiry.noticeable / 2
-    if plan.batch_size and _cost_after(inquiry, inquiry.rate, all_rows=True) < enough:
+    same = _usual_cost(inquiry)
+    enough = min(same, inquiry.late_cost) - inquiry.noticeable / 2
+    if plan.batch_size and _usual_cost(inquiry, all_rows=True) < enough:
         sentence = _("Each batch pulls in a different direction, so the cost jitters and does not settle.")
         decay = replace(_auto_rate(), code="decay", label=_("Let the rate decay"))
         whole = Fix(

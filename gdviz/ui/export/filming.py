@@ -11,6 +11,8 @@ from gdviz.core.opening import loading
 from gdviz.ui.export.figure import Backdrop, Figure, Plot
 
 TILE = (400, 270)  # a view's size on the page: narrow enough that a phone hardly shrinks its text
+_THIN = 0.1  # a patch that covers less of its picture is lines, where a rough palette does not show
+_TINTS = 192  # of a palette's 256 colours
 
 
 def pixels_of(picture: QImage) -> np.ndarray:
@@ -19,17 +21,41 @@ def pixels_of(picture: QImage) -> np.ndarray:
 
 
 def data_url(pixels: np.ndarray, *, exact: bool) -> str:
-    """A PNG. A patch is thin lines, where a palette's error does not show as it would on a wide gradient."""
+    """A PNG. Unless it is `exact`, it has a palette, and is a third of the size."""
     with loading("Pillow"):
         from PIL import Image
 
-    picture = Image.fromarray(pixels.view(np.uint8).reshape(*pixels.shape, 4))
-    file = io.BytesIO()
+    channels = pixels.view(np.uint8).reshape(*pixels.shape, 4)
+    picture = Image.fromarray(channels)
     if exact:
-        picture.convert("RGB").save(file, "PNG", compress_level=4)
+        picture = picture.convert("RGB")
+    elif np.count_nonzero(pixels) < _THIN * pixels.size:
+        picture = picture.quantize(128, Image.Quantize.FASTOCTREE)
     else:
-        picture.quantize(128, Image.Quantize.FASTOCTREE).save(file, "PNG", compress_level=4)
+        rough = picture.quantize(256 - _TINTS, Image.Quantize.FASTOCTREE)
+        places, palette = _with_true_tints(channels, np.asarray(rough), rough.getpalette("RGBA") or [])
+        picture = Image.fromarray(places)
+        picture.putpalette(palette.tobytes(), "RGBA")
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=4)
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def _with_true_tints(
+    channels: np.ndarray, places: np.ndarray, rough: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pillow's palette merges pale tints, and so one class's region with another's. The commonest join it."""
+    cube = (64, 64, 64)
+    cells = np.ravel_multi_index(tuple(channels[..., place] >> 2 for place in range(3)), cube)
+    is_drawn = channels[..., 3] > 0
+    commonest = np.argpartition(-np.bincount(cells[is_drawn], minlength=64**3), _TINTS)[:_TINTS]
+    palette = np.full((256, 4), 255, np.uint8)
+    palette.flat[: len(rough)] = rough
+    palette[-_TINTS:, :3] = 4 * np.transpose(np.unravel_index(commonest, cube)) + 2
+    place_of = np.zeros(64**3, np.uint8)
+    place_of[commonest] = np.arange(256 - _TINTS, 256)
+    found = place_of[cells]
+    return np.where(is_drawn & (found > 0), found, places), palette
 
 
 class Camera:

@@ -12,7 +12,7 @@ from gdviz.core.dataset import Selection
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import DataFrame
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, ngettext
 from gdviz.core.models import MODELS
 from gdviz.state.app_state import Origin
 from gdviz.state.class_edits import following_classes, target_of, with_class, with_class_renamed
@@ -83,7 +83,7 @@ class DataPanel(Panel):
         typed = partial(_with_typed, line, place, text)
         if field.name != experiment.selection.target or not _has_labels(experiment):
             return self.session.edit(typed)
-        label = text.strip()
+        label = field.label_for(text.strip())
         if not label or label in field.levels:
             return self.session.edit(lambda old: following_classes(old, typed(old)))
         start = partial(self.session.edit, lambda old: following_classes(old, typed(with_class(old, label))))
@@ -117,7 +117,7 @@ class DataPanel(Panel):
             self.workspace.prompts.preview(origin.source, origin.reading)
 
     def _light(self, index: QModelIndex) -> None:
-        data = self.session.results.data
+        data = self.session.results.data if self.session.up_to_date else None  # rows may have moved
         place = 0 if data is None else int(np.searchsorted(data.kept, index.row()))
         is_used = data is not None and place < data.rows and data.kept[place] == index.row()
         self.session.post(partial(self.session.change, lit_row=place if is_used else None))
@@ -135,12 +135,14 @@ class DataPanel(Panel):
         chosen = np.zeros(self.session.experiment.frame.rows, bool)
         for part in self.grid.selected_ranges():
             chosen[part.top() : part.bottom() + 1] = True
-        if chosen.any():
-            self.session.edit(
-                lambda experiment: experiment.with_frame(
-                    experiment.frame.without_rows(np.flatnonzero(chosen))
-                )
+        rows = np.flatnonzero(chosen)
+        if len(rows) and self.session.edit(lambda old: old.with_frame(old.frame.without_rows(rows))):
+            # In a spreadsheet, these keys would only have emptied the cell.
+            message = ngettext(
+                "{count} whole row was removed.", "{count} whole rows were removed.", len(rows)
             )
+            undo = (_("Undo"), self.workspace.trigger("undo"))
+            self.session.notices.say(message.format(count=f"{len(rows):,}"), undo)
 
     def _paste_target(self) -> tuple[int, int] | None:
         """The “+” row counts without the focus too, which the Paste button draws away."""

@@ -35,7 +35,7 @@ class Plot(pg.GraphicsView):
         super().__init__(background=None)
         self._session = session
         self._theme = theme
-        self._zoom = zoom
+        self._wanted_zoom = zoom
         self._viewport_of = lru_cache(maxsize=1)(Viewport.of)
         self.view: View = Message("")
         self.shown = session.scene
@@ -60,6 +60,10 @@ class Plot(pg.GraphicsView):
         self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.setAcceptDrops(False)
         self.setMinimumSize(200, 110)
+
+    @property
+    def _zoom(self) -> float:
+        return 1.0 if self.view.grows_by_itself else self._wanted_zoom
 
     @property
     def mapping(self) -> Viewport:

@@ -124,7 +124,7 @@ class Typed(Control):
     def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
         self._show_text(spec)
         if self.name == "start":
-            self.field.setPlaceholderText(_(INITS[spec.init] if spec.hidden else self._option.unset))
+            self.field.setPlaceholderText(_(INITS[spec.init] if spec.is_network else self._option.unset))
         if self.name == "start" and plan is not None:
             symbols = plan.landscape.names
             self._label.setText(
@@ -169,7 +169,7 @@ class Rate(Typed):
         limit = plan.limit
         self.field.setPlaceholderText(exact(plan.rate))
         about: object = (plan.landscape, plan.spec.optimizer, limit)
-        if plan.spec.hidden:  # finding it again for each moved point would stall a drag
+        if plan.spec.is_network:  # finding it again for each moved point would stall a drag
             shape = (plan.spec.hidden, plan.spec.activation, plan.spec.cost, plan.landscape.scale)
             about = (self._session.state.origin, shape, plan.spec.optimizer)
         if about != self._span_of:  # a new rate must not move the scale that it was picked on
