@@ -79,7 +79,7 @@ def test_the_curvature_bounds_the_hessian_and_idle_directions_change_nothing(sca
     point = np.random.default_rng(0).normal(0, 0.2, landscape.size)
     hessian = landscape.hessian(point)
     assert_allclose(hessian, hessian_by_differences(landscape.gradient, point), atol=1e-5)
-    assert np.linalg.eigvalsh(hessian)[-1] <= landscape.curvature.steepest
+    assert np.linalg.eigvalsh(hessian)[-1] <= landscape.curvature.steepest * (1 + 1e-14)  # they may be equal
     idle = landscape.optimum.idle
     assert idle.shape[1] == (1 if l2 else 5 + 2 * 3)
     assert_allclose(landscape.cost(point + idle.T), landscape.cost(point))

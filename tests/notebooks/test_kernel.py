@@ -42,6 +42,7 @@ def no_display(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:Proactor event loop:RuntimeWarning")  # ZeroMQ's, on Windows
 def test_the_example_notebook_runs_in_a_real_kernel(tmp_path):
     notebook = nbformat.read(ROOT / "docs" / "notebook.ipynb", 4)
     assert not any(cell.get("outputs") for cell in notebook.cells)

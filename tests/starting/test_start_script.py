@@ -82,7 +82,8 @@ def test_progress_follows_pip(tmp_path):
     assert installing.stage(log, tmp_path) == "Unpacking 1 of 2: ml-dtypes"
 
 
-def test_a_broken_environment_is_made_anew_and_a_failed_install_is_tried_again(tmp_path):
+def test_a_broken_environment_is_made_anew_and_a_failed_install_is_tried_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("machine._has_long_paths", lambda: True)  # pytest's folders are deep
     environment = tmp_path / "바탕 화면" / ".venv"
     python = installing.program(environment, "python")
     python.parent.mkdir(parents=True)

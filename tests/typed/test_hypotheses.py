@@ -123,3 +123,11 @@ def test_refusals(hypothesis, options, words):
 def test_a_hypothesis_may_begin_with_a_minus(capsys):
     assert main(["fit", "sample:line", "--hypothesis", "-a*x", "--steps", "1"]) == 0
     assert "H(x) = " in capsys.readouterr().out
+
+
+def test_a_bottom_at_the_edge_of_the_formulas_domain_still_gets_a_verdict():
+    x = [6.7, 3.2, 1.7, 8.8, 5.5, 6.2]
+    for seed in range(6):
+        y = np.random.default_rng(seed).normal(-40, 1, len(x))
+        run = gdviz.fit(x, y, hypothesis="log(a*x - b)", scale="whiten", start=[2, 0], steps=5)
+        assert run.verdict and (run.exact is None or np.isfinite(run.exact.cost))

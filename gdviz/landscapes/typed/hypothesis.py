@@ -273,7 +273,9 @@ class HypothesisLandscape(TypedLandscape):
 
     @cached_property
     def minima(self) -> Floats:
-        return self.from_data(self._pivoted.minima[: 0 if self.separates else None])
+        found = self.from_data(self._pivoted.minima[: 0 if self.separates else None])
+        # One at the very edge of where the formula is defined may be rounded over it.
+        return found[np.isfinite(self.cost(found))] if len(found) else found
 
     @cached_property
     def separates(self) -> bool:
