@@ -18,8 +18,10 @@ def test_the_working_shows_the_rows_and_lights_their_points(open_window):
     user = open_window("lesson:first-line").press("The last")
     panel = user.central.panels.made["working"]
     assert cells(panel.grid)[0] == ["1", "1", "3.4", "2.4", "5.76", "0.96", "0.96"]
-    QTest.mouseMove(panel.grid.viewport(), panel.grid.visualRect(panel.grid.model().index(3, 1)).center())
-    user.until(lambda: user.plot("fit").shown.lit_row == 3, 10)  # a real pointer takes a moment to move
+    cell = panel.grid.visualRect(panel.grid.model().index(3, 1)).center()
+    # Given a widget, QTest would ask the system to move the real pointer.
+    QTest.mouseMove(user.window.windowHandle(), panel.grid.viewport().mapTo(user.window, cell))
+    assert user.plot("fit").shown.lit_row == 3
     user.keys("Right").press("Copy as LaTeX")
     assert "2.452" in QGuiApplication.clipboard().text() and "Step 1" in QGuiApplication.clipboard().text()
     steps = user.panel("steps")

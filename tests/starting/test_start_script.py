@@ -84,7 +84,13 @@ def test_progress_follows_pip(tmp_path):
 
 def test_a_broken_environment_is_made_anew_and_a_failed_install_is_tried_again(tmp_path, monkeypatch):
     monkeypatch.setattr("machine._has_long_paths", lambda: True)  # pytest's folders are deep
-    environment = tmp_path / "바탕 화면" / ".venv"
+    clone = tmp_path / "바탕 화면"
+    (clone / "gdviz").mkdir(parents=True)
+    for name in ("pyproject.toml", "pins.txt", "gdviz/__init__.py"):
+        (clone / name).touch()
+    monkeypatch.setattr(installing, "ROOT", clone)
+    monkeypatch.setattr(installing, "CONSTRAINTS", clone / "pins.txt")
+    environment = clone / ".venv"
     python = installing.program(environment, "python")
     python.parent.mkdir(parents=True)
     python.write_text("left by a Python that is gone")

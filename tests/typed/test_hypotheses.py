@@ -126,8 +126,9 @@ def test_a_hypothesis_may_begin_with_a_minus(capsys):
 
 
 def test_a_bottom_at_the_edge_of_the_formulas_domain_still_gets_a_verdict():
-    x = [6.7, 3.2, 1.7, 8.8, 5.5, 6.2]
-    for seed in range(6):
-        y = np.random.default_rng(seed).normal(-40, 1, len(x))
+    random = np.random.default_rng(3)
+    for _case in range(8):
+        x = random.uniform(1, 9, 30).round(1)
+        y = random.normal(-40, 1, 30).round(1)
         run = gdviz.fit(x, y, hypothesis="log(a*x - b)", scale="whiten", start=[2, 0], steps=5)
         assert run.verdict and (run.exact is None or np.isfinite(run.exact.cost))
