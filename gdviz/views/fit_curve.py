@@ -182,7 +182,7 @@ class CurveView(PointsView):
         earlier = zip(_earlier_steps(run, scene.now), _EARLIER, strict=False)
         for step, alpha in [(step, 0.25) for step in range(scene.now)] if hops else earlier:
             curve = _curve(scene, viewport, run, run.trace.parameters[step])
-            if not np.abs(curve - current).max() < a_pixel:  # or the current line would cover it
+            if not np.allclose(curve, current, rtol=0, atol=a_pixel):  # or the current line would cover it
                 yield run_line("earlier", curve, 0, 1.5, alpha)
         if len(x) <= _MOST_RESIDUALS:
             yield Dots("keep clear", xy(x, y), None, 5)

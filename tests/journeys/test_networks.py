@@ -91,3 +91,10 @@ def test_a_large_network_has_short_menus_fields_and_tables(open_window):
     assert "W2[18,5]" in headings
     user.set("start", "")
     assert user.session.experiment.spec.start is None
+
+
+def test_a_view_that_no_longer_suits_the_model_can_be_exported(user):
+    user.session.change_display(views=("gradients", "fit"))
+    card = user.wait().central.cards.cards[0]
+    user.menu("More for this view", "Export this view", within=card)
+    assert user.dialog().figure.names == ("gradients",)

@@ -125,10 +125,11 @@ def test_a_hypothesis_may_begin_with_a_minus(capsys):
     assert "H(x) = " in capsys.readouterr().out
 
 
-def test_a_bottom_at_the_edge_of_the_formulas_domain_still_gets_a_verdict():
-    random = np.random.default_rng(3)
-    for _case in range(8):
-        x = random.uniform(1, 9, 30).round(1)
-        y = random.normal(-40, 1, 30).round(1)
-        run = gdviz.fit(x, y, hypothesis="log(a*x - b)", scale="whiten", start=[2, 0], steps=5)
-        assert run.verdict and (run.exact is None or np.isfinite(run.exact.cost))
+@pytest.mark.parametrize(("hypothesis", "seed"), [("log(a*x - b)", 3), ("a*x^p", 14), ("a*x^p", 18)])
+def test_no_bottom_is_rounded_out_of_the_formulas_domain(hypothesis, seed):
+    random = np.random.default_rng(seed)
+    rows = random.choice([3, 6, 30])
+    x = random.uniform(1, 9, rows).round(1) * random.choice([1, 1e9])
+    y = random.normal(random.choice([-40, 0, 5]), random.choice([1, 30]), rows).round(1)
+    run = gdviz.fit(x, y, hypothesis=hypothesis, scale="whiten", start=[2, 0], steps=0)
+    assert run.status and (run.exact is None or np.isfinite(run.exact.cost))

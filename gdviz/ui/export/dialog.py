@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLabel, QLineEdit, QWidget
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, Option
-from gdviz.state.suiting import offered_views
+from gdviz.state.suiting import offered_views, view_title
 from gdviz.ui.dialogs import Dialog
 from gdviz.ui.export.figure import Figure, parse_size
 from gdviz.ui.export.framing import Framing
@@ -57,6 +57,8 @@ class ExportDialog(Dialog):
             for name, title in offered_views(workspace.session.experiment.spec).items()
             if name in self._shown.names or name not in ("sweep", "basins")
         }
+        if view != "all":  # a card keeps its view under a model that it does not suit
+            views.setdefault(view, view_title(view, workspace.session.experiment.spec))
         offer(self.view, {"all": _("All that are shown")} | views, view)
         offer(self.format, {suffix: _(text) for suffix, text in _FORMATS.items()}, ".png")
         offer(
