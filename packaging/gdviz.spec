@@ -1,5 +1,6 @@
 # The PyInstaller recipe for Linux, Windows and macOS. Run it through packaging/bundle.py.
 
+import os
 import re
 import shutil
 import subprocess
@@ -24,6 +25,9 @@ UNUSED_FILES = re.compile(
     # What only the GTK theme above would have needed.
     r"|^lib(g[dt]k|atk|atspi|cairo|pango|epoxy|pixman|thai|datrie|fribidi|gio-|gmodule|gbm|jpeg\.)"
 )
+
+if sys.platform == "win32":  # where conda's Python keeps the libraries of ctypes, ssl and others
+    os.environ["PATH"] += os.pathsep + str(Path(sys.base_prefix, "Library", "bin"))
 
 analysis = Analysis(
     [str(ROOT / "gdviz" / "__main__.py")],
