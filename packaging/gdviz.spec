@@ -19,7 +19,7 @@ UNUSED_MODULES = [
 ]
 UNUSED_FILES = re.compile(
     r"tensorflow/include/|\.(h|inc|lib|a|pyi)$|pyqtgraph/(examples|colors/maps|icons/peegee)"
-    r"|Qt6?(Quick|Qml|VirtualKeyboard|Pdf|Network|EglFS|Wayland)|/translations/(?!qtbase_ko)"
+    r"|Qt6?(Quick|Qml|VirtualKeyboard|Pdf|Network|EglF[Ss]|Wayland)|/translations/(?!qtbase_ko)"
     r"|plugins/(egldevice|generic|tls|network|wayland|platformthemes/libqgtk|imageformats/(lib)?q(?!svg|ico))"
     r"|platforms/libq(eglfs|linuxfb|vnc|vkkhr|minimal|wayland)|Qt6WlShell|stablehlo_extension|_xla_ops\.so"
     # What only the GTK theme above would have needed.

@@ -75,8 +75,9 @@ def _teaching(bundle: Bundle) -> None:
 
 def _exports(bundle: Bundle) -> None:
     orders = [("lesson:first-line", "-o", f"out.{suffix}") for suffix in ("png", "svg", "pdf", "gif", "html")]
-    orders += [("lesson:xor", "--view", "network,graph,confusion,gradients", "-o", "network.png")]
-    orders += [("lesson:saddles", "--view", "map,surface", "-o", "function.png")]
+    for view in ("network", "graph", "confusion", "gradients"):
+        orders.append(("lesson:xor", "--hidden", "2", "--view", view, "-o", f"{view}.png"))
+    orders.append(("function:rosenbrock", "--view", "surface", "-o", "function.png"))
     for order in orders:
         bundle.run("export", "--size", "640x400", *order)
         assert (bundle.folder / order[-1]).stat().st_size > 2_000
