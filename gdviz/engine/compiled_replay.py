@@ -15,7 +15,7 @@ from gdviz.formulas.functions import Array
 
 
 @cache
-def _loop(graph: Graph) -> Callable[..., Any]:
+def _loop(graph: Graph, whole_costs: bool) -> Callable[..., Any]:
     def chunk(
         inputs: Inputs, carried: Array, turns: Array, by_step: Array, batches: Array, numbers: Array
     ) -> tuple[Array, Array]:
@@ -36,7 +36,10 @@ def _loop(graph: Graph) -> Callable[..., Any]:
             after, last, cost = stepper.step(
                 [parameters, *before[1:]], last, batches[index], line[0], line[1], number
             )
-            costs = tf.stack([graph.cost(inputs, parameters) if graph.batched else cost, cost])
+            whole = cost
+            if graph.batched:
+                whole = graph.cost(inputs, parameters) if whole_costs else np.nan * cost
+            costs = tf.stack([whole, cost])
             return index + 1, after, last, records.write(index, tf.concat([before[0], costs], 0))
 
         shape = [gains.shape[0] + 2, gains.shape[1]]
@@ -50,9 +53,9 @@ def _loop(graph: Graph) -> Callable[..., Any]:
     return compiled(chunk)
 
 
-def compiled_chunk(plan: Plan) -> Callable[..., Any]:
+def compiled_chunk(plan: Plan, whole_costs: bool) -> Callable[..., Any]:
     """It takes and gives the same as `Replayer._in_numpy`."""
-    return partial(_loop(Graph.of(plan)), inputs_for(plan))
+    return partial(_loop(Graph.of(plan), whole_costs), inputs_for(plan))
 
 
 @cache

@@ -59,6 +59,11 @@ class Plan:
         return self.landscape.work + len(self.start) * (self.batch_size or 0)
 
     @property
+    def work_an_update(self) -> int:
+        """The same without any cost over all rows beside a batch."""
+        return len(self.start) * self.batch_size if self.batch_size else self.landscape.work
+
+    @property
     def estimates_costs(self) -> bool:
         """The cost over all rows would take far longer than a batch's step, so the engine leaves it out."""
         rows = self.landscape.work / len(self.start)  # few, where stand-ins take their place

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ class Loop:
     # Steps, the parameters that each goes on from wherever the last one led, and each run's relative blur.
     anchors: tuple[Ints, Floats, Floats] | None = None
     least_size: float = 0.0  # a parameter or a gradient is blurred as if it were this much larger
+    whole_costs: bool = True  # under batches, the cost over all rows at each step; otherwise that is NaN
 
 
 class Stepper(NamedTuple):
@@ -78,7 +79,7 @@ class Replayer:
         self._constants = plan.spec.constants
         self._rule = plan.spec.rule
         self._first_state = plan.first_state[:, :, None]
-        self._saved: dict[tuple[int, int], float] = {}  # the work that compiling each shape would have saved
+        self._saved: dict[tuple, float] = {}  # the work that compiling each shape would have saved
         self._first_rates: dict[int, Floats] = {}
 
     @np.errstate(all="ignore")
@@ -99,7 +100,10 @@ class Replayer:
         carried[4] = starts.T
         carried[5:] = self._first_state
         is_compiled = self._is_worth_compiling(loop, runs, end)
-        chunk = self._compiled if is_compiled else partial(self._in_numpy, end=end)
+        if is_compiled:
+            chunk = self._compiled(loop.whole_costs)
+        else:
+            chunk = partial(self._in_numpy, end=end, whole_costs=loop.whole_costs)
         most = min(max(_CHUNK_VALUES // starts.size, 4), 512)
         kept = []
         total = np.zeros((1, runs))
@@ -129,11 +133,12 @@ class Replayer:
 
     def _is_worth_compiling(self, loop: Loop, runs: int, steps: int) -> bool:
         plan = self._plan
-        work = steps * (1 + runs * plan.work_a_step / _SMALL_DATA)
+        a_step = plan.work_a_step if loop.whole_costs else plan.work_an_update
+        work = steps * (1 + runs * a_step / _SMALL_DATA)
         saved = work - _WORK_OF_A_CALL
         if saved <= 0:
             return False
-        shape = (runs, len(loop.turns))
+        shape = (runs, len(loop.turns), loop.whole_costs)
         self._saved[shape] = self._saved.get(shape, 0) + saved
         return self._saved[shape] > _WORK_BEFORE_COMPILING
 
@@ -150,13 +155,21 @@ class Replayer:
         return self._plan.landscape.arrays(batched=self._plan.batch_size is not None)
 
     @cached_property
-    def _compiled(self) -> Callable[..., Any]:
+    def _compiled(self) -> Callable[[bool], Callable[..., Any]]:
         from gdviz.engine.compiled_replay import compiled_chunk
 
-        return compiled_chunk(self._plan)
+        return cache(partial(compiled_chunk, self._plan))
 
     def _in_numpy(
-        self, carried: Floats, turns: Floats, by_step: Floats, rows: Ints, numbers: Floats, *, end: int
+        self,
+        carried: Floats,
+        turns: Floats,
+        by_step: Floats,
+        rows: Ints,
+        numbers: Floats,
+        *,
+        end: int,
+        whole_costs: bool,
     ) -> tuple[Floats, Floats]:
         first, _count, leftover, least_size = numbers.tolist()
         gains, speeds, blur, last, *state = carried
@@ -182,7 +195,7 @@ class Replayer:
                 cost = self._cost(NUMPY, parameters, batch=batch)
             record[-2:] = cost
             if batch is not None:
-                record[-2] = self._cost(NUMPY, parameters, batch=None)
+                record[-2] = self._cost(NUMPY, parameters, batch=None) if whole_costs else np.nan
         return np.array([gains, speeds, blur, last, *now]), records
 
     def _weighted(self, rows: Ints) -> Sequence[Batch | None]:

@@ -149,13 +149,14 @@ def _jittering(probes: Probes, trace: Trace) -> Finding | None:
         # Just under the limit, the steepest direction is the slowest to settle.
         slack = 1 - rate / plan.limit.rate
         return _hopping(plan) if slack < min(0.05, 1 / run.landscape.curvature.condition) else None
-    floor = probes.excess_after(trace, rate)
+    has_batches = plan.batch_at(run.steps) is not None  # an auto run may have given them up
+    floor = probes.excess_after(trace, rate, all_rows=not has_batches)
     if floor <= 0.2 * probes.excess(trace):
         return None
     wild = floor > 10 * probes.lowest and floor > 0.1 * run.trace.cost[0]
-    if plan.batch_size and not wild and probes.excess_after(trace, rate, all_rows=True) < floor / 2:
+    if has_batches and not wild and probes.excess_after(trace, rate, all_rows=True) < floor / 2:
         return _batch_noise(plan)
-    calmer = probes.excess_after(trace, min(rate / 10, probes.auto_rate))
+    calmer = probes.excess_after(trace, min(rate / 10, probes.auto_rate), all_rows=not has_batches)
     if run.landscape.convex:
         # In a bowl, only too long a step can leave the run higher than it began.
         return (
@@ -193,7 +194,7 @@ def _rough_start(probes: Probes) -> Finding | None:
     thrown_up = plan.spec.learning_rate is not None and costs.max() > costs[0]
     if thrown_up and probes.excess_if(rate=min(plan.rate / 10, probes.auto_rate)) < excess / 2:
         return _hopping(plan)
-    if plan.batch_size and probes.excess_if(batch_size=None) < excess / 10:
+    if plan.batch_at(probes.run.steps) is not None and probes.excess_if(batch_size=None) < excess / 10:
         return _batch_noise(plan)
     return None
 
@@ -230,7 +231,8 @@ def _ended_early(probes: Probes) -> Finding | None:
     excess = run.cost - probes.lowest
     if not any(probes.excess_after(run.trace, rate, all_rows=True) < 0.9 * excess for rate in rates):
         return None
-    return Finding(_("The schedule shrank the learning rate before the run arrived."), (), (_auto_rate(),))
+    fix = _auto_rate() if run.plan.spec.learning_rate else Fix("finish", _("Run to the end"), TO_THE_END)
+    return Finding(_("The schedule shrank the learning rate before the run arrived."), (), (fix,))
 
 
 def _never_rests(probes: Probes) -> Finding | None:

@@ -83,7 +83,7 @@ def diagnose(run: Run) -> Verdict:
         probes = Probes(run, run.outcome.bottom)
         left = probes.forecast.steps
         worse = worse_than_at_first(run) if left is None else None
-        findings = [worse or _distance(probes), *why_unfinished(probes)]
+        findings = [_with_switch(worse or _distance(probes), run), *why_unfinished(probes)]
     elif (far := run.landscape.far_downhill) is not None and about_model:
         findings = why_astray(Probes(run, far))
     else:
@@ -171,11 +171,16 @@ def _arrived(run: Run) -> Finding:
             run.steps,
         )
     sentence = sentence.format(**standing(run))
+    return _with_switch(Finding(sentence), run)
+
+
+def _with_switch(finding: Finding, run: Run) -> Finding:
+    """Says so if the run gave up its batches."""
     switch = run.plan.all_rows_from
-    if switch is not None and run.steps > switch:
-        note = _("Batches alone never came to rest, so from step {step} on it used all the rows.")
-        sentence += " " + note.format(step=f"{switch:,}")
-    return Finding(sentence)
+    if switch is None or run.steps <= switch:
+        return finding
+    note = _("Batches alone never came to rest, so from step {step} on it used all the rows.")
+    return replace(finding, sentence=f"{finding.sentence} {note.format(step=f'{switch:,}')}")
 
 
 def _has_a_straight_boundary(run: Run) -> bool:

@@ -203,6 +203,8 @@ def _unexplained(search: Search, found: Diagnosis, plain: list[Match]) -> Check:
                 "gdviz cannot decide: the log holds only costs, and does not begin at the start that was "
                 "given, or at zero."
             )
+        elif search.told.plan.batch_size and search.told.plan.spec.shuffle and log.batch_rows is None:
+            sentence += " " + _("A right loop that shuffles in its own order can look like this too.")
         return report(search, shown, "undecided", "unknown", [sentence, line_to_add(search)])
     step = first_move(told[0]) if step is None else step
     opening = _(

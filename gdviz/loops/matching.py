@@ -78,7 +78,13 @@ class Match:
         # A watched loop's own batches, from step 0 on. A line's batch is that of the update beside it.
         batch_rows = None if self.log.batch_rows is None else self.log.batch_rows[reading.skipped :]
         least = _LEAST_SIZE * self.is_followed
-        return Loop(suspect.turns, suspect.rows_power, suspect.leftover, batch_rows, anchors, least)
+        parts = (suspect.turns, suspect.rows_power, suspect.leftover, batch_rows, anchors, least)
+        return Loop(*parts, whole_costs=self._replays_whole_costs)
+
+    @property
+    def _replays_whole_costs(self) -> bool:
+        """On a large table they are worked out afterwards, and only for the steps that the log has."""
+        return not self.plan.estimates_costs or (self.is_anchored and FULL in self.reading.places)
 
     @property
     def _printings(self) -> dict[str, Any]:
@@ -89,6 +95,9 @@ class Match:
         costs = self.reading.of_costs
         size = len(self.start)
         true = true_costs(self.plan, costs, steps, records[:, :, size:])
+        if costs.places[0] == FULL and not self._replays_whole_costs:
+            landscape = self.suspect.landscape or self.plan.landscape
+            true = landscape.cost(records[:, steps.searchsorted(costs.steps), :size].mT)
         found = {name: true * factor for name, factor in self._printings.items()}
         if self.suspect.landscape and costs.places[0] == FULL:  # the mistake may be in the gradient alone
             found["true"] = self.plan.landscape.cost(records[:, steps.searchsorted(costs.steps), :size].mT)

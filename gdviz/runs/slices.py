@@ -25,6 +25,7 @@ _STRIDES = np.append(0, np.geomspace(1e-3, 1e3, 21))
 _PATH_WORK = 1e8  # multiplications for something that is worked out all along a path
 _FEWEST_STEPS = 60
 # Each plan's newest, with the step and cost that its run had got to.
+_SLOPE_WORK = 1e7  # multiplications
 _directions: WeakKeyDictionary[Plan, tuple[tuple[int, float], Directions]] = WeakKeyDictionary()
 
 
@@ -151,11 +152,26 @@ def cost_through(
         return np.asarray(costs[1:] + cost - costs[0] + tilt * (values - here[parameter]))
 
 
-def cost_along(run: Run, step: int, parameter: int, values: Floats) -> tuple[Floats, float]:
-    """The cost as one parameter moves from this step's, and its slope there, over all training rows."""
+def has_exact_slope(run: Run, step: int) -> bool:
+    """A batch's step does not record it, and past a point a pass over the rows would stall Play."""
+    landscape = run.landscape
+    return run.plan.batch_at(step) is None or landscape.work <= _SLOPE_WORK or landscape.sketch() is landscape
+
+
+def cost_along(
+    run: Run, step: int, parameter: int, values: Floats, *, rough: bool = False
+) -> tuple[Floats, float]:
+    """The cost as one parameter moves from this step's, and its slope there, over all training rows.
+
+    `rough` is for a slope that is not shown, which a sample of the rows may give.
+    """
     here = run.trace.parameters[step]
-    with np.errstate(over="ignore", invalid="ignore"):
-        gradient = run.landscape.sketch().gradient(here) if run.plan.batch_size else run.trace.gradient[step]
+    if run.plan.batch_at(step) is None:
+        gradient = run.trace.gradient[step]
+    else:
+        rows = run.landscape if has_exact_slope(run, step) and not rough else run.landscape.sketch()
+        with np.errstate(over="ignore", invalid="ignore"):
+            gradient = rows.gradient(here)
     slope = float(gradient[parameter])
     return cost_through(run.landscape, here, run.trace.cost[step], parameter, values, slope), slope
 

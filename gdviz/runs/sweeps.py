@@ -52,9 +52,18 @@ def affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
     from gdviz.engine.sweep import MOST_STEPS
 
     steps = _USUAL_STEPS if plan.open_ended else min(plan.steps, MOST_STEPS)
-    while wanted > fewest and wanted * steps * plan.work_a_step > _WORK:
+    while wanted > fewest and wanted * _work_a_run(plan, steps) > _WORK:
         wanted //= 4
-    return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / plan.work_a_step)))), wanted
+    return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / _work_a_step(plan))))), wanted
+
+
+def _work_a_step(plan: Plan) -> int:
+    """A sweep takes the cost over all rows only at the end."""
+    return plan.work_an_update if plan.estimates_costs else plan.work_a_step
+
+
+def _work_a_run(plan: Plan, steps: int) -> int:
+    return steps * _work_a_step(plan) + plan.landscape.work * plan.estimates_costs
 
 
 def ends_of(
@@ -63,7 +72,7 @@ def ends_of(
     from gdviz.engine.sweep import sweep
 
     block = len(rates)
-    while block > 1 and block * plan.steps * plan.work_a_step > _CALL_WORK:
+    while block > 1 and block * _work_a_run(plan, plan.steps) > _CALL_WORK:
         block //= 2
     parts = []
     for first in range(0, len(rates), block):

@@ -12,6 +12,7 @@ from gdviz.core.i18n import _
 from gdviz.explain.summary import readout
 from gdviz.state.app_state import AppState
 from gdviz.state.playback import SPEEDS
+from gdviz.ui.plot.lettering import text_width
 from gdviz.ui.widgets.basics import Shrinking, add_item, button, explain, menu_button, on_change, row, styled
 from gdviz.ui.widgets.icons import icon, icon_button
 from gdviz.ui.widgets.sliders import Slider
@@ -24,7 +25,7 @@ class Transport(QFrame):
         self._workspace = workspace
         self._session = workspace.session
         self.play = button("", workspace.trigger("play"), "primary")
-        self.play.setFixedWidth(92)
+        self.play.setFixedWidth(max(92, round(text_width(_("Pause"), 13, bold=True)) + 52))
         self.timeline = Slider(_("Step"), workspace.theme, self._scrub)
         self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the arrows step wherever the focus is
         self._speed = explain(menu_button(_("Speed"), self._fill_speeds, "flat"), _("Speed"))

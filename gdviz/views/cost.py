@@ -65,7 +65,7 @@ def _slice(run: Run, step: int | None, parameter: int, axis: Axis) -> Floats:
         across = _across(run, axis, run.best[parameter])
         return xy(across, slices.cost_through(run.landscape, run.best, run.best_cost, parameter, across, 0))
     across = _across(run, axis, run.trace.parameters[step, parameter])
-    return xy(across, slices.cost_along(run, step, parameter, across)[0])
+    return xy(across, slices.cost_along(run, step, parameter, across, rough=True)[0])
 
 
 class CostView(View):
@@ -220,6 +220,8 @@ def _point_words(scene: Scene, viewport: Viewport, point: Floats, slope: float) 
             text = _("Out of the picture: f is {cost}")
         return Caption("outside", text.format(cost=short(point[1], 3)), "danger", 12)
     text = _("slope {value}").format(value=short(slope))
+    if not slices.has_exact_slope(run, scene.now):
+        text = _("slope {value} on a sample of the rows").format(value=short(slope, 2))
     if scene.now < run.steps and not scene.display.hide_answers:
         move = _points(scene, scene.now + 1)[0] - point[0]
         # A batch has a slope of its own, which may even point the other way.

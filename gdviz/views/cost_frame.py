@@ -29,7 +29,7 @@ def weight_span(run: Run, parameter: int) -> Span:
     if not run.landscape.convex or run.best is None:
         return centre - half, centre + half
     wide = centre + half * np.linspace(-3, 3, 61)
-    lowest = float(wide[slices.cost_along(run, 0, parameter, wide)[0].argmin()])
+    lowest = float(wide[slices.cost_along(run, 0, parameter, wide, rough=True)[0].argmin()])
     return min(centre - half, lowest - half / 2), max(centre + half, lowest + half / 2)
 
 
@@ -42,7 +42,7 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
     bottom = min(bottom, costs.min(), np.inf if run.best_cost is None else run.best_cost)
     top = max(top, bottom + _HEADROOM * (costs.max() - bottom))
     for step in {0, int(steps[costs.argmax()])}:
-        curve = slices.cost_along(run, step, parameter, np.linspace(*span, 60))[0]
+        curve = slices.cost_along(run, step, parameter, np.linspace(*span, 60), rough=True)[0]
         curve = curve[np.isfinite(curve)]
         if not len(curve):
             continue

@@ -19,6 +19,7 @@ from gdviz.views.viewport import Pixel, Viewport, xy
 from gdviz.views.wording import best_name, height_name
 
 _TEST_DASHES = (1.5, 2.2)
+_TEST_WORK = 10_000_000  # multiplications
 
 
 def _test_steps(run: Run) -> Ints:
@@ -28,7 +29,18 @@ def _test_steps(run: Run) -> Ints:
 def _test_costs(run: Run) -> Floats | None:
     if not run.is_tested:
         return None
-    return run.landscape.test_cost(run.trace.parameters[_test_steps(run)], most_rows=1_000)
+    path = run.trace.parameters[_test_steps(run)]
+    costs = run.landscape.test_cost(path, most_rows=1_000)
+    test = run.predictor.examples.test
+    assert costs is not None and test is not None
+    if not run.finished:
+        return costs
+    # A sample is off by about the same share at neighbouring steps, so a few exact costs put it right.
+    count = int(np.clip(_TEST_WORK // (len(test.y) * run.trace.size), 1, 8))
+    anchors = np.unique(np.geomspace(len(path), 1, count).round().astype(int) - 1)
+    with np.errstate(all="ignore"):
+        shares = np.nan_to_num(run.landscape.test_cost(path[anchors]) / costs[anchors], nan=1, posinf=1)
+    return costs * np.interp(np.arange(len(path)), anchors, shares)
 
 
 def _rounding(run: Run) -> float:

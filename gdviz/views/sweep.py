@@ -21,6 +21,12 @@ def _sweep(scene: Scene) -> RateSweep:
     return scene.sweep
 
 
+def _schedule(scene: Scene) -> dict[str, str]:
+    """The one that the sweep ran under, which a typed rate would otherwise turn off."""
+    is_constant = scene.sweep is None or scene.sweep.plan.schedule == "constant"
+    return {} if is_constant else {"schedule": _sweep(scene).plan.schedule}
+
+
 def _cost_range(sweep: RateSweep) -> tuple[float, float]:
     start = float(sweep.plan.landscape.sketch().cost(sweep.plan.start))
     lowest = min(float(sweep.costs[np.isfinite(sweep.costs)].min(initial=start)), sweep.best or np.inf)
@@ -100,7 +106,7 @@ class RatesView(_SweepView):
             )
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
-        return setting(learning_rate=rounded(viewport.values(pixel)[0]))
+        return setting(learning_rate=rounded(viewport.values(pixel)[0]), **_schedule(scene))
 
 
 class HeatMapView(_SweepView):
@@ -138,7 +144,9 @@ class HeatMapView(_SweepView):
         rate, momentum = viewport.values(pixel)
         momentum = float(np.clip(round(momentum, 2), 0, 0.99))
         optimizer = scene.sweep.plan.spec.optimizer
-        return setting(learning_rate=rounded(rate), momentum=momentum, optimizer=optimizer)
+        return setting(
+            learning_rate=rounded(rate), momentum=momentum, optimizer=optimizer, **_schedule(scene)
+        )
 
 
 def choose(scene: Scene) -> View:

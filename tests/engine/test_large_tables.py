@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,15 @@ from scipy.special import expit, huber, log_softmax, softmax
 import gdviz
 from gdviz.engine.backend import TENSORFLOW, tf
 from gdviz.engine.sweep import sweep
+from gdviz.explain.verdict import diagnose
 from gdviz.files.spreadsheets import write_history
-from tests.support import inner
+from gdviz.runs.execute import finish
+from gdviz.runs.slices import cost_along
+from gdviz.state.app_state import AppState
+from gdviz.views import view_for
+from gdviz.views.viewport import Viewport
+from tests.support import inner, noisy
+from tests.views.looking import scene_of
 
 # A row's loss and its slope by z.
 LOSSES = {
@@ -85,3 +93,50 @@ def test_small_batches_that_blow_up_are_caught():
     run = gdviz.fit(x, y, hidden=[2], activation="relu", learning_rate=1e6, batch_size=8, epochs=1)
     assert inner(run).plan.estimates_costs and run.status != "converged"
     assert np.isfinite(run.history.cost).all()
+
+
+def test_the_slope_and_the_end_of_the_test_curve_are_exact_under_batches():
+    x, y = noisy("logistic", rows=12_000)
+    scene = scene_of(x, y, step=30, model="logistic", batch_size=32, test_fraction=0.4)
+    run = scene.run
+    train, test = run.predictor.examples.train, run.predictor.examples.test
+    *weights, bias = run.end
+    slope = np.mean((1 / (1 + np.exp(-train.x @ weights - bias)) - train.y) * train.x[:, 0])
+    assert cost_along(run, 30, 0, np.zeros(1))[1] == pytest.approx(slope)
+    z = test.x @ weights + bias
+    assert view_for("loss", scene)._test_curve(scene)[-1, 1] == pytest.approx(
+        np.mean(np.logaddexp(0, z) - test.y * z)
+    )
+
+
+@pytest.mark.parametrize(("divisor", "cause"), [(32, None), (1, "summed-gradient")])
+def test_a_log_of_whole_costs_is_checked_on_a_large_table(divisor, cause):
+    x, y = noisy("logistic", rows=6_400)
+    x1 = np.c_[x, np.ones(len(y))]
+    parameters, lines = np.zeros(3), []
+    for step, rows in enumerate(np.random.default_rng(0).permutation(len(y)).reshape(-1, 32)):
+        if step % 20 == 0:
+            z = x1 @ parameters
+            lines.append(f"step {step} cost {np.mean(np.logaddexp(0, z) - y * z):.6f}")
+        parameters -= 0.01 * (1 / (1 + np.exp(-x1[rows] @ parameters)) - y[rows]) @ x1[rows] / divisor
+    assert (
+        gdviz.check(x, y, "\n".join(lines), model="logistic", batch_size=32, learning_rate=0.01).cause
+        == cause
+    )
+
+
+def test_a_sweep_in_batches_takes_the_runs_steps_and_a_click_keeps_its_schedule():
+    x, y = noisy("logistic", rows=50_000)
+    scene = scene_of(x, y, sweep="rates", model="logistic", batch_size=32, learning_rate=None, steps=300)
+    view = view_for("sweep", scene)
+    viewport = Viewport.of(view.axes(scene), 500, 300)
+    state = AppState.first()
+    clicked = view.click(scene, viewport, viewport.area.mean(0))(state)
+    assert (scene.sweep.plan.steps, clicked.experiment.spec.schedule) == (300, "cosine")
+
+
+def test_batches_are_not_blamed_once_the_run_has_given_them_up():
+    run = inner(gdviz.fit(*noisy("logistic", rows=3_000), model="logistic", batch_size=32, steps=1))
+    spec = run.plan.spec.changed(steps=None)
+    verdict = diagnose(finish(replace(run.plan, spec=spec, steps=200, all_rows_from=100)))
+    assert "batch-noise" not in verdict.causes and "from step 100 on" in verdict.text

@@ -1,5 +1,6 @@
 """A linear model's predictions, and its equation to enough digits that it gives them."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,9 @@ from gdviz.landscapes.linear.problem import LinearProblem
 from gdviz.landscapes.predictor import Predictor
 
 _SPARE_DIGITS = 4  # with more than these, powers of x − c read better than powers of x
+
+# Which needs no dot after its weight. 2e would be an exponent, and 2층 the second floor.
+_ONE_LETTER = re.compile(r"(?!e)[A-Za-zα-ω][⁰¹²³⁴⁵⁶⁷⁸⁹]*")
 
 
 class LinearPredictor(Predictor):
@@ -148,7 +152,7 @@ def _weighted_sum(values: Floats, digits: Ints, terms: list[str], most: int) -> 
         for value, count in zip(values.tolist(), digits.tolist(), strict=True)
     ]
     parts = [
-        number + (term if len(term.rstrip("⁰¹²³⁴⁵⁶⁷⁸⁹")) == 1 and term != "e" else f"·{term}")
+        number + (term if _ONE_LETTER.fullmatch(term) else f"·{term}")
         for number, term in zip(numbers, terms[:most], strict=False)
     ]
     text = " ".join([*parts, *["+ …"] * (len(terms) > most), *numbers[len(terms) :]])

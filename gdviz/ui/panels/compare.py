@@ -56,6 +56,10 @@ class ComparePanel(Panel):
             self._adopt(comparison, specs)
             if comparison.of_optimizers and (note := left_out(run.plan)):
                 self.session.notices.say(note)
+            steps = specs[0].steps
+            if steps and not run.plan.open_ended and steps < run.plan.steps:
+                note = _("To try many rates in good time, these runs take {steps} steps, and not your {own}.")
+                self.session.notices.add(note.format(steps=f"{steps:,}", own=f"{run.plan.steps:,}"))
 
         self.session.jobs["compare"].start(_("Running the sweep"), work)
 

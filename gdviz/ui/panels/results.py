@@ -45,10 +45,16 @@ def _layer_table(run: Run) -> list[list[str]]:
 
 
 def _headings(shown: Predictions, target: str) -> list[str]:
-    """With a probability for each class, the answer would be out of sight. So it and its own go first."""
+    """After many features or probabilities, the answer would be out of sight. Then it goes first."""
     names = shown.headings(target)
     inputs = len(shown.inputs)
-    return [names[-1], _("probability"), *names[inputs:-1], *names[:inputs]] if shown.outputs else names
+    if shown.outputs:
+        return [names[-1], _("probability"), *names[inputs:-1], *names[:inputs]]
+    return _answer_in_sight(names, inputs)
+
+
+def _answer_in_sight(cells: list[str], inputs: int) -> list[str]:
+    return cells[inputs:] + cells[:inputs] if inputs > 3 else cells
 
 
 def _percent(share: float) -> str:
@@ -60,7 +66,7 @@ def _percent(share: float) -> str:
 def _cells(shown: Predictions, row: int) -> list[str]:
     cells = shown.cells(row)
     if not shown.outputs:
-        return cells
+        return _answer_in_sight(cells, len(shown.inputs))
     shares = shown.values[row]
     return [cells[-1], *map(_percent, (shares.max(), *shares)), *cells[: len(shown.inputs)]]
 

@@ -19,6 +19,7 @@ from gdviz.files.spreadsheets import as_text
 
 Index = QModelIndex | QPersistentModelIndex
 ROW_HEIGHT = 22
+_LEAST_NAME = 80  # pixels
 _MOST_COPIED = 100_000  # cells
 _NO_PARENT = QModelIndex()
 _DISPLAY = Qt.ItemDataRole.DisplayRole
@@ -120,7 +121,8 @@ class CellTable(QTableView):
         advance = self.fontMetrics().horizontalAdvance
         if len(model.headings) > 30 and not afresh:
             return
-        lines = [model.headings, *(model.cells(row) for row in range(min(model.rows, 8)))]
+        measured = {*range(min(model.rows, 8)), *range(model.rows)[-1:]}  # the last step is the longest
+        lines = [model.headings, *map(model.cells, measured)]
         widths = [min(advance(max(cells, key=len)) + 14, 220) for cells in zip(*lines, strict=True)]
         widths = widths if afresh else [max(pair) for pair in zip(widths, self._widths, strict=True)]
         if afresh or widths != self._widths:
@@ -128,9 +130,11 @@ class CellTable(QTableView):
             self._spread()
 
     def _spread(self) -> None:
-        spare = max(0, self.viewport().width() - sum(self._widths)) // max(len(self._widths), 1)
+        spare = self.viewport().width() - sum(self._widths)
         for place, width in enumerate(self._widths):
-            self.setColumnWidth(place, width + spare)
+            self.setColumnWidth(place, width + max(spare, 0) // len(self._widths))
+        if self.content.names_first and self._widths and _LEAST_NAME - self._widths[0] <= spare < 0:
+            self.setColumnWidth(0, self._widths[0] + spare)  # a shorter name lets all the numbers show
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
