@@ -21,7 +21,6 @@ _ALIASES = {"ln": "log", "arctan": "atan"}
 _LEFT_SIDE = re.compile(r"\s*\w+\s*(?:\([\w\s,]*\)\s*)?=(?!=)")  # as in f(x, y) =
 _PIECE = re.compile(rf"(?P<raised>⁻?[⁰¹²³⁴-⁹]+)|\b(?:{'|'.join(_ALIASES)})\b|.", re.DOTALL)
 _KEYWORD_START = re.compile(rf"\b(?=(?:{'|'.join(kwlist)})\b).")
-_FULL_WIDTH = ord("\N{FULLWIDTH LATIN SMALL LETTER A}") - ord("a")
 _NUMBER = r"(?<![\w.])[\d.]+(?:[eE][-+]?\d+)?(?![\d.]|[eE][-+]?\d)"
 # The first pattern that is found gives the reason. The mistake is at its group.
 _SLIPS = (
@@ -80,9 +79,11 @@ def _parsed(source: str) -> Formula:
     for pattern, reason in _SLIPS:
         if slip := re.search(pattern, source):
             raise _Mistake(_(reason).format(found=slip[1]), slip.start(1))
-    # Python finds keywords before it normalizes names, so with a full-width l, lambda is a plain name.
-    source = _KEYWORD_START.sub(lambda letter: chr(ord(letter[0]) + _FULL_WIDTH), source)
-    tree = _tree(source)
+    # Python reads lambda as the plain name _ambda, which then gets its first letter back.
+    tree = _tree(_KEYWORD_START.sub("_", source))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id.startswith("_"):
+            node.id = source[start_of(node)] + node.id[1:]
     for node in ast.walk(tree):
         if isinstance(node, ast.expr) and (reason := _objection(node)):
             raise _Mistake(reason, start_of(node))

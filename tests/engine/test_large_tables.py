@@ -14,7 +14,8 @@ from gdviz.engine.backend import TENSORFLOW, tf
 from gdviz.engine.sweep import sweep
 from gdviz.explain.verdict import diagnose
 from gdviz.files.spreadsheets import write_history
-from gdviz.runs.execute import finish
+from gdviz.runs.recording import whole_trace
+from gdviz.runs.run import Run
 from gdviz.runs.slices import cost_along
 from gdviz.state.app_state import AppState
 from gdviz.views import view_for
@@ -138,5 +139,6 @@ def test_a_sweep_in_batches_takes_the_runs_steps_and_a_click_keeps_its_schedule(
 def test_batches_are_not_blamed_once_the_run_has_given_them_up():
     run = inner(gdviz.fit(*noisy("logistic", rows=3_000), model="logistic", batch_size=32, steps=1))
     spec = run.plan.spec.changed(steps=None)
-    verdict = diagnose(finish(replace(run.plan, spec=spec, steps=200, all_rows_from=100)))
+    plan = replace(run.plan, spec=spec, steps=200, all_rows_from=100)
+    verdict = diagnose(Run(plan, whole_trace(plan)))
     assert "batch-noise" not in verdict.causes and "from step 100 on" in verdict.text
