@@ -103,14 +103,15 @@ def with_fixes(verdict: Verdict, run: Run) -> Verdict:
     if verdict.status in ("unfinished", "diverged") and not (working or run.landscape.bottomless):
         tried = [fix.options for finding in verdict.findings for fix in finding.fixes]
         for fix in last_resorts(run):
-            changes = run.plan.spec.changed(**fix.options) != run.plan.spec
-            if changes and fix.options not in tried and _mends(fix, run, ()):
+            if fix.options not in tried and _mends(fix, run, ()):
                 return replace(verdict, fixes=(fix,))
     return replace(verdict, fixes=tuple(working.values()))
 
 
 def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
     spec = run.plan.spec.changed(**fix.options)
+    if spec == run.plan.spec and not fix.without:  # on a sample of the rows, even that may arrive
+        return False
     if fix.without and isinstance(spec.start, tuple):
         spec = spec.changed(start=None)
     try:

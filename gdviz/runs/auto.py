@@ -93,7 +93,8 @@ def second_try(run: Run) -> Plan | None:
     cheap = steps <= _room(plan) and steps * plan.work_a_step <= 25 * _WORK
     if plan.batch_size and plan.all_rows_from is None and (plan.steps > DEFAULT_HORIZON or not cheap):
         # The noise of batches fades slowly with the rate, and under RMSprop it never cancels out.
-        return replace(plan, all_rows_from=plan.steps // 2)
+        # A short run switches sooner, while its rate is still high enough to arrive.
+        return replace(plan, all_rows_from=plan.steps // (2 if plan.steps > DEFAULT_HORIZON else 10))
     all_rows_from = None if plan.all_rows_from is None else steps // 2
     return replace(plan, steps=steps, all_rows_from=all_rows_from) if cheap else None
 
