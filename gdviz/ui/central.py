@@ -18,7 +18,7 @@ from gdviz.ui.widgets.basics import column, on_change, row, show_if, styled
 from gdviz.ui.workspace import Workspace
 
 _PANEL_WIDTH = 470
-_WIDE_PANEL_WIDTH = 660  # for lines of code, and for the working in a presentation
+_WIDE_PANEL_WIDTH = 660  # for lines of code, test scores of many runs, and the working in a presentation
 
 
 class CentralWidget(QWidget):
@@ -60,7 +60,8 @@ class CentralWidget(QWidget):
         show_if(self.panels, panel)
         if panel:
             self.panels.refresh(state)
-        width = _WIDE_PANEL_WIDTH if panel == "code" or not has_sidebar else _PANEL_WIDTH
+        is_wide = panel == "code" or (panel == "compare" and state.experiment.spec.test_fraction)
+        width = _WIDE_PANEL_WIDTH if is_wide or not has_sidebar else _PANEL_WIDTH
         self._share_room(width if panel else 0, panel == "code" and display.code_style == "all")
         self.legend.refresh(state.results)
         self.verdict.refresh(state)
