@@ -109,12 +109,12 @@ def with_fixes(verdict: Verdict, run: Run) -> Verdict:
 
 
 def _mends(fix: Fix, run: Run, causes: tuple[str, ...]) -> bool:
-    spec = run.plan.spec.changed(**fix.options)
-    if spec == run.plan.spec and not fix.without:  # on a sample of the rows, even that may arrive
-        return False
-    if fix.without and isinstance(spec.start, tuple):
-        spec = spec.changed(start=None)
-    try:
+    try:  # a fix may be refused, as for a start past the limits
+        spec = run.plan.spec.changed(**fix.options)
+        if spec == run.plan.spec and not fix.without:  # on a sample of the rows, even that may arrive
+            return False
+        if fix.without and isinstance(spec.start, tuple):
+            spec = spec.changed(start=None)
         plan = make_plan(run.landscape.changed(spec, fix.without, _TRIAL_ROWS), spec)
     except InputError:
         return False

@@ -64,8 +64,8 @@ def parse(source: str, name: str) -> Lesson:
         raise InputError(_("This is not valid TOML: {reason}").format(reason=error)) from None
     if document.get("version", VERSION) not in range(1, VERSION + 1):
         raise InputError(_("This lesson was written for a newer gdviz. Update gdviz to open it."))
-    # In version 1, a run that names no model is linear whatever its target.
-    read_experiment = partial(_experiment, picks_model=document.get("version") != 1)
+    # In version 1, which need not name itself, a run without a model is linear whatever its target.
+    read_experiment = partial(_experiment, picks_model=document.get("version", 1) != 1)
     entries(document, ("version", "title", "experiment", "look", "steps"))
     with at("title"):
         title = _text(document.get("title", name))

@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose
 
 import gdviz
 from gdviz.core.samples import Sample
+from gdviz.explain.findings import Finding, Fix
+from gdviz.explain.verdict import Verdict, with_fixes
 from tests.support import WORKED, X, Y, experiment_of, inner, noisy, parameters_of, public_run_of
 
 EXAMS = WORKED["exam-scores"]
@@ -268,3 +270,9 @@ def test_a_perfect_predictor_does_not_hide_a_bad_rate(rate, cause):
 def test_weight_decay_is_named_where_it_holds_the_run_back():
     run = gdviz.fit(X, np.multiply(Y, 300), optimizer="adamw")
     assert run.causes == ["weight-decay"] and run.fixes[0].options["weight_decay"] == 0
+
+
+def test_a_fix_whose_start_is_refused_is_not_offered():
+    run = inner(gdviz.fit([1, 2, 3], [2, 4, 7], steps=3))
+    far = Finding("", (), (Fix("start", "Far away", {"start": (1e111, 0.0)}),))
+    assert "start" not in [fix.code for fix in with_fixes(Verdict(run.status, (far,)), run).fixes]

@@ -135,7 +135,12 @@ def test_any_change_gives_a_lesson_or_a_refusal():
 
 @pytest.mark.parametrize(
     ("version", "runs", "model"),
-    [("", "", "logistic"), ("", 'runs = [{ model = "linear" }]', "linear"), ("version = 1", "", "linear")],
+    [
+        ("version = 2", "", "logistic"),
+        ("version = 2", 'runs = [{ model = "linear" }]', "linear"),
+        ("version = 1", "", "linear"),
+        ("", "", "linear"),
+    ],
 )
 def test_a_target_of_text_picks_a_classifier_but_not_in_version_1(tmp_path, version, runs, model):
     source = version + SMALL.replace(
