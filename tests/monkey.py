@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QMe
 from gdviz.core.display import PANELS, VIEWS
 from gdviz.core.experiment import points
 from gdviz.core.samples import KINDS
-from gdviz.core.spec import OPTIONS
+from gdviz.core.settings import OPTIONS
 from gdviz.core.typed import PRESETS
 from gdviz.files.experiment_file import save
 from gdviz.lessons import course

@@ -6,7 +6,8 @@ from typing import Any
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import DataFrame
 from gdviz.core.i18n import _
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.explain.findings import Fix
 from gdviz.sources import LabelOffer
 

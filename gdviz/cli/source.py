@@ -10,7 +10,8 @@ from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.core.options import SWITCH
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.runs.execute import complete
 from gdviz.runs.run import Run
 from gdviz.sources import Opened, Request, open_source

@@ -17,7 +17,8 @@ from gdviz.core.look import Look
 from gdviz.core.models import MODELS
 from gdviz.core.opening import reading
 from gdviz.core.options import COUNT, Option
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.files import json_text
 from gdviz.files.atomic import replacing
 from gdviz.files.frame_record import frame_from, frame_record

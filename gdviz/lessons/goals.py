@@ -6,7 +6,8 @@ from typing import Any
 
 from gdviz.core.i18n import N_, _
 from gdviz.core.options import COUNT, FRACTION, POSITIVE, Option, one_of
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.core.text import short
 from gdviz.runs.run import Run
 from gdviz.runs.status import STATUSES

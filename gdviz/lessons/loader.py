@@ -24,7 +24,8 @@ from gdviz.core.options import (
     one_of,
 )
 from gdviz.core.samples import SAMPLE_OPTIONS, Sample
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.core.targets import for_text_target
 from gdviz.explain.scripts import STYLES
 from gdviz.files.experiment_file import from_record

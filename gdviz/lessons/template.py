@@ -10,7 +10,8 @@ from gdviz.core.display import Display
 from gdviz.core.experiment import Experiment
 from gdviz.core.frame import Column
 from gdviz.core.i18n import _
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.files.atomic import replacing
 from gdviz.files.reading_record import reading_record
 from gdviz.lessons.loader import LESSON_BYTES, VERSION

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.core.i18n import N_, _
-from gdviz.core.spec import OPTIONS
+from gdviz.core.settings import OPTIONS
 from gdviz.core.text import listing, rounded
 from gdviz.loops.diagnosis import Search
 from gdviz.loops.matching import Match

@@ -10,7 +10,8 @@ from gdviz.core.i18n import N_, _
 from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import COORDINATES
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.core.text import listing, percent, rounded, short
 from gdviz.engine.plan import Plan
 from gdviz.runs.auto import auto_rate, make_plan

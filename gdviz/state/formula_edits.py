@@ -10,7 +10,7 @@ from gdviz.core.experiment import Experiment, of_function
 from gdviz.core.frame import plain_names
 from gdviz.core.i18n import _
 from gdviz.core.models import MODELS
-from gdviz.core.spec import OPTIONS
+from gdviz.core.settings import OPTIONS
 from gdviz.core.typed import FormulaError, read_formula
 from gdviz.landscapes import landscape_for
 from gdviz.landscapes.base import Landscape

@@ -13,7 +13,8 @@ from gdviz.core.costs import COSTS, Cost
 from gdviz.core.models import MODELS, Model
 from gdviz.core.optimizers import CONVENTIONS, OPTIMIZERS, Optimizer, Rule
 from gdviz.core.schedules import SCHEDULES, Schedule
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.explain import notation
 from gdviz.explain.scripts import STYLES, save_script, script_for
 from gdviz.explain.working import working_for

@@ -9,7 +9,7 @@ import pytest
 import gdviz
 from gdviz.core.i18n import LANGUAGES
 from gdviz.core.optimizers import OPTIMIZERS
-from gdviz.core.spec import OPTIONS
+from gdviz.core.settings import OPTIONS
 from gdviz.explain.verdict import judge
 from gdviz.lessons import course
 from gdviz.lessons.questions import Choices, Number

@@ -9,7 +9,8 @@ from gdviz.core.networks import INITS
 from gdviz.core.options import SWITCH
 from gdviz.core.scaling import SCALINGS
 from gdviz.core.schedules import SCHEDULES
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.core.text import exact, listing, rounded
 from gdviz.engine.plan import Plan
 from gdviz.runs.sweeps import rate_range

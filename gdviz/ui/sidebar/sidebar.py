@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gdviz.core.display import BLOCKS
 from gdviz.core.i18n import N_, _
-from gdviz.core.spec import OPTIONS, RunSpec
+from gdviz.core.settings import OPTIONS
+from gdviz.core.spec import RunSpec
 from gdviz.core.typed import read_formula
 from gdviz.engine.plan import Plan
 from gdviz.explain import notation
