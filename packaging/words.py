@@ -7,16 +7,21 @@ import gettext
 import locale
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 
 _CATALOG = Path(__file__).resolve().parents[1] / "gdviz" / "resources" / "ko.po"
 
 
+@lru_cache(maxsize=1)
+def _korean() -> dict[str, str]:
+    entries = re.findall(r'^msgid (".*")\nmsgstr (".*")$', _CATALOG.read_text("utf-8"), re.MULTILINE)
+    return {ast.literal_eval(source): ast.literal_eval(text) for source, text in entries}
+
+
 class _Korean(gettext.NullTranslations):
     def gettext(self, message: str) -> str:
-        entries = re.findall(r'^msgid (".*")\nmsgstr (".*")$', _CATALOG.read_text("utf-8"), re.MULTILINE)
-        korean = {ast.literal_eval(source): ast.literal_eval(text) for source, text in entries}
-        return korean.get(message) or message
+        return _korean().get(message) or message
 
 
 def _(message: str) -> str:

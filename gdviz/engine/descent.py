@@ -64,8 +64,7 @@ def records(plan: Plan, after: Trace | None = None) -> Iterator[Floats]:
         inputs = inputs_for(phase)
         loop = _loop(Graph.of(phase), phase.batch_size is not None and not phase.estimates_costs)
         length = max(16, _CHUNK_VALUES // (phase.width + (phase.batch_size or 0) // 4))
-        work = phase.work_a_step - phase.landscape.work * phase.estimates_costs
-        most = min(length if has_xla() else 256, max(1, _CHUNK_WORK // work))
+        most = min(length if has_xla() else 256, max(1, _CHUNK_WORK // phase.work_in_the_loop))
         rates = np.full(length, plan.rate)
         while done < end:
             count = min(most, end - done, max(_FIRST_CHUNK, 4 * done) if may_stop else most)

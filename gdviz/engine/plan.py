@@ -64,6 +64,11 @@ class Plan:
         return len(self.start) * self.batch_size if self.batch_size else self.landscape.work
 
     @property
+    def work_in_the_loop(self) -> int:
+        """Of a step as the engine takes it, which leaves the whole cost out where that is estimated."""
+        return self.work_an_update if self.estimates_costs else self.work_a_step
+
+    @property
     def estimates_costs(self) -> bool:
         """The cost over all rows would take far longer than a batch's step, so the engine leaves it out."""
         rows = self.landscape.work / len(self.start)  # few, where stand-ins take their place

@@ -153,7 +153,7 @@ def _broken_off(search: Search, match: Match, right: Check) -> Check | None:
     if not has_overflowed(log) or match.reading.lines[-1] == len(log.values) - 1:
         return None
     # Layers multiply their weights, so far smaller ones can overflow in the next step.
-    huge = 1e4 if match.plan.spec.uses("activation") else 1e12
+    huge = 1e4 if match.plan.spec.is_network else 1e12
     if {"missing-value", "log-of-zero"} & set(right.troubles) or np.abs(match.reading.values).max() > huge:
         return None
     if not np.abs(right.sighting.right_run(match.plan.landscape).trace.cost).max() < 1e12:

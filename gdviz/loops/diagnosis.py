@@ -77,7 +77,7 @@ class Search:
         """A network's costs, with nothing to show from which of its random starts they came."""
         plan = self.told.plan
         spec = plan.spec
-        if not spec.uses("activation") or spec.init == "zeros" or spec.start not in (None, "random"):
+        if not spec.is_network or spec.init == "zeros" or spec.start not in (None, "random"):
             return False
         if any(reading.is_parameter.any() for each in self.likely for reading in self.readings(each)):
             return False

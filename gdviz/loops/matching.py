@@ -75,11 +75,20 @@ class Match:
             if reading.in_data_units:
                 parameters = self.plan.landscape.from_data(parameters)
             anchors = (known, parameters, blur)
-        # A watched loop's own batches, from step 0 on. A line's batch is that of the update beside it.
-        batch_rows = None if self.log.batch_rows is None else self.log.batch_rows[reading.skipped :]
-        least = _LEAST_SIZE * self.is_followed
-        parts = (suspect.turns, suspect.rows_power, suspect.leftover, batch_rows, anchors, least)
-        return Loop(*parts, whole_costs=self._replays_whole_costs)
+        return Loop(
+            suspect.turns,
+            suspect.rows_power,
+            suspect.leftover,
+            self.batch_rows,
+            anchors,
+            least_size=_LEAST_SIZE * self.is_followed,
+            whole_costs=self._replays_whole_costs,
+        )
+
+    @property
+    def batch_rows(self) -> Ints | None:
+        """A watched loop's own batches, from step 0 on. A line's batch is that of the update beside it."""
+        return None if self.log.batch_rows is None else self.log.batch_rows[self.reading.skipped :]
 
     @property
     def _replays_whole_costs(self) -> bool:

@@ -123,7 +123,7 @@ class Suspect:
 def right_loop(plan: Plan) -> Suspect:
     size = plan.landscape.size
     # All suspects have as many turns, and so share one compiled loop. None of a network's needs a second.
-    turns = [np.ones(size)] if plan.spec.uses("activation") else [np.ones(size), np.zeros(size)]
+    turns = [np.ones(size)] if plan.spec.is_network else [np.ones(size), np.zeros(size)]
     return Suspect(None, np.ones(size), np.array(turns))
 
 

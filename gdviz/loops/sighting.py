@@ -76,5 +76,5 @@ def sighting_of(search: Search, match: Match | None, explains: bool) -> Sighting
         spec = replace(spec, learning_rate=rounded(plan.rate * match.speed, 3))
     is_cost = ~reading.is_parameter
     costs = reading.values[is_cost] / (match.cost_factor if explains and is_cost.any() else 1)
-    batch_rows = None if log.batch_rows is None else log.batch_rows[reading.skipped :]
+    batch_rows = replace(match, reading=reading).batch_rows
     return Sighting(spec, reading.steps[is_cost], costs, steps, parameters, reading.columns, batch_rows)

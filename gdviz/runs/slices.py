@@ -24,8 +24,8 @@ _MOST_UNEQUAL = 10
 _STRIDES = np.append(0, np.geomspace(1e-3, 1e3, 21))
 _PATH_WORK = 1e8  # multiplications for something that is worked out all along a path
 _FEWEST_STEPS = 60
-# Each plan's newest, with the step and cost that its run had got to.
 _SLOPE_WORK = 1e7  # multiplications
+# Each plan's newest, with the step and cost that its run had got to.
 _directions: WeakKeyDictionary[Plan, tuple[tuple[int, float], Directions]] = WeakKeyDictionary()
 
 

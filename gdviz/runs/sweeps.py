@@ -54,16 +54,12 @@ def affordable(plan: Plan, wanted: int, fewest: int) -> tuple[Plan, int]:
     steps = _USUAL_STEPS if plan.open_ended else min(plan.steps, MOST_STEPS)
     while wanted > fewest and wanted * _work_a_run(plan, steps) > _WORK:
         wanted //= 4
-    return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / _work_a_step(plan))))), wanted
-
-
-def _work_a_step(plan: Plan) -> int:
-    """A sweep takes the cost over all rows only at the end."""
-    return plan.work_an_update if plan.estimates_costs else plan.work_a_step
+    return replace(plan, steps=min(steps, max(10, int(_WORK / wanted / plan.work_in_the_loop)))), wanted
 
 
 def _work_a_run(plan: Plan, steps: int) -> int:
-    return steps * _work_a_step(plan) + plan.landscape.work * plan.estimates_costs
+    """Where the loop leaves the whole cost out, a sweep takes it once, at the end."""
+    return steps * plan.work_in_the_loop + plan.landscape.work * plan.estimates_costs
 
 
 def ends_of(
