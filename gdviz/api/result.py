@@ -24,6 +24,8 @@ from gdviz.training import run
 from gdviz.training.copying import put_together, taken_apart
 from gdviz.training.execute import whole_costs
 
+_BLOCK_STEPS = 256  # read at a time, since a long run of a wide network does not fit in memory
+
 
 class History:
     """Every step of a run, in the data's units. Row k is the state after k updates."""
@@ -68,11 +70,20 @@ class History:
     def cost(self) -> Floats:
         return read_only(whole_costs(self._run, slice(None)))
 
+    @cached_property
+    def validation_cost(self) -> Floats | None:
+        """This is without any penalty. It is None for a run that has no validation rows."""
+        run = self._run
+        if "validation" not in run.scores:
+            return None
+        blocks = range(0, run.steps + 1, _BLOCK_STEPS)
+        points = (run.trace.parameters[first : first + _BLOCK_STEPS] for first in blocks)
+        costs = [cast(Floats, run.objective.cost_on("validation", each)) for each in points]
+        return read_only(np.concatenate(costs))
+
 
 class FinishedRun(Showing):
-    """The manual calls this `gdviz.Run`."""
-
-    """A finished run. docs/command-line.md describes each of its names."""
+    """The manual calls this `gdviz.Run`, and docs/command-line.md describes each of its names."""
 
     def __init__(self, finished: run.Run) -> None:
         self._run = finished
@@ -132,6 +143,11 @@ class FinishedRun(Showing):
     @property
     def steps(self) -> int:
         return self._run.steps
+
+    @property
+    def best_step(self) -> int | None:
+        """Under early stopping, the parameters, scores and predictions are those of this step."""
+        return self._run.best_step
 
     @property
     def learning_rate(self) -> float:

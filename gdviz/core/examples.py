@@ -1,4 +1,4 @@
-"""A dataset is split into training and test rows here, and its classes are numbered."""
+"""A dataset is split into training, validation and test rows here, and its classes are numbered."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from gdviz.core import limits
-from gdviz.core.arrays import Floats, Ints
+from gdviz.core.arrays import Flags, Floats, Ints, read_only
 from gdviz.core.caching import shared
-from gdviz.core.data.batches import held_out
+from gdviz.core.data.batches import count_of_test_rows, dealt_order
 from gdviz.core.data.dataset import Dataset
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
+from gdviz.core.text import short
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +26,38 @@ class Rows:
 
 
 class Examples:
-    """A dataset split into training and test rows."""
+    """A dataset split into training rows, and any validation and test rows."""
 
-    def __init__(self, data: Dataset, most_classes: int, fraction: float, split: str, seed: int) -> None:
+    def __init__(
+        self, data: Dataset, most_classes: int, validation: float, test: float, split: str, seed: int
+    ) -> None:
         if not data.rows:
             raise InputError(_("There is no complete row to fit. Add points, or choose other columns."))
         self.data = data
         self.classes = _classes(data, most_classes)  # the target's value for each class
         self.y = data.y if self.classes is None else np.searchsorted(self.classes, data.y).astype(float)
-        self.is_test = held_out(data.rows, fraction, split, seed)
-        self.train = Rows(data.x, self.y, np.arange(data.rows))
-        self.test: Rows | None = None
-        if self.is_test.any():
-            self.train = self.rows(np.flatnonzero(~self.is_test))
-            self.test = self.rows(np.flatnonzero(self.is_test))
+        self.parts = {"train": Rows(data.x, self.y, np.arange(data.rows))}  # only those that have rows
+        if validation or test:
+            dealt = _dealt(data.rows, validation, test, split, seed)
+            self.parts = {name: self.rows(np.sort(index)) for name, index in dealt.items() if len(index)}
+        self.train = self.parts["train"]
+        self.validation = self.parts.get("validation")
+        self.test = self.parts.get("test")
+
+    def is_in(self, part: str) -> Flags:
+        """Return True for each row of the dataset that is in this part."""
+        flags = np.zeros(self.data.rows, bool)
+        if part in self.parts:
+            flags[self.parts[part].index] = True
+        return read_only(flags)
+
+    @cached_property
+    def is_test(self) -> Flags:
+        return self.is_in("test")
+
+    @cached_property
+    def is_held_out(self) -> Flags:
+        return ~self.is_in("train")
 
     def rows(self, index: Ints) -> Rows:
         return Rows(np.asfortranarray(self.data.x[index]), self.y[index], index)
@@ -62,8 +81,23 @@ _examples = shared(Examples)
 
 
 def examples_for(data: Dataset, spec: RunSpec) -> Examples:
-    split = (spec.test_fraction, spec.split, spec.seed) if spec.test_fraction else (0.0, "last", 0)
-    return _examples(data, spec.output.most_classes, *split)
+    dealing = (spec.split, spec.seed) if spec.uses("split") else ("last", 0)
+    return _examples(data, spec.output.most_classes, spec.validation_fraction, spec.test_fraction, *dealing)
+
+
+def _dealt(rows: int, validation: float, test: float, split: str, seed: int) -> dict[str, Ints]:
+    """Return the rows of each part. The test rows are the same with and without validation rows."""
+    first_test = rows - count_of_test_rows(rows, test)
+    first_validation = first_test - round(rows * validation)
+    if validation and not 0 < first_validation < first_test:
+        message = _("This split leaves none of the {rows} rows to train on. Add rows, or hold out fewer.")
+        if first_validation > 0:
+            message = _(
+                "A validation fraction of {fraction} is none of the {rows} rows. Add rows, or raise it."
+            )
+        raise InputError(message.format(rows=f"{rows:,}", fraction=short(validation)))
+    parts = np.split(dealt_order(rows, split, seed), [first_validation, first_test])
+    return dict(zip(("train", "validation", "test"), parts, strict=True))
 
 
 def _classes(data: Dataset, most: int) -> tuple[float, ...] | None:

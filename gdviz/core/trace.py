@@ -8,7 +8,7 @@ import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 
-Ending = Literal["running", "steps", "settled", "diverged"]
+Ending = Literal["running", "steps", "settled", "stopped-early", "diverged"]
 
 
 def record_width(parameters: int, slots: int, batched: bool) -> int:
@@ -30,6 +30,7 @@ class Trace:
     ending: Ending
     # From the rows to their costs over all the data, where the engine recorded the batch's in their index.
     estimate: Callable[[Floats], Floats] | None = field(default=None, kw_only=True)
+    best_step: int | None = field(default=None, kw_only=True)  # under early stopping, once the run has ended
 
     @property
     def steps(self) -> int:
@@ -67,7 +68,7 @@ class Trace:
         return steps
 
     def until(self, step: int, ending: Ending) -> "Trace":
-        return replace(self, values=self.values[: step + 1], ending=ending)
+        return replace(self, values=self.values[: step + 1], ending=ending, best_step=None)
 
 
 class LazyRows:
@@ -152,4 +153,4 @@ class Checkpoints(Trace):
     def until(self, step: int, ending: Ending) -> "Checkpoints":
         count = int(np.searchsorted(self.kept, step, "right"))
         parts = {"values": self.values[:count], "kept": self.kept[:count], "costs": self.costs[: step + 1]}
-        return replace(self, **parts, last=self._row(step), ending=ending)  # type: ignore[arg-type]
+        return replace(self, **parts, last=self._row(step), ending=ending, best_step=None)  # type: ignore[arg-type]

@@ -37,7 +37,8 @@ class Plan:
 
     def for_steps(self, steps: int, **changes: Any) -> "Plan":
         """Return a trial of exactly that many steps."""
-        return replace(self, spec=self.spec.changed(steps=steps), steps=steps, all_rows_from=None, **changes)
+        spec = self.spec.changed(steps=steps, early_stopping=None)
+        return replace(self, spec=spec, steps=steps, all_rows_from=None, **changes)
 
     @property
     def open_ended(self) -> bool:

@@ -91,7 +91,7 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
                 0 * costs if lacks_bias else None,
                 costs,
                 None if trace.batch_cost is None else trace.batch_cost[block],
-                objective.test_cost(parameters),
+                objective.cost_on("test", parameters),
             ]
             lines = _number_lines([column for column in columns if column is not None])
             yield [f"{step},{line}" for step, line in enumerate(lines, first)]

@@ -111,8 +111,8 @@ class Objective:
         """Return the objective itself, or an estimate of it that is quick enough to draw."""
         return self
 
-    def test_cost(self, parameters: Floats, most_rows: int | None = None) -> Floats | None:
-        """Return the cost on the test rows, without any penalty, if there are test rows."""
+    def cost_on(self, part: str, parameters: Floats, most_rows: int | None = None) -> Floats | None:
+        """Return the cost on one of `Examples.parts`, without any penalty, or None if it has no rows."""
         return None
 
     def fingerprints(self, parameters: Floats) -> Floats:
@@ -136,6 +136,7 @@ class FittedObjective(Objective, ABC):
         self.reference = self._reference()
         self.rows = len(problem.examples.train.y)
         self._sketches: dict[int, NumpyCost] = {}
+        self._part_costs: dict[str, NumpyCost] = {}
 
     @abstractmethod
     def _reference(self) -> FittedReference:
@@ -199,16 +200,14 @@ class FittedObjective(Objective, ABC):
             self._sketches[most_rows] = self.training_cost.sample(most_rows)
         return self._sketches[most_rows]
 
-    @cached_property
-    def _test_cost(self) -> NumpyCost | None:
-        test = self.problem.examples.test
-        return None if test is None else self.problem.quick_cost_on(self.model, test)
-
-    def test_cost(self, parameters: Floats, most_rows: int | None = None) -> Floats | None:
-        if self._test_cost is None:
+    def cost_on(self, part: str, parameters: Floats, most_rows: int | None = None) -> Floats | None:
+        rows = self.problem.examples.parts.get(part)
+        if rows is None:
             return None
-        rows = self._test_cost if most_rows is None else self._test_cost.sample(self._rows_to_draw(most_rows))
-        return rows.cost(parameters)
+        if part not in self._part_costs:
+            self._part_costs[part] = self.problem.quick_cost_on(self.model, rows)
+        cost = self._part_costs[part]
+        return (cost if most_rows is None else cost.sample(self._rows_to_draw(most_rows))).cost(parameters)
 
     @np.errstate(all="ignore")
     def fingerprints(self, parameters: Floats) -> Floats:

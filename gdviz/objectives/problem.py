@@ -60,7 +60,7 @@ class Problem(ABC, Generic[_Model]):
         return self._rows_cost(model, model.inputs(rows.x), y, len(rows.y))
 
     def quick_cost_on(self, model: _Model, rows: Rows) -> NumpyCost:
-        """Return the same cost on the training or the test rows, from fewer rows where that is exact."""
+        """Return the same cost on a part of the examples, from fewer rows where that is exact."""
         return self.cost_on(model, rows)
 
     def _rows_cost(self, model: _Model, x: Floats, y: Floats, rows: int) -> NumpyCost:
@@ -169,7 +169,7 @@ class DenseProblem(Problem[Dense]):
         if not self.is_bowl:
             return self.cost_on(model, rows)
         design = model.design
-        r_factor = design.r_factor if rows is self.examples.train else design.test_r_factor
+        r_factor = design.r_factor_of(rows)
         return self._rows_cost(model, design.qr_rows(model.scaling, r_factor).T, r_factor[:, -1], len(rows.y))
 
 

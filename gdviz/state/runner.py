@@ -171,7 +171,7 @@ def _prepare(run: Run) -> object:
         run.cost,
         objective.sketch(),
         objective.sketch(400),
-        objective.test_cost(run.plan.start, most_rows=1),
+        objective.cost_on("test", run.plan.start, most_rows=1),
         objective.reference.negligible_cost,
         objective.reference.units,
         run.plan.limit,

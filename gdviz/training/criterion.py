@@ -23,6 +23,7 @@ from gdviz.objectives.reference.searched import SearchedReference
 STATUSES = {
     "converged": N_("converged"),
     "unfinished": N_("unfinished"),
+    "stopped-early": N_("stopped early"),
     "local-minimum": N_("local minimum"),
     "diverged": N_("diverged"),
 }
@@ -270,6 +271,8 @@ class LevelCriterion(Criterion):
 
     def stop_step(self, trace: Trace, first: int, end: int | None) -> int | None:
         plan = self.plan
+        if plan.spec.early_stopping:
+            return None  # the validation cost may still fall where the training cost is level
         costs = trace.cost[:end]
         earliest = -(-max(first, self._LEAST_STEPS) // self._STRIDE) * self._STRIDE
         for step in range(earliest, len(costs), self._STRIDE):

@@ -46,20 +46,24 @@ class Predictions:
         return cells if self.classes is None else [*cells, self.classes[row]]
 
 
-def _predict(run: Run, columns: Sequence[Floats], step: int) -> Predictions:
+def _predict(run: Run, columns: Sequence[Floats], step: int | None) -> Predictions:
     fields = run.data.inputs
     names = run.model.examples.class_names
-    values = run.model.predict(encode(fields, columns), run.trace.parameters[step])
+    values = run.model.predict(
+        encode(fields, columns), run.end if step is None else run.trace.parameters[step]
+    )
     values[np.isinf(values)] = np.nan
     inputs = tuple(map(Column, fields, columns))
     if names is None:
         return Predictions(inputs, values, None)
     is_missing = np.isnan(values if values.ndim == 1 else values[:, 0])
-    labels = np.where(is_missing, "", np.array(names, object)[likeliest(values)]).tolist()
+    labels = np.where(
+        is_missing, "", np.array(names, object)[likeliest(values, run.plan.spec.threshold)]
+    ).tolist()
     return Predictions(inputs, values, labels, tuple(names) if values.ndim == 2 else ())
 
 
-def predict_frame(run: Run, frame: DataFrame, step: int = -1) -> Predictions:
+def predict_frame(run: Run, frame: DataFrame, step: int | None = None) -> Predictions:
     return _predict(run, columns_like(frame, run.data.inputs), step)
 
 
@@ -79,7 +83,7 @@ def check_width(fields: Sequence[Field], given: int) -> None:
         raise InputError(message.format(names=names, needed=len(fields), given=given))
 
 
-def predict_typed(run: Run, text: str, step: int = -1) -> Predictions:
+def predict_typed(run: Run, text: str, step: int | None = None) -> Predictions:
     """Values apart by commas and rows by semicolons. With one input, every value is a row."""
     inputs = fitted_inputs(run.data)
     rows = [split_typed(row, inputs) for row in text.strip("; ").split(";")]

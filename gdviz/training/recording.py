@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,7 +31,7 @@ class _EveryStep:
 
     def trace(self, step: int, ending: Ending) -> Trace:
         values = self._values[: step + 1]
-        is_cut = ending in ("settled", "diverged")
+        is_cut = ending not in ("running", "steps")
         return Trace(
             read_only(values.copy() if is_cut else values), *self._shape, ending, estimate=self._estimate
         )
@@ -94,14 +94,51 @@ class _Checkpointing:
         )
 
 
+class _EarlyStopping:
+    """Follows the validation cost at the start and at the end of each epoch, as Keras does."""
+
+    _BLOCK = 64  # epochs that are scored at a time, so that few are scored past the stop
+
+    def __init__(self, plan: Plan, patience: int) -> None:
+        self._plan = plan
+        self._patience = patience
+        self._lowest = np.inf
+        self._waited = 0
+        self.best_step = 0
+
+    def stop_step(self, records: Floats, first: int) -> int | None:
+        """Take in the records of the steps from `first`, and return the one at which patience runs out."""
+        plan = self._plan
+        ends = np.flatnonzero(plan.epoch_at(first + np.arange(len(records))) % 1 == 0)
+        for block in np.split(ends, range(self._BLOCK, len(ends), self._BLOCK)):
+            costs = plan.objective.cost_on("validation", records[block, : plan.objective.size])
+            assert costs is not None
+            for step, cost in zip((first + block).tolist(), costs.tolist(), strict=True):
+                self._waited += 1
+                if cost < self._lowest:
+                    self._lowest = cost
+                    self._waited = 0
+                    self.best_step = step
+                if self._waited == self._patience:
+                    return step
+        return None
+
+
 class _Stopper:
-    """Finds the step at which a run blows up or, if its length is left open, comes to rest."""
+    """Finds the step at which a run blows up, stops early or, if its length is left open, comes to rest."""
 
     def __init__(self, plan: Plan, *, from_the_start: bool) -> None:
         self.criterion = criterion_for(plan)
         self._plan = plan
         self._is_first_exact = from_the_start and not plan.estimates_costs
         self._safe = 0.0  # no higher than the ceiling, and known without a pass over the rows or a search
+        patience = plan.spec.early_stopping if plan.spec.uses("early_stopping") else None
+        self._early = _EarlyStopping(plan, patience) if patience else None
+
+    def with_best_step(self, trace: Trace) -> Trace:
+        if self._early is None or trace.ending == "running":
+            return trace
+        return replace(trace, best_step=self._early.best_step)
 
     @cached_property
     def _ceiling(self) -> float:
@@ -115,6 +152,10 @@ class _Stopper:
         blown = self._blow_up(new)
         end = None if blown is None else first + blown
         settled = self.criterion.stop_step(so_far, first, end) if self._plan.open_ended else None
+        if self._early is not None:
+            stop = self._early.stop_step(new[: blown if settled is None else settled + 1 - first], first)
+            if stop is not None:
+                return stop, "stopped-early"
         if settled is not None:
             return settled, "settled"
         if blown is None:
@@ -158,7 +199,7 @@ def traces(plan: Plan, after: Trace | None = None) -> Iterator[Trace]:
         done += len(chunk)
         so_far = record.trace(done - 1, "steps" if done > plan.steps else "running")
         end = stopper.find(so_far, chunk)
-        yield so_far if end is None else record.trace(*end)
+        yield stopper.with_best_step(so_far if end is None else record.trace(*end))
         if end is not None:
             return
 

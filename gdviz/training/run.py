@@ -53,12 +53,24 @@ class Run:
         return self.trace.steps
 
     @property
+    def best_step(self) -> int | None:
+        """Early stopping keeps this step. A run that diverged keeps none, so that its fault is shown."""
+        if self.trace.best_step is None or self._last_status == "diverged":
+            return None
+        return self.trace.best_step
+
+    @property
+    def kept_step(self) -> int:
+        """The fitted model is that of this step."""
+        return self.steps if self.best_step is None else self.best_step
+
+    @cached_property
     def end(self) -> Floats:
-        return self.trace.parameters[-1]
+        return self.trace.parameters[self.kept_step]
 
     @cached_property
     def cost(self) -> float:
-        return self.cost_at(-1)
+        return self.cost_at(self.kept_step)
 
     def cost_at(self, step: int) -> float:
         """Return the cost over all training rows, exactly, even where the trace has only estimates."""
@@ -82,9 +94,18 @@ class Run:
         return self.criterion.bottom(self.trace)
 
     @cached_property
+    def _last_status(self) -> str | None:
+        return self.criterion.status(self.trace, self.bottom)
+
+    @cached_property
     def evident_status(self) -> str | None:
         """This is the status as far as the trace shows it. For the rest, `assess` takes trial runs."""
-        return self.criterion.status(self.trace, self.bottom)
+        if self.kept_step == self.steps:
+            return self._last_status
+        has_arrived = (
+            self.bottom is not None and self.objective.reference.misses(self.end, self.bottom).max() <= 1
+        )
+        return "converged" if has_arrived else "stopped-early"
 
     @cached_property
     def best(self) -> Floats | None:
@@ -99,15 +120,15 @@ class Run:
 
     @cached_property
     def scores(self) -> dict[str, Scores]:
-        """The keys are `train` and `test` for the end, and `exact_train` and `exact_test` for the optimum."""
+        """The keys are those of `Examples.parts` for the end, and the same after `exact_` for the optimum."""
         model = self.objective.model
         if model is None:
             return {}
         return {
-            prefix + name: model.scores(rows, parameters)
+            prefix + name: model.scores(rows, parameters, self.plan.spec.threshold)
             for prefix, parameters in (("", self.end), ("exact_", self.best))
-            for name, rows in (("train", model.examples.train), ("test", model.examples.test))
-            if parameters is not None and rows is not None
+            for name, rows in model.examples.parts.items()
+            if parameters is not None
         }
 
     @property

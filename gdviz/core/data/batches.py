@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.core.arrays import Flags, Ints, read_only
+from gdviz.core.arrays import Ints
 
 _BLOCK_ROWS = 32_768
 
 
-def held_out(rows: int, fraction: float, split: str, seed: int) -> Flags:
-    """Return True for each test row. A split always leaves a row on each side, if there are two."""
-    test = np.zeros(rows, bool)
-    count = min(max(round(rows * fraction), 1), rows - 1) if fraction else 0
-    if count > 0:
-        order = np.random.default_rng(seed).permutation(rows) if split == "random" else np.arange(rows)
-        test[order[-count:]] = True
-    return read_only(test)
+def dealt_order(rows: int, split: str, seed: int) -> Ints:
+    """Return the order in which rows are dealt out: to training, then to validation, then to the test."""
+    return np.random.default_rng(seed).permutation(rows) if split == "random" else np.arange(rows)
+
+
+def count_of_test_rows(rows: int, fraction: float) -> int:
+    """A test fraction always leaves a row on each side, if there are two."""
+    return min(max(round(rows * fraction), 1), rows - 1) if fraction else 0
 
 
 class Batches:

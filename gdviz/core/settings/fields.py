@@ -171,6 +171,13 @@ class Settings:
         NOT_NEGATIVE,
         folded=True,
     )
+    threshold: float = _model_option(
+        0.5,
+        N_("Threshold"),
+        N_("A row is given the second class when its probability is at least this."),
+        FRACTION,
+        matters=lambda spec: spec.output.classifies and not spec.output.per_class,
+    )
     optimizer: str = _option(
         "gd", N_("Optimizer"), N_("The rule that turns a gradient into a step."), one_of(_labels(OPTIMIZERS))
     )
@@ -239,13 +246,28 @@ class Settings:
         FRACTION,
         folded=True,
     )
+    validation_fraction: float = _option(
+        0.0,
+        N_("Validation fraction"),
+        N_("The share of rows kept out of training, to choose a model by. The test rows then stay unseen."),
+        FRACTION,
+        folded=True,
+    )
+    early_stopping: int | None = _option(
+        None,
+        N_("Early stopping"),
+        N_("Stops after this many epochs without a lower validation cost, and keeps the best step."),
+        POSITIVE_COUNT,
+        unset=N_("off"),
+        folded=True,
+    )
     split: str = _option(
         "random",
-        N_("Test rows"),
-        N_("Which rows are kept out for the test."),
+        N_("Rows kept out"),
+        N_("Which rows are kept out for validation and for the test."),
         one_of({"random": N_("Random"), "last": N_("The last")}),
         folded=True,
-        matters=lambda spec: spec.test_fraction,
+        matters=lambda spec: spec.test_fraction or spec.validation_fraction,
     )
     schedule: str = _option(
         "auto",

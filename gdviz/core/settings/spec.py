@@ -14,8 +14,16 @@ from gdviz.core.typed.formula import Typed, read_formula
 
 _OF_HIDDEN_UNITS = ("activation", "init")
 _OF_TERMS = ("bias", "degree", "cross_terms", "hidden", *_OF_HIDDEN_UNITS)
-_OF_ROWS = ("batch_size", "epochs", "shuffle", "test_fraction", "split")
-_OF_DATA = (*_OF_TERMS, *_OF_ROWS, "hypothesis", "model", "cost", "delta", "l2", "scale")
+_OF_ROWS = (
+    "batch_size",
+    "epochs",
+    "shuffle",
+    "test_fraction",
+    "validation_fraction",
+    "early_stopping",
+    "split",
+)
+_OF_DATA = (*_OF_TERMS, *_OF_ROWS, "hypothesis", "model", "cost", "delta", "l2", "threshold", "scale")
 _RESHAPING = ("degree", "cross_terms", "hidden")  # these change which parameters there are
 _SAME_COST = {"log-loss", "cross-entropy"}  # for two classes and for many; courses use either name
 _NO_EFFECT = N_("These options do nothing with this formula: {names}.")
@@ -66,6 +74,12 @@ class RunSpec(Settings):
             raise InputError(_("A hypothesis gives one number a row, and softmax needs one for each class."))
         if self.steps is not None and self.epochs is not None:
             raise InputError(_("Give a number of steps or of epochs, not both."))
+        if self.test_fraction + self.validation_fraction >= 1:
+            raise InputError(_("The validation and test fractions leave no rows to train on. Lower one."))
+        if self.early_stopping and not self.validation_fraction and self.uses("early_stopping"):
+            raise InputError(
+                _("Early stopping watches the validation rows. Set a validation fraction, such as 0.2.")
+            )
         limits.STEPS.check(self.steps or self.epochs or 0)
         limits.FEATURES.check(self.degree)
 
@@ -148,6 +162,8 @@ class RunSpec(Settings):
             implied["kept_scale"] = "none"
         if "learning_rate" in given:
             implied["kept_start"] = False
+        if given.get("validation_fraction") == 0:
+            implied["early_stopping"] = None
         if self.cost not in costs_for(given.get("model", self.model)):
             implied["cost"] = None
         new = replace(self, **(implied | given))

@@ -10,7 +10,7 @@ from gdviz.core.arrays import EPS, Flags, Floats
 from gdviz.core.caching import shared
 from gdviz.core.catalog.scaling import Scaling
 from gdviz.core.errors import InputError
-from gdviz.core.examples import Examples
+from gdviz.core.examples import Examples, Rows
 from gdviz.core.i18n import _
 from gdviz.objectives.models.powers import Powers, plain_factors, written
 
@@ -100,10 +100,10 @@ class Design:
             for factors in map(plain_factors, self.terms)
         ]
 
-    @cached_property
-    def test_r_factor(self) -> Floats:
-        assert self.examples.test is not None
-        return self._r_factor(self.powers.expand(self.examples.test.x), self.examples.test.y)
+    def r_factor_of(self, rows: Rows) -> Floats:
+        if rows is self.examples.train:
+            return self.r_factor
+        return self._r_factor(self.powers.expand(rows.x), rows.y)
 
     def _r_factor(self, x: Floats, y: Floats) -> Floats:
         """Return R of the QR of [x − mean, 1, y]. Under a squared cost, its few rows stand in for all."""

@@ -216,7 +216,7 @@ class Model(Coordinates, ABC):
         blocks = (rows.x[first : first + _BLOCK_ROWS] for first in range(0, len(rows.y), _BLOCK_ROWS))
         return np.concatenate([self.predict(block, parameters) for block in blocks])
 
-    def scores(self, rows: Rows, parameters: Floats) -> Scores:
+    def scores(self, rows: Rows, parameters: Floats, threshold: float = 0.5) -> Scores:
         """Score the predictions. A classifier's error is the probability that it denies the row's class."""
         predicted = self._predict_all(rows, parameters)
         if predicted.ndim == 2:
@@ -227,14 +227,15 @@ class Model(Coordinates, ABC):
             spread = float(rows.y.std()) if np.ptp(rows.y) else 0.0
         largest = float(np.abs(errors).max()) or 1.0  # dividing by it keeps the squares finite
         rmse = largest * float(np.sqrt(np.mean((errors / largest) ** 2)))
-        accuracy = None if self.examples.classes is None else float(np.mean(likeliest(predicted) == rows.y))
+        is_right = likeliest(predicted, threshold) == rows.y
+        accuracy = None if self.examples.classes is None else float(np.mean(is_right))
         r2 = 1 - min(rmse / spread, 1e150) ** 2 if spread else None
         return Scores(rmse, float(np.abs(errors).mean()), r2, accuracy)
 
-    def confusion(self, rows: Rows, parameters: Floats) -> Ints:
+    def confusion(self, rows: Rows, parameters: Floats, threshold: float = 0.5) -> Ints:
         """Count the rows, in a matrix of the shape (true classes, predicted classes)."""
         count = len(self.examples.classes or ())
-        cells = count * rows.y.astype(np.int64) + likeliest(self._predict_all(rows, parameters))
+        cells = count * rows.y.astype(np.int64) + likeliest(self._predict_all(rows, parameters), threshold)
         return np.bincount(cells, minlength=count**2).reshape(count, count)
 
     # Dragging the curve
@@ -284,6 +285,8 @@ def _least_change(metric: Floats, slopes: Floats) -> Floats:
     return change / (change @ slopes)
 
 
-def likeliest(probabilities: Floats) -> Ints:
+def likeliest(probabilities: Floats, threshold: float = 0.5) -> Ints:
     """Return the number of each row's predicted class, from what a classifier's `predict` gives."""
-    return probabilities.argmax(1) if probabilities.ndim == 2 else (probabilities >= 0.5).astype(np.int64)
+    return (
+        probabilities.argmax(1) if probabilities.ndim == 2 else (probabilities >= threshold).astype(np.int64)
+    )

@@ -39,7 +39,7 @@ def _test_costs(run: Run) -> Floats | None:
     if not run.is_tested:
         return None
     path = run.trace.parameters[_test_steps(run)]
-    costs = run.objective.test_cost(path, most_rows=1_000)
+    costs = run.objective.cost_on("test", path, most_rows=1_000)
     test = run.model.examples.test
     assert costs is not None and test is not None
     if not run.finished:
@@ -48,7 +48,7 @@ def _test_costs(run: Run) -> Floats | None:
     count = int(np.clip(_TEST_WORK // (len(test.y) * run.trace.size), 1, 8))
     anchors = np.unique(np.geomspace(len(path), 1, count).round().astype(int) - 1)
     with np.errstate(all="ignore"):
-        shares = np.nan_to_num(run.objective.test_cost(path[anchors]) / costs[anchors], nan=1, posinf=1)
+        shares = np.nan_to_num(run.objective.cost_on("test", path[anchors]) / costs[anchors], nan=1, posinf=1)
     return costs * np.interp(np.arange(len(path)), anchors, shares)
 
 

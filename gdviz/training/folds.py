@@ -1,0 +1,31 @@
+"""Cross-validation: each fold of the rows is the validation rows once, while the others train."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gdviz.core.arrays import read_only
+from gdviz.core.data.batches import count_of_test_rows, dealt_order
+from gdviz.core.data.dataset import Dataset
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.settings.spec import RunSpec
+
+
+def folds(data: Dataset, spec: RunSpec, count: int) -> list[tuple[Dataset, RunSpec]]:
+    """Return the data and the settings of each fold's run. The test rows are in none of them.
+
+    Under the split `last` the folds are consecutive, as those of scikit-learn's `KFold` are.
+    """
+    usable = data.rows - count_of_test_rows(data.rows, spec.test_fraction)
+    if usable < count:
+        message = _("{folds} folds need at least {folds} rows besides the test rows, and there are {rows}.")
+        raise InputError(message.format(folds=f"{count:,}", rows=f"{usable:,}"))
+    order = dealt_order(data.rows, spec.split, spec.seed)[:usable]
+    runs = []
+    for fold in np.array_split(order, count):
+        rows = np.concatenate([np.setdiff1d(order, fold), np.sort(fold)])
+        x = read_only(np.asfortranarray(data.x[rows]))
+        last_rows = spec.changed(test_fraction=0.0, validation_fraction=len(fold) / usable, split="last")
+        runs.append((replace(data, x=x, y=data.y[rows], kept=data.kept[rows]), last_rows))
+    return runs
