@@ -40,6 +40,7 @@ def offer_of(spec: RunSpec) -> Offer:
     output = spec.output
     repeats = output.period is not None
     offer = Offer(("data",), has_data=True, has_classes=output.classifies, may_have_many_valleys=repeats)
+    offer = replace(offer, has_threshold=spec.uses("threshold"), has_softmax=output.per_class)
     if spec.hypothesis:
         return replace(offer, setups=("hypothesis", "data"), most_classes=2, may_be_undefined=True)
     offer = replace(offer, most_classes=limits.CATEGORIES, has_bias_option=True, has_units=not repeats)
@@ -65,7 +66,8 @@ class Display:
     adding_label: str = ""  # ...unless this names one, which may be new
     regions: bool = False  # a classifier of many features is drawn over two of them
     feature_pair: tuple[int, int] | None = None  # those two; None for the ones that part the classes best
-    confusion_test: bool = False  # the confusion matrix counts the test rows
+    confusion_test: bool = False  # the confusion matrix counts the test rows...
+    confusion_validation: bool = False  # ...or the validation rows
 
     # Cost vs W
     weight: int | None = None  # None for the one that has most to do
@@ -92,7 +94,7 @@ class Display:
     tilt: float = 28.0
 
     # Graph, which follows `weight` too
-    graph_row: int = 0  # of the table
+    graph_row: int = 0  # of the table; Softmax shows it too
     graph_moves: int | None = None  # those made of the forward and then the backward pass; None for all
     graph_quiz: bool = True  # hidden gradients can be filled in; off while a lesson asks its own question
     graph_asked: str = ""  # the node whose gradient is to be filled in
@@ -104,6 +106,7 @@ class Display:
     batch_fan: bool = False
     step_parts: bool = False
 
+    varied: str = ""  # the option of the Choose view; empty for the one that suits the model
     heat_map: bool = False  # the sweep varies the momentum too
     code_style: str = "tensorflow"  # or "all", side by side
     predict: str = ""  # typed values in the Results panel

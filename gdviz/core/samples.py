@@ -50,6 +50,12 @@ def _classes(random: Generator, size: int, noise: float) -> Columns:
     return {"x1": 1.8 * y - 0.9 + scatter[0], "x2": 1.2 * y - 0.6 + scatter[1], "y": y}
 
 
+def _rare(random: Generator, size: int, noise: float) -> Columns:
+    """One row in 25 has the class 1, and a higher x on average."""
+    y = (np.arange(size) % 25 == 0).astype(float)
+    return {"x": 1.2 * y + random.normal(0, noise, size), "y": y}
+
+
 def _wave(random: Generator, size: int, noise: float) -> Columns:
     x = random.uniform(-3, 3, size)
     return {"x": x, "y": np.sin(2 * x + 0.3) + random.normal(0, 0.1 * noise, size)}
@@ -100,6 +106,7 @@ KINDS = {
     "outliers": Kind(N_("Line with outliers"), _outliers),
     "correlated": Kind(N_("Correlated features"), _correlated),
     "classes": Kind(N_("Two classes"), _classes, {"model": "logistic"}),
+    "rare": Kind(N_("A rare class"), _rare, {"model": "logistic"}, 1_000),
     "wave": Kind(N_("Wave"), _wave, {"model": "wave"}),
     "blobs": Kind(N_("Three classes"), _blobs, {"model": "softmax"}, 90),
     "xor": Kind(N_("XOR"), _xor, {"model": "logistic", "hidden": (4,)}),

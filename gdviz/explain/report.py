@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.core.text import aligned, percent, short, shortened
 from gdviz.diagnosis.verdict import Verdict
 from gdviz.explain.summary import LINE_WIDTH, Point, Summary, settings_sentence, summary_of, usual_interval
@@ -16,6 +16,11 @@ from gdviz.training.run import Run
 
 _USUAL_ROWS = 12  # at most, in the table of steps
 _MOST_DROPPED = 1_000  # rows whose numbers are listed
+_CONFUSION_TITLES = {
+    "train": N_("Training rows, by true class (down) and predicted class (across):"),
+    "validation": N_("Validation rows, by true class (down) and predicted class (across):"),
+    "test": N_("Test rows, by true class (down) and predicted class (across):"),
+}
 
 
 def report_lines(run: Run, every: int | None = None) -> Iterator[str]:
@@ -35,6 +40,9 @@ def report_lines(run: Run, every: int | None = None) -> Iterator[str]:
         )
     yield ""
     yield from aligned(summary.score_table(), right=True)
+    yield from summary.score_notes()
+    if by_class := summary.class_table():
+        yield from ("", *aligned(by_class, right=True))
     yield from confusion_lines(run)
 
 
@@ -49,31 +57,29 @@ def _step_rows(summary: Summary, every: int) -> Iterator[list[str]]:
         texts = summary.coordinates.texts(parameters) if shown else []
         row = [str(step), *(texts[index] for index in shown), short(run.cost_at(step), 6)]
         if with_accuracy:
-            row.append(percent(run.model.scores(run.model.examples.train, parameters).accuracy or 0.0))
+            counts = run.model.confusion(run.model.examples.train, parameters, run.plan.spec.threshold)
+            row.append(percent(np.trace(counts) / counts.sum()))
         yield row
 
 
-def _confusions(run: Run) -> list[list[list[int]] | None]:
-    """Return the confusion matrices of the training rows and of the test rows, or None for each lacking."""
+def _confusions(run: Run) -> dict[str, list[list[int]]]:
+    """Return a classifier's confusion matrix for each part of the rows."""
     examples = run.model.examples
-    return [
-        None if rows is None or examples.classes is None else run.model.confusion(rows, run.end).tolist()
-        for rows in (examples.train, examples.test)
-    ]
+    if examples.classes is None:
+        return {}
+    threshold = run.plan.spec.threshold
+    return {
+        part: run.model.confusion(rows, run.end, threshold).tolist() for part, rows in examples.parts.items()
+    }
 
 
 def confusion_lines(run: Run) -> Iterator[str]:
     names = run.model.examples.class_names or []
-    titles = (
-        _("Training rows, by true class (down) and predicted class (across):"),
-        _("Test rows, by true class (down) and predicted class (across):"),
-    )
-    for title, counts in zip(titles, _confusions(run), strict=True):
-        if counts is not None:
-            rows = ([name, *map(str, row)] for name, row in zip(names, counts, strict=True))
-            lines = list(aligned([["", *names], *rows], right=True))
-            yield from ("", title)
-            yield from lines if max(map(len, lines)) <= LINE_WIDTH else _numbered(names, counts)
+    for part, counts in _confusions(run).items():
+        rows = ([name, *map(str, row)] for name, row in zip(names, counts, strict=True))
+        lines = list(aligned([["", *names], *rows], right=True))
+        yield from ("", _(_CONFUSION_TITLES[part]))
+        yield from lines if max(map(len, lines)) <= LINE_WIDTH else _numbered(names, counts)
 
 
 def _numbered(names: Sequence[str], counts: list[list[int]]) -> Iterator[str]:
@@ -101,6 +107,7 @@ def report(run: Run, verdict: Verdict) -> dict[str, Any]:
         **_plain(summary.end),
         **summary.own_keys(),
         "steps": run.steps,
+        "best_step": run.best_step,
         "learning_rate": run.plan.rate,
         "schedule": run.plan.schedule,
         "scale": objective.scale,
@@ -127,13 +134,15 @@ def _plain(point: Point | None) -> dict[str, Any]:
 def _about_the_data(run: Run) -> dict[str, Any]:
     data = run.data
     spec = run.plan.spec
-    confusion, test_confusion = _confusions(run)
+    confusions = _confusions(run)
+    counts = {part: len(rows.y) for part, rows in run.model.examples.parts.items()}
     return {
         "features": list(run.model.terms) or [feature.name for feature in data.features],
         "target": data.target.name,
         "rows": data.rows,
         "train_rows": run.objective.rows,
-        "test_rows": data.rows - run.objective.rows,
+        "validation_rows": counts.get("validation", 0),
+        "test_rows": counts.get("test", 0),
         "dropped_rows": len(data.dropped),
         "dropped_at": data.dropped[:_MOST_DROPPED].tolist(),
         "model": spec.model,
@@ -142,8 +151,10 @@ def _about_the_data(run: Run) -> dict[str, Any]:
         "hidden": list(spec.hidden or ()) if spec.uses("hidden") else [],
         "accuracy": run.scores["train"].accuracy,
         "test_accuracy": run.test_accuracy,
-        "confusion": confusion,
-        "test_confusion": test_confusion,
+        "threshold": spec.threshold if spec.uses("threshold") else None,
+        "confusion": confusions.get("train"),
+        "validation_confusion": confusions.get("validation"),
+        "test_confusion": confusions.get("test"),
         "scores": {
             name: {key: _defined(score) for key, score in asdict(scores).items()}
             for name, scores in run.scores.items()

@@ -12,10 +12,11 @@ from gdviz.core.catalog.optimizers import SCHEDULES
 from gdviz.core.catalog.scaling import COORDINATES, SCALINGS
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings.spec import NETWORK, ONE_UNIT, SOFTMAX
-from gdviz.core.text import aligned, exact, percent, short
+from gdviz.core.text import aligned, exact, percent, short, shortened
 from gdviz.engine.plan import Plan
 from gdviz.formulas.digits import subscript
 from gdviz.objectives.models.dense import Dense
+from gdviz.objectives.models.scores import ClassScores
 from gdviz.training.run import Run
 
 LINE_WIDTH = 110  # of a table in the terminal
@@ -28,14 +29,32 @@ _MOST_READ_OUT = 2  # parameters, beside the timeline
 _SCORE_NAMES = {
     "train": N_("this run"),
     "exact_train": N_("best fit"),
+    "validation": N_("this run, validation rows"),
+    "exact_validation": N_("best fit, validation rows"),
     "test": N_("this run, test rows"),
     "exact_test": N_("best fit, test rows"),
 }
 # A search cannot promise that there is no better fit.
 _SEARCHED_NAMES = _SCORE_NAMES | {
     "exact_train": N_("best fit found"),
+    "exact_validation": N_("best fit found, validation rows"),
     "exact_test": N_("best fit found, test rows"),
 }
+_CLASS_NAMES = {
+    "train": "{name}",
+    "validation": N_("{name}, validation rows"),
+    "test": N_("{name}, test rows"),
+}
+
+
+def _class_headings() -> list[str]:
+    return [_("precision"), _("recall"), "F1", "AUC"]
+
+
+def _class_cells(scores: ClassScores) -> list[str]:
+    """A dash stands for a score that would be 0 / 0."""
+    shares = ["–" if share is None else percent(share) for share in (scores.precision, scores.recall)]
+    return [*shares, *("–" if value is None else f"{value:.3f}" for value in (scores.f1, scores.auc))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,27 +135,46 @@ class Summary:
         return None
 
     def score_table(self, *, with_best: bool = True) -> list[list[str]]:
-        """Tabulate how the run and the best fit do on the training rows and on the test rows."""
-        examples = self.run.model.examples
-        has_one_output = self.run.model.predict(examples.train.x[:1], self.run.end).ndim == 1
-        errors = ["RMSE", "MAE"] if has_one_output else []
-        classifies = examples.classes is not None
-        table = [["", _("accuracy"), _("rows wrong"), *errors] if classifies else ["", *errors, "R²"]]
+        """Tabulate how the run and the best fit do on each part of the rows."""
+        model = self.run.model
+        classifies = model.examples.classes is not None
+        has_threshold = self.run.plan.spec.uses("threshold")
+        headings = [_("accuracy"), _("rows wrong")] if classifies else ["RMSE", "MAE", "R²"]
+        table = [["", *headings, *(_class_headings() if has_threshold else ())]]
         for key, name in self._score_names.items():
             scores = self.run.scores.get(key)
             if scores is None or (key.startswith("exact") and not with_best):
                 continue
-            cells = [short(scores.rmse, 6), short(scores.mae, 6)] if errors else []
             if scores.accuracy is None:
-                cells.append("–" if scores.r2 is None else short(scores.r2, 5))
+                r2 = "–" if scores.r2 is None else short(scores.r2, 5)
+                cells = [short(scores.rmse, 6), short(scores.mae, 6), r2]
             else:
-                rows = (
-                    self.objective.rows if key.endswith("train") else examples.data.rows - self.objective.rows
-                )
-                wrong = round((1 - scores.accuracy) * rows)
-                cells = [percent(scores.accuracy), f"{wrong:,} / {rows:,}", *cells]
-            table.append([_(name), *cells])
+                rows = len(model.examples.parts[key.removeprefix("exact_")].y)
+                cells = [percent(scores.accuracy), f"{round((1 - scores.accuracy) * rows):,} / {rows:,}"]
+            table.append([_(name), *cells, *(_class_cells(scores) if has_threshold else ())])
         return table
+
+    def class_table(self) -> list[list[str]] | None:
+        """Tabulate how well softmax tells each class from the others. Other models have no such table."""
+        examples = self.run.model.examples
+        table = [
+            [_(_CLASS_NAMES[part]).format(name=shortened(name)), *_class_cells(scores)]
+            for part in examples.parts
+            for name, scores in zip(examples.class_names or (), self.run.scores[part].by_class, strict=False)
+        ]
+        return [["", *_class_headings()], *table] if table else None
+
+    def score_notes(self) -> list[str]:
+        """Say which step and which class the scores are of, where that is not plain."""
+        run = self.run
+        notes = []
+        if run.best_step is not None:
+            text = _("Early stopping keeps the model of step {step}, where the validation cost was lowest.")
+            notes.append(text.format(step=f"{run.best_step:,}"))
+        if run.plan.spec.uses("threshold") and (names := run.model.examples.class_names):
+            text = _("Precision, recall and F1 are of the class “{name}”, at a threshold of {threshold}.")
+            notes.append(text.format(name=shortened(names[1]), threshold=exact(run.plan.spec.threshold)))
+        return notes
 
     # For Python and the terminal
 

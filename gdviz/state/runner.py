@@ -74,6 +74,7 @@ class Runner:
         self._deliver = deliver
         # Only the runs of the newest request, so that an edit to one of them leaves the others alone.
         self._growing: dict[tuple[Dataset | None, RunSpec, Choices | None, bool], _Growing] = {}
+        self._published: tuple[Run | None, ...] = ()
 
     def request(
         self,
@@ -106,13 +107,17 @@ class Runner:
         except InputError as error:
             self._publish(Results(experiment, None, (None,) * count, (str(error),) * count, origin))
             return
-        keys = [
-            (data, spec, choice, ready)
-            for spec, choice in zip(experiment.specs, [*held, *[None] * count], strict=False)
-        ]
         # A refusal is not reused, since the language may have changed.
-        self._growing = {key: each for key, each in self._growing.items() if each.run}
-        self._growing = {key: self._growing.get(key) or _begun(*key) for key in keys}
+        known = {key: each for key, each in self._growing.items() if each.run}
+        keys = []
+        for spec, choice in zip(experiment.specs, [*held, *[None] * count], strict=False):
+            trained = replace(spec, threshold=RunSpec.threshold)  # the threshold has no part in descent
+            is_known = (data, trained, None, ready) in known  # then a drag holds that run's own choices
+            keys.append((data, trained, None if is_known else choice, ready))
+        if all(key in known for key in keys):
+            awaited = 0  # no run starts again, so none can fall back behind the cursor
+        self._growing = known = {key: known[key] for key in keys if key in known}  # which frees the others
+        self._growing = {key: known.get(key) or _begun(*key) for key in keys}
         growing = [self._growing[key] for key in keys]
         while True:
             # One round is always finished and shown, so that a continuous drag keeps getting pictures.
@@ -136,7 +141,22 @@ class Runner:
             elif ticket.stale and due - time.perf_counter() > _FIRST_PICTURE:
                 return
 
+    def _at_threshold(self, run: Run, threshold: float) -> Run:
+        """Return the run under this threshold. Only its scores have to be worked out again."""
+        alike = [each for each in (*self._published, run) if each and each.trace is run.trace]
+        same = [each for each in alike if each.plan.spec.threshold == threshold]
+        if same:
+            return same[0]
+        moved = Run(replace(run.plan, spec=replace(run.plan.spec, threshold=threshold)), run.trace)
+        cached = {name: value for name, value in vars(alike[0]).copy().items() if name != "scores"}
+        vars(moved).update(cached, plan=moved.plan)
+        return moved
+
     def _publish(self, results: Results) -> None:
+        if not results.watched:
+            pairs = zip(results.runs, results.experiment.specs, strict=True)
+            self._published = tuple(run and self._at_threshold(run, spec.threshold) for run, spec in pairs)
+            results = replace(results, runs=self._published)
         for run in filter(None, results.runs):
             is_small = run.objective.rows <= _QUICK_ROWS and run.objective.work <= _QUICK_WORK
             if run is results.runs[0] or not (is_small and run.criterion.keeps_every_step):

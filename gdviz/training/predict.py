@@ -14,7 +14,7 @@ from gdviz.core.data.frame import Column, DataFrame, Field
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.core.text import listing, short
-from gdviz.objectives.models.model import likeliest
+from gdviz.objectives.models.scores import likeliest
 from gdviz.tables import Note, Table, columns_like, read_like, unknown_levels
 from gdviz.tables.choice.matching import fitted_inputs
 from gdviz.tables.predicting import split_typed, typed_values
@@ -27,7 +27,7 @@ class Predictions:
     values: (
         Floats  # NaN where an input is missing. A classifier's are probabilities: under softmax, a line a row
     )
-    classes: list[str] | None  # the likeliest class of each row
+    classes: list[str] | None  # the predicted class of each row
     outputs: tuple[str, ...] = ()  # under softmax, the class of each column of `values`
     notes: tuple[Note, ...] = ()  # on the reading of a table
 
@@ -49,17 +49,15 @@ class Predictions:
 def _predict(run: Run, columns: Sequence[Floats], step: int | None) -> Predictions:
     fields = run.data.inputs
     names = run.model.examples.class_names
-    values = run.model.predict(
-        encode(fields, columns), run.end if step is None else run.trace.parameters[step]
-    )
+    parameters = run.end if step is None else run.trace.parameters[step]
+    values = run.model.predict(encode(fields, columns), parameters)
     values[np.isinf(values)] = np.nan
     inputs = tuple(map(Column, fields, columns))
     if names is None:
         return Predictions(inputs, values, None)
     is_missing = np.isnan(values if values.ndim == 1 else values[:, 0])
-    labels = np.where(
-        is_missing, "", np.array(names, object)[likeliest(values, run.plan.spec.threshold)]
-    ).tolist()
+    given = likeliest(values, run.plan.spec.threshold)
+    labels = np.where(is_missing, "", np.array(names, object)[given]).tolist()
     return Predictions(inputs, values, labels, tuple(names) if values.ndim == 2 else ())
 
 

@@ -18,6 +18,8 @@ class Offer:
     parameters: int | None = None  # None while only a run could tell
     has_data: bool = False
     has_classes: bool = False
+    has_threshold: bool = False  # one probability decides between two classes
+    has_softmax: bool = False
     most_classes: int = 0  # that clicks may add up to, with a change of the output if that is needed
     has_bias_option: bool = False
     has_units: bool = False  # the model is a network, or becomes one with a hidden layer
@@ -39,6 +41,16 @@ def classes(offer: Offer) -> str:
     if offer.has_classes:
         return ""
     return _("This view is for classes. Choose a target of classes, and the logistic or softmax model.")
+
+
+def threshold(offer: Offer) -> str:
+    if offer.has_threshold:
+        return ""
+    return _("A threshold decides between two classes. Choose such a target, and the logistic model.")
+
+
+def softmax(offer: Offer) -> str:
+    return "" if offer.has_softmax else _("Choose the softmax model to see its scores become probabilities.")
 
 
 def units(offer: Offer) -> str:
@@ -154,6 +166,23 @@ _ROWS = (
         needs=(classes,),
         first_card={"drawn classes": 2},
         link_rank=4,
+    ),
+    ViewInfo(
+        "threshold",
+        N_("Threshold"),
+        N_("Drag the threshold, and trade the rows that are missed against false alarms."),
+        "gdviz.views.classes.threshold:ThresholdView",
+        needs=(threshold,),
+        link_rank=2,
+        stand_in="confusion",
+    ),
+    ViewInfo(
+        "softmax",
+        N_("Softmax"),
+        N_("How one row's scores become the probabilities of the classes."),
+        "gdviz.views.classes.softmax:SoftmaxView",
+        needs=(softmax,),
+        stand_in="confusion",
     ),
     ViewInfo(
         "map",

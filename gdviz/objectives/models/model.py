@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +17,7 @@ from gdviz.core.text import listing, short
 from gdviz.core.typed.formula import Typed
 from gdviz.formulas.evaluation import Backend
 from gdviz.formulas.functions import Array
+from gdviz.objectives.models.scores import Scores, likeliest, scores_of
 
 _BLOCK_ROWS = 16_384  # predicted at a time, which keeps a network's layers in the processor's cache
 _DRAG_ROWS = 100  # over which a dragged curve changes least
@@ -154,14 +154,6 @@ class ForwardPass(ABC):
         """Return the gradient of the summed losses in NumPy. `slope` gives their derivatives by z."""
 
 
-@dataclass(frozen=True)
-class Scores:
-    rmse: float
-    mae: float
-    r2: float | None  # None where the target does not vary
-    accuracy: float | None  # for a classifier
-
-
 class Model(Coordinates, ABC):
     """Parameters that predict the target of some examples."""
 
@@ -217,20 +209,8 @@ class Model(Coordinates, ABC):
         return np.concatenate([self.predict(block, parameters) for block in blocks])
 
     def scores(self, rows: Rows, parameters: Floats, threshold: float = 0.5) -> Scores:
-        """Score the predictions. A classifier's error is the probability that it denies the row's class."""
-        predicted = self._predict_all(rows, parameters)
-        if predicted.ndim == 2:
-            errors = 1 - predicted[np.arange(len(rows.y)), rows.y.astype(int)]
-            spread = 0.0
-        else:
-            errors = predicted - rows.y
-            spread = float(rows.y.std()) if np.ptp(rows.y) else 0.0
-        largest = float(np.abs(errors).max()) or 1.0  # dividing by it keeps the squares finite
-        rmse = largest * float(np.sqrt(np.mean((errors / largest) ** 2)))
-        is_right = likeliest(predicted, threshold) == rows.y
-        accuracy = None if self.examples.classes is None else float(np.mean(is_right))
-        r2 = 1 - min(rmse / spread, 1e150) ** 2 if spread else None
-        return Scores(rmse, float(np.abs(errors).mean()), r2, accuracy)
+        classifies = self.examples.classes is not None
+        return scores_of(self._predict_all(rows, parameters), rows.y, threshold, classifies=classifies)
 
     def confusion(self, rows: Rows, parameters: Floats, threshold: float = 0.5) -> Ints:
         """Count the rows, in a matrix of the shape (true classes, predicted classes)."""
@@ -283,10 +263,3 @@ def _least_change(metric: Floats, slopes: Floats) -> Floats:
         inverse = np.linalg.pinv(metric[:, moves] / sizes[moves], 1e-12) / sizes[moves, None]
         change[moves] = inverse @ (slopes[moves] @ inverse)
     return change / (change @ slopes)
-
-
-def likeliest(probabilities: Floats, threshold: float = 0.5) -> Ints:
-    """Return the number of each row's predicted class, from what a classifier's `predict` gives."""
-    return (
-        probabilities.argmax(1) if probabilities.ndim == 2 else (probabilities >= threshold).astype(np.int64)
-    )

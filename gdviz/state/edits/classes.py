@@ -1,6 +1,7 @@
-"""Edits of a classifier's rows that may start a class, rename one, or end one."""
+"""Edits of a classifier's rows that may start a class, rename one, or end one; and of its threshold."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment, classifier_for, count_values, for_other_classes
 from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
+from gdviz.state.edits.basic import Edit, set_options
 
 
 def empty_plane() -> Experiment:
@@ -18,6 +20,11 @@ def empty_plane() -> Experiment:
     target = Column(Field("y", "text", ("A", "B", "C")), np.zeros(0))
     frame = DataFrame((*DataFrame.of({"x1": [], "x2": []}).columns, target))
     return Experiment(frame, Selection(("x1", "x2"), "y"), RunSpec(model="softmax"))
+
+
+def dragged_threshold(probability: float) -> Edit:
+    """Set the threshold in hundredths. It stays off 0 and 1, where every row would get one class."""
+    return partial(set_options, options={"threshold": round(float(np.clip(probability, 0.01, 0.99)), 2)})
 
 
 def target_of(experiment: Experiment) -> Column:

@@ -36,7 +36,8 @@ from gdviz.views.wording import best_name
 
 # So many rows of each table are in sight at once.
 _MOST_WEIGHTS = 16
-_MOST_SCORES = 4
+_MOST_SCORES = 6
+_MOST_CLASSES = 9
 _MOST_PREDICTIONS = 8
 _FEW_INPUTS = 3  # after which the answer is still in sight
 _SCORED_ROWS = 10_000  # while a run is computed or played...
@@ -79,6 +80,9 @@ class ResultsPanel(Panel):
         self._equation.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._parameters = CellTable(_("Weights"), names_first=True)
         self._scores = CellTable(_("Errors"), names_first=True)
+        self._by_class = CellTable(_("Scores by class"), names_first=True)
+        self._score_notes = label("", "small", wrap=True)
+        self._scoring = holding(column(self._scores, self._score_notes, self._by_class))
         self._listed = button(_("List every parameter"), self._list_all, "link")
         self._lists_all = False
         self.typed = QLineEdit()
@@ -95,7 +99,7 @@ class ResultsPanel(Panel):
         heading = row(label(_("Predict"), "heading"), None, for_a_table, self._save, gap=12)
         self._predicting = holding(column(heading, self.typed, self._problem, self.predictions, self.notes))
         self._model_parts = (self._equation, self._parameters, self._listed)
-        self._use_parts = (self._scores, self._predicting)
+        self._use_parts = (self._scoring, self._predicting)
         self._parts = column(self._title, *self._model_parts, *self._use_parts, self._about, None)
         self.setLayout(column(scrolling(self._parts, _("Results"))))
 
@@ -110,8 +114,12 @@ class ResultsPanel(Panel):
             "RMSE and MAE are the typical size of an error. R² is the share of y's variation that is "
             "explained."
         )
-        accuracy = _("Accuracy is the share of rows whose likeliest class is their own.")
-        explain(self._scores, accuracy if classifies else errors)
+        classes = _(
+            "Accuracy is the share of rows that get their own class. Precision is the share of the rows "
+            "given a class that have it, and recall the share of its rows that are found. F1 joins the two. "
+            "AUC is the chance that one of its rows gets a higher probability than a row of another class."
+        )
+        explain(self._scoring, classes if classifies else errors)
 
     def _list_all(self) -> None:
         self._lists_all = True
@@ -156,7 +164,9 @@ class ResultsPanel(Panel):
         summary = summary_of(run)
         model = run.objective.model
         title = _("So far, at step {step}") if hidden else _("At the end of the run, step {step}")
-        self._title.setText(title.format(step=f"{run.steps:,}"))
+        if run.best_step is not None:
+            title = _("At the best step, {step} of {last}")
+        self._title.setText(title.format(step=f"{run.kept_step:,}", last=f"{run.steps:,}"))
         self._arrange(bool(model and model.examples.classes))
         overview = None if self._lists_all else summary.overview_table()
         show_if(self._listed, overview)
@@ -164,9 +174,13 @@ class ResultsPanel(Panel):
         table = overview or summary.parameter_table(with_best=not hidden, best_heading=best_heading)
         self._parameters.fill_with(table, _MOST_WEIGHTS)
         is_quick = model and run.data.rows <= min(_SCORED_ROWS, _SCORED_WORK // run.trace.size)
-        show_if(self._scores, model and (run.finished or is_quick))
-        if not self._scores.isHidden():
+        show_if(self._scoring, model and (run.finished or is_quick))
+        if not self._scoring.isHidden():
             self._scores.fill_with(summary.score_table(with_best=not hidden), _MOST_SCORES)
+            show_text(self._score_notes, " ".join(summary.score_notes()))
+            show_if(self._by_class, by_class := summary.class_table())
+            if by_class:
+                self._by_class.fill_with(by_class, _MOST_CLASSES)
         show_if(self._predicting, model)
         about = [settings_sentence(run.plan)]
         if model:

@@ -1,1 +1,1 @@
-"""What the views of a classifier share, and its confusion matrix."""
+"""What the views of a classifier share, and those that only a classifier has."""

@@ -2,51 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gdviz.core.arrays import Floats, Ints
-from gdviz.core.examples import Examples, Rows
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
-from gdviz.training.run import Run
-from gdviz.views.classes.styles import (
-    class_colour,
-    class_shape,
-    classes_of,
-    one_line,
-    percent_text,
-    sampled,
-)
+from gdviz.views.classes.counted import CountingView
+from gdviz.views.classes.styles import class_colour, class_shape, classes_of, one_line, percent_text
 from gdviz.views.marks import SMALL, Image, Label, Line, Segments, Tags
-from gdviz.views.view import Marks, Pick, Switch, View
+from gdviz.views.parts import PARTS
+from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
-_WORK = 20_000_000  # multiplications for one step's matrix...
-_ROWS = (2_000, 20_000)  # ...on this many rows, at least and at most
 _SHADES = (("accent", 0.0), ("accent", 0.5), ("danger", 0.0), ("danger", 0.6))
 _SMALLEST_TYPE = 8
 _LINE = 17  # pixels for a line of text
 _DIGIT = 0.64  # its width, as a share of the type's size
-
-
-def _is_test(scene: Scene) -> bool:
-    return scene.display.confusion_test and scene.run.is_tested
-
-
-def _all_rows(scene: Scene) -> Rows:
-    examples = scene.run.model.examples
-    return examples.test if examples.test is not None and _is_test(scene) else examples.train
-
-
-def _most_rows(run: Run) -> int:
-    return int(np.clip(_WORK // run.trace.size // 1_000 * 1_000, *_ROWS))
-
-
-def _sample(examples: Examples, rows: Rows, most: int) -> Rows:
-    return examples.rows(rows.index[sampled(len(rows.y), most)])
 
 
 def _names(scene: Scene) -> list[str]:
@@ -72,25 +45,24 @@ class _Table:
         return self.corner + xy(across, down) * self.cell
 
 
-class ConfusionView(View):
-    def __init__(self) -> None:
-        self._sample = lru_cache(maxsize=1)(_sample)
+class ConfusionView(CountingView):
+    def part(self, scene: Scene) -> str:
+        is_chosen = {"test": scene.display.confusion_test, "validation": scene.display.confusion_validation}
+        return next((part for part in scene.run.model.examples.parts if is_chosen.get(part)), "train")
 
     def counts(self, scene: Scene) -> Ints:
         run = scene.run
-        rows = self._sample(run.model.examples, _all_rows(scene), _most_rows(run))
-        return run.model.confusion(rows, run.trace.parameters[scene.now])
-
-    def note(self, scene: Scene) -> str:
-        words = [_("test rows") if _is_test(scene) else _("training rows")]
-        if len(_all_rows(scene).y) > (most := _most_rows(scene.run)):
-            words.append(_("from a sample of {count} rows").format(count=f"{most:,}"))
-        if len(scene.runs) > 1:
-            words.append(_("this run"))
-        return " · ".join(words)
+        return run.model.confusion(self.rows(scene), scene.parameters_of(run), run.plan.spec.threshold)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        return [Switch(_("count test rows"), "confusion_test")] if scene.run.is_tested else ()
+        choices = [
+            (
+                _(PARTS[part].name),
+                {"confusion_test": part == "test", "confusion_validation": part == "validation"},
+            )
+            for part in scene.run.model.examples.parts
+        ]
+        return [Pick(_("other rows"), choices, [_(PARTS[self.part(scene)].name)])] if choices[1:] else ()
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         names = _names(scene)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import count
 from string import ascii_uppercase
 
@@ -14,12 +13,13 @@ from gdviz.core.arrays import Floats, Ints
 from gdviz.core.data.frame import Field
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.objectives.models.model import likeliest
+from gdviz.objectives.models.scores import likeliest
 from gdviz.state.edits.classes import target_of
 from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.graph.text import width_of
 from gdviz.views.marks import SMALL, Dots, Shape, Tags
+from gdviz.views.parts import held_out_key, row_dots, sampled
 from gdviz.views.view import Marks, Pick
 from gdviz.views.viewport import Viewport, xy
 
@@ -166,22 +166,18 @@ def is_undecided(run: Run, parameters: Floats) -> bool:
 
 @np.errstate(all="ignore")
 def class_scores(run: Run, x: Floats, parameters: Floats) -> Floats:
-    """Return scores of the shape (rows, classes), whose softmax is the probabilities."""
-    scores = np.nan_to_num(_logits(run, x, parameters)).clip(-1e300, 1e300)
+    """Return scores of the shape (rows, classes). A row is given the class whose score is highest."""
+    scores = _logits(run, x, parameters)
+    if run.plan.spec.uses("threshold"):
+        threshold = run.plan.spec.threshold
+        scores[:, 1] -= np.log(threshold / (1 - threshold))
+    scores = np.nan_to_num(scores).clip(-1e300, 1e300)
     return np.zeros_like(scores) if is_undecided(run, parameters) else scores
 
 
 def class_probabilities(run: Run, x: Floats, parameters: Floats) -> Floats:
     predicted = run.model.predict(x, parameters)
     return predicted if predicted.ndim == 2 else np.column_stack([1 - predicted, predicted])
-
-
-@lru_cache(maxsize=16)
-def sampled(rows: int, most: int) -> Ints:
-    """Pick rows at random, since classes often take turns down a table, and every nth would miss some."""
-    if rows <= most:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def sample_note(shown: int, rows: int) -> str:
@@ -198,18 +194,16 @@ def dot_radius(rows: int) -> float:
 
 
 def class_dots(scene: Scene, rows: Ints, points: Floats) -> Marks:
-    """Draw these rows of the dataset at these points, each in its class's style. Test rows are hollow."""
+    """Draw these rows of the dataset at these points, each in its class's style."""
     assert scene.results.data is not None
     numbers = classes_of(scene).of_rows(scene.results.data.y[rows])
-    is_test = scene.run.model.examples.is_test[rows] if scene.has_run else np.zeros(len(rows), bool)
+    examples = scene.run.model.examples if scene.has_run else None
     radius = dot_radius(len(rows))
     alpha = 1 if len(rows) <= 300 else 0.7
     for number in np.unique(numbers).tolist():
-        colour = class_colour(number)
-        shape = class_shape(number)
-        yield Dots("rows", points[(numbers == number) & ~is_test], colour, radius, alpha=alpha, shape=shape)
-        if (tested := (numbers == number) & is_test).any():
-            yield Dots("test", points[tested], "card", radius, colour, 1, 1.2, shape)
+        is_own = numbers == number
+        style = (class_colour(number), radius, class_shape(number))
+        yield from row_dots(examples, rows[is_own], points[is_own], *style, alpha=alpha)
 
 
 def _footnote(name: str, text: str, viewport: Viewport, align: float, shorter: str = "") -> Tags:
@@ -231,11 +225,12 @@ def mistakes(scene: Scene, viewport: Viewport, rows: Ints, points: Floats, *, sl
         text = _("cannot tell the classes apart")
         shorter = _("all classes tie")
     else:
-        wrong = points[likeliest(run.model.predict(run.data.x[rows], parameters)) != examples.y[rows]]
+        given = likeliest(run.model.predict(run.data.x[rows], parameters), run.plan.spec.threshold)
+        wrong = points[given != examples.y[rows]]
         yield Dots("wrong", wrong, None, dot_radius(len(rows)) + 0.8, "ink", rim_width=1, shape="cross")
         text = _("× wrong, by all features: {count} of {rows}") if sliced else _("× wrong: {count} of {rows}")
         text = text.format(count=f"{len(wrong):,}", rows=f"{len(rows):,}")
         shorter = f"× {len(wrong):,}/{len(rows):,}"
     yield _footnote("wrong", text, viewport, 0, shorter)
-    if examples.test is not None:
-        yield _footnote("test", _("hollow: test rows"), viewport, 1)
+    if text := held_out_key(examples):
+        yield _footnote("test", text, viewport, 1)

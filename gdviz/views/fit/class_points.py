@@ -19,10 +19,10 @@ from gdviz.views.classes.styles import (
     key,
     mistakes,
     sample_note,
-    sampled,
 )
 from gdviz.views.fit.points import MOST_DOTS, PointsView, data_of, data_points, feature_pick, rings
 from gdviz.views.marks import Caption, Dots, Prompt
+from gdviz.views.parts import sampled
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 

@@ -8,7 +8,9 @@ import numpy as np
 from gdviz.core.arrays import Floats
 from gdviz.core.data.dataset import Dataset
 from gdviz.core.i18n import _
+from gdviz.core.text import short
 from gdviz.state.edits.basic import Edit
+from gdviz.state.edits.classes import dragged_threshold
 from gdviz.state.scene import Scene
 from gdviz.training.framing import FIRST_HOPS, zigzags
 from gdviz.training.run import Run
@@ -24,6 +26,7 @@ from gdviz.views.fit.points import (
     data_points,
     equation_caption,
     feature_pick,
+    held_out_caption,
     rings,
     rows_along,
     shown_feature,
@@ -31,10 +34,11 @@ from gdviz.views.fit.points import (
     single_outputs,
     with_start,
 )
+from gdviz.views.fit.regions import cuts
 from gdviz.views.marks import (
+    DASHES,
     DOTTED,
     SIDES,
-    Caption,
     Dots,
     Label,
     Line,
@@ -49,6 +53,7 @@ from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 from gdviz.views.wording import best_fit_name
 
+_POINTS = 160  # along a curve
 _MOST_RESIDUALS = 300  # more would be a grey band
 _SINGLE_STEPS = 12  # after so many, one step hardly moves the line
 _HOP_ROOM = 8  # heights of the data; a hop that goes further would squash the points
@@ -69,7 +74,7 @@ def _as_zero_and_one(data: Dataset, one: float) -> Floats:
 
 
 def _curve(scene: Scene, viewport: Viewport, run: Run, parameters: Floats) -> Floats:
-    x = viewport.axes.x.across(9 if run.model.is_straight else 160)
+    x = viewport.axes.x.across(9 if run.model.is_straight else _POINTS)
     return xy(x, single_output(run, rows_along(scene, x), parameters))
 
 
@@ -202,12 +207,14 @@ class CurveView(PointsView):
         yield equation_caption(scene, viewport)
         if best is not None:
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
+        if _classifies(scene):
+            yield from _threshold(scene, viewport)
         if _classifies(scene) and len(rows := shown_rows(scene)):
             yield from mistakes(
                 scene, viewport, rows, xy(x[rows], y[rows]), sliced=len(run.data.features) > 1
             )
-        elif run.model.examples.test is not None and len(x) <= MOST_DOTS:
-            yield Caption("test", _("○ test rows"), "muted")
+        elif len(x) <= MOST_DOTS:
+            yield from held_out_caption(scene)
 
     def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
         if (point := super().grab(scene, viewport, pixel)) or not scene.has_run:
@@ -217,7 +224,7 @@ class CurveView(PointsView):
         near = np.linspace(viewport.values(pixel - 12)[0], viewport.values(pixel + 12)[0], 49)
         distances = viewport.distance(xy(near, model.predict(rows_along(scene, near), here)), pixel)
         if not distances.min() <= GRAB_RADIUS - 2:
-            return None
+            return _grab_threshold(scene, viewport, pixel)
         grabbed = rows_along(scene, near[[distances.argmin()]])
 
         def drag(to: Pixel) -> Edit:
@@ -226,6 +233,27 @@ class CurveView(PointsView):
             return starting_at(scene, model.dragged(here, grabbed, row, y))
 
         return drag
+
+
+def _threshold(scene: Scene, viewport: Viewport) -> Marks:
+    """Draw the threshold, and an upright boundary wherever the curve crosses it."""
+    run = scene.run
+    threshold = run.plan.spec.threshold
+    x = viewport.axes.x.across(_POINTS)
+    boundaries = cuts(run, rows_along(scene, x), run.trace.parameters[scene.now], viewport)
+    yield Line("threshold", viewport.horizontal(threshold), "ink", 1.2, dashes=DASHES[1])
+    yield from (run_line("boundary", line, 0, 1.5) for line in boundaries)
+    text = _("threshold {value}").format(value=short(threshold))
+    yield Label("threshold", text, xy(x[:: _POINTS // 8], threshold), "ink")
+    if boundaries:
+        yield Label("boundary", _("boundary"), xy(boundaries[0][0, 0], [0.85, 0.65, 0.35, 0.15]), "accent")
+
+
+def _grab_threshold(scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
+    height = viewport.pixels(xy(0, scene.run.plan.spec.threshold))[1]
+    if not _classifies(scene) or abs(pixel[1] - height) > GRAB_RADIUS / 2:
+        return None
+    return lambda to: dragged_threshold(viewport.values(to)[1])
 
 
 def _residuals(scene: Scene, viewport: Viewport, x: Floats, y: Floats) -> Marks:

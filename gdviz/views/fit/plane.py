@@ -19,11 +19,13 @@ from gdviz.views.fit.points import (
     equation_caption,
     extents,
     feature_pick,
+    held_out_caption,
     single_output,
     single_outputs,
     with_start,
 )
-from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, Polygons, Segments, run_line
+from gdviz.views.marks import DOTTED, Dots, Label, Line, Polygons, Segments, run_line
+from gdviz.views.parts import row_dots
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport
 from gdviz.views.wording import best_fit_name
@@ -87,15 +89,16 @@ class FittedPlaneView(space.TurningView):
         x = run.data.x[rows]
         predicted = run.model.predict(x, here)
         points = self.place(scene, viewport, x, run.data.y[rows])[:, :2]
-        is_test = run.model.examples.is_test[rows]
-        above = run.data.y[rows] >= predicted
+        examples = run.model.examples
+        trains = ~examples.is_held_out[rows]
+        below = trains & (run.data.y[rows] < predicted)
         radius = 3.4 if len(rows) <= 30 else 2.2
         # The eye is above the plane, so the rows below it are seen through it.
-        yield Dots("rows", points[~above & ~is_test], "ink", radius, alpha=0.6)
+        yield Dots("rows", points[below], "ink", radius, alpha=0.6)
         cells = space.tiles(self._sheet(scene, viewport, run, here))[..., :2]
         yield Polygons("plane", cells, ["accent"] * len(cells), 0.2, "accent")
         on_plane = self.place(scene, viewport, x, predicted)[:, :2]
-        yield Segments("residuals", points[~is_test], on_plane[~is_test], "muted", 1, 0.4)
+        yield Segments("residuals", points[trains], on_plane[trains], "muted", 1, 0.4)
         best = None if run.best is None else _rim(self._sheet(scene, viewport, run, run.best))[:, :2]
         if best is not None:
             yield Line("best", best, "best", 2.2, dashes=DOTTED)
@@ -103,10 +106,9 @@ class FittedPlaneView(space.TurningView):
             sheet = self._sheet(scene, viewport, each, scene.parameters_of(each))
             yield run_line("model", _rim(sheet)[:, :2], number, 2)
             yield Dots("now", sheet[..., :2].mean((0, 1)), f"run{number}", 0, kept=True)
-        yield Dots("rows", points[above & ~is_test], "ink", radius)
-        yield Dots("test", points[is_test], "card", radius, "ink", rim_width=1.1)
+        yield from row_dots(examples, rows[~below], points[~below], "ink", radius)
         if (batch := run.plan.batch_at(scene.now)) is not None:
-            in_batch = np.isin(rows, run.model.examples.train.index[batch])
+            in_batch = np.isin(rows, examples.train.index[batch])
             yield Dots("batch", points[in_batch], None, radius + 3, "accent")
         if scene.lit_row is not None and scene.lit_row < run.data.rows:
             lit = self.place(scene, viewport, run.data.x[[scene.lit_row]], run.data.y[[scene.lit_row]])
@@ -118,8 +120,7 @@ class FittedPlaneView(space.TurningView):
         yield Label("axis", texts[2], (feet + heads)[feet[:, 0].argmin()] / 2, "muted", sides=((-1, 0),))
         if best is not None:
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best")
-        if is_test.any():
-            yield Caption("test", _("○ test rows"), "muted")
+        yield from held_out_caption(scene)
 
 
 def _posts(scene: Scene, viewport: Viewport) -> tuple[Floats, Floats]:

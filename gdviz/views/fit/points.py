@@ -16,6 +16,7 @@ from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.axes import Axis
 from gdviz.views.marks import NORMAL, Caption, Colour, Dots, Image
+from gdviz.views.parts import held_out_key, row_dots
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
@@ -87,17 +88,15 @@ def feature_pick(scene: Scene) -> Sequence[Pick]:
 
 
 def data_points(scene: Scene, viewport: Viewport, x: Floats, y: Floats, rows: Ints, colour: Colour) -> Marks:
-    """Draw these rows of the dataset as dots or, if they are many, as a density. Test rows are hollow."""
+    """Draw these rows of the dataset as dots or, if they are many, as a density."""
     if len(x) > MOST_DOTS and len(rows) > MOST_DOTS // 2:
         shown = rows if len(rows) < len(x) else slice(None)
         yield _density(viewport, x[shown], y[shown], colour)
         return
-    points = xy(x[rows], y[rows])
     few = len(x) <= 150
-    is_test = scene.run.model.examples.is_test[rows] if scene.has_run else np.zeros(len(rows), bool)
+    examples = scene.run.model.examples if scene.has_run else None
     radius = 4.0 if len(x) <= 30 else 3.2 if few else 2.0
-    yield Dots("rows", points[~is_test], colour, radius, alpha=1 if few else 0.55)
-    yield Dots("test", points[is_test], "card" if few else None, radius, colour, 1, 1.4 if few else 0.9)
+    yield from row_dots(examples, rows, xy(x[rows], y[rows]), colour, radius, alpha=1 if few else 0.55)
 
 
 def _density(viewport: Viewport, x: Floats, y: Floats, colour: Colour) -> Image:
@@ -136,6 +135,11 @@ def moving_rings(scene: Scene, points_of: Callable[[Ints], Floats], radius: floa
         )
     if scene.lit_row is not None and scene.lit_row < run.data.rows:
         yield Dots("lit", points_of(np.array([scene.lit_row])), None, 11, "class0", rim_width=2.5)
+
+
+def held_out_caption(scene: Scene) -> Marks:
+    if text := held_out_key(scene.run.model.examples):
+        yield Caption("test", text, "muted")
 
 
 def equation_caption(scene: Scene, viewport: Viewport) -> Caption:

@@ -21,19 +21,20 @@ from gdviz.views.classes.styles import (
     mistakes,
     one_line,
     sample_note,
-    sampled,
 )
 from gdviz.views.fit.points import (
     equation_caption,
     extents,
     feature_pick,
     has_two_features,
+    held_out_caption,
     moving_rings,
     single_output,
     single_outputs,
     with_start,
 )
-from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, run_dot
+from gdviz.views.marks import DOTTED, Dots, Label, Line, run_dot
+from gdviz.views.parts import row_dots, sampled
 from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Viewport, xy
 
@@ -81,16 +82,13 @@ class PredictionsView(View):
         for number, each in single_outputs(scene)[:-1]:
             yield Dots("pinned", points(each, fewer), f"run{number}", 0.75 * radius, alpha=0.7)
         shown = points(run, rows)
-        is_test = examples.is_test[rows]
-        yield Dots("rows", shown[~is_test], "accent", radius, alpha=0.8 if len(rows) <= 150 else 0.5)
+        yield from row_dots(examples, rows, shown, "accent", radius, alpha=0.8 if len(rows) <= 150 else 0.5)
         if not np.any(viewport.inside(viewport.pixels(shown))):
             yield run_dot(shown[len(shown) // 2], 0)  # its marker at the edge tells where they went
-        yield Dots("test", shown[is_test], None, radius, "ink", rim_width=1.1)
         yield from moving_rings(scene, partial(points, run), radius)
         yield equation_caption(scene, viewport)
         yield Label("guide", _("perfect prediction"), guide[::-1], "best")
-        if is_test.any():
-            yield Caption("test", _("○ test rows"), "muted")
+        yield from held_out_caption(scene)
 
 
 def _probability_points(scene: Scene, run: Run, rows: Ints) -> Floats:
@@ -131,7 +129,8 @@ class ProbabilitiesView(View):
         rows = sampled(run.data.rows, _MOST)
         radius = dot_radius(len(rows))
         if len(classes_of(scene).values) == 2:  # among more, a class can win with less
-            yield Line("guide", viewport.horizontal(0.5), "muted", 2, dashes=DOTTED)
+            threshold = run.plan.spec.threshold if scene.offer.has_threshold else 0.5
+            yield Line("guide", viewport.horizontal(threshold), "muted", 2, dashes=DOTTED)
         for number, each in classifiers(scene)[:-1]:
             fewer = rows[sampled(len(rows), 120)]
             yield Dots(

@@ -22,19 +22,19 @@ from gdviz.views.classes.styles import (
     class_shape,
     classes_of,
     classifiers,
-    sampled,
 )
 from gdviz.views.fit.class_points import ClassPointsView
 from gdviz.views.fit.points import cell_value, data_axis, data_of, has_two_features, rows_along, shown_feature
 from gdviz.views.marks import DASHES, DOTTED, Dots, Image, Label, Line, run_line
+from gdviz.views.parts import sampled
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 
 _STRONGEST = 0.2
 
 
-def shading(scores: Floats, numbers: Ints, corners: Floats, *, smooth: bool = True) -> Image:
-    """Shade by the likeliest class, as strongly as it leads the next. Scores are (classes, up, across)."""
+def shading(scores: Floats, numbers: Ints, corners: Floats) -> Image:
+    """Shade by the predicted class, as strongly as it leads the next. Scores are (classes, up, across)."""
     flat = scores.reshape(len(scores), -1)
     probabilities = softmax(flat)
     winners = flat.argmax(0)
@@ -44,7 +44,7 @@ def shading(scores: Floats, numbers: Ints, corners: Floats, *, smooth: bool = Tr
     lead = highest - probabilities.max(0)
     strength = lead if len(scores) == 2 else np.sqrt(lead)  # among many, a clear lead is a small number
     stops = tuple((class_colour(number), alpha) for number in numbers.tolist() for alpha in (0.0, _STRONGEST))
-    return Image("probability", (2 * winners + strength).reshape(scores.shape[1:]), stops, corners, smooth)
+    return Image("probability", (2 * winners + strength).reshape(scores.shape[1:]), stops, corners, True)
 
 
 def boundaries(scores: Floats, corners: Floats) -> list[Floats]:
@@ -99,8 +99,8 @@ def _heights(data: Dataset, classes: Classes) -> Floats:
     return _lanes(classes, classes.of_rows(data.y))
 
 
-def _cuts(run: Run, rows: Floats, parameters: Floats, viewport: Viewport) -> list[Floats]:
-    """Return upright lines, where the likeliest class changes."""
+def cuts(run: Run, rows: Floats, parameters: Floats, viewport: Viewport) -> list[Floats]:
+    """Return upright lines, where the predicted class changes."""
     scores = class_scores(run, rows, parameters).T[:, None]
     return boundaries(np.repeat(scores, 2, axis=1), viewport.ranges)
 
@@ -136,13 +136,13 @@ class ClassCurvesView(ClassPointsView):
         rows = rows_along(scene, x)
         scores = class_scores(run, rows, run.trace.parameters[scene.now])
         yield shading(scores.T[:, None], numbers, viewport.ranges)
-        for line in [] if run.best is None else _cuts(run, rows, run.best, viewport):
+        for line in [] if run.best is None else cuts(run, rows, run.best, viewport):
             yield Line("best", line, "best", 2.2, dashes=DOTTED)
         is_few = len(numbers) <= _FEW_CLASSES
         for index, each in classifiers(scene):
             parameters = scene.parameters_of(each)
             yield from (
-                run_line("model", line, index, 1.5) for line in _cuts(each, rows, parameters, viewport)
+                run_line("model", line, index, 1.5) for line in cuts(each, rows, parameters, viewport)
             )
             if index and not is_few:
                 continue

@@ -1,0 +1,152 @@
+"""Threshold: the probabilities of two classes' rows, the line that parts them, and the ROC curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gdviz.core.arrays import Flags, Floats
+from gdviz.core.i18n import _
+from gdviz.core.text import percent, short
+from gdviz.objectives.models.scores import likeliest, roc_curve, scores_of_class
+from gdviz.state.edits.basic import Edit
+from gdviz.state.edits.classes import dragged_threshold
+from gdviz.state.scene import Scene
+from gdviz.views.classes.counted import CountingView
+from gdviz.views.classes.styles import class_colour, classes_of, one_line
+from gdviz.views.marks import DOTTED, Inscription, Line, Polygons, Tags, run_dot, run_line
+from gdviz.views.view import Drag, Marks
+from gdviz.views.viewport import Pixel, Viewport, boxes, xy
+
+_BINS = 20
+_LINE = 16  # pixels for a line of text
+_MARGIN = 50  # pixels left of a frame, for its ticks and the name of its axis
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """One of the two plots in the view. Places in it go from 0 to 1, rightwards and upwards."""
+
+    viewport: Viewport
+    corner: Pixel  # the bottom left one
+    size: Floats
+
+    def at(self, across: ArrayLike, up: ArrayLike, shift: tuple[float, float] = (0, 0)) -> Floats:
+        """Return the view's coordinates of these places, shifted by some pixels."""
+        return self.viewport.values(self.corner + xy(across, up) * self.size * [1, -1] + shift)
+
+    def axes(self, across: str, up: str, ticks: dict[str, float]) -> Marks:
+        width, height = self.size.tolist()
+        yield Line("axis", self.at([0, 0, 1], [1, 0, 0]), "border", 1)
+        yield Tags("ticks", ["0", "0.5", "1"], self.at([0, 0.5, 1], 0, (0, 10)), "muted", _MARGIN)
+        yield Tags("ticks", list(ticks), self.at(0, list(ticks.values()), (-4, 0)), "muted", np.inf, align=1)
+        yield Tags("axis", [across], self.at([0.5], 0, (0, 25)), "muted", width + 20)
+        left = -14 - 6 * max(map(len, ticks))
+        yield Tags("axis", [up], self.at(0, [0.5], (left, 0)), "muted", height + 2 * _LINE, upright=True)
+
+
+def _frames(viewport: Viewport) -> tuple[_Frame, _Frame]:
+    """Lay out the histogram and the square ROC curve, with two lines of text above and four below."""
+    (left, top), (right, bottom) = viewport.area.tolist()
+    floor = bottom - 4 * _LINE - 4
+    height = max(floor - top - 2 * _LINE - 4, 10)
+    side = min(height, 0.27 * (right - left))
+    width = max(right - left - side - 2 * _MARGIN - 10, 10)
+    histogram = _Frame(viewport, xy(left + _MARGIN, floor), xy(width, height))
+    return histogram, _Frame(viewport, xy(right - side - 4, floor), xy(side, side))
+
+
+def _sentences(is_actual: Flags, is_called: Flags) -> tuple[str, str]:
+    found = np.count_nonzero(is_actual & is_called)
+    actual = np.count_nonzero(is_actual)
+    called = np.count_nonzero(is_called)
+    recall = _("None of these rows has the class, so there is no recall.")
+    precision = _("It raises no alarm, so there is no precision.")
+    if actual:
+        recall = _("Finds {found} of the {actual} (recall {share}).")
+        recall = recall.format(found=f"{found:,}", actual=f"{actual:,}", share=percent(found / actual))
+    if called:
+        precision = _("True alarms: {found} of {called} (precision {share}).")
+        precision = precision.format(found=f"{found:,}", called=f"{called:,}", share=percent(found / called))
+    return recall, precision
+
+
+class ThresholdView(CountingView):
+    def part(self, scene: Scene) -> str:
+        """A threshold is chosen here, and the test rows must choose nothing."""
+        return "validation" if scene.run.model.examples.validation else "train"
+
+    def _tallest(self, scene: Scene) -> int:
+        """No bar can be taller than the larger class, so an axis up to there holds still during Play."""
+        return int(np.bincount(self.rows(scene).y.astype(np.int64)).max())
+
+    def _names(self, scene: Scene) -> list[str]:
+        classes = classes_of(scene)
+        return [one_line(classes.names[number], 24) for number in classes.numbers.tolist()]
+
+    def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
+        histogram, roc = _frames(viewport)
+        names = self._names(scene)
+        tallest = self._tallest(scene)
+        counts = {0, tallest, *(int(float(f"{tallest * height**2:.1g}")) for height in (0.3, 0.6))}
+        ticks = {f"{count:,}": (count / tallest) ** 0.5 for count in counts}
+        across = _("probability of “{name}”").format(name=names[1])
+        yield from histogram.axes(across, _("rows (√ scale)"), ticks)
+        room = histogram.size[0] / 2
+        swatches = [(class_colour(number), "square") for number in classes_of(scene).numbers.tolist()]
+        points = histogram.at([0, 0.5], 1, (0, -1.7 * _LINE))
+        yield Tags("key", names, points, "ink", room, align=0, swatches=swatches)  # type: ignore[arg-type]
+        yield from roc.axes(_("false positive rate"), _("recall"), {"0": 0, "1": 1})
+        yield Line("guessing", roc.at([0, 1], [0, 1]), "muted", 1.5, dashes=DOTTED)
+
+    def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
+        run = scene.run
+        rows = self.rows(scene)
+        probabilities = run.model.predict(rows.x, scene.parameters_of(run))
+        is_actual = rows.y == 1
+        is_called = likeliest(probabilities, run.plan.spec.threshold) == 1
+        histogram, roc = _frames(viewport)
+        yield from self._histogram(scene, histogram, probabilities)
+        yield from _roc(roc, probabilities, is_actual, is_called)
+        for line, text in enumerate(_sentences(is_actual, is_called)):
+            place = xy(viewport.area[0, 0] + 2, viewport.area[1, 1] - (1.5 - line) * _LINE)
+            yield Inscription("sentence", text, viewport.values(place), "ink", 12, viewport.size[0] - 4, 0)
+
+    def _histogram(self, scene: Scene, frame: _Frame, probabilities: Floats) -> Marks:
+        """The classes stand side by side in each bin, on a square-root scale that shows a rare one too."""
+        threshold = scene.run.plan.spec.threshold
+        colours = [class_colour(number) for number in classes_of(scene).numbers.tolist()]
+        yield Polygons("called", boxes(frame.at(threshold, 0), frame.at(1, 1)), [colours[1]], 0.08)
+        for own, colour in enumerate(colours):
+            counts = np.histogram(probabilities[self.rows(scene).y == own], _BINS, (0, 1))[0]
+            lefts = (np.flatnonzero(counts) + 0.05 + 0.45 * own) / _BINS
+            heights = np.sqrt(counts[counts > 0] / self._tallest(scene))
+            bars = boxes(frame.at(lefts, 0), frame.at(lefts + 0.45 / _BINS, heights))
+            yield Polygons("rows", bars, [colour] * len(bars))
+        yield Line("threshold", frame.at(threshold, [0, 1]), "ink", 2.5)
+        text = _("from {value}: called “{name}”").format(value=short(threshold), name=self._names(scene)[1])
+        place = frame.at(threshold, 1, (0, -0.6 * _LINE))
+        yield Inscription("threshold", text, place, "ink", 12, frame.size[0], threshold)
+
+    def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
+        """The line moves as far as the pointer does, from wherever in the histogram that is pressed."""
+        frame = _frames(viewport)[0]
+        if pixel[0] > frame.corner[0] + frame.size[0] + 10:
+            return None
+        threshold = scene.run.plan.spec.threshold
+        return lambda to: dragged_threshold(threshold + (to[0] - pixel[0]) / frame.size[0])
+
+    def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
+        frame = _frames(viewport)[0]
+        across, up = (pixel - frame.corner) / frame.size * [1, -1]
+        return dragged_threshold(across) if 0 <= across <= 1 and 0 <= up <= 1 else None
+
+
+def _roc(frame: _Frame, probabilities: Floats, is_actual: Flags, is_called: Flags) -> Marks:
+    curve = roc_curve(probabilities, is_actual)
+    text = _("no ROC curve")
+    if curve is not None:
+        yield run_line("roc", frame.at(*curve.T), 0, 2)
+        yield run_dot(frame.at(is_called[~is_actual].mean(), is_called[is_actual].mean()), 0, 5)
+        text = f"ROC · AUC {scores_of_class(probabilities, is_actual, is_called).auc:.3f}"
+    yield Inscription("auc", text, frame.at(1, 1, (0, -0.9 * _LINE)), "ink", 12, frame.size[0] + 30, 1)
