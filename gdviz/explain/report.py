@@ -40,9 +40,9 @@ def report_lines(run: Run, every: int | None = None) -> Iterator[str]:
         )
     yield ""
     yield from aligned(summary.score_table(), right=True)
-    yield from summary.score_notes()
     if by_class := summary.class_table():
         yield from ("", *aligned(by_class, right=True))
+    yield from summary.score_notes()
     yield from confusion_lines(run)
 
 

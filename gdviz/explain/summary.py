@@ -47,10 +47,6 @@ _CLASS_NAMES = {
 }
 
 
-def _class_headings() -> list[str]:
-    return [_("precision"), _("recall"), "F1", "AUC"]
-
-
 def _class_cells(scores: ClassScores) -> list[str]:
     """A dash stands for a score that would be 0 / 0."""
     shares = ["–" if share is None else percent(share) for share in (scores.precision, scores.recall)]
@@ -136,11 +132,9 @@ class Summary:
 
     def score_table(self, *, with_best: bool = True) -> list[list[str]]:
         """Tabulate how the run and the best fit do on each part of the rows."""
-        model = self.run.model
-        classifies = model.examples.classes is not None
-        has_threshold = self.run.plan.spec.uses("threshold")
-        headings = [_("accuracy"), _("rows wrong")] if classifies else ["RMSE", "MAE", "R²"]
-        table = [["", *headings, *(_class_headings() if has_threshold else ())]]
+        examples = self.run.model.examples
+        classifies = examples.classes is not None
+        table = [["", _("accuracy"), _("rows wrong")] if classifies else ["", "RMSE", "MAE", "R²"]]
         for key, name in self._score_names.items():
             scores = self.run.scores.get(key)
             if scores is None or (key.startswith("exact") and not with_best):
@@ -149,30 +143,33 @@ class Summary:
                 r2 = "–" if scores.r2 is None else short(scores.r2, 5)
                 cells = [short(scores.rmse, 6), short(scores.mae, 6), r2]
             else:
-                rows = len(model.examples.parts[key.removeprefix("exact_")].y)
+                rows = len(examples.parts[key.removeprefix("exact_")].y)
                 cells = [percent(scores.accuracy), f"{round((1 - scores.accuracy) * rows):,} / {rows:,}"]
-            table.append([_(name), *cells, *(_class_cells(scores) if has_threshold else ())])
+            table.append([_(name), *cells])
         return table
 
     def class_table(self) -> list[list[str]] | None:
-        """Tabulate how well softmax tells each class from the others. Other models have no such table."""
+        """Tabulate how well a classifier finds each class; under the logistic model, the second alone."""
         examples = self.run.model.examples
-        table = [
-            [_(_CLASS_NAMES[part]).format(name=shortened(name)), *_class_cells(scores)]
-            for part in examples.parts
-            for name, scores in zip(examples.class_names or (), self.run.scores[part].by_class, strict=False)
-        ]
-        return [["", *_class_headings()], *table] if table else None
+        if (names := examples.class_names) is None:
+            return None
+        table = [[_("class"), _("precision"), _("recall"), "F1", "AUC"]]
+        for part in examples.parts:
+            scores = self.run.scores[part]
+            named = zip(names, scores.by_class, strict=True) if scores.by_class else [(names[1], scores)]
+            for name, own in named:
+                table.append([_(_CLASS_NAMES[part]).format(name=shortened(name)), *_class_cells(own)])
+        return table
 
     def score_notes(self) -> list[str]:
-        """Say which step and which class the scores are of, where that is not plain."""
+        """Say which step and which threshold the scores are of, where there is a choice."""
         run = self.run
         notes = []
         if run.best_step is not None:
             text = _("Early stopping keeps the model of step {step}, where the validation cost was lowest.")
             notes.append(text.format(step=f"{run.best_step:,}"))
         if run.plan.spec.uses("threshold") and (names := run.model.examples.class_names):
-            text = _("Precision, recall and F1 are of the class “{name}”, at a threshold of {threshold}.")
+            text = _("A row is given the class “{name}” at a probability of {threshold} or more.")
             notes.append(text.format(name=shortened(names[1]), threshold=exact(run.plan.spec.threshold)))
         return notes
 

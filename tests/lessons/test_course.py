@@ -52,6 +52,15 @@ def facts_of_layers(run):
         yield from model.confusion(model.examples.train, run.end).flat
 
 
+def facts_of_a_threshold(run):
+    if rows := run.model.examples.validation:
+        scores = run.scores["validation"]
+        counts = run.model.confusion(rows, run.end, run.plan.spec.threshold)
+        yield from (*counts.flat, *counts.sum(1), counts.sum(), *run.model.examples.classes)
+        yield from (100 * share for share in (scores.accuracy, scores.recall, scores.precision) if share)
+        yield from (run.plan.spec.threshold, scores.auc)
+
+
 def facts_of(run):
     if run.plan.spec.hidden or run.plan.spec.model == "softmax":
         yield from facts_of_layers(run)
@@ -84,6 +93,7 @@ def facts_of(run):
     yield from trace.gradient[-1]
     if run.scores["train"].accuracy is not None:
         yield 0.5  # the probability on the boundary
+        yield from facts_of_a_threshold(run)
     if plan.limit:
         yield float(plan.limit.below(5))
     if public.exact:

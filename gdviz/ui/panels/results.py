@@ -82,7 +82,7 @@ class ResultsPanel(Panel):
         self._scores = CellTable(_("Errors"), names_first=True)
         self._by_class = CellTable(_("Scores by class"), names_first=True)
         self._score_notes = label("", "small", wrap=True)
-        self._scoring = holding(column(self._scores, self._score_notes, self._by_class))
+        self._scoring = holding(column(self._scores, self._by_class, self._score_notes))
         self._listed = button(_("List every parameter"), self._list_all, "link")
         self._lists_all = False
         self.typed = QLineEdit()

@@ -13,7 +13,7 @@ from gdviz.state.edits.basic import Edit
 from gdviz.state.edits.classes import dragged_threshold
 from gdviz.state.scene import Scene
 from gdviz.views.classes.counted import CountingView
-from gdviz.views.classes.styles import class_colour, classes_of, one_line
+from gdviz.views.classes.styles import class_colour, class_shape, classes_of, one_line
 from gdviz.views.marks import DOTTED, Inscription, Line, Polygons, Tags, run_dot, run_line
 from gdviz.views.view import Drag, Marks
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
@@ -60,10 +60,10 @@ def _sentences(is_actual: Flags, is_called: Flags) -> tuple[str, str]:
     found = np.count_nonzero(is_actual & is_called)
     actual = np.count_nonzero(is_actual)
     called = np.count_nonzero(is_called)
-    recall = _("None of these rows has the class, so there is no recall.")
+    recall = _("There is no row to find, so there is no recall.")
     precision = _("It raises no alarm, so there is no precision.")
     if actual:
-        recall = _("Finds {found} of the {actual} (recall {share}).")
+        recall = _("Finds {found} of {actual} (recall {share}).")
         recall = recall.format(found=f"{found:,}", actual=f"{actual:,}", share=percent(found / actual))
     if called:
         precision = _("True alarms: {found} of {called} (precision {share}).")
@@ -93,9 +93,10 @@ class ThresholdView(CountingView):
         across = _("probability of “{name}”").format(name=names[1])
         yield from histogram.axes(across, _("rows (√ scale)"), ticks)
         room = histogram.size[0] / 2
-        swatches = [(class_colour(number), "square") for number in classes_of(scene).numbers.tolist()]
+        numbers = classes_of(scene).numbers.tolist()
+        swatches = [(class_colour(number), class_shape(number)) for number in numbers]
         points = histogram.at([0, 0.5], 1, (0, -1.7 * _LINE))
-        yield Tags("key", names, points, "ink", room, align=0, swatches=swatches)  # type: ignore[arg-type]
+        yield Tags("key", names, points, "ink", room, align=0, swatches=swatches)
         yield from roc.axes(_("false positive rate"), _("recall"), {"0": 0, "1": 1})
         yield Line("guessing", roc.at([0, 1], [0, 1]), "muted", 1.5, dashes=DOTTED)
 
@@ -117,11 +118,14 @@ class ThresholdView(CountingView):
         threshold = scene.run.plan.spec.threshold
         colours = [class_colour(number) for number in classes_of(scene).numbers.tolist()]
         yield Polygons("called", boxes(frame.at(threshold, 0), frame.at(1, 1)), [colours[1]], 0.08)
+        # The threshold splits its bin, so that each row is drawn on its own side of the line.
+        edges = np.union1d(np.arange(_BINS + 1) / _BINS, [threshold])
         for own, colour in enumerate(colours):
-            counts = np.histogram(probabilities[self.rows(scene).y == own], _BINS, (0, 1))[0]
-            lefts = (np.flatnonzero(counts) + 0.05 + 0.45 * own) / _BINS
+            counts = np.histogram(probabilities[self.rows(scene).y == own], edges)[0]
+            widths = 0.45 * np.diff(edges)[counts > 0]
+            lefts = edges[:-1][counts > 0] + (own + 0.1) * widths
             heights = np.sqrt(counts[counts > 0] / self._tallest(scene))
-            bars = boxes(frame.at(lefts, 0), frame.at(lefts + 0.45 / _BINS, heights))
+            bars = boxes(frame.at(lefts, 0), frame.at(lefts + widths, heights))
             yield Polygons("rows", bars, [colour] * len(bars))
         yield Line("threshold", frame.at(threshold, [0, 1]), "ink", 2.5)
         text = _("from {value}: called “{name}”").format(value=short(threshold), name=self._names(scene)[1])

@@ -204,11 +204,11 @@ class CurveView(PointsView):
                 yield run_dot(curve[len(curve) // 2], number)  # its marker at the edge tells where it went
         yield from hops
         yield from rings(scene, x, y)
+        if _classifies(scene):
+            yield from _threshold(scene, viewport)
         yield equation_caption(scene, viewport)
         if best is not None:
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
-        if _classifies(scene):
-            yield from _threshold(scene, viewport)
         if _classifies(scene) and len(rows := shown_rows(scene)):
             yield from mistakes(
                 scene, viewport, rows, xy(x[rows], y[rows]), sliced=len(run.data.features) > 1
@@ -246,7 +246,7 @@ def _threshold(scene: Scene, viewport: Viewport) -> Marks:
     text = _("threshold {value}").format(value=short(threshold))
     yield Label("threshold", text, xy(x[:: _POINTS // 8], threshold), "ink")
     if boundaries:
-        yield Label("boundary", _("boundary"), xy(boundaries[0][0, 0], [0.85, 0.65, 0.35, 0.15]), "accent")
+        yield Label("boundary", _("boundary"), xy(boundaries[0][0, 0], [0.7, 0.3, 0.85, 0.15]), "accent")
 
 
 def _grab_threshold(scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
