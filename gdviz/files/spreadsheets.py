@@ -66,6 +66,7 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
     coordinates = objective.coordinates
     terms = list(coordinates.terms)
     header = list(objective.names)
+    held_out = [part for part in ("validation", "test") if part in run.scores]
     # Where each weight multiplies one term, the columns are those of W·x + b, even if no bias is fitted.
     is_weighted_sum = bool(terms) and list(coordinates.labels[: len(terms)]) == terms
     lacks_bias = is_weighted_sum and not coordinates.has_bias
@@ -75,8 +76,7 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
     header.append("cost")
     if trace.batch_cost is not None:
         header.append("batch_cost")
-    if run.is_tested:
-        header.append("test_cost")
+    header += [f"{part}_cost" for part in held_out]
     length = max(1, min(_BLOCK, _BLOCK_CELLS // objective.size))
 
     def blocks() -> Iterator[list[str]]:
@@ -91,7 +91,7 @@ def write_history(path: Path, run: Run, progress: Progress | None = None) -> Non
                 0 * costs if lacks_bias else None,
                 costs,
                 None if trace.batch_cost is None else trace.batch_cost[block],
-                objective.cost_on("test", parameters),
+                *(objective.cost_on(part, parameters) for part in held_out),
             ]
             lines = _number_lines([column for column in columns if column is not None])
             yield [f"{step},{line}" for step, line in enumerate(lines, first)]

@@ -41,6 +41,8 @@ def _writer(plan: Plan, style: str = "numpy") -> Writer:
 def script_for(plan: Plan, steps: int, style: str, data_name: str = "") -> str:
     """Write a script. `data_name` is the file beside it that holds data too large to stand in it."""
     writer = _writer(plan, style)
+    if writer.patience and not plan.open_ended:
+        steps = plan.steps  # the script finds out for itself where to stop
     data = writer.data(data_name or f"data{writer.data_suffix}")
     heading, *training = STYLES[style].write(writer, steps)
     script = paragraphs(heading, data, writer.settings(steps), *training, writer.ending())

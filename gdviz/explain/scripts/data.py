@@ -105,22 +105,31 @@ def _products(powers: Powers) -> str:
 
 
 def split_lines(examples: Examples, spec: RunSpec, x: str) -> str | None:
-    if examples.test is None:
+    """Deal the rows out as `Examples` does: the last to the test, and those before them to validation."""
+    if not held_out(examples):
         return None
-    count = len(examples.test.y)
-    rows = f"np.arange(len(y) - {count}, len(y))"
-    if spec.split == "random":
-        rows = f"np.random.default_rng({spec.seed}).permutation(len(y))[-{count}:]"
-    return lines(
-        comment(_("Keep some rows out of training, for a test.")),
-        f"test = {rows}",
-        f"{x}_test, y_test = {x}[test], y[test]",
-        f"{x}, y = np.delete({x}, test, axis=0), np.delete(y, test)",
-    )
+    order = f"np.random.default_rng({spec.seed}).permutation" if spec.split == "random" else "np.arange"
+    about = {
+        "validation": _("Keep some rows out of training, to choose the model by."),
+        "test": _("Keep some rows out of training, for a test."),
+    }
+    steps = [f"order = {order}(len(y))"]
+    first = len(examples.train.y) - len(examples.y)  # counted from the end, so that more data is trained on
+    training = f"train = np.sort(order[:{first}])"
+    for part in held_out(examples):
+        end = first + len(examples.parts[part].y)
+        steps += [comment(about[part]), f"{part} = order[{first}:{end or ''}]"]
+        steps.append(f"{x}_{part}, y_{part} = {x}[{part}], y[{part}]")
+        first = end
+    return lines(*steps, training, f"{x}, y = {x}[train], y[train]")
+
+
+def held_out(examples: Examples) -> list[str]:
+    return [part for part in examples.parts if part != "train"]
 
 
 def scaling_lines(design: Design, scaling: Scaling, x: str) -> str | None:
-    """Measure the training rows, and scale them and the test rows. `x` is "X", or "x" for a single term."""
+    """Measure the training rows, and scale all rows alike. `x` is "X", or "x" for a single term."""
     if scaling.kind == "none":
         return None
     axis = "axis=0" if x == "X" else ""
@@ -140,7 +149,7 @@ def scaling_lines(design: Design, scaling: Scaling, x: str) -> str | None:
         measuring = f"{SPREADS[scaling.kind]} = {spread}"
         scaled = f"/ {SPREADS[scaling.kind]}"
     statistic = "min" if scaling.kind == "minmax" else "mean"
-    tables = [x] if design.examples.test is None else [x, f"{x}_test"]
+    tables = [x, *(f"{x}_{part}" for part in held_out(design.examples))]
     centred = f"({{}} - {centre})" if scaling.bias else "{}"
     return lines(
         comment(about),

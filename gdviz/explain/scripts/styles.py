@@ -48,9 +48,11 @@ def _heading(writer: Writer, title: str, *imports: str | None) -> str:
 
 
 def _loop(writer: Writer, *body: str, batches: str = "batches()") -> str:
-    if not writer.plan.batch_size:
-        return block("for step in range(steps)", *body)
-    return block(f"for step, ({', '.join(writer.step_data)}) in zip(range(steps), {batches})", *body)
+    head = "for step in range(steps)"
+    if writer.plan.batch_size:
+        head = f"for step, ({', '.join(writer.step_data)}) in zip(range(steps), {batches})"
+    stopping = block("if should_stop(step + 1)", "break") if writer.patience else None
+    return lines(writer.early_stopping(), block(head, *body, stopping))
 
 
 def _progress(steps: int, values: list[str]) -> str:
@@ -239,16 +241,23 @@ def _dataset(plan: Plan, x: str, steps: int) -> str:
 def _keras(writer: Writer, steps: int) -> list[str | None]:
     loss_class, arguments = writer.keras_loss()
     imports = ["import keras", "import numpy as np"]
-    fit = "model.fit(X, y, epochs=steps, batch_size=len(y), shuffle=False, verbose=0)"
+    data = "X, y, epochs=steps, batch_size=len(y)"
+    about = stopping = None
     if writer.plan.batch_size:
-        fit = "model.fit(batches(), steps_per_epoch=steps, shuffle=False, verbose=0)"
+        data = "batches(), steps_per_epoch=steps"
     elif steps > _QUICK_EPOCHS:
         imports.append("import tensorflow as tf")
-        arguments += ", steps_per_execution=100"
-        fit = lines(
-            comment(_("All the rows at each step, as one long epoch: Keras is slow to start a new one.")),
-            "model.fit(tf.data.Dataset.from_tensors((X, y)).repeat(steps), shuffle=False, verbose=0)",
-        )
+        data = "tf.data.Dataset.from_tensors((X, y)).repeat(steps)"
+        about = comment(_("All the rows at each step, as one long epoch: Keras is slow to start a new one."))
+        if not writer.patience:  # early stopping looks at every step
+            arguments += ", steps_per_execution=100"
+    if writer.patience:
+        check = "self.model.stop_training = should_stop(int(optimizer.iterations))"
+        method = block("def on_train_batch_end(self, batch, logs=None)", check)
+        callback = definition("class EarlyStopping(keras.callbacks.Callback)", method)
+        stopping = lines(writer.early_stopping(), callback)
+        data += ", callbacks=[EarlyStopping()]"
+    fit = lines(about, f"model.fit({data}, shuffle=False, verbose=0)")
     compiling = f"model.compile(optimizer=optimizer, {arguments})"
     # Layers follow the policy, which stops following floatx once a notebook has built its first layer.
     in_float64 = lines('keras.config.set_floatx("float64")', 'keras.config.set_dtype_policy("float64")')
@@ -256,7 +265,7 @@ def _keras(writer: Writer, steps: int) -> list[str | None]:
         _heading(writer, writer.keras_title, *imports),
         batch_lines(writer.plan, "X", "np.full(len({rows}), {share}, float)"),
         lines(in_float64, writer.keras_model(), loss_class),
-        lines(_keras_optimizer(writer, "keras"), compiling, fit if steps else None),
+        lines(_keras_optimizer(writer, "keras"), compiling, stopping, fit if steps else None),
     ]
 
 

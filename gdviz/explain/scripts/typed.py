@@ -43,7 +43,9 @@ _RESERVED = frozenset(
     np tf keras torch Path folder path table test rng order orders first rows batch batches epochs epoch
     learning_rate rate steps step batch_size share l2 delta optimizer schedule Schedule Rule Loss
     tape train_step model layer Formula self cost hypothesis z error slopes predicted
-    X X_batch X_test x_batch x_test y_batch y_test mix scales accuracy test_accuracy test_rmse
+    X X_batch X_test x_batch x_test y_batch y_test mix scales train validation X_validation x_validation
+    y_validation patience best should_stop EarlyStopping threshold parts part inputs targets positive hits
+    scores label score
     """.split()  # noqa: SIM905
 )
 _PART = re.compile(r"d?part\d+")

@@ -9,8 +9,21 @@ from gdviz.core.arrays import Floats
 from gdviz.core.catalog.losses import written_slope
 from gdviz.core.i18n import _
 from gdviz.engine.plan import Plan
-from gdviz.explain.scripts.data import loading_lines
-from gdviz.explain.scripts.text import KERAS, NUMPY, Library, block, comment, definition, lines
+from gdviz.explain.scripts.data import held_out, loading_lines
+from gdviz.explain.scripts.text import (
+    KERAS,
+    NUMPY,
+    TENSORFLOW,
+    TORCH,
+    Library,
+    block,
+    bracketed,
+    comment,
+    definition,
+    docstring,
+    lines,
+    paragraphs,
+)
 from gdviz.files.atomic import replacing
 from gdviz.files.spreadsheets import write_numbers
 from gdviz.formulas.printing import code
@@ -29,6 +42,7 @@ class Writer(ABC):
     keras_title: str
     x = ""  # the name of the features: "X" for a matrix, "x" for a vector, and empty without data
     data_suffix = ""  # of the file beside the script; empty if the script holds all its numbers
+    patience: int | None = None  # of early stopping, in epochs
 
     def __init__(self, plan: Plan, library: Library) -> None:
         self.plan = plan
@@ -61,6 +75,7 @@ class Writer(ABC):
             self.cost_settings(),
             f"steps = {steps}",
             f"batch_size = {self.plan.batch_size}" if self.plan.batch_size else None,
+            f"patience = {self.patience}" if self.patience else None,
         )
 
     def cost_settings(self) -> str | None:
@@ -86,6 +101,10 @@ class Writer(ABC):
     def keras_loss(self) -> tuple[str | None, str]:
         """Write any class that the loss needs, and the arguments that give the loss to `compile`."""
 
+    def early_stopping(self) -> str | None:
+        """Define `should_stop(step)`, if the run stops early, and call it for the start."""
+        return None
+
     @abstractmethod
     def ending(self) -> str:
         """Write the lines that print the result, in the data's units."""
@@ -106,6 +125,7 @@ class FittedWriter(Writer):
         self.examples = objective.model.examples
         self.output = objective.model.output
         self.cost_kind = objective.problem.cost
+        self.patience = self.spec.early_stopping
         self.saved_arrays: dict[str, Floats] = {}  # they share one NumPy file with the data
         if self.examples.data.x.size + self.examples.data.rows > INLINE_VALUES:
             self.data_suffix = ".csv"
@@ -122,7 +142,8 @@ class FittedWriter(Writer):
 
     @property
     def tables(self) -> list[str]:
-        return [self.x, "y"] if self.examples.test is None else [self.x, "y", f"{self.x}_test"]
+        targets = ["y", "y_validation"] if self.patience else ["y"]
+        return [self.x, *targets, *(f"{self.x}_{part}" for part in held_out(self.examples))]
 
     def loading(self, file_name: str, inputs: int) -> str:
         """Write the lines that load the data, for a model with that many inputs."""
@@ -204,35 +225,90 @@ class FittedWriter(Writer):
         loss = "Loss()" if cost.averaged else 'Loss(reduction="sum")'
         return definition("class Loss(keras.losses.Loss)", call), f"loss={loss}{weights}"
 
+    # Early stopping
+
+    def early_stopping(self) -> str | None:
+        if not self.patience:
+            return None
+        if self.library == KERAS:
+            predicting = comment(_("This leaves out any penalty, which Keras's own val_loss would include."))
+            total = "np.mean(keras.losses.get(model.loss)(y_validation[:, None], model(X_validation)))"
+            weights = "model.get_weights()"
+        else:
+            predicting, total = self.mean_loss(f"{self.x}_validation", "y_validation")
+            weights = f"[{', '.join(map(self.library.copy.format, self.starts))}]"
+        within_an_epoch = f"step % {self.plan.steps_an_epoch} != 0"
+        if self.plan.all_rows_from is not None:
+            within_an_epoch += f" and step < {self.plan.all_rows_from}"
+        function = definition(
+            "def should_stop(step)",
+            docstring(_("After each epoch, keep the weights if their validation cost is the lowest so far.")),
+            block(f"if {within_an_epoch}", "return False") if self.plan.batch_size else None,
+            predicting,
+            f"cost = {total}",
+            'best["waited"] += 1',
+            block(
+                'if cost < best["cost"]', f"best.update(cost=cost, step=step, waited=0, weights={weights})"
+            ),
+            'return best["waited"] == patience',
+        )
+        return lines(function, 'best = {"cost": np.inf, "waited": 0}', "should_stop(0)")
+
+    def _restoring(self) -> str | None:
+        if not self.patience:
+            return None
+        restoring = f'[{", ".join(self.starts)}] = best["weights"]'
+        return lines(
+            comment(_("Go back to the step with the lowest validation cost.")),
+            'model.set_weights(best["weights"])' if self.library == KERAS else restoring,
+            'print("best step:", best["step"])',
+        )
+
     # The scores
 
-    def _predicting(self, x: str, name: str) -> str:
-        """Write the lines that set a variable to the model's outputs, as an array of NumPy's."""
+    def _predicting(self) -> str:
+        """Write the lines that set `predicted` to H for the rows `inputs`, or under softmax to z."""
+        # Keras's model ends in the output's function, unless the loss applies that.
+        ends_in_h = self.output.is_identity or (self.library == KERAS and not self.output.classifies)
+        name = "predicted" if ends_in_h or self.outputs > 1 else "z"
+        applying = f"predicted = {code(parse(self.output.hypothesis))}" if name == "z" else None
         if self.library == KERAS:
-            return f"{name} = model({x}).numpy()" + ("[:, 0]" if self.outputs == 1 else "")
+            return lines(
+                f"{name} = model(inputs).numpy()" + ("[:, 0]" if self.outputs == 1 else ""), applying
+            )
         array = self.library.array.format(name)
-        return lines(self.forward(x, name), None if array == name else f"{name} = {array}")
+        return lines(self.forward("inputs", name), None if array == name else f"{name} = {array}", applying)
 
-    def scores(self) -> tuple[str, str]:
-        """Write the lines that score the model, and those that print the scores."""
-        steps = []
-        labels = []
-        likeliest = "(z >= 0)" if self.outputs == 1 else "z.argmax(axis=1)"
-        if self.output.classifies:
-            y = "y" if self.library in (NUMPY, KERAS) else "np.asarray(y)"
-            steps += [self._predicting(self.x, "z"), f"accuracy = np.mean({likeliest} == {y})"]
-            labels.append("accuracy")
-        if self.examples.test is not None:
-            # Keras's model ends in the output's function, unless the loss applies that.
-            gives_h = self.output.is_identity or (self.library == KERAS and not self.output.classifies)
-            steps.append(self._predicting(f"{self.x}_test", "predicted" if gives_h else "z"))
-            if self.output.classifies:
-                steps.append(f"test_accuracy = np.mean({likeliest} == y_test)")
-                labels.append("test accuracy")
-            if self.outputs == 1:
-                if not gives_h:
-                    steps.append(f"predicted = {code(parse(self.output.hypothesis))}")
-                steps.append("test_rmse = np.sqrt(np.mean((predicted - y_test) ** 2))")
-                labels.append("test RMSE")
-        printing = (f'print("{label}:", float({label.lower().replace(" ", "_")}))' for label in labels)
-        return lines(*steps), lines(*printing)
+    def _scoring(self) -> str:
+        """Write the lines that add the scores of `predicted` against `targets` to `scores`."""
+        if self.outputs > 1:
+            return 'scores[part + "accuracy"] = np.mean(predicted.argmax(axis=1) == targets)'
+        of_two_classes = lines(
+            "positive = predicted >= threshold",
+            "hits = np.sum(positive & (targets == 1))",
+            'scores[part + "accuracy"] = np.mean(positive == targets)',
+            'scores[part + "precision"] = hits / max(positive.sum(), 1)',
+            'scores[part + "recall"] = hits / max(targets.sum(), 1)',
+            'scores[part + "F1"] = 2 * hits / max(positive.sum() + targets.sum(), 1)',
+        )
+        rmse = 'scores[part + "RMSE"] = np.sqrt(np.mean((predicted - targets) ** 2))'
+        return lines(of_two_classes if self.output.classifies else None, rmse)
+
+    def scores(self) -> tuple[str, str | None]:
+        """Write the lines that take the fitted model and score it, and those that print the scores."""
+        parts = [f'("{part} ", {self.x}_{part}, y_{part}),' for part in held_out(self.examples)]
+        if not (parts or self.output.classifies):
+            return "", None
+        scoring = lines(
+            f"threshold = {self.spec.threshold!r}" if self.spec.uses("threshold") else None,
+            bracketed("parts = [", [f'("", {self.x}, y),', *parts], "]"),
+            "scores = {}",
+            block(
+                "for part, inputs, targets in parts",
+                "targets = np.asarray(targets)" if self.library in (TENSORFLOW, TORCH) else None,
+                self._predicting(),
+                self._scoring(),
+            ),
+        )
+        printing = block("for label, score in scores.items()", 'print(f"{label}:", float(score))')
+        return paragraphs(self._restoring(), scoring), printing
