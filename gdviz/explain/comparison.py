@@ -4,7 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from gdviz.core import limits
+from gdviz.core.arrays import Floats
+from gdviz.core.catalog.costs import COSTS
 from gdviz.core.catalog.optimizers import CONVENTIONS, OPTIMIZERS
 from gdviz.core.catalog.scaling import COORDINATES
 from gdviz.core.errors import Progress
@@ -23,6 +27,12 @@ _RACE_STEPS = 200
 _USUAL_BATCH = 32  # Keras's default
 _MOST_EPOCHS = 50
 _MOST_UPDATES = 200_000  # in batches of one row, so that the comparison takes only a moment
+_USUAL_VALIDATION = 0.2  # of the rows, as most courses set aside
+_DEGREES = (3, 1, 9)  # a middling one, then too few terms and too many for most small tables
+_PENALTIES = (0.01, 0.0, 1.0)
+_OF_THE_MODEL = ("model", "hypothesis", "hidden", "activation", "bias", "degree", "cross_terms")
+_ACCURACIES = {"validation": N_("validation accuracy"), "test": N_("test accuracy")}
+_RMSES = {"train": N_("training RMSE"), "validation": N_("validation RMSE"), "test": N_("test RMSE")}
 
 
 def _rates(plan: Plan, _progress: Progress) -> list[RunSpec]:
@@ -42,6 +52,22 @@ def _batches(plan: Plan, _progress: Progress) -> list[RunSpec]:
     epochs = plan.spec.epochs or max(1, min(_MOST_EPOCHS, _MOST_UPDATES // rows))
     sizes = (plan.batch_size if (plan.batch_size or 0) > 1 else max(2, min(_USUAL_BATCH, rows // 3)), None, 1)
     return [at_rate(plan, rate, batch_size=size, epochs=epochs) for size in sizes]
+
+
+def validation_fraction_for(spec: RunSpec) -> float:
+    """Return the share of validation rows: the one that is set, or else a usual one that leaves room."""
+    return spec.validation_fraction or min(_USUAL_VALIDATION, rounded((1 - spec.test_fraction) / 3, 1))
+
+
+def _candidates(option: str, usual: Sequence[float], plan: Plan, _progress: Progress) -> list[RunSpec]:
+    """The runs share their validation rows, and each gets the rate that suits its own cost.
+
+    A value that the user has set takes the place of the first usual one.
+    """
+    spec = plan.spec.changed(validation_fraction=validation_fraction_for(plan.spec), learning_rate=None)
+    own = getattr(spec, option)
+    values = usual if own in usual else (own, *usual[1:])
+    return [spec.changed(**{option: value}) for value in values]
 
 
 def _entrants(plan: Plan) -> list[str]:
@@ -100,6 +126,8 @@ COMPARISONS = {
     "rates": ComparisonPreset(N_("Three rates"), _rates, "learning_rate"),
     "scaling": ComparisonPreset(N_("Raw or standardized"), _scalings, "scale"),
     "batches": ComparisonPreset(N_("Three batch sizes"), _batches, "batch_size"),
+    "degrees": ComparisonPreset(N_("Three degrees"), partial(_candidates, "degree", _DEGREES), "degree"),
+    "penalties": ComparisonPreset(N_("Three penalties"), partial(_candidates, "l2", _PENALTIES), "l2"),
     "optimizers": ComparisonPreset(N_("All optimizers, one rate"), _at_one_rate, "optimizer"),
     "best-rates": ComparisonPreset(N_("All optimizers, best rates"), _at_best_rates, "optimizer"),
 }
@@ -158,26 +186,132 @@ def shared_convention(specs: Sequence[RunSpec]) -> str:
     return _("The optimizers follow the {library} convention.").format(library=_(CONVENTIONS[used.pop()]))
 
 
+@dataclass(frozen=True)
+class Measure:
+    """What some runs are compared by. Its name has a place in a table's heading and on an axis."""
+
+    name: str
+    on: Callable[
+        [Run, str, Floats, int | None], Floats
+    ]  # (run, part of the rows, path, at most so many rows)
+    reason: str = ""  # why it is not the cost that each run lowers
+
+
+def _unpenalised_cost(run: Run, part: str, path: Floats, most_rows: int | None) -> Floats:
+    return np.asarray(run.objective.cost_on(part, path, most_rows))
+
+
+def _rmse(run: Run, part: str, path: Floats, most_rows: int | None) -> Floats:
+    examples = run.model.examples
+    rows = examples.sample(examples.parts[part], most_rows or examples.data.rows)
+    with np.errstate(all="ignore"):
+        return np.array([run.model.scores(rows, parameters).rmse for parameters in path])
+
+
+OWN_COST = Measure(N_("cost"), _unpenalised_cost)
+_UNPENALISED = Measure(
+    N_("cost without penalty"),
+    _unpenalised_cost,
+    N_("The penalties differ, so the runs are compared without them."),
+)
+_RMSE = Measure(N_("RMSE"), _rmse, N_("The costs differ, so the runs are compared by their RMSE."))
+
+
+def _cost_function(run: Run) -> object:
+    spec = run.plan.spec
+    if spec.output.classifies:
+        return spec.cost.replace("cross-entropy", "log-loss")  # two names for the same thing
+    cost = COSTS[spec.cost]
+    return spec.cost, spec.delta if cost.uses_delta else None, None if cost.averaged else run.objective.rows
+
+
+def _model(run: Run) -> object:
+    return run.model.examples, [getattr(run.plan.spec, name) for name in _OF_THE_MODEL]
+
+
+def _penalty(run: Run) -> object:
+    """The same λ is another penalty on other weights, or on weights that are scaled in another way."""
+    spec = run.plan.spec
+    scale = run.objective.scale if spec.hidden else spec.scale
+    return (spec.l2, scale, _model(run)) if spec.l2 else None
+
+
+def _agree(runs: Sequence[Run], aspect: Callable[[Run], object]) -> bool:
+    fitted = [run for run in runs if run.objective.model]
+    return all(aspect(run) == aspect(fitted[0]) for run in fitted[1:])
+
+
+def shared_measure(runs: Sequence[Run]) -> Measure:
+    """Return the cost if it means the same for all these runs, or else the nearest thing that does."""
+    if not _agree(runs, _cost_function):
+        return _RMSE
+    return OWN_COST if _agree(runs, _penalty) else _UNPENALISED
+
+
+def share_an_optimum(runs: Sequence[Run]) -> bool:
+    """Tell whether the runs lower one cost of one model on the same rows, so that one best holds for all."""
+    return shared_measure(runs) is OWN_COST and _agree(runs, _model)
+
+
+def judging_part(runs: Sequence[Run]) -> str | None:
+    """Name the held-out rows to compare runs on. Where there are validation rows, the test stays unseen."""
+    parts = {part for run in runs if run.objective.model for part in run.model.examples.parts}
+    return next((part for part in ("validation", "test") if part in parts), None)
+
+
+def comparison_notes(runs: Sequence[Run]) -> list[str]:
+    """Say what the runs are compared by, where that is not plain."""
+    measure = shared_measure(runs)
+    notes = [] if measure is OWN_COST else [_(measure.reason)]
+    part = judging_part(runs)
+    if part is None:
+        if not share_an_optimum(runs):
+            notes.append(
+                _("Training rows favour the more flexible model. To choose, set validation rows aside.")
+            )
+        return notes
+    held_out = [run.model.examples.is_in(part) for run in runs]
+    if not all(np.array_equal(rows, held_out[0]) for rows in held_out):
+        notes.append(_("The runs keep different rows out, so their scores are not a fair comparison."))
+    elif part == "validation" and not share_an_optimum(runs):
+        notes.append(_("Choose by the validation rows. Any test rows are for the chosen run alone."))
+    return notes
+
+
 def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
     """Return a row of headings, then one row for each run."""
-    fitted = [run for run in runs if run and run.objective.model]
+    present = [run for run in runs if run]
+    fitted = [run for run in present if run.objective.model]
     classifiers = [run for run in fitted if run.model.examples.classes is not None]
+    part = judging_part(present)
+    is_one_race = share_an_optimum(present)
+    # Different models are chosen between by a score that their training and held-out rows share.
+    shows_cost = is_one_race or (shared_measure(present) is OWN_COST and not part)
     columns: dict[str, Callable[[Run], str]] = {}
     if classifiers:
         columns[_("accuracy")] = partial(_accuracy, "train")
-    if any(run.is_tested for run in classifiers):
-        columns[_("test accuracy")] = partial(_accuracy, "test")
-    columns[_("final cost")] = lambda run: run.objective.cost_text(run.cost, 5)
-    if any(run.is_tested and run not in classifiers for run in fitted):
-        columns[_("test RMSE")] = lambda run: "–" if run.test_rmse is None else short(run.test_rmse, 5)
-    columns[_("steps to 1%")] = _steps_to_near
+    if classifiers and part:
+        columns[_(_ACCURACIES[part])] = partial(_accuracy, part)
+    if shows_cost:
+        columns[_("final cost")] = lambda run: run.objective.cost_text(run.cost, 5)
+    if len(classifiers) < len(fitted):
+        parts = filter(None, [None if shows_cost else "train", part])
+        columns |= {_(_RMSES[each]): partial(_final_rmse, each) for each in parts}
+    if is_one_race:
+        columns[_("steps to 1%")] = _steps_to_near
     columns[_("status")] = status_in_words
     rows = ([cell(run) if run and run.finished else "–" for cell in columns.values()] for run in runs)
     return [list(columns), *rows]
 
 
-def _accuracy(rows: str, run: Run) -> str:
-    scores = run.scores.get(rows)
+def _final_rmse(part: str, run: Run) -> str:
+    if part == "train" and 0 <= run.cost <= run.objective.reference.negligible_cost:
+        return "0"
+    return short(run.scores[part].rmse, 5) if part in run.scores else "–"
+
+
+def _accuracy(part: str, run: Run) -> str:
+    scores = run.scores.get(part)
     return "–" if scores is None or scores.accuracy is None else percent(scores.accuracy)
 
 

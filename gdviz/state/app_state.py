@@ -18,7 +18,7 @@ from gdviz.lessons import Lesson, Step
 from gdviz.lessons.lesson import within_step
 from gdviz.loops import Check
 from gdviz.state.available_views import chosen_views, suited_views, wanted_sweeps
-from gdviz.state.playback import Playback
+from gdviz.state.playback import Playback, resting_step
 from gdviz.state.scene import SWEEPS, Results, Scene, Unit
 from gdviz.tables import Table
 from gdviz.training.auto import Choices
@@ -210,7 +210,10 @@ class AppState:
 
     @cached_property
     def scene(self) -> Scene:
-        step = self.playback.step(self.results.last_step(self.display))
+        step = self.playback.saved_step
+        if step is None:
+            step = resting_step(self.results, self.display)
+        step = min(step, self.results.last_step(self.display))
         check = self.checked[1] if self.checked and self.checked[0] == self.results.experiment else None
         pointing: dict[str, Any] = {
             "lit_row": self.lit_row,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
+from gdviz.core.display import Display
+from gdviz.state.scene import Results
 from gdviz.training.run import Run
 from gdviz.training.slices import telling_steps
 
@@ -55,18 +57,23 @@ def pace_of(runs: tuple[Run, ...], last: int) -> Pace:
     return Pace(steps, np.cumsum([0, *first, *later]))
 
 
+def resting_step(results: Results, display: Display) -> int:
+    """Return the step that “the end” shows: the one that early stopping keeps, or else the last."""
+    run = results.runs[0]
+    if run is None or run.kept_step == run.steps or display.hide_answers:
+        return results.last_step(display)
+    return run.kept_step
+
+
 @dataclass(frozen=True)
 class Playback:
     playing: bool = False
     speed: float = 1.0
-    position: float | None = 0.0  # None is the end, wherever that comes to be
+    position: float | None = 0.0  # None is the end, which `resting_step` finds
 
     @property
     def saved_step(self) -> int | None:
         return None if self.position is None else int(self.position)
-
-    def step(self, last: int) -> int:
-        return last if self.position is None else min(int(self.position), last)
 
     def at(self, step: int | None) -> "Playback":
         return replace(self, playing=False, position=step)

@@ -10,6 +10,7 @@ from gdviz.core.catalog.scaling import SCALINGS
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
+from gdviz.core.settings.spec import RunSpec
 from gdviz.core.text import exact
 from gdviz.state.app_state import AppState
 from gdviz.state.autosave import Autosave
@@ -141,7 +142,17 @@ class Session:
         return self.apply(partial(edits.edit_experiment, change=change))
 
     def set_options(self, /, **options: Any) -> bool:
-        return self.apply(partial(edits.set_options, options=options))
+        before = self.experiment.spec
+        allowed = self.apply(partial(edits.set_options, options=options))
+        if "validation_fraction" not in options:
+            self.tell_of_validation_rows(before)
+        return allowed
+
+    def tell_of_validation_rows(self, before: RunSpec) -> None:
+        """Say so if an edit has set validation rows aside without being asked for them."""
+        if not before.validation_fraction and (share := self.experiment.spec.validation_fraction):
+            message = _("This needs validation rows, so {share} of the rows are now set aside for that.")
+            self.notices.say(message.format(share=f"{share:.0%}"))
 
     def change(self, /, **fields: Any) -> None:
         """Change fields of the state that are outside undo."""

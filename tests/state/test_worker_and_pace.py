@@ -54,11 +54,11 @@ def test_play_shows_the_first_steps_and_ends_within_fifteen_seconds(options):
     playback = Playback().started(run.steps, True)
     shown = []
     while playback.playing:
-        shown.append(playback.step(run.steps))
+        shown.append(run.steps if playback.saved_step is None else playback.saved_step)
         playback = playback.advanced(1 / 60, pace, run.steps, True)
     assert len(shown) <= 15 * 60 + 1 and (np.diff(shown) >= 0).all()
     assert all(shown.count(step) >= 12 for step in range(min(run.steps, 6)))
-    assert playback.step(run.steps) == run.steps
+    assert playback.saved_step is None
 
 
 def test_play_hurries_over_what_does_not_change():

@@ -7,8 +7,11 @@ from typing import Any
 
 from gdviz.core.display import Display, Look, Zoom
 from gdviz.core.experiment import Experiment
+from gdviz.core.settings.fields import OPTIONS
+from gdviz.explain.comparison import validation_fraction_for
 from gdviz.files.atomic import Fingerprint
 from gdviz.state.app_state import AppState, Baseline, Document, Dragging, Origin, Snapshot
+from gdviz.state.playback import resting_step
 from gdviz.training.auto import Choices
 
 Edit = Callable[[AppState], AppState]
@@ -39,6 +42,8 @@ def set_options(state: AppState, options: Mapping[str, Any]) -> AppState:
         options = {"kept_scale": run.objective.scale, **options}  # a new rate keeps the scaling that is shown
     if options.get("learning_rate") is not None and state.experiment.spec.has_auto_start:
         options = {"kept_start": True, **options}  # and the start
+    if OPTIONS["early_stopping"].read(options.get("early_stopping")):
+        options = {"validation_fraction": validation_fraction_for(state.experiment.spec), **options}
     if "start" in options:
         state = replace(state, playback=state.playback.at(0))
     return edit_experiment(
@@ -189,8 +194,12 @@ def end_drag(state: AppState) -> AppState:
 
 
 def go_to(state: AppState, step: int | None) -> AppState:
+    """The last step stands for the end, which follows later edits, unless early stopping keeps another."""
     last = state.scene.last_step
-    step = None if step is None or 0 < last <= step else min(max(step, 0), last)
+    if step is not None:
+        step = min(max(step, 0), last)
+    if 0 < last == step == resting_step(state.results, state.display):
+        step = None
     return replace(state, playback=state.playback.at(step))
 
 

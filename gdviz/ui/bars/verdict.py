@@ -34,6 +34,10 @@ def _on_the_way(state: AppState) -> _Message:
     run = state.scene.run
     step = state.scene.now
     skip = (_("Skip to the end"), _to_the_end)
+    if step > run.kept_step:
+        words = _("At step {step}, descent has gone past step {kept}, whose model early stopping keeps.")
+        back = (_("Go to the kept step"), _to_the_end)
+        return _Message(words.format(step=f"{step:,}", kept=f"{run.kept_step:,}"), buttons=(back,))
     if not step:
         words = _("This is the start, before any step. Press Play to watch the descent.")
         hide = () if state.place or state.presenting else ((_("Hide the answers"), edits.toggle_answers),)
@@ -82,7 +86,7 @@ def _message(state: AppState) -> _Message:
     run = scene.run
     if not run.finished:
         return _Message(_("Descending… step {step}").format(step=f"{run.steps:,}"))
-    if scene.now < run.steps and assess(run) != "diverged":
+    if scene.now != run.kept_step and assess(run) != "diverged":
         return _on_the_way(state)
     verdict = state.verdict
     if verdict is None:
@@ -95,7 +99,12 @@ def _message(state: AppState) -> _Message:
 def _as_a_warning(message: _Message, state: AppState) -> _Message:
     """A divergence is told at once, so it has to say that it lies ahead."""
     scene = state.scene
-    if message.tone == "bad" and not state.results.watched and scene.has_run and scene.now < scene.run.steps:
+    if (
+        message.tone == "bad"
+        and not state.results.watched
+        and scene.has_run
+        and scene.now < scene.run.kept_step
+    ):
         return replace(message, text=_("Warning, this is how the run will end.") + " " + message.text)
     return message
 

@@ -11,6 +11,7 @@ from gdviz.core.settings.spec import RunSpec
 from gdviz.explain.comparison import (
     COMPARISONS,
     ComparisonPreset,
+    comparison_notes,
     comparison_table,
     left_out,
     shared_convention,
@@ -21,18 +22,20 @@ from gdviz.ui.widgets.basics import button, column, label, on_change, row, show_
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
 
+_PRESET_ROWS = {"degree": 1, "l2": 1, "optimizer": 2}  # by what a set varies; the others stand first
+
 
 class ComparePanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        presets = (row(), row())
+        presets = (row(), row(), row())
         self._presets = {}
         for name, comparison in COMPARISONS.items():
             preset = self._presets[name] = button(_(comparison.label), partial(self._compare, comparison))
             preset.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-            presets[1 if comparison.of_optimizers else 0].addWidget(preset)
+            presets[_PRESET_ROWS.get(comparison.varies, 0)].addWidget(preset)
         self.grid = CellTable(_("Runs"), names_first=True)
-        self.convention = label("", "small", wrap=True)
+        self.notes = label("", "small", wrap=True)
         unpin = button(
             _("Remove the pinned runs"), lambda: self.session.edit(lambda e: e.with_runs([e.spec])), "link"
         )
@@ -46,7 +49,7 @@ class ComparePanel(Panel):
             "for the same steps, and keeps the one that ends lowest without first blowing up."
         )
         notes = (label(text, "small", wrap=True) for text in (about, fairness))
-        self.setLayout(column(*presets, self.grid, self.convention, links, *notes, None, gap=8))
+        self.setLayout(column(*presets, self.grid, self.notes, links, *notes, None, gap=8))
 
     def _compare(self, comparison: ComparisonPreset) -> None:
         run = self.session.scene.run
@@ -62,6 +65,7 @@ class ComparePanel(Panel):
             self._adopt(comparison, specs)
             if comparison.of_optimizers and (note := left_out(run.plan)):
                 self.session.notices.say(note)
+            self.session.tell_of_validation_rows(experiment.spec)
             steps = specs[0].steps
             if steps and not run.plan.open_ended and steps < run.plan.steps:
                 note = _("To try many rates in good time, these runs take {steps} steps, and not your {own}.")
@@ -83,7 +87,8 @@ class ComparePanel(Panel):
     def _show(self, results: Results, hidden: bool) -> None:
         for name, preset in self._presets.items():
             show_if(preset, results.experiment.spec.uses(COMPARISONS[name].varies))
-        show_text(self.convention, shared_convention(results.experiment.specs))
+        notes = comparison_notes([run for run in results.runs if run])
+        show_text(self.notes, " ".join([*notes, shared_convention(results.experiment.specs)]).strip())
         table = comparison_table([None if hidden else run for run in results.runs])
         self.grid.fill_with(
             [[name, *cells] for name, cells in zip(["", *results.names], table, strict=True)], 8

@@ -12,6 +12,7 @@ from gdviz.core.data.frame import Column
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing
+from gdviz.explain.comparison import OWN_COST, shared_measure
 from gdviz.state.app_state import AppState
 from gdviz.state.scene import Results
 from gdviz.training.criterion import STATUSES
@@ -133,10 +134,12 @@ def _without(number: int, experiment: Experiment) -> Experiment:
     return experiment.with_runs([spec for index, spec in enumerate(experiment.specs) if index != number])
 
 
-def _ending(run: Run | None) -> str:
+def _ending(run: Run | None, *, with_cost: bool) -> str:
     if run is None or not run.finished:
         return "–" if run is None else "…"
-    return _(STATUSES["diverged"]) if run.trace.ending == "diverged" else run.objective.cost_text(run.cost, 3)
+    if run.trace.ending == "diverged":
+        return _(STATUSES["diverged"])
+    return run.objective.cost_text(run.cost, 3) if with_cost else ""
 
 
 class _Line(QWidget):
@@ -183,9 +186,11 @@ class RunList(QWidget):
 
     @on_change
     def refresh(self, results: Results, hidden: bool) -> None:
+        # Side by side, costs that mean different things would read as a ranking. Compare has a fair one.
+        with_cost = shared_measure([run for run in results.runs if run]) is OWN_COST
         for number, line in enumerate(self._lines):
             show_if(line, number < len(results.runs))
             if number < len(results.runs):
                 line.name.set_text(results.names[number])
-                line.ending.setText("?" if hidden else _ending(results.runs[number]))
+                line.ending.setText("?" if hidden else _ending(results.runs[number], with_cost=with_cost))
                 explain(line, results.refusals[number])

@@ -40,7 +40,8 @@ class Control(QWidget):
     def _place(self, field: QWidget) -> None:
         field.setFixedWidth(FIELD_WIDTH)
         field.setAccessibleName(_(self._option.label))
-        self.setLayout(row(self._label, None, explain(field, _(self._option.help)), gap=2))
+        self._label.setWordWrap(True)  # a long name must not push the field out of the sidebar
+        self.setLayout(row(self._label, explain(field, _(self._option.help)), gap=2, grows=self._label))
 
     def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:
         raise NotImplementedError

@@ -170,7 +170,7 @@ class Sidebar(QScrollArea):
     def _name_folds(self, spec: RunSpec, unfolded: frozenset[str]) -> None:
         held = {
             "model": _("Model, degree, penalty") if spec.uses("degree") else _("Penalty"),
-            "descent": _("Batches, test split, schedule") if spec.uses("batch_size") else _("Schedule, seed"),
+            "descent": _("Batches, validation, test") if spec.uses("batch_size") else _("Schedule, seed"),
         }
         for fold, contents in held.items():
             self._folds[fold].setText(_("Less") + " ▴" if fold in unfolded else contents + " ▸")

@@ -1,4 +1,7 @@
-"""Loss: the cost at each step, for the training rows, the batch and the test rows."""
+"""Loss: the cost at each step, for the training rows, the batch and the held-out rows.
+
+Runs whose costs differ are drawn by a measure that they share.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,7 +10,8 @@ import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.display import offer_of
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
+from gdviz.explain.comparison import OWN_COST, Measure, judging_part, share_an_optimum, shared_measure
 from gdviz.state.scene import Scene
 from gdviz.training.framing import framed_steps
 from gdviz.training.run import Run
@@ -22,55 +26,82 @@ from gdviz.views.history.over_steps import (
     step_under,
     whole,
 )
-from gdviz.views.marks import DOTTED, TEST_DASHES, Caption, Label, Line, crosses, run_dot, run_line
+from gdviz.views.marks import (
+    DOTTED,
+    TEST_DASHES,
+    Caption,
+    Dots,
+    Label,
+    Line,
+    Shape,
+    crosses,
+    run_dot,
+    run_line,
+)
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, xy
 from gdviz.views.wording import best_name, height_name, height_words, knows_best_fit
 
-_TEST_WORK = 10_000_000  # multiplications
+_EXACT_WORK = 10_000_000  # multiplications
+_SAMPLE_ROWS = 1_000
+_ROOM_BELOW = 100  # times; a model that fits its training rows exactly would flatten the held-out curves
+_MARKERS = 9  # along a held-out curve
+_PART_NAMES = {"validation": N_("validation rows"), "test": N_("test rows")}
+_MARKER_SHAPES: dict[str, tuple[Shape, str]] = {"validation": ("diamond", "◇"), "test": ("circle", "○")}
 
 
-def _test_steps(run: Run) -> Ints:
+def _scored_steps(run: Run) -> Ints:
     has_matrices = offer_of(run.plan.spec).has_weight_matrices
-    return affordable_steps(run, 5 * run.objective.work) if has_matrices else path_steps(run)
+    steps = affordable_steps(run, 5 * run.objective.work) if has_matrices else path_steps(run)
+    return np.union1d(steps, [run.kept_step])
 
 
-def _test_costs(run: Run) -> Floats | None:
-    if not run.is_tested:
-        return None
-    path = run.trace.parameters[_test_steps(run)]
-    costs = run.objective.cost_on("test", path, most_rows=1_000)
-    test = run.model.examples.test
-    assert costs is not None and test is not None
+def _scored(run: Run, measure: Measure, part: str) -> tuple[Ints, Floats]:
+    """Return some steps, and the measure on that part of the rows at each."""
+    steps = _scored_steps(run)
+    path = run.trace.parameters[steps]
+    values = measure.on(run, part, path, _SAMPLE_ROWS)
     if not run.finished:
-        return costs
-    # A sample is off by about the same share at neighbouring steps, so a few exact costs put it right.
-    count = int(np.clip(_TEST_WORK // (len(test.y) * run.trace.size), 1, 8))
+        return steps, values
+    # A sample is off by about the same share at neighbouring steps, so a few exact values put it right.
+    count = int(np.clip(_EXACT_WORK // (len(run.model.examples.parts[part].y) * run.trace.size), 1, 8))
     anchors = np.unique(np.geomspace(len(path), 1, count).round().astype(int) - 1)
     with np.errstate(all="ignore"):
-        shares = np.nan_to_num(run.objective.cost_on("test", path[anchors]) / costs[anchors], nan=1, posinf=1)
-    return costs * np.interp(np.arange(len(path)), anchors, shares)
+        shares = np.nan_to_num(measure.on(run, part, path[anchors], None) / values[anchors], nan=1, posinf=1)
+    return steps, values * np.interp(np.arange(len(path)), anchors, shares)
+
+
+def _held_out_parts(scene: Scene, run: Run) -> list[str]:
+    """A lone run shows all its held-out rows. Each of several shows the ones that it is judged on."""
+    parts = [part for part in _PART_NAMES if run.objective.model and part in run.model.examples.parts]
+    return parts if len(scene.runs) == 1 else parts[:1]
 
 
 def _rounding(run: Run) -> float:
     return float(max(run.objective.reference.negligible_cost, 1e-14 * run.trace.cost[0], 1e-300))
 
 
-def _cost_range(run: Run, test: Floats | None, *, hides_best: bool) -> tuple[float, float]:
-    costs = run.trace.cost[path_steps(run)]
+def _cost_range(
+    run: Run, costs: Floats, held_out: list[Floats], best: float | None, *, hides_best: bool
+) -> tuple[float, float]:
     costs = costs[np.isfinite(costs)]
     floor = _rounding(run)
     low = costs.min()
     if hides_best:
         low = min(low, costs[0] / 10)
-    elif run.best_cost is not None:
+    elif best is not None:
         # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
-        low = min(low, run.best_cost if run.best_cost > floor else costs[0] / 10)
+        low = min(low, best if best > floor else costs[0] / 10)
     high = min(costs.max(), 30 * max(costs[0], low))  # a run that blows up leaves the frame
-    if test is not None:
-        low = min(low, test.min())
-        high = max(high, min(test.max(), 1_000 * costs[0]))
+    for values in held_out:
+        low = min(low, values.min())
+        high = max(high, min(values.max(), 1_000 * costs[0]))
     return max(float(low), floor), max(float(high), floor)
+
+
+def _best_cost(scene: Scene) -> float | None:
+    """Return the cost that no run can get under on the training rows, if they all have the same."""
+    return scene.run.best_cost if share_an_optimum(scene.runs) else None
 
 
 def _goes_negative(scene: Scene) -> bool:
@@ -85,19 +116,38 @@ def _lowest(run: Run) -> float:
 
 class LossView(StepsView):
     def __init__(self) -> None:
-        self._test_costs = lru_cache(maxsize=16)(_test_costs)  # for each run, whole and so far
+        self._scored = lru_cache(maxsize=32)(_scored)  # for two parts of each run, whole and so far
+
+    def _values(self, scene: Scene, run: Run, part: str) -> tuple[Ints, Floats]:
+        return self._scored(run, shared_measure(scene.runs), part)
+
+    def _curve(self, scene: Scene, run: Run, part: str, until: int | None = None) -> Floats:
+        """Return the curve of the shared measure on a part of the rows, whole or up to a step."""
+        steps, values = self._values(scene, run, part)
+        if until is None:
+            return xy(on_axis(scene, run, steps), values)
+        shown = np.append(steps[steps < until], until)
+        return xy(on_axis(scene, run, shown), np.interp(shown, steps, values))
+
+    def _range(self, scene: Scene, run: Run) -> tuple[float, float]:
+        costs = run.trace.cost[path_steps(run)]
+        if shared_measure(scene.runs) is not OWN_COST:
+            costs = self._values(scene, run, "train")[1]
+        held_out = [self._values(scene, run, part)[1] for part in _held_out_parts(scene, run)]
+        return _cost_range(run, costs, held_out, _best_cost(scene), hides_best=scene.display.hide_answers)
 
     def axes(self, scene: Scene) -> Axes:
-        name = height_name(scene.run)
+        name = _measure_name(scene)
         if _goes_negative(scene):
             highest = max(run.trace.cost[framed_steps(run)].max() for run in scene.runs)
             return Axes(step_axis(scene), Axis.over(name, min(map(_lowest, scene.runs)), highest, 0.07))
-        hides_best = scene.display.hide_answers
-        ranges = np.array(
-            [_cost_range(run, self._test_costs(run), hides_best=hides_best) for run in scene.runs]
-        )
+        ranges = np.array([self._range(scene, run) for run in scene.runs])
         low = ranges[:, 0].min()
         high = ranges[:, 1].max()
+        if not share_an_optimum(scene.runs) and (part := judging_part(scene.runs)):
+            judged = [run for run in scene.runs if part in run.model.examples.parts]
+            lowest = min(self._values(scene, run, part)[1].min() for run in judged)
+            low = max(low, lowest / _ROOM_BELOW)
         if scene.check is not None and len(scene.check.overlay.costs):
             high = max(high, min(scene.check.overlay.costs.max(), 100 * high))
         if scene.display.log_cost:
@@ -110,59 +160,122 @@ class LossView(StepsView):
         return [Switch(_(height_words(scene.run).log_scale), "log_cost"), *super().options(scene)]
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        if (batch_cost := scene.run.trace.batch_cost) is not None:
+        is_own_cost = shared_measure(scene.runs) is OWN_COST
+        if is_own_cost and (batch_cost := scene.run.trace.batch_cost) is not None:
             yield Line("future batch", whole(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
         for number, run in scene.results.numbered:
-            yield run_line("future cost", whole(scene, viewport, run, run.trace.cost), number, 1.5, 0.35)
-        if (test := self._test_curve(scene)) is not None:
-            yield Line("future test", test, "ink", 1.3, 0.25, TEST_DASHES)
-
-    def _test_curve(self, scene: Scene) -> Floats | None:
-        run = scene.run
-        costs = self._test_costs(run)
-        return None if costs is None else xy(on_axis(scene, run, _test_steps(run)), costs)
+            curve = (
+                whole(scene, viewport, run, run.trace.cost)
+                if is_own_cost
+                else self._curve(scene, run, "train")
+            )
+            yield run_line("future cost", curve, number, 1.5, 0.35)
+            for part in _held_out_parts(scene, run):
+                colour = _held_out_colour(scene, number, part)
+                yield Line(f"future {part}", self._curve(scene, run, part), colour, 1.3, 0.25, TEST_DASHES)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         main = scene.run
         floor, ceiling = viewport.ranges[:, 1]
-        if main.best_cost is not None:
-            yield Line("best", viewport.horizontal(main.best_cost), "best", 2, dashes=DOTTED)
-        if main.trace.batch_cost is not None and scene.display.hide_answers:
-            yield Line("batch", so_far(scene, viewport, main, main.trace.batch_cost), "accent", 1, 0.2)
-        if (test := self._test_curve(scene)) is not None:
-            test = test[_test_steps(main) <= scene.now]
-            yield Line("test", test, "ink", 1.6, 1, TEST_DASHES)
-        for number, run in scene.results.numbered:
-            yield run_line("cost", so_far(scene, viewport, run, run.trace.cost), number)
-        yield from _log(scene, viewport)
+        is_own_cost = shared_measure(scene.runs) is OWN_COST
+        batch_cost = main.trace.batch_cost if is_own_cost else None
+        if (best := _best_cost(scene)) is not None:
+            yield Line("best", viewport.horizontal(best), "best", 2, dashes=DOTTED)
+        if batch_cost is not None and scene.display.hide_answers:
+            yield Line("batch", so_far(scene, viewport, main, batch_cost), "accent", 1, 0.2)
+        dots = []
         for number, run in scene.results.numbered:
             step = scene.step_of(run)
-            cost = run.trace.cost[step]
+            yield from self._held_out(scene, viewport, number, run)
+            curve = (
+                so_far(scene, viewport, run, run.trace.cost)
+                if is_own_cost
+                else self._curve(scene, run, "train", step)
+            )
+            yield run_line("cost", curve, number)
+            cost = run.trace.cost[step] if is_own_cost else curve[-1, 1]
             height = max(cost, floor) if 0 <= cost <= _rounding(run) else cost
             height = max(height, floor - 10 * (ceiling - floor))  # or its marker would slide sideways
-            yield run_dot(xy(on_axis(scene, run, step), height), number)
-        if main.best_cost is not None and floor <= main.best_cost <= ceiling:
-            anchors = xy(viewport.axes.x.across(6)[[0, 2, 5]], main.best_cost)
-            yield Label("best", best_name(main, _("best possible")), anchors, "best")
-        elif main.best_cost is not None:
-            text = f"{best_name(main, _('best possible'))}: {main.objective.cost_text(main.best_cost)}"
-            if main.best_cost < floor and not knows_best_fit(main):
-                text = _("{best}, below this frame").format(best=text)
-            yield Caption("best", text, "best")
-        if test is not None:
-            yield Label("test", _("test rows"), test[:: -max(1, len(test) // 8)], "ink")
-        if main.trace.batch_cost is not None:
+            dots.append(run_dot(xy(on_axis(scene, run, step), height), number))
+        yield from _log(scene, viewport)
+        yield from dots
+        yield from self._kept_steps(scene, viewport)
+        yield from self._held_out_names(scene)
+        yield from _best_label(scene, viewport)
+        if batch_cost is not None:
             yield Caption("batch", _("faint: each batch's cost"), "muted")
         if any(run.plan.estimates_costs for run in scene.runs):
             yield Caption("estimate", _("the curve is estimated from a sample of the rows"), "muted")
 
+    def _held_out(self, scene: Scene, viewport: Viewport, number: int, run: Run) -> Marks:
+        """Among several runs, hollow markers tell a held-out curve from a pinned run's own dashes."""
+        for part in _held_out_parts(scene, run):
+            curve = self._curve(scene, run, part, scene.step_of(run))
+            colour = _held_out_colour(scene, number, part)
+            yield Line(part, curve, colour, 1.6, 1, TEST_DASHES)
+            if len(scene.runs) > 1:
+                spaced = np.searchsorted(curve[:, 0], viewport.axes.x.across(_MARKERS)[1:])
+                points = curve[np.unique(spaced.clip(max=len(curve) - 1))]
+                yield Dots(part, points, "card", 3.4, colour, shape=_MARKER_SHAPES[part][0], clipped=False)
+
+    def _held_out_names(self, scene: Scene) -> Marks:
+        for part, name in _PART_NAMES.items():
+            if not any(part in _held_out_parts(scene, run) for run in scene.runs):
+                continue
+            if len(scene.runs) > 1:
+                yield Caption(part, f"{_MARKER_SHAPES[part][1]} {_(name)}", "ink")
+            else:
+                curve = self._curve(scene, scene.run, part, scene.now)
+                yield Label(
+                    part, _(name), curve[:: -max(1, len(curve) // 8)], _held_out_colour(scene, 0, part)
+                )
+
+    def _kept_steps(self, scene: Scene, viewport: Viewport) -> Marks:
+        """Mark where each run that stops early has its lowest validation cost."""
+        for number, run in scene.results.numbered:
+            if run.best_step is None:
+                continue
+            point = self._curve(scene, run, "validation", run.best_step)[-1]
+            colour = f"run{number}"
+            yield Line("best step", viewport.vertical(point[0]), colour, 1, 0.6)
+            yield Dots("best step", point, colour, 7, "card", rim_width=0.8, shape="star", clipped=False)
+            text = _("kept: step {step}").format(step=f"{run.best_step:,}")
+            yield Label("best step", text, xy(point[0], viewport.axes.y.across(8)[6:0:-1]), colour)
+
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         run = scene.run
         step = min(step_under(scene, viewport, pixel), run.steps)
-        point = xy(on_axis(scene, run, step), run.cost_at(step))
-        return pointer_marks(
-            viewport, step, point, [f"{height_name(run)} {run.objective.cost_text(point[1], 6)}"]
-        )
+        measure = shared_measure(scene.runs)
+        parameters = run.trace.parameters[step][None]
+        cost = run.cost_at(step) if measure is OWN_COST else measure.on(run, "train", parameters, None)[0]
+        reading = f"{_measure_name(scene)} {run.objective.cost_text(cost, 6)}"
+        return pointer_marks(viewport, step, xy(on_axis(scene, run, step), cost), [reading])
+
+
+def _measure_name(scene: Scene) -> str:
+    measure = shared_measure(scene.runs)
+    return height_name(scene.run) if measure is OWN_COST else _(measure.name)
+
+
+def _held_out_colour(scene: Scene, number: int, part: str) -> str:
+    return "ink" if part == "test" and len(scene.runs) == 1 else f"run{number}"
+
+
+def _best_label(scene: Scene, viewport: Viewport) -> Marks:
+    """Name the best cost. Held-out rows and batches can cost less, so beside them it names its rows."""
+    if (best := _best_cost(scene)) is None:
+        return
+    main = scene.run
+    floor, ceiling = viewport.ranges[:, 1]
+    has_other_rows = _held_out_parts(scene, main) or main.plan.batch_size
+    name = best_name(main, _("best for the training rows") if has_other_rows else _("best possible"))
+    if floor <= best <= ceiling:
+        yield Label("best", name, xy(viewport.axes.x.across(6)[[0, 2, 5]], best), "best")
+        return
+    text = f"{name}: {main.objective.cost_text(best)}"
+    if best < floor and not knows_best_fit(main):
+        text = _("{best}, below this frame").format(best=text)
+    yield Caption("best", text, "best")
 
 
 def _log(scene: Scene, viewport: Viewport) -> Marks:
