@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gdviz.api.fitting import minimize as minimize
     from gdviz.api.fitting import predict_table as predict_table
     from gdviz.api.fitting import ternary_search as ternary_search
+    from gdviz.api.fitting import validation_curve as validation_curve
     from gdviz.api.gradients import check_gradient as check_gradient
     from gdviz.api.result import Run as Run
     from gdviz.api.watching import check as check
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from gdviz.tables import read_table as read_table
 
 _HOMES = dict.fromkeys(
-    ("fit", "fit_table", "generate", "minimize", "predict_table", "ternary_search"), "api.fitting"
+    ("fit", "fit_table", "generate", "minimize", "predict_table", "ternary_search", "validation_curve"),
+    "api.fitting",
 )
 _HOMES |= dict.fromkeys(("check", "watch"), "api.watching")
 _HOMES |= {"check_gradient": "api.gradients", "Run": "api.result", "InputError": "core.errors"}

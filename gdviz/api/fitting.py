@@ -1,6 +1,6 @@
 """From arrays or a table, and options, to a finished run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from gdviz.api.inputs import dataset_of, from_one_hot, spec_of
@@ -16,6 +16,7 @@ from gdviz.core.settings.spec import RunSpec
 from gdviz.tables import Table, choose_columns, read_table
 from gdviz.tables.in_memory import frame_of, has_columns
 from gdviz.training import ternary
+from gdviz.training.choosing import FOLDS, USUAL_FOLDS, VARY, ValidationCurve, growing_curve
 from gdviz.training.execute import complete
 from gdviz.training.predict import predict_rows
 
@@ -28,6 +29,27 @@ def fit(x: Any, y: Any, **options: Any) -> FinishedRun:
     The options are the fields of `RunSpec`. A DataFrame or a Series keeps its names. Rows with a missing
     value are left out. For softmax, y may also be one-hot, of shape (m, classes).
     """
+    return FinishedRun(complete(*_from_arrays(x, y, options)))
+
+
+def validation_curve(
+    x: Any, y: Any, option: str, values: Iterable[Any] | None = None, folds: int = USUAL_FOLDS, **options: Any
+) -> ValidationCurve:
+    """Fit each value of `degree`, `l2` or `hidden` on each fold. The test rows take no part.
+
+    Without values, it tries some that suit the data. The other arguments are those of `fit`.
+    """
+    option = VARY.read(option)
+    if not isinstance(values, Iterable | None) or isinstance(values, str):
+        raise InputError(_("Give the values as a list, such as [1, 2, 3]."))
+    if option == "hidden":  # so that the options of hidden units are accepted
+        options = {"hidden": 1} | options
+    data, spec = _from_arrays(x, y, options)
+    *_earlier, curve = growing_curve(data, spec, option, values, int(FOLDS.read(folds)), lambda _share: None)
+    return curve
+
+
+def _from_arrays(x: Any, y: Any, options: dict[str, Any]) -> tuple[Dataset, RunSpec]:
     if (classes := from_one_hot(y)) is not None:
         y = classes
         options = {"model": "softmax"} | options
@@ -36,7 +58,7 @@ def fit(x: Any, y: Any, **options: Any) -> FinishedRun:
         raise InputError(
             _("y is one-hot, with a column for each class, and only the softmax model takes that.")
         )
-    return _fitted(dataset_of(x, y), spec, options)
+    return _suited(dataset_of(x, y), spec, options)
 
 
 def minimize(function: str, **options: Any) -> FinishedRun:
@@ -55,11 +77,11 @@ def fit_table(
     else:
         frame = (table if isinstance(table, Table) else read_table(table)).frame
     selection = choose_columns(frame, features, y, most_classes=spec.output.most_classes)
-    return _fitted(select(frame, selection), spec, options)
+    return FinishedRun(complete(*_suited(select(frame, selection), spec, options)))
 
 
-def _fitted(data: Dataset, spec: RunSpec, asked: Collection[str]) -> FinishedRun:
-    return FinishedRun(complete(data, for_text_target(spec, Column(data.target, data.y), asked)))
+def _suited(data: Dataset, spec: RunSpec, asked: Collection[str]) -> tuple[Dataset, RunSpec]:
+    return data, for_text_target(spec, Column(data.target, data.y), asked)
 
 
 def predict_table(run: FinishedRun, table: TableLike) -> Floats:

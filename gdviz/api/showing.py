@@ -44,7 +44,7 @@ class Showing(ABC):
         """Write a .png, .svg, .pdf, .gif, .mp4 or .html file. Each flag of `gdviz export` is a keyword:
 
         view, step, size, theme, title, xlim, ylim, xlabel, ylabel, equal_axes, from_step, to_step,
-        hide_answers, heat_map, ternary, and rename={"old": "new"}.
+        hide_answers, heat_map, ternary, vary, and rename={"old": "new"}.
         """
         if not isinstance(path, str | os.PathLike):
             raise InputError(_('Give export the name of a file, such as "run.png".'))

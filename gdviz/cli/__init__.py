@@ -19,13 +19,14 @@ from gdviz.engine.runtime import claim_process
 
 COMMANDS = {
     "fit": N_("Run gradient descent and print the steps, the model and the verdict."),
+    "choose": N_("Try values of the degree, the penalty or the hidden units on held-out rows."),
     "table": N_("Say how a file is read."),
     "export": N_("Write a picture, a video or a player of a run."),
     "code": N_("Print a script that repeats a run."),
     "check": N_("Compare what your own loop printed with the right run."),
     "lessons": N_("List the lessons, or start one of your own."),
 }
-_IN_OWN_MODULES = ("fit", "table")
+_IN_OWN_MODULES = ("fit", "choose", "table")
 # argparse's own words, which Python ships in English only.
 _ARGPARSE_WORDS = (
     N_("usage: "),

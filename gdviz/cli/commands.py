@@ -10,6 +10,7 @@ from gdviz.cli.flags import (
     add_json_argument,
     add_reading_arguments,
     add_source_arguments,
+    add_vary_argument,
     reading_options,
     request_from,
 )
@@ -147,6 +148,7 @@ def run_export(parser: ArgumentParser, words: list[str]) -> int:
     parser.add_argument(
         "--theme", type=str.lower, choices=["light", "dark"], default="light", help=_("The colours.")
     )
+    add_vary_argument(parser)
     parser.add_argument("--heat-map", action="store_true", help=_("In the sweep, vary the momentum too."))
     parser.add_argument("--ternary", action="store_true", help=_("Find a lone weight by ternary search too."))
     parser.add_argument(

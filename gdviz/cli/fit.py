@@ -14,11 +14,10 @@ from gdviz.cli.flags import (
     add_json_argument,
     add_source_arguments,
     fix_flags,
-    offer_with_flags,
     reading_options,
     request_from,
 )
-from gdviz.cli.source import check_outputs, opened, run_of, terminal_progress
+from gdviz.cli.source import about_the_source, check_outputs, notes_on, opened, run_of, terminal_progress
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings.options import POSITIVE_COUNT, Option
@@ -27,8 +26,6 @@ from gdviz.diagnosis.verdict import judge
 from gdviz.explain.report import report, report_lines
 from gdviz.files.experiment_file import SUFFIX, is_experiment, save
 from gdviz.files.spreadsheets import write_history, write_predictions
-from gdviz.sources import Opened
-from gdviz.tables import explain_choice
 from gdviz.training.predict import Predictions, predict_rows, predict_typed
 from gdviz.training.run import Run
 from gdviz.training.ternary import ternary_search
@@ -68,7 +65,7 @@ def run_fit(parser: ArgumentParser, words: list[str]) -> int:
         predictions = None if args.predict is None else _predictions(result, args.predict, reading)
     except InputError:
         # The values may have been meant for other columns than those that were chosen.
-        print("\n".join(_about_the_source(source)), file=sys.stderr)
+        print("\n".join(about_the_source(source)), file=sys.stderr)
         raise
     verdict = judge(result)
     search = ternary_search(result) if args.ternary else None
@@ -81,7 +78,7 @@ def run_fit(parser: ArgumentParser, words: list[str]) -> int:
     if predictions and args.predictions:
         write_predictions(Path(args.predictions), predictions, result.data.target.name)
     if args.json:
-        extras: dict[str, object] = {"notes": _notes(source)}
+        extras: dict[str, object] = {"notes": notes_on(source)}
         if predictions:
             extras["predictions"] = np.ma.masked_invalid(predictions.values).tolist()
             extras["predicted_classes"] = predictions.classes
@@ -91,7 +88,7 @@ def run_fit(parser: ArgumentParser, words: list[str]) -> int:
             }
         print(json.dumps(report(result, verdict) | extras, indent=2, allow_nan=False))
     else:
-        lines = [*_about_the_source(source), *report_lines(result, every)]
+        lines = [*about_the_source(source), *report_lines(result, every)]
         if predictions:
             most = _MOST_PREDICTIONS if args.predictions else None
             lines += _prediction_lines(predictions, result.data.target.name, most)
@@ -112,24 +109,6 @@ def _predictions(result: Run, wanted: str, reading: dict[str, Any]) -> Predictio
     for note in predictions.notes:
         print(f"{Path(wanted).name}: {note.message}", file=sys.stderr)
     return predictions
-
-
-def _notes(source: Opened) -> list[str]:
-    notes = [note.message for note in source.table.notes] if source.table else []
-    if source.offer:
-        notes.append(offer_with_flags(source.offer, source.experiment.frame))
-    data = source.experiment.data_to_fit
-    if data and data.dropped_note():
-        notes.append(data.dropped_note())
-    return notes
-
-
-def _about_the_source(source: Opened) -> list[str]:
-    """Say which columns were chosen and what was left out, or else which function is descended."""
-    experiment = source.experiment
-    if not experiment.spec.fits_data and (function := experiment.spec.formula):
-        return [f"f({', '.join(function.names)}) = {function.right_side}"]
-    return [*explain_choice(experiment.frame, experiment.selection), *_notes(source)]
 
 
 def _prediction_lines(predictions: Predictions, target: str, most: int | None) -> Iterator[str]:

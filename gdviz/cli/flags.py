@@ -13,10 +13,15 @@ from gdviz.core.settings.spec import RunSpec
 from gdviz.diagnosis.findings import Fix
 from gdviz.sources import LabelOffer, Request
 from gdviz.tables import READ_OPTIONS, Doubt
+from gdviz.training.choosing import VARY
 
 
 def add_json_argument(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help=_("Print the result as JSON."))
+
+
+def add_vary_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--vary", type=str.lower, choices=list(VARY.values.choices), help=_(VARY.help))
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
@@ -97,11 +102,11 @@ def fix_flags(fix: Fix, experiment: Experiment) -> str:
     words = [word for name in fixed.selection.features for word in ("--x", name)] if fix.without else []
     for name, option in OPTIONS.items():
         if getattr(spec, name) != getattr(experiment.spec, name) and not option.internal:
-            words += _option_words(name, getattr(spec, name))
+            words += option_words(name, getattr(spec, name))
     return shlex.join(words)
 
 
-def _option_words(name: str, value: Any) -> list[str]:
+def option_words(name: str, value: Any) -> list[str]:
     flag = name.replace("_", "-")
     if isinstance(value, bool):
         return [f"--{flag}" if value else f"--no-{flag}"]

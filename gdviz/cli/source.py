@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gdviz.cli.flags import doubt_with_flag
+from gdviz.cli.flags import doubt_with_flag, offer_with_flags
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
 from gdviz.sources import Opened, Request, open_source
+from gdviz.tables import explain_choice
 from gdviz.training.execute import complete
 from gdviz.training.run import Run
 
@@ -49,6 +50,24 @@ def opened(request: Request) -> Opened:
     for doubt in source.table.doubts if source.table else ():
         print(doubt_with_flag(doubt), file=sys.stderr)
     return source
+
+
+def notes_on(source: Opened) -> list[str]:
+    notes = [note.message for note in source.table.notes] if source.table else []
+    if source.offer:
+        notes.append(offer_with_flags(source.offer, source.experiment.frame))
+    data = source.experiment.data_to_fit
+    if data and data.dropped_note():
+        notes.append(data.dropped_note())
+    return notes
+
+
+def about_the_source(source: Opened) -> list[str]:
+    """Say which columns were chosen and what was left out, or else which function is descended."""
+    experiment = source.experiment
+    if not experiment.spec.fits_data and (function := experiment.spec.formula):
+        return [f"f({', '.join(function.names)}) = {function.right_side}"]
+    return [*explain_choice(experiment.frame, experiment.selection), *notes_on(source)]
 
 
 def run_of(experiment: Experiment, spec: RunSpec | None = None) -> Run:

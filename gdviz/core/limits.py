@@ -35,6 +35,7 @@ UNITS = Limit(64, N_("A hidden layer is over the limit of {most} units. Use fewe
 PARAMETERS = Limit(
     10_000, N_("The network is over the limit of {most} parameters. Use fewer units, layers or features.")
 )
+FITS = Limit(2_000, N_("That is over the limit of {most} fits. Use fewer values or folds."))
 RUNS = Limit(8, N_("At most {most} runs can be compared. Remove a pinned run first."))
 OUT_OF_MEMORY = N_("There is not enough memory. Use fewer rows, columns or steps.")
 CATEGORIES = 30  # a text column with more values than this can be neither a one-hot feature nor a target

@@ -1,7 +1,7 @@
 """All that the views need to draw one step."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,7 @@ from gdviz.diagnosis.program import LoopHistory
 from gdviz.explain.comparison import run_names
 from gdviz.loops import Check
 from gdviz.training import ternary
+from gdviz.training.choosing import USUAL_FOLDS, ValidationCurve, growing_curve, variable_options
 from gdviz.training.run import Run
 from gdviz.training.sweeps import Basins, RateSweep, sweep_rates, sweep_starts
 
@@ -95,12 +96,14 @@ class Results:
 
 @dataclass(frozen=True)
 class Sweep:
-    """Thousands of runs that are made for a view, and only while it is shown."""
+    """Many runs that are made for a view, and only while it is shown."""
 
     # What the result depends on. That leaves out what the sweep varies, so that adopting one of its
     # settings does not start it again.
     key: Callable[[Run, Display], object]
-    compute: Callable[[Run, Display, Progress], Any]
+    compute: Callable[
+        [Run, Display, Progress], Iterable[Any]
+    ]  # each result takes the place of the one before
 
 
 def _without_rate(run: Run) -> RunSpec:
@@ -121,10 +124,27 @@ def _starts_key(run: Run, display: Display) -> object:
     return run.plan.objective, spec, run.plan.schedule, run.plan.rate, plane
 
 
+def _varied(run: Run, display: Display) -> str:
+    options = variable_options(run.plan.spec)
+    return display.varied if display.varied in options else options[0]
+
+
+def _curve_key(run: Run, display: Display) -> object:
+    option = _varied(run, display)
+    spec = run.plan.spec
+    fixed = (1,) * len(spec.hidden or [0]) if option == "hidden" else 1
+    return run.data, option, spec.changed(threshold=RunSpec.threshold, **{option: fixed})
+
+
+def _curves(run: Run, display: Display, progress: Progress) -> Iterable[ValidationCurve]:
+    return growing_curve(run.data, run.plan.spec, _varied(run, display), None, USUAL_FOLDS, progress)
+
+
 # Each has the name of the field of `Scene` that holds its result.
 SWEEPS = {
-    "sweep": Sweep(_rates_key, lambda run, display, progress: sweep_rates(run, display.heat_map, progress)),
-    "basins": Sweep(_starts_key, sweep_starts),
+    "sweep": Sweep(_rates_key, lambda run, display, progress: [sweep_rates(run, display.heat_map, progress)]),
+    "basins": Sweep(_starts_key, lambda run, display, progress: [sweep_starts(run, display, progress)]),
+    "curve": Sweep(_curve_key, _curves),
 }
 
 
@@ -135,6 +155,7 @@ class Scene:
     display: Display = field(default_factory=Display)
     sweep: RateSweep | None = None
     basins: Basins | None = None
+    curve: ValidationCurve | None = None
     check: Check | None = None
     lit_row: int | None = None  # of the dataset
     dragging: bool = False

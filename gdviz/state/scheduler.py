@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from gdviz.core.errors import Progress
+from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.diagnosis.verdict import judge
 from gdviz.engine.runtime import NO_XLA, has_xla
@@ -26,6 +26,7 @@ class Scheduler:
     def __init__(
         self, post: Post, apply: Callable[[Edit], object], notices: Notices, autosave: Autosave
     ) -> None:
+        self._post = post
         self._apply = apply
         self._notices = notices
         self._autosave = autosave
@@ -104,8 +105,15 @@ class Scheduler:
                 sweeper.start(_("Running the sweep"), partial(self._sweep, name, key, state))
 
     def _sweep(self, name: str, key: object, state: AppState, progress: Progress) -> Callable[[], object]:
-        sweep = SWEEPS[name].compute(state.results.repeatable, state.display, progress)
-        return lambda: self._apply(lambda now: replace(now, sweeps={**now.sweeps, name: (key, sweep)}))
+        def keep(sweep: object) -> None:
+            self._apply(lambda now: replace(now, sweeps={**now.sweeps, name: (key, sweep)}))
+
+        try:
+            for sweep in SWEEPS[name].compute(state.results.repeatable, state.display, progress):
+                self._post(partial(keep, sweep))
+        except InputError as refusal:  # it is shown in the view's place
+            return partial(keep, refusal)
+        return lambda: None
 
 
 def _awaited_step(state: AppState) -> float:

@@ -22,9 +22,13 @@ def folds(data: Dataset, spec: RunSpec, count: int) -> list[tuple[Dataset, RunSp
         message = _("{folds} folds need at least {folds} rows besides the test rows, and there are {rows}.")
         raise InputError(message.format(folds=f"{count:,}", rows=f"{usable:,}"))
     order = dealt_order(data.rows, spec.split, spec.seed)[:usable]
+    parts = np.array_split(order, count)
+    if spec.output.classifies and spec.split == "random":  # each fold gets its share of each class
+        by_class = order[np.argsort(data.y[order], kind="stable")]
+        parts = [by_class[first::count] for first in range(count)]
     runs = []
-    for fold in np.array_split(order, count):
-        rows = np.concatenate([np.setdiff1d(order, fold), np.sort(fold)])
+    for fold in parts:
+        rows = np.concatenate([order[~np.isin(order, fold)], fold])
         x = read_only(np.asfortranarray(data.x[rows]))
         last_rows = spec.changed(test_fraction=0.0, validation_fraction=len(fold) / usable, split="last")
         runs.append((replace(data, x=x, y=data.y[rows], kept=data.kept[rows]), last_rows))

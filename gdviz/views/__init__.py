@@ -6,6 +6,7 @@ They are listed in the table of `gdviz.core.catalog.views`.
 from pkgutil import resolve_name
 
 from gdviz.core.catalog.views import VIEWS
+from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
 from gdviz.views.history.own_loop import NotedView
@@ -26,6 +27,8 @@ def view_for(name: str, scene: Scene, last: View | None = None) -> View:
         return Message(_("Add a point in Fit, or open a table.") if is_empty else scene.results.refusals[0])
     if refusal := info.refusal(scene.offer):
         return Message(refusal)
+    if isinstance(sweep := getattr(scene, info.sweep, None), InputError):
+        return Message(str(sweep))
     make = resolve_name(info.drawn_by)
     view: View = make() if isinstance(make, type) else make(scene)
     return last if last and last == view else view

@@ -215,6 +215,16 @@ _ROWS = (
         link_rank=7,
     ),
     ViewInfo(
+        "choose",
+        N_("Choose a model"),
+        N_("The cost on held-out rows, for each degree, penalty or number of units. Click the best."),
+        "gdviz.views.choose:choose_view",
+        needs=(data,),
+        gives_answer=True,
+        sweep="curve",
+        link_rank=7,
+    ),
+    ViewInfo(
         "weights",
         N_("Weights"),
         N_("Each parameter at each step, and its best value."),

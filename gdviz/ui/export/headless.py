@@ -27,7 +27,7 @@ def start_qt() -> None:
 def scene_of(results: Results, display: Display, names: Sequence[str], progress: Progress) -> Scene:
     """Return the scene at the last step, with the sweeps that these views need."""
     wanted = wanted_sweeps(tuple(names), results, display)
-    sweeps = {name: SWEEPS[name].compute(results.repeatable, display, progress) for name in wanted}
+    sweeps = {name: list(SWEEPS[name].compute(results.repeatable, display, progress))[-1] for name in wanted}
     return Scene(results, results.last_step(display), display, **sweeps)
 
 

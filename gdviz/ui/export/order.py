@@ -15,6 +15,7 @@ from gdviz.files.atomic import write_whole
 from gdviz.state.available_views import suited_views
 from gdviz.state.captions import Statement, captions_of
 from gdviz.state.scene import Results
+from gdviz.training.choosing import VARY
 from gdviz.ui.export.figure import Figure, parse_size
 from gdviz.ui.export.framing import Framing, check_step
 from gdviz.ui.export.headless import can_draw_hangul, font_warning, scene_of, start_qt
@@ -26,7 +27,7 @@ from gdviz.views.history.own_loop import noted_curves
 _SWITCHES = ("heat_map", "ternary", "hide_answers", "equal_axes")
 _STEPS = ("step", "from_step", "to_step")
 _TEXTS = ("title", "xlim", "ylim", "xlabel", "ylabel")
-OPTIONS = ("view", "size", "theme", *_STEPS, *_SWITCHES, *_TEXTS)
+OPTIONS = ("view", "size", "theme", "vary", *_STEPS, *_SWITCHES, *_TEXTS)
 
 
 def _text(value: Any, between: str = ",") -> str:
@@ -54,7 +55,11 @@ class Order:
                 message = _("export has no option “{name}”. It has: {names}.")
                 raise InputError(message.format(name=name, names=", ".join([*OPTIONS, "rename"])))
         steps = {name: _read(name, COUNT, given[name]) for name in _STEPS if name in given}
-        switches = {name: True for name in _SWITCHES if _read(name, SWITCH, given.get(name, False))}
+        switches: dict[str, Any] = {
+            name: True for name in _SWITCHES if _read(name, SWITCH, given.get(name, False))
+        }
+        if "vary" in given:
+            switches["varied"] = _read("vary", VARY.values, given["vary"])
         step = steps.pop("step", None)
         size = parse_size(_text(given.get("size", usual_size(path.suffix.lower())), "x"))
         check_format(path, size)
