@@ -16,6 +16,8 @@ from gdviz.core.i18n import _
 from gdviz.core.text import percent, rounded
 from gdviz.diagnosis.findings import Fix, choose_the_rate, last_resorts, use_rate
 from gdviz.engine.plan import DEFAULT_STEPS
+from gdviz.objectives.reference.kernel_baseline import KernelBaseline
+from gdviz.objectives.reference.reference import FittedReference
 from gdviz.training.criterion import DEFAULT_WORK
 from gdviz.training.run import Run
 from gdviz.training.trials import Trials
@@ -23,6 +25,7 @@ from gdviz.training.trials import Trials
 Unrest = Literal["batches", "rate"]  # what keeps a run from settling
 
 TIMID = 30  # a rate is far too low if this many times as much would do better
+LITTLE_BETTER = 0.8  # of the error of guessing
 _HOP = 0.001  # of the cost, by which it is lower halfway along a step that hops over a valley
 _FORECAST_VALUES = 5_000_000  # that the run may record when it is carried on
 _PROBE_STEPS = (512, 4_096)  # for eight epochs, within these bounds
@@ -73,6 +76,12 @@ class Evidence:
         return None
 
     @property
+    def baseline(self) -> KernelBaseline:
+        """This is for code that has made sure that the run is fitted to data."""
+        assert isinstance(self.objective.reference, FittedReference)
+        return self.objective.reference.baseline
+
+    @property
     def standing(self) -> dict[str, str]:
         """These words say where the run stands: its step, and its cost with a classifier's accuracy."""
         cost = self.objective.cost_text(self.run.cost)
@@ -80,7 +89,7 @@ class Evidence:
         if accuracy is not None:
             words = _("{cost} ({share} of the training rows right)")
             cost = words.format(cost=cost, share=whole_percent(accuracy))
-        return {"steps": f"{self.run.steps:,}", "cost": cost}
+        return {"steps": f"{self.run.kept_step:,}", "cost": cost}
 
     @property
     def is_hopping(self) -> bool:

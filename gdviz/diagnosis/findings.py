@@ -81,6 +81,11 @@ def add_a_penalty(l2: float = 0.01) -> Fix:
     return Fix("penalty", _("Add a penalty"), ON_AUTO | {"l2": l2, "scale": "standard"})
 
 
+def use_degree(degree: int, *, arrives: bool = True) -> Fix:
+    label = _("Use degree {degree}").format(degree=degree)
+    return Fix("degree", label, AFRESH | {"degree": degree}, arrives=arrives)
+
+
 def without_cross_terms(*, arrives: bool) -> Fix:
     return Fix("cross-terms", _("Turn off cross terms"), AFRESH | {"cross_terms": False}, arrives=arrives)
 

@@ -94,13 +94,13 @@ class LevelEvidence(Evidence):
 
     @cached_property
     def errors(self) -> Floats:
-        return self.reference.baseline.errors(self.model, self.run.end)
+        return self.baseline.errors(self.model, self.run.end)
 
     def errors_of(self, trial: Trial) -> Floats:
-        return self.reference.baseline.errors(trial.model, trial.end)
+        return self.baseline.errors(trial.model, trial.end)
 
     def least_errors_of(self, trial: Trial) -> Floats:
-        at_its_lowest = self.reference.baseline.errors(trial.model, trial.lowest)
+        at_its_lowest = self.baseline.errors(trial.model, trial.lowest)
         return min(self.errors_of(trial), at_its_lowest, key=np.mean)
 
     @property
@@ -112,11 +112,11 @@ class LevelEvidence(Evidence):
         """A penalty is there to keep a classifier from being sure, so under one only wrong rows count."""
         if not self.reference.misses_a_pattern(self.run.end):
             return False
-        return not (self.is_penalised and self.reference.baseline.gets_as_many_right(self.errors))
+        return not (self.is_penalised and self.baseline.gets_as_many_right(self.errors))
 
     @property
     def only_guesses(self) -> bool:
-        return bool(self.errors.mean() >= _GUESSES * self.reference.baseline.guessing > 0)
+        return bool(self.errors.mean() >= _GUESSES * self.baseline.guessing > 0)
 
     def is_beaten_by(self, trial: Trial | None, rival: Trial | None = None) -> bool:
         """Tell whether the trial is clearly better than the run, and than the rival."""
@@ -124,12 +124,12 @@ class LevelEvidence(Evidence):
             return False
         errors = self.least_errors_of(trial)
         others = [self.errors] if rival is None else [self.errors, self.least_errors_of(rival)]
-        return all(self.reference.baseline.is_lower(errors, other) for other in others)
+        return all(self.baseline.is_lower(errors, other) for other in others)
 
     def is_solved_by(self, trial: Trial | None) -> bool:
         if trial is None or not self.is_beaten_by(trial):
             return False
-        return not self.reference.baseline.hints_at_a_pattern(self.least_errors_of(trial))
+        return not self.baseline.hints_at_a_pattern(self.least_errors_of(trial))
 
     @property
     def at_auto_rate(self) -> dict[str, Any]:
@@ -184,7 +184,7 @@ class LevelEvidence(Evidence):
     @cached_property
     def closer_fit(self) -> CloserFit | None:
         """None is sought under a penalty, which is there to keep the fit from being close."""
-        baseline = self.reference.baseline
+        baseline = self.baseline
         if self.is_penalised or not self.larger_shapes:
             return None
         if not self.is_level or self.misses_a_pattern or not baseline.may_leave_a_pattern(self.errors):
@@ -347,7 +347,7 @@ class LevelEvidence(Evidence):
 
     def mending(self, mended: Run, fix: Fix, cause_remains: Callable[[], bool]) -> Mending:
         """A fix must predict clearly better. Of one that changes only the steps, a lower cost is enough."""
-        baseline = self.reference.baseline
+        baseline = self.baseline
         errors = baseline.errors(mended.model, mended.end)
         is_better = baseline.is_lower(errors, self.errors)
         if not is_better and fix.options.keys() <= _OF_STEPS:

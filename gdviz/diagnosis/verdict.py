@@ -115,7 +115,8 @@ def _mending(evidence: Evidence, fix: Fix, causes: tuple[str, ...]) -> Mending:
         return Mending.FAILS
     if changes_nothing:  # on a sample of the rows, even that may arrive
         return Mending.FAILS
-    most_rows = None if "overfit" in causes else evidence.fix_rows  # a sample would have other test rows
+    # A sample would have other validation rows.
+    most_rows = None if evidence.spec.early_stopping or "overfit" in causes else evidence.fix_rows
     mended = evidence.trials.run(fix.options, evidence.fix_work, most_rows, fix.without)
     if mended is None or mended.trace.ending == "diverged":
         return Mending.FAILS

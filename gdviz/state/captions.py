@@ -12,7 +12,13 @@ from gdviz.explain.summary import readouts, settings_sentence
 from gdviz.loops import Check
 from gdviz.state.scene import Results
 
-STATUS_TONES = {"converged": "good", "unfinished": "warn", "local-minimum": "warn", "diverged": "bad"}
+STATUS_TONES = {
+    "converged": "good",
+    "stopped-early": "good",
+    "unfinished": "warn",
+    "local-minimum": "warn",
+    "diverged": "bad",
+}
 _OUTCOME_TONES = {"right": "good", "undecided": "warn", "wrong": "bad"}
 
 
@@ -25,7 +31,8 @@ class Statement:
 
 
 def verdict_tone(verdict: Verdict) -> str:
-    return "warn" if verdict.status == "converged" and verdict.warns else STATUS_TONES[verdict.status]
+    tone = STATUS_TONES[verdict.status]
+    return "warn" if tone == "good" and verdict.warns else tone
 
 
 def diagnosis_caption(check: Check) -> Statement:

@@ -3,6 +3,7 @@
 They test a guess about why a run went wrong, and whether a fix works. `recording.interruptible` cancels them.
 """
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -11,15 +12,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gdviz.core.arrays import Floats
+from gdviz.core.data.dataset import Dataset
 from gdviz.core.errors import InputError
+from gdviz.core.examples import Examples, examples_for
 from gdviz.core.settings.spec import RunSpec
 from gdviz.core.trace import Trace
 from gdviz.engine.plan import Plan
 from gdviz.engine.runtime import has_xla
 from gdviz.objectives.models.model import Model
-from gdviz.objectives.objective import Objective
+from gdviz.objectives.objective import Objective, fitted_objective
 from gdviz.training.auto import auto_rate, make_plan
 from gdviz.training.execute import execute
+from gdviz.training.folds import folds
 from gdviz.training.recording import traces, whole_trace
 from gdviz.training.run import Run
 
@@ -28,6 +32,10 @@ _Result = TypeVar("_Result")
 TRIAL_WORK = 1e9  # multiplications of a usual trial, about a second
 TRIAL_ROWS = 1_000  # a larger table is sampled, where each step takes a pass over the rows
 _LEAST_STEPS = 8
+_EXACT_FOLDS = 10  # so many that a fit on nearly all the rows stands for the run, where fits are quick
+_TRAINED_FOLDS = 4
+_FOLDED_ROWS = 20_000  # a larger table is sampled
+_TELLING_ROWS = 200  # held out, or of the rarest class; more folds would add only time
 _UNCOMPILED_OPERATIONS = 20_000  # steps times layers, which take a few seconds without XLA
 _ACTIVATION_WORK = 5  # multiplications that take as long as one unit's function
 
@@ -42,14 +50,14 @@ class Trial:
     objective: Objective
     end: Floats
     lowest: Floats  # the parameters at or just before its lowest cost, since it may end on a spike
-    steps: int = 0
+    steps: int = 0  # up to `end`
     was_cut_short: bool = False  # its work ran out
 
     @classmethod
     def of(cls, run: Run) -> "Trial":
         step = run.trace.at_hand(np.array([run.trace.cost.argmin()]))[0]
         return cls(
-            run.objective, run.end.copy(), run.trace.parameters[step].copy(), run.steps, not run.finished
+            run.objective, run.end.copy(), run.trace.parameters[step].copy(), run.kept_step, not run.finished
         )
 
     @property
@@ -64,6 +72,29 @@ def affordable_steps(plan: Plan, work: float) -> int:
     activations = plan.objective.rows * (sum(hidden) + 1) if hidden else 0
     steps = max(_LEAST_STEPS, int(work / (plan.work_a_step + _ACTIVATION_WORK * activations)))
     return steps if has_xla() else min(steps, _UNCOMPILED_OPERATIONS // (4 * len(hidden) + 1))
+
+
+def _without_test_rows(examples: Examples) -> Dataset:
+    data = examples.data
+    rows = ~examples.is_test
+    return data if rows.all() else replace(data, x=data.x[rows], y=data.y[rows], kept=data.kept[rows])
+
+
+def _trained(objective: Objective, spec: RunSpec, work: float) -> Run:
+    plan = make_plan(objective, spec)
+    for run in execute(plan):
+        if run.steps >= affordable_steps(plan, work):
+            break
+    return run
+
+
+def _at_the_optimum(objective: Objective, spec: RunSpec) -> Trial | None:
+    """Return where a run ends without running it, if that is known exactly."""
+    if spec.early_stopping or not objective.reference.convex:
+        return None
+    objective = objective.rescaled("whiten")
+    optimum = objective.reference.optimum
+    return None if optimum is None else Trial(objective, optimum.parameters, optimum.parameters)
 
 
 class Trials:
@@ -121,9 +152,16 @@ class Trials:
     ) -> Objective | None:
         own = self.plan.objective
         other = own.changed(spec, without, most_rows)
-        if own.model and other.model and own.model.examples.classes != other.model.examples.classes:
-            return None  # the sample lacks a rare class
-        return other
+        if not (own.model and other.model):
+            return other
+        if spec.test_fraction and other.model.examples.data.rows < own.model.examples.data.rows:
+            # A sample of all the rows would be split anew, and so train on some of the test rows.
+            examples = examples_for(own.model.examples.data, spec)
+            validation = spec.validation_fraction / (1 - spec.test_fraction)
+            spec = spec.changed(test_fraction=0.0, validation_fraction=validation)
+            other = fitted_objective(_without_test_rows(examples), spec).changed(spec, without, most_rows)
+        # The sample may lack a rare class.
+        return other if other.model and other.model.examples.classes == own.model.examples.classes else None
 
     def run(
         self, options: Mapping[str, Any], work: float, most_rows: int | None, without: Sequence[str] = ()
@@ -134,15 +172,9 @@ class Trials:
             if without and isinstance(spec.start, tuple):
                 spec = spec.changed(start=None)
             objective = self._objective(spec, most_rows, without)
-            if objective is None:
-                return None
-            plan = make_plan(objective, spec)
+            return None if objective is None else _trained(objective, spec, work)
         except InputError:
             return None
-        for run in execute(plan):
-            if run.steps >= affordable_steps(plan, work):
-                break
-        return run
 
     def rerun(
         self, options: Mapping[str, Any], work: float = TRIAL_WORK, most_rows: int | None = TRIAL_ROWS
@@ -156,14 +188,42 @@ class Trials:
         is_sampled = most_rows is not None and self.plan.objective.rows > most_rows
         return self.remembered((self.plan.spec.changed(**options), work, is_sampled and most_rows), trial)
 
-    def best_fit(self, options: Mapping[str, Any], most_rows: int | None = None) -> Trial | None:
+    def best_fit(self, options: Mapping[str, Any]) -> Trial | None:
         """Return where a run under other options would end: at the optimum, if that is known exactly."""
         try:
-            objective = self._objective(self.plan.spec.changed(**options), most_rows)
+            spec = self.plan.spec.changed(**options)
+            exact = _at_the_optimum(self.plan.objective.changed(spec), spec)
         except InputError:
             return None
-        if objective is not None and objective.reference.convex:
-            objective = objective.rescaled("whiten")
-            if optimum := objective.reference.optimum:
-                return Trial(objective, optimum.parameters, optimum.parameters)
-        return self.rerun(options, most_rows=most_rows)
+        return exact or self.rerun(options, most_rows=None)
+
+    def on_folds(self, options: Mapping[str, Any], *, to_the_optimum: bool) -> list[Trial]:
+        """Train under other options without the test rows, with each of some folds as the validation rows.
+
+        The folds are the same whatever the options. There are no trials if one is refused or diverges.
+        """
+        own = self.plan.objective
+        assert own.model is not None
+        examples = own.model.examples
+        data = _without_test_rows(examples).sample(_FOLDED_ROWS)
+        count = min(_EXACT_FOLDS if own.reference.convex else _TRAINED_FOLDS, data.rows)
+        scarce = data.rows if examples.classes is None else np.unique(data.y, return_counts=True)[1].min()
+        used = min(count, math.ceil(count * _TELLING_ROWS / scarce))
+        # Consecutive folds of sorted rows would ask each fit to extrapolate.
+        dealing = {"test_fraction": 0.0, "split": "random"}
+        trials = []
+        try:
+            for rows, spec in folds(data, self.plan.spec.changed(**options).changed(**dealing), count)[:used]:
+                objective = fitted_objective(rows, spec)
+                if objective.model.examples.classes != examples.classes:
+                    return []
+                trial = _at_the_optimum(objective, spec) if to_the_optimum else None
+                if trial is None:
+                    run = _trained(objective, spec, 2 * TRIAL_WORK / used)
+                    if run.trace.ending == "diverged":
+                        return []
+                    trial = Trial.of(run)
+                trials.append(trial)
+        except InputError:
+            return []
+        return trials

@@ -203,7 +203,7 @@ def test_only_a_classifier_that_learns_nothing_is_at_chance(seed):
     assert xor.causes == ["at-chance"] and "best fit" not in xor.verdict
     x = random.normal(size=2_000)
     rare = gdviz.fit(x, random.logistic(size=2_000) < x - 4, model="logistic")
-    assert rare.scores["train"].accuracy > 0.95 and rare.causes == []
+    assert rare.scores["train"].accuracy > 0.95 and rare.causes == ["rare-class"]
 
 
 def test_a_run_that_is_thrown_about_or_bounces_is_told_so():

@@ -1,44 +1,26 @@
-"""A model may be too simple for its data, or so flexible that it learns the noise."""
+"""A model may be too simple for its data, or be held back by its penalty."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from gdviz.core.i18n import _
 from gdviz.core.text import percent, rounded, short
 from gdviz.diagnosis.causes.cause import Role, cause
 from gdviz.diagnosis.causes.units import FLAT_UNITS, more_units, use_tanh
-from gdviz.diagnosis.evidence import Evidence, whole_percent
-from gdviz.diagnosis.findings import AFRESH, Finding, Fix, take_steps, use_adam, without_cross_terms
+from gdviz.diagnosis.evidence import LITTLE_BETTER, Evidence, whole_percent
+from gdviz.diagnosis.findings import AFRESH, ON_AUTO, Finding, Fix, take_steps, use_adam, use_degree
+from gdviz.diagnosis.held_out import LEAST_ROWS, LUCK, HeldOut, best_held_out, held_out
 from gdviz.diagnosis.level_evidence import REDRAWN, LevelEvidence
-from gdviz.objectives.models.model import Scores
+from gdviz.objectives.models.model import Model, Scores
+from gdviz.objectives.reference.kernel_baseline import is_no_luck
 from gdviz.objectives.reference.one_layer import OneLayerReference
 from gdviz.objectives.reference.reference import FittedReference
-from gdviz.training.trials import TRIAL_ROWS, TRIAL_WORK, Trial
+from gdviz.training.trials import TRIAL_WORK, Trial
 
-_RAN = "converged unfinished local-minimum"
 _FAIR_STEPS = 2_000  # of Adam, before a network is said to be unable
-_LITTLE_BETTER = 0.8  # of the error of guessing
 _CLEARLY = 0.3  # the share by which kernel regression must beat a straight boundary
-
-_GAP = 1.5  # test RMSE over training RMSE, from which overfitting is tested...
-_WIDE_GAP = 2.5  # ...and from which the gap is worth a word, whatever its cause
-_NOISE = 1e-4  # of the target's spread; a smaller test error is no concern...
-_VISIBLE = 0.01  # ...and a smaller one than this is not worth a doubt
-_NOTICEABLE = 0.03  # of the target's variance
-_ACCURACY_GAP = 0.05
-_TELLING_ROWS = 20  # test rows, below which a classifier is judged by its accuracy alone
-_ROWS_A_PARAMETER = 20  # with more, plain features cannot learn the noise
-_TEST_GAIN = 0.15  # the share by which a remedy must lower the test rows' error
-_STOPS = 24  # earlier steps that are tried as the end of the run
-
-_LEAST_ROWS = 8  # from which some can be held out
-_HELD_OUT = 0.25
-_HOLDING_TRIALS = 3  # with other rows held out each time, since a few rows may be lucky
-
-
-# Too simple
+_EXPLAIN_THE_ERROR = ("missing-class", "too-simple", "overfit")
 
 
 def hidden_layers(evidence: Evidence, reference: FittedReference, *, mends_a_cause: bool) -> tuple[Fix, ...]:
@@ -74,7 +56,7 @@ def too_straight(evidence: Evidence, reference: OneLayerReference) -> Finding | 
             "But the model is too simple for this data: the classes form a pattern that its boundary cannot "
             "follow."
         )
-        if errors.mean() >= _LITTLE_BETTER * baseline.guessing:
+        if errors.mean() >= LITTLE_BETTER * baseline.guessing:
             sentence = _(
                 "But the model is too simple for this data: it does little better than guessing, and the "
                 "classes form a pattern that its boundary cannot follow."
@@ -84,14 +66,14 @@ def too_straight(evidence: Evidence, reference: OneLayerReference) -> Finding | 
         return None
     fix = hidden_layers(evidence, reference, mends_a_cause=False)[0]
     trial = evidence.trials.rerun(fix.options, TRIAL_WORK / 5)
-    if trial is None or _training_scores(trial).accuracy != 1:
+    if trial is None or _training_scores(evidence, trial).accuracy != 1:
         return None
     sentence = _("A hidden layer gets them all right, though with so few rows it may be learning noise.")
     return Finding(sentence, fixes=(fix,), casts_doubt=True)
 
 
-def _training_scores(trial: Trial) -> Scores:
-    return trial.model.scores(trial.model.examples.train, trial.end)
+def _training_scores(evidence: Evidence, trial: Trial) -> Scores:
+    return trial.model.scores(trial.model.examples.train, trial.end, evidence.spec.threshold)
 
 
 @cause("too-simple", Role.REASON, LevelEvidence)
@@ -129,7 +111,7 @@ def closer_fit(evidence: LevelEvidence) -> Finding | None:
     found = evidence.closer_fit
     if found is None:
         return None
-    scores = _training_scores(found.trial)
+    scores = _training_scores(evidence, found.trial)
     if scores.accuracy is None:
         result = _("{run} explains {share} of the variation, though with so few rows some may be noise.")
     else:
@@ -163,194 +145,87 @@ def beaten_by_a_line(evidence: LevelEvidence) -> Finding | None:
     return Finding(sentence, fixes=(use_adam(), replace(plain, works=is_lower)))
 
 
+def _weaker_penalties(evidence: Evidence, options: Mapping[str, Any]) -> list[Fix]:
+    """The scaling stays as it is, since it decides which weights the penalty measures."""
+    label = _("Use λ = {l2}")
+    weaker = [rounded(evidence.spec.l2 / factor, 1) for factor in (10, 100)]
+    fixes = [Fix("penalty", label.format(l2=short(each)), {**options, "l2": each}) for each in weaker]
+    return [*fixes, Fix("penalty", _("Remove the penalty"), {**options, "l2": 0.0})]
+
+
 @cause("weight-decay", Role.REASON, LevelEvidence, leads_to=FLAT_UNITS)
 def strong_penalty(evidence: LevelEvidence) -> Finding | None:
+    """A network misses a pattern of its own training rows, which it learns without the penalty."""
     l2 = evidence.spec.l2
     if not l2 or not evidence.ends_far_lower({"l2": 0.0}):
         return None
     sentence = _("The penalty λ = {l2} is too strong: it keeps the weights too small to learn the pattern.")
-    weaker = [rounded(l2 / factor, 1) for factor in (10, 100)]
-    fixes = [Fix("penalty", _("Use λ = {l2}").format(l2=short(each)), {"l2": each}) for each in weaker]
-    fixes.append(Fix("penalty", _("Remove the penalty"), {"l2": 0.0}))
-    return Finding(sentence.format(l2=short(l2)), fixes=tuple(fixes))
+    return Finding(sentence.format(l2=short(l2)), fixes=tuple(_weaker_penalties(evidence, {})))
 
 
-# Too flexible
-
-
-@dataclass(frozen=True)
-class Gap:
-    """How much worse a model does on rows that it has not seen."""
-
-    train: Scores
-    test: Scores
-    train_rows: int
-    test_rows: int
-    spread: float  # the RMSE of guessing the mean
-
-    @property
-    def of_accuracy(self) -> bool:
-        """More of the unseen rows are wrong than luck explains, by two standard errors."""
-        if self.train.accuracy is None or self.test.accuracy is None:
-            return False
-        right = self.train.accuracy * self.train_rows + self.test.accuracy * self.test_rows
-        pooled = right / (self.train_rows + self.test_rows)
-        luck = 2 * np.sqrt(pooled * (1 - pooled) * (1 / self.train_rows + 1 / self.test_rows))
-        return bool(self.train.accuracy - self.test.accuracy > max(luck, _ACCURACY_GAP))
-
-    @property
-    def exists(self) -> bool:
-        """A classifier's errors are mostly 0 or 1, so a few test rows say little about them."""
-        if self.train.accuracy is not None and self.test_rows < _TELLING_ROWS:
-            return self.of_accuracy
-        return self.of_accuracy or self.test.rmse > max(_GAP * self.train.rmse, _NOISE * self.spread)
-
-    @property
-    def is_wide(self) -> bool:
-        """It is worth a word, even if its cause cannot be shown."""
-        if self.train.accuracy is not None or not self.exists:
-            return self.of_accuracy
-        is_visible = self.test.rmse > max(_WIDE_GAP * self.train.rmse, _VISIBLE * self.spread)
-        return is_visible or self.test.rmse**2 - self.train.rmse**2 > _NOTICEABLE * self.spread**2
-
-    @property
-    def is_in_percent(self) -> bool:
-        return (self.train.accuracy or 0) > (self.test.accuracy or 0)
-
-    @property
-    def numbers(self) -> dict[str, str]:
-        if self.is_in_percent:
-            return {"train": percent(self.train.accuracy or 0), "test": percent(self.test.accuracy or 0)}
-        return {"train": short(self.train.rmse, 3), "test": short(self.test.rmse, 3)}
-
-
-def _is_flexible(evidence: Evidence, reference: FittedReference) -> bool:
-    """The model has the freedom to learn noise, and a simpler one could take its place."""
-    has_few_rows = evidence.objective.rows < _ROWS_A_PARAMETER * evidence.objective.size
-    bends = evidence.spec.degree > 1 or not reference.model.forward.is_linear
-    return bool(reference.model.terms) and evidence.objective.size > 2 and (has_few_rows or bends)
-
-
-@cause("overfit", Role.REMARK, Evidence, FittedReference, when=_RAN, unless=("missing-class",))
-def overfit(evidence: Evidence, reference: FittedReference) -> Finding | None:
-    """The test rows fare far worse. It is overfitting only if a simpler model does better on them."""
-    test_rows = reference.model.examples.test
-    if test_rows is None or not evidence.run.steps:
-        return None
-    scores = evidence.run.scores
-    gap = Gap(
-        scores["train"], scores["test"], evidence.objective.rows, len(test_rows.y), reference.model.spread
-    )
-    is_flexible = _is_flexible(evidence, reference)
-    if gap.exists and is_flexible and (fixes := _remedies(evidence, reference)):
-        sentence = _(
-            "The model overfits: its error (RMSE) is {train} on the training rows but {test} on the test "
-            "rows, so it has learnt the noise."
-        )
-        if gap.is_in_percent:
-            sentence = _(
-                "The model overfits: it gets {train} of the training rows right but only {test} of the test "
-                "rows, so it has learnt the noise."
-            )
-        return Finding(sentence.format(**gap.numbers), fixes=fixes)
-    if not gap.is_wide or not (is_flexible or gap.test.rmse > _WIDE_GAP * gap.train.rmse):
-        return None
-    sentence = _("The error (RMSE) is {train} on the training rows but {test} on the test rows.")
-    if gap.is_in_percent:
-        sentence = _("The model gets {train} of the training rows right, and {test} of the test rows.")
-    if is_flexible:
-        sentence += " " + _(
-            "A simpler model does no better there, so more rows are needed to tell overfitting from unusual "
-            "test rows."
-        )
-    return Finding(sentence.format(**gap.numbers), casts_doubt=True)
-
-
-def _remedies(evidence: Evidence, reference: FittedReference) -> tuple[Fix, ...]:
-    """Of each kind of simpler model, return the best on the test rows, if it is clearly better there."""
-    baseline = reference.baseline
-    run = evidence.run
-
-    def test_error(trial: Trial | None) -> float:
-        return np.inf if trial is None else baseline.errors(trial.model, trial.end, baseline.test_rows).mean()
-
-    enough = (1 - _TEST_GAIN) * test_error(Trial(run.objective, run.end, run.end))
-    kinds = [_fewer_terms(evidence), _penalties(evidence)]
-    errors = [[test_error(evidence.trials.best_fit(fix.options)) for fix in fixes] for fixes in kinds]
-    if not reference.convex:  # with an optimum to go to, a penalty does the same job
-        steps = run.trace.at_hand(np.unique(np.geomspace(1, run.steps, _STOPS).astype(int))).tolist()
-        label = _("Stop at step {step}")
-        kinds.append([Fix("stop", label.format(step=f"{step:,}"), {"steps": step}) for step in steps])
-        errors.append(
-            [test_error(Trial(run.objective, point, point)) for point in run.trace.parameters[steps]]
-        )
-    return tuple(
-        replace(fixes[int(np.argmin(each))], works=lambda trial: test_error(trial) < enough)
-        for fixes, each in zip(kinds, errors, strict=True)
-        if min(each, default=np.inf) < enough
-    )
-
-
-def _fewer_terms(evidence: Evidence) -> list[Fix]:
+def _more_terms(evidence: Evidence, model: Model) -> list[Fix]:
+    """A plain line is what the user asked for, unless they are choosing a model or can see a bend missed."""
     spec = evidence.spec
-    degrees = sorted({1, 2, 3, spec.degree // 2} & set(range(1, spec.degree)))
-    label = _("Use degree {degree}")
-    fixes = [Fix("degree", label.format(degree=degree), AFRESH | {"degree": degree}) for degree in degrees]
-    return [*fixes, without_cross_terms(arrives=True)] if spec.cross_terms else fixes
+    examples = model.examples
+    is_a_curve = spec.degree > 1 or len(examples.data.inputs) == 1
+    is_chosen = examples.validation or (examples.test and is_a_curve)
+    if not (is_chosen and model.terms and model.forward.is_linear):
+        return []
+    return [use_degree(spec.degree + more) for more in (1, 2, 4)]
 
 
-def _penalties(evidence: Evidence) -> list[Fix]:
-    """On standardized features, these suit data in any units. A network is on those already."""
-    choices: list[dict[str, Any]] = [{"l2": l2} for l2 in (0.001, 0.01)]
-    if evidence.objective.reference.convex:
-        choices = [AFRESH | {"l2": l2, "scale": "standard"} for l2 in (0.01, 0.1, 1.0)]
-    return [Fix("penalty", _("Add a penalty"), each) for each in choices if each["l2"] > evidence.spec.l2]
-
-
-@cause("overfit", Role.REMARK, Evidence, FittedReference, when="converged")
-def learns_by_heart(evidence: Evidence, reference: FittedReference) -> Finding | None:
-    """With about as many parameters as rows, a close fit proves nothing. So trials hold some rows out."""
-    model = reference.model
-    rows = evidence.objective.rows
-    if model.examples.test is not None or not _LEAST_ROWS <= rows <= 2 * model.size:
+@cause("underfit", Role.REMARK, Evidence, Model, when="converged unfinished", unless=_EXPLAIN_THE_ERROR)
+def underfit(evidence: Evidence, model: Model) -> Finding | None:
+    """Less penalty, or more terms, is clearly better on rows held out."""
+    if evidence.objective.rows < LEAST_ROWS:
         return None
-    baseline = reference.baseline
-    if (
-        baseline.is_truth_table
-        or baseline.errors(model, evidence.run.end).mean() >= _LITTLE_BETTER * baseline.guessing
+    if isinstance(evidence, LevelEvidence):
+        # Its trials are slow, so they wait for a sign that there is more to learn.
+        if not (
+            evidence.spec.l2 and evidence.is_level and evidence.baseline.hints_at_a_pattern(evidence.errors)
+        ):
+            return None
+    elif evidence.status != "converged":
+        return None  # the steps may be what holds it back
+    penalties = _weaker_penalties(evidence, ON_AUTO if evidence.objective.reference.convex else {})
+    weaker = _clearly_better(evidence, penalties) if evidence.spec.l2 else None
+    larger = _clearly_better(evidence, _more_terms(evidence, model))
+    found = [each for each in (weaker, larger) if each]
+    own = held_out(evidence) if found else None
+    if own is None:
+        return None
+    if weaker:
+        sentence = _("The model underfits: the penalty λ = {l2} keeps its weights too small.")
+    else:
+        sentence = _("The model underfits: it has too few terms to follow the data.")
+    before, after = (each.scores(evidence.spec.threshold) for each in (own, found[0][1]))
+    if before.accuracy is None or after.accuracy is None:
+        trial = _("On rows held out, a freer model lowers the error (RMSE) from {before} to {after}.")
+        trial = trial.format(before=short(before.rmse, 3), after=short(after.rmse, 3))
+    else:
+        trial = _("On rows held out, a freer model raises the accuracy from {before} to {after}.")
+        trial = trial.format(before=percent(before.accuracy), after=percent(after.accuracy))
+    sentence = sentence.format(l2=short(evidence.spec.l2))
+    return Finding(f"{sentence} {trial}", fixes=tuple(fix for fix, _result in found))
+
+
+def _clearly_better(evidence: Evidence, fixes: list[Fix]) -> tuple[Fix, HeldOut] | None:
+    """Return the best of these freer models, if it beats the run on rows held out, and not by luck."""
+    baseline = evidence.baseline
+    run = evidence.run
+    # The freest, which is last, must fit the training rows better. That one trial spares most runs the rest.
+    freest = evidence.trials.best_fit(fixes[-1].options) if fixes else None
+    if freest is None or not baseline.is_lower(
+        baseline.errors(freest.model, freest.end), baseline.errors(run.model, run.end)
     ):
         return None
-    holding = {"test_fraction": _HELD_OUT, "split": "random"}
-    seeds = range(evidence.spec.seed, evidence.spec.seed + _HOLDING_TRIALS)
-    trials = filter(None, (evidence.trials.best_fit(holding | {"seed": seed}, TRIAL_ROWS) for seed in seeds))
-    scores = [trial.model.scores(test, trial.end) for trial in trials if (test := trial.model.examples.test)]
-    if not scores:
+    own = held_out(evidence)
+    found = best_held_out(evidence, fixes)
+    if own is None or found is None:
         return None
-    own = evidence.run.scores["train"]
-    rmse = float(np.sqrt(np.mean([each.rmse**2 for each in scores])))
-    accuracy = None if own.accuracy is None else float(np.mean([each.accuracy or 0 for each in scores]))
-    unseen_rows = round(len(scores) * _HELD_OUT * rows)
-    gap = Gap(own, replace(own, rmse=rmse, accuracy=accuracy), rows, unseen_rows, model.spread)
-    if accuracy is None:
-        sentence = _(
-            "With {count} parameters for {rows} rows, it could learn them by heart. In trials, its error "
-            "(RMSE) was {test} on rows that were held out, against {train} here."
-        )
-        numbers = gap.numbers
-        only_guesses = rmse >= model.spread
-    else:
-        sentence = _(
-            "With {count} parameters for {rows} rows, it could learn them by heart. In trials, it got {test} "
-            "of the rows that were held out right."
-        )
-        numbers = {"test": whole_percent(accuracy)}
-        only_guesses = accuracy <= np.bincount(model.examples.train.y.astype(int)).max() / rows
-    sentence = sentence.format(count=f"{model.size:,}", rows=f"{rows:,}", **numbers)
-    fixes = (Fix("split", _("Hold out test rows"), holding, works=lambda _trial: True),)
-    if gap.is_wide and only_guesses:
-        worse = _("That is no better than guessing, so a close fit of these rows says nothing of new ones.")
-        return Finding(f"{sentence} {worse}", fixes=fixes)
-    # A model fits the rows that it has seen better in any case, so only a large error on the others warns.
-    if gap.is_wide and (accuracy is not None or rmse > model.spread / 2):
-        return Finding(sentence, fixes=fixes, casts_doubt=True)
-    return Finding(sentence, blames_nothing=True) if model.size >= rows else None
+    before, after = own.errors**0.5, found[1].errors ** 0.5  # the tails of squares are too heavy for a t-test
+    if run.model.examples.classes is not None:
+        # A penalty is there to keep a classifier from being sure, so it must also get more rows right.
+        before, after = (each.is_wrong(evidence.spec.threshold).astype(float) for each in (own, found[1]))
+    is_better = baseline.is_lower(found[1].errors, own.errors) and is_no_luck(after, before, LUCK)
+    return found if is_better else None

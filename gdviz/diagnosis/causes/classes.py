@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gdviz.core.arrays import Flags
+from gdviz.core.arrays import Flags, Floats
 from gdviz.core.i18n import _, ngettext
-from gdviz.core.text import listing, percent
+from gdviz.core.text import listing, percent, rounded, short
 from gdviz.diagnosis.causes.capacity import hidden_layers
 from gdviz.diagnosis.causes.cause import Role, cause
 from gdviz.diagnosis.evidence import BottomEvidence, Evidence
@@ -14,12 +14,14 @@ from gdviz.diagnosis.findings import (
     Finding,
     Fix,
     add_a_penalty,
+    use_degree,
     use_momentum,
     without_cross_terms,
 )
+from gdviz.diagnosis.held_out import LUCK, held_out
 from gdviz.diagnosis.level_evidence import LevelEvidence
 from gdviz.objectives.models.design import Design
-from gdviz.objectives.models.model import Model
+from gdviz.objectives.models.model import Model, likeliest
 from gdviz.objectives.models.powers import is_product
 from gdviz.objectives.reference.one_layer import OneLayerReference
 from gdviz.objectives.reference.solving import Escape
@@ -29,19 +31,25 @@ _ACCURACY_GAP = 0.05  # worth speaking of
 _NEARLY_ALL = 0.95  # of the rows
 _FLATTENED = 1_000  # times flatter at the bottom than at a start of zeros
 _NO_GAIN = 0.02  # of the cost of guessing
+_HARDLY_EVER = 0.25  # the share of a class's rows that are found, up to which it is neglected
+_RARE = 0.5  # of the rows of the commonest class
+_AS_WELL = 0.01  # a difference in accuracy that is not worth praise
+_THRESHOLD_ODDS = (1, 1.5, 2, 3, 5)  # times the rare class's odds; at 1, both classes count alike
+# Early stopping is itself a cure for a cost with no bottom.
+_UNSTOPPED = "converged unfinished diverged"
 
 
 @cause("missing-class", Role.REMARK, Evidence, Model)
 def missing_class(evidence: Evidence, model: Model) -> Finding | None:
     examples = model.examples
     names = examples.class_names
-    if names is None or examples.test is None:
+    if names is None or len(examples.parts) == 1:
         return None
-    absent = np.setdiff1d(examples.test.y, examples.train.y).astype(int)
+    absent = np.setdiff1d(examples.y, examples.train.y).astype(int)
     if not len(absent):
         return None
     sentence = _(
-        "No training row is of class {names}: the test took them all. A model cannot learn a class that it "
+        "No training row is of class {names}: they were all held out. A model cannot learn a class that it "
         "has never seen."
     ).format(names=listing((names[index] for index in absent), 4))
 
@@ -49,9 +57,10 @@ def missing_class(evidence: Evidence, model: Model) -> Finding | None:
         return len(np.unique(trial.model.examples.train.y)) == len(np.unique(examples.y))
 
     afresh = TO_THE_END | {"start": None}
+    no_split = {"test_fraction": 0.0, "validation_fraction": 0.0}
     fixes = (
-        Fix("split", _("Pick test rows at random"), afresh | {"split": "random"}, works=sees_every_class),
-        Fix("split", _("Train on all rows"), afresh | {"test_fraction": 0.0}, works=sees_every_class),
+        Fix("split", _("Hold out rows at random"), afresh | {"split": "random"}, works=sees_every_class),
+        Fix("split", _("Train on all rows"), afresh | no_split, works=sees_every_class),
     )
     return Finding(
         sentence, fixes=fixes[1:] if evidence.spec.split == "random" else fixes, spoils_success=True
@@ -73,7 +82,7 @@ def _pairs_apart(reference: OneLayerReference, escape: Escape) -> Flags:
     return np.asarray(~(in_doubt | in_doubt.T) | np.eye(classes, dtype=np.bool_))
 
 
-@cause("separable", Role.REMARK, Evidence, OneLayerReference, unless=("missing-class",))
+@cause("separable", Role.REMARK, Evidence, OneLayerReference, when=_UNSTOPPED, unless=("missing-class",))
 def separable(evidence: Evidence, reference: OneLayerReference) -> Finding | None:
     escape = _escape(reference)
     if escape is None:
@@ -91,7 +100,7 @@ def separable(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
         "A boundary separates the classes with no point on the wrong side, so larger weights always "
         "lower the cost and there is no best fit to reach."
     )
-    if evidence.run.is_tested:
+    if len(reference.model.examples.parts) > 1:
         sentence = _(
             "In the training rows, a boundary separates the classes with no point on the wrong side, so "
             "larger weights always lower the cost and there is no best fit to reach."
@@ -99,7 +108,14 @@ def separable(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
     return Finding(sentence, fixes=(add_a_penalty(),))
 
 
-@cause("perfect-predictor", Role.REMARK, Evidence, OneLayerReference, unless=("missing-class", "separable"))
+@cause(
+    "perfect-predictor",
+    Role.REMARK,
+    Evidence,
+    OneLayerReference,
+    when=_UNSTOPPED,
+    unless=("missing-class", "separable"),
+)
 def perfect_predictor(evidence: Evidence, reference: OneLayerReference) -> Finding | None:
     """The classes overlap, but some rows or some classes can be told for certain."""
     escape = _escape(reference)
@@ -128,11 +144,14 @@ def _without_a_bottom(evidence: Evidence, reference: OneLayerReference, reason: 
     assert reference.far_downhill is not None
     model = reference.model
     shares = {rows: scores.accuracy or 0.0 for rows, scores in evidence.run.scores.items()}
-    shares["possible"] = model.scores(model.examples.train, reference.far_downhill).accuracy or 0.0
+    possible = model.scores(model.examples.train, reference.far_downhill, evidence.spec.threshold)
+    shares["possible"] = possible.accuracy or 0.0
     if shares["possible"] - shares["train"] >= _ACCURACY_GAP:
         standing = _("So far the model gets {train} of the training rows right, and {possible} is possible.")
     elif evidence.run.is_tested:
         standing = _("The model gets {train} of the training rows right, and {test} of the test rows.")
+    elif model.examples.validation:
+        standing = _("The model gets {train} of the training rows right.")
     else:
         standing = _("The model gets {train} of the rows right.")
     standing = standing.format(**{name: percent(share) for name, share in shares.items()})
@@ -225,7 +244,8 @@ def at_chance(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
     weights = max(1, seen - 1 if design.bias else seen) * (len(labels) - 1)
     if 2 * design.rows * gain > weights + 2 * np.sqrt(2 * weights):
         return None
-    accuracy = run.scores["exact_train"].accuracy or 0.0
+    # The usual threshold gets the most rows right, whichever the run has.
+    accuracy = reference.model.scores(design.examples.train, run.best).accuracy or 0.0
     # Weights of next to nothing still put a boundary somewhere, and it may be lucky.
     by_luck = gain < _NO_GAIN * guessing and (gain < 1e-9 or accuracy <= commonest + design.rows**-0.5)
     if accuracy > commonest and not by_luck:
@@ -243,8 +263,7 @@ def at_chance(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
     if not spec.cross_terms and len(design.examples.data.inputs) > 1:
         fixes.append(Fix("cross-terms", _("Add cross terms"), AFRESH | {"cross_terms": True}, arrives=False))
     if spec.degree == 1:
-        label = _("Use degree {degree}").format(degree=2)
-        fixes.append(Fix("degree", label, AFRESH | {"degree": 2}, arrives=False))
+        fixes.append(use_degree(2, arrives=False))
     if spec.l2:
         fixes.append(Fix("penalty", _("Remove the penalty"), AFRESH | {"l2": 0.0}, arrives=False))
     return Finding(
@@ -252,7 +271,7 @@ def at_chance(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
     )
 
 
-@cause("at-chance", Role.REMARK, LevelEvidence, when="converged", unless=("missing-class",))
+@cause("at-chance", Role.REMARK, LevelEvidence, when="converged", unless=("missing-class", "rare-class"))
 def level_at_chance(evidence: LevelEvidence) -> Finding | None:
     if evidence.is_solved or not evidence.only_guesses:
         return None
@@ -261,3 +280,88 @@ def level_at_chance(evidence: LevelEvidence) -> Finding | None:
         "features hold a pattern to learn."
     )
     return Finding(sentence.format(**evidence.standing), spoils_success=True)
+
+
+# A class that the model neglects
+
+
+def _neglected(model: Model, parameters: Floats, threshold: float) -> Flags:
+    """Return True for each class that is hardly ever the answer, even for its own training rows."""
+    confusion = model.confusion(model.examples.train, parameters, threshold)
+    counts = confusion.sum(1)
+    return np.asarray((confusion.diagonal() <= _HARDLY_EVER * counts) & (2 * confusion.sum(0) < counts))
+
+
+@cause(
+    "rare-class",
+    Role.REMARK,
+    Evidence,
+    Model,
+    when="converged unfinished local-minimum stopped-early",
+    unless=("missing-class", "at-chance"),
+)
+def rare_class(evidence: Evidence, model: Model) -> Finding | None:
+    """A class is never or hardly ever predicted, and not merely because descent has far to go."""
+    run = evidence.run
+    names = model.examples.class_names
+    if names is None or not run.kept_step:
+        return None
+    threshold = evidence.spec.threshold
+    counts = np.bincount(model.examples.train.y.astype(int), minlength=len(names))
+    neglected = _neglected(model, run.end, threshold)
+    if run.best is not None:
+        neglected &= _neglected(model, run.best, threshold)
+    elif threshold == 0.5:  # a network that has learnt nothing neglects a common class too
+        neglected &= counts <= _RARE * counts.max()
+    if not neglected.any():
+        return None
+    rare = int(min(np.flatnonzero(neglected), key=lambda index: counts[index]))
+    confusion = model.confusion(model.examples.train, run.end, threshold)
+    if confusion[:, rare].any():
+        finds = _(
+            "The model hardly ever answers “{rare}”: it finds {found} of the {count} such training rows."
+        )
+    else:
+        finds = _("The model never answers “{rare}”: it finds {found} of the {count} such training rows.")
+    accuracy = confusion.trace() / counts.sum()
+    share = counts.max() / counts.sum()
+    if abs(accuracy - share) <= _AS_WELL:
+        scores = _("Its accuracy of {accuracy} means little: always answering “{common}” does about as well.")
+    else:
+        scores = _("Its accuracy is {accuracy}, and that of always answering “{common}” is {share}.")
+    sentence = f"{finds} {scores}".format(
+        rare=names[rare],
+        found=f"{confusion[rare, rare]:,}",
+        count=f"{counts[rare]:,}",
+        accuracy=percent(accuracy),
+        common=names[counts.argmax()],
+        share=percent(share),
+    )
+    fixes = _better_threshold(evidence, rare, counts[rare] / counts.sum())
+    return Finding(sentence, fixes=fixes, spoils_success=True)
+
+
+def _better_threshold(evidence: Evidence, rare: int, share: float) -> tuple[Fix, ...]:
+    """Of the thresholds that find more of the rare class on rows held out, offer that with its best F1."""
+    run = evidence.run
+    own = held_out(evidence) if evidence.spec.uses("threshold") else None
+    if own is None:
+        return ()
+    is_rare = own.y == rare
+    found_now = np.sum(is_rare & ~own.is_wrong(evidence.spec.threshold))
+    # Any model finds more by naming more rows. Where the best fit is known, `at_chance` has ruled out luck.
+    luck = 0.0 if run.best is not None else LUCK * np.sqrt(is_rare.var())
+    f1 = {}
+    for odds in np.multiply(_THRESHOLD_ODDS, share / (1 - share)):
+        least = rounded(odds / (1 + odds), 1)  # probability of the rare class
+        threshold = least if rare else rounded(1 - least, 12)
+        named = likeliest(own.predicted, threshold) == rare
+        found = np.sum(named & is_rare)
+        beats_chance = found - named.sum() * is_rare.mean() > luck * np.sqrt(named.sum())
+        if found > found_now and beats_chance and not _neglected(run.model, run.end, threshold).any():
+            f1[threshold] = 2 * found / (named.sum() + is_rare.sum())
+    if not f1:
+        return ()
+    best = max(f1, key=f1.__getitem__)
+    label = _("Use threshold {threshold}").format(threshold=short(best))
+    return (Fix("threshold", label, {"threshold": best}, works=lambda _trial: True),)

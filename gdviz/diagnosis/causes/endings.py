@@ -9,12 +9,16 @@ from gdviz.core.text import rounded, short
 from gdviz.diagnosis.causes.cause import Role, cause
 from gdviz.diagnosis.causes.units import more_units, use_tanh
 from gdviz.diagnosis.evidence import BottomEvidence, Evidence, whole_percent
-from gdviz.diagnosis.findings import Finding, Fix, run_to_the_end, start_at, use_adam
+from gdviz.diagnosis.findings import Finding, Fix, choose_the_rate, run_to_the_end, start_at, use_adam
+from gdviz.diagnosis.held_out import HeldOut, held_out
 from gdviz.diagnosis.level_evidence import LevelEvidence
 from gdviz.engine.plan import DEFAULT_STEPS
+from gdviz.objectives.reference.kernel_baseline import is_no_luck
 from gdviz.training.criterion import late_cost
 from gdviz.training.run import Run
+from gdviz.training.trials import Trial
 
+_MORE_PATIENCE = 100  # times, to get over a plateau
 _RISE = 0.1  # of the first cost
 _STILL_FALLING = 0.02  # of the cost itself, over the last quarter of the run
 
@@ -32,7 +36,7 @@ def arrived(evidence: BottomEvidence) -> Finding:
             "gdviz has not looked for a deeper one.",
             "Converged: after {steps} steps the run is at the bottom of a valley, with a cost of {cost}. "
             "gdviz has not looked for a deeper one.",
-            run.steps,
+            run.kept_step,
         )
     elif optimum.method == "search":
         sentence = ngettext(
@@ -40,31 +44,42 @@ def arrived(evidence: BottomEvidence) -> Finding:
             "of {cost}.",
             "Converged: after {steps} steps the run is in the deepest valley that gdviz found, with a cost "
             "of {cost}.",
-            run.steps,
+            run.kept_step,
         )
     elif not run.objective.rows:
         sentence = ngettext(
             "Converged: after {steps} step the run is at the bottom of the bowl, with a cost of {cost}.",
             "Converged: after {steps} steps the run is at the bottom of the bowl, with a cost of {cost}.",
-            run.steps,
+            run.kept_step,
+        )
+    elif evidence.spec.l2:
+        sentence = ngettext(
+            "Converged: after {steps} step the model is the best fit under the penalty λ = {l2}, with a cost "
+            "of {cost}.",
+            "Converged: after {steps} steps the model is the best fit under the penalty λ = {l2}, with a "
+            "cost of {cost}.",
+            run.kept_step,
         )
     elif _has_a_straight_boundary(run):
         sentence = ngettext(
             "Converged: after {steps} step the model has the best straight boundary, at a cost of {cost}.",
             "Converged: after {steps} steps the model has the best straight boundary, at a cost of {cost}.",
-            run.steps,
+            run.kept_step,
         )
     else:
         sentence = ngettext(
             "Converged: after {steps} step the model is the best fit, with a cost of {cost}.",
             "Converged: after {steps} steps the model is the best fit, with a cost of {cost}.",
-            run.steps,
+            run.kept_step,
         )
-    return Finding(_with_switch(sentence.format(**evidence.standing), run))
+    sentence = _with_switch(sentence.format(l2=short(evidence.spec.l2), **evidence.standing), run)
+    return Finding(sentence if run.kept_step == run.steps else f"{sentence} {_why_kept(run)}")
 
 
 def _has_a_straight_boundary(run: Run) -> bool:
-    is_plain = run.plan.spec.degree == 1 and not run.plan.spec.cross_terms
+    """Another threshold moves the boundary away from the one that the cost is lowest for."""
+    spec = run.plan.spec
+    is_plain = spec.degree == 1 and not spec.cross_terms and spec.threshold == 0.5
     return is_plain and run.model.output.classifies and len(run.data.inputs) > 1
 
 
@@ -164,6 +179,49 @@ def in_no_valley(evidence: Evidence) -> Finding | None:
     return Finding(sentence.format(steps=f"{evidence.run.steps:,}", cost=short(evidence.run.cost)))
 
 
+# Runs that keep an earlier step
+
+
+def _why_kept(run: Run) -> str:
+    patience = run.plan.spec.early_stopping or 0
+    if run.trace.ending == "stopped-early":
+        sentence = ngettext(
+            "The run stopped at step {last}, after {epochs} epoch without a lower validation cost.",
+            "The run stopped at step {last}, after {epochs} epochs without a lower validation cost.",
+            patience,
+        )
+    else:
+        sentence = _("The run went on to its end at step {last}, and found no lower validation cost.")
+    return sentence.format(last=f"{run.steps:,}", epochs=f"{patience:,}")
+
+
+@cause("", Role.STORY, Evidence, when="stopped-early")
+def stopped_early(evidence: Evidence) -> Finding:
+    """To stop short of the bottom is what was asked for, unless the step that is kept has learnt little."""
+    run = evidence.run
+    if run.kept_step:
+        kept = _("Early stopping keeps the model of step {steps}, whose training cost is {cost}.")
+    else:
+        kept = _("Nothing was learnt: early stopping keeps the model of step 0, which is only the start.")
+    sentence = f"{kept.format(**evidence.standing)} {_why_kept(run)}"
+    baseline = evidence.baseline
+    own = held_out(evidence)
+    assert own is not None
+    if run.kept_step:
+        if own.error < baseline.errors_of_guessing(own.y).mean():
+            return Finding(sentence)
+        sentence += " " + _("On the validation rows, it is no better than guessing.")
+
+    def learns(trial: Trial) -> bool:
+        errors = HeldOut.of([trial], baseline).errors
+        return is_no_luck(errors, own.errors) and is_no_luck(errors, baseline.errors_of_guessing(own.y))
+
+    patience = _MORE_PATIENCE * (evidence.spec.early_stopping or 1)
+    wait = Fix("stop", _("Wait {epochs} epochs").format(epochs=f"{patience:,}"), {"early_stopping": patience})
+    fixes = tuple(replace(fix, works=learns) for fix in (choose_the_rate(), wait))
+    return Finding(sentence, fixes=fixes, casts_doubt=True)
+
+
 # Runs that are judged by their cost
 
 
@@ -242,7 +300,7 @@ def unlucky(evidence: LevelEvidence) -> Finding:
     return Finding(sentence, fixes=(*starts, *more_units(evidence)[:1]))
 
 
-_EXPLAINS_IT = ("separable", "perfect-predictor", "missing-class", "overfit")
+_EXPLAINS_IT = ("separable", "perfect-predictor", "missing-class", "overfit", "underfit")
 
 
 @cause("", Role.REASON, Evidence, unless=_EXPLAINS_IT)

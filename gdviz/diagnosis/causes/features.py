@@ -151,7 +151,7 @@ def unscaled_for_a_network(evidence: LevelEvidence) -> Finding | None:
     if not (model.scales_target or model.output.classifies) and np.ptp(y):
         columns.append((model.examples.data.target.name, y.mean(), y.std(), y.min(), y.max()))
     odd = [float(oddness(mean, std)) for _name, mean, std, *_ends in columns]
-    if max(odd, default=0) < ODD_SIZE or not evidence.reference.baseline.leaves_a_pattern(evidence.errors):
+    if max(odd, default=0) < ODD_SIZE or not evidence.baseline.leaves_a_pattern(evidence.errors):
         return None
     options = (AFRESH if isinstance(evidence.spec.start, tuple) else ON_AUTO) | {"scale": "auto"}
     if not evidence.is_beaten_by(evidence.trials.rerun(options), evidence.at_its_best):

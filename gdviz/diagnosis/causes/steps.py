@@ -124,7 +124,7 @@ def hops_at_a_level(evidence: LevelEvidence) -> Finding | None:
     trial = evidence.trials.run(calmer.options, TRIAL_WORK, TRIAL_ROWS)
     if trial is None or hops_at_the_end(trial) or not trial.cost < trial.trace.cost[0]:
         return None
-    baseline = evidence.reference.baseline
+    baseline = evidence.baseline
     if baseline.is_lower(evidence.errors, baseline.errors(trial.model, trial.end)):
         return None
     sentence = _("At a learning rate of {rate}, the steps do not hop.")

@@ -1,6 +1,16 @@
 """The one table of causes, for every model. Within each role, the weightiest comes first."""
 
-from gdviz.diagnosis.causes import capacity, classes, endings, features, formulas, programs, steps, units
+from gdviz.diagnosis.causes import (
+    capacity,
+    classes,
+    endings,
+    features,
+    formulas,
+    overfitting,
+    programs,
+    steps,
+    units,
+)
 from gdviz.diagnosis.causes.cause import Cause
 
 CAUSES: list[Cause] = [
@@ -19,6 +29,7 @@ CAUSES: list[Cause] = [
     formulas.falls_far_out,
     endings.trapped,
     endings.unlucky,
+    endings.stopped_early,
     # Openings
     endings.arrived,
     endings.solved,
@@ -60,16 +71,19 @@ CAUSES: list[Cause] = [
     endings.cannot_tell,
     # Remarks
     classes.missing_class,
-    capacity.overfit,
-    capacity.learns_by_heart,
+    overfitting.overfit,
+    overfitting.unexplained_gap,
+    overfitting.learns_by_heart,
     classes.separable,
     classes.perfect_predictor,
     classes.at_chance,
+    classes.rare_class,
     classes.level_at_chance,
     features.constant_column,
     features.collinear,
     features.constant_target,
     capacity.too_straight,
+    capacity.underfit,
     formulas.undetermined,
     formulas.run_together,
     formulas.lower_elsewhere,

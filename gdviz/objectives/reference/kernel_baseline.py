@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gdviz.core.arrays import Floats
-from gdviz.core.examples import Examples, Rows
+from gdviz.core.examples import Examples
 from gdviz.objectives.models.model import Model
 
 KERNEL_ROWS = 400
@@ -44,6 +44,13 @@ def left_out_misses(x: Floats, targets: Floats) -> list[Floats]:
     return found
 
 
+@np.errstate(all="ignore")
+def is_no_luck(errors: Floats, than: Floats, standard_errors: float = _STANDARD_ERRORS) -> bool:
+    """Tell whether the errors of the same rows are lower by so many standard errors: a paired t-test."""
+    gains = (than - errors) / than.max()
+    return bool(gains.mean() > standard_errors * gains.std() / len(gains) ** 0.5)
+
+
 class KernelBaseline:
     """It measures any model's errors on the same rows: squared, or plain where the cost forgives outliers.
 
@@ -54,27 +61,31 @@ class KernelBaseline:
         self._examples = examples
         self._power = 2 if squared else 1
         self.rows = examples.sample(examples.train, KERNEL_ROWS)
-        self.test_rows = None if examples.test is None else examples.sample(examples.test, 5 * KERNEL_ROWS)
-        targets = self._targets(self.rows)
-        self.guessing = float(self._errors(targets - targets.mean(0)).mean())
+        self.guessing = float(self.errors_of_guessing(self.rows.y).mean())
         self._noticeable = _NOTICEABLY * share * self.guessing
 
-    def _targets(self, rows: Rows) -> Floats:
+    def _targets(self, y: Floats) -> Floats:
         classes = self._examples.classes
-        return rows.y[:, None] if classes is None else np.eye(len(classes))[rows.y.astype(int)]
+        return y[:, None] if classes is None else np.eye(len(classes))[y.astype(int)]
 
     @np.errstate(all="ignore")
     def _errors(self, misses: Floats) -> Floats:
         errors = (np.abs(misses) ** self._power).sum(1) / min(misses.shape[1], 2)
         return np.asarray(np.nan_to_num(errors, nan=1e300, posinf=1e300))
 
-    def errors(self, model: Model, parameters: Floats, rows: Rows | None = None) -> Floats:
-        """Return the error of each row, by default of the baseline's own training rows."""
-        rows = rows or self.rows
-        predicted = model.predict(rows.x, parameters).reshape(len(rows.y), -1)
+    def errors(self, model: Model, parameters: Floats) -> Floats:
+        """Return the error of each of the baseline's own training rows."""
+        return self.errors_of(model.predict(self.rows.x, parameters), self.rows.y)
+
+    def errors_of(self, predicted: Floats, y: Floats) -> Floats:
+        predicted = predicted.reshape(len(y), -1)
         if self._examples.classes is not None and predicted.shape[1] == 1:
             predicted = np.hstack([1 - predicted, predicted])
-        return self._errors(predicted - self._targets(rows))
+        return self._errors(predicted - self._targets(y))
+
+    def errors_of_guessing(self, y: Floats) -> Floats:
+        """Return the errors for these targets of always answering the mean of the training rows."""
+        return self._errors(self._targets(y) - self._targets(self.rows.y).mean(0))
 
     @cached_property
     def holds_out(self) -> bool:
@@ -90,7 +101,7 @@ class KernelBaseline:
     @cached_property
     def left_out_errors(self) -> Floats:
         """This is each row's error when the best of some kernel regressions predicts it from the others."""
-        targets = self._targets(self.rows)
+        targets = self._targets(self.rows.y)
         targets = targets - targets.mean(0)
         x = self.rows.x
         if not self.holds_out:
@@ -104,11 +115,6 @@ class KernelBaseline:
         if share is None:
             share = _BESIDE_GUESSING if before > 0.95 * self.guessing else _CLEARLY
         return bool(before - errors.mean() > max(share * before, self._noticeable))
-
-    @np.errstate(all="ignore")
-    def _is_no_luck(self, errors: Floats, than: Floats) -> bool:
-        gains = (than - errors) / than.max()
-        return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5)
 
     def hints_at_a_pattern(self, errors: Floats) -> bool:
         """Kernel regression is clearly better than a model with these errors, if perhaps by luck."""
@@ -124,7 +130,7 @@ class KernelBaseline:
         """A model with these errors misses something that can be learnt."""
         if not self.hints_at_a_pattern(errors):
             return False
-        return not self.holds_out or self._is_no_luck(self.left_out_errors, errors)
+        return not self.holds_out or is_no_luck(self.left_out_errors, errors)
 
     def gets_as_many_right(self, errors: Floats) -> bool:
         """A classifier may be less sure than kernel regression, but it gets nearly as many rows right."""
