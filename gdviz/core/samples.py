@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,15 @@ def _blobs(random: Generator, size: int, noise: float) -> Columns:
     return _in_the_plane(1.5 * np.array([np.sin(angle), np.cos(angle)]), y, random, 0.9 * noise)
 
 
+def _digits(random: Generator, size: int, _noise: float) -> Columns:
+    """These are handwritten digits of 8 × 8 pixels, by E. Alpaydin and C. Kaynak (1998), under CC BY 4.0."""
+    rows = np.loadtxt(str(files("gdviz.resources") / "digits.csv.gz"), delimiter=",")
+    if size > len(rows):
+        raise InputError(_("There are only {count} handwritten digits.").format(count=f"{len(rows):,}"))
+    *pixels, y = rows[np.sort(random.choice(len(rows), size, replace=False))].T
+    return {f"pixel{number}": values for number, values in enumerate(pixels)} | {"y": y}
+
+
 @dataclass(frozen=True)
 class Kind:
     label: str
@@ -112,6 +122,7 @@ KINDS = {
     "xor": Kind(N_("XOR"), _xor, {"model": "logistic", "hidden": (4,)}),
     "circle": Kind(N_("Circle in a ring"), _circle, {"model": "logistic", "hidden": (4,)}, 120),
     "spiral": Kind(N_("Spiral"), _spiral, {"model": "logistic", "hidden": (8, 8)}, 200),
+    "digits": Kind(N_("Handwritten digits"), _digits, {"model": "softmax", "test_fraction": 0.2}, 1_797),
 }
 SAMPLE_OPTIONS = {
     "kind": Option(

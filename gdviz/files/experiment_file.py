@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,6 +11,7 @@ from typing import Any, BinaryIO
 from gdviz.core import limits
 from gdviz.core.data.dataset import Selection
 from gdviz.core.data.frame import DataFrame
+from gdviz.core.data.pixels import picture_size
 from gdviz.core.display import Look
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
@@ -29,7 +31,9 @@ from gdviz.tables import choose_columns
 SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"
 VERSION = 3  # of lessons too; each version only adds entries, all of which may be left out
-_AUTO_START_SINCE = 3  # before this version, a hypothesis with no start always began at ones
+# Before this version a hypothesis with no start began at ones, a network at Glorot's weights, and pixels were
+# features like any other.
+_AUTO_START_SINCE = 3
 
 _FILE_KEYS = ("format", "version", "recovery", "step", "look")
 _STEP = Option(N_("Step"), "", COUNT, unset=N_("to the end"))
@@ -115,12 +119,16 @@ def _selection(record: _ExperimentRecord, frame: DataFrame, spec: RunSpec) -> Se
 def migrated(experiment: Experiment, version: int) -> Experiment:
     """Return an experiment of a saved file or a lesson, changed to give the numbers that its version gave."""
     if version < _AUTO_START_SINCE:
-        experiment = experiment.with_runs([_from_ones(experiment, spec) for spec in experiment.specs])
+        experiment = experiment.with_runs([_as_before(experiment, spec) for spec in experiment.specs])
     return experiment
 
 
-def _from_ones(experiment: Experiment, spec: RunSpec) -> RunSpec:
-    """Return the run with ones typed in place of an auto start."""
+def _as_before(experiment: Experiment, spec: RunSpec) -> RunSpec:
+    """Return the run with the earlier defaults typed in, wherever auto would now choose otherwise."""
+    with suppress(InputError):  # the columns give no run, so it has no numbers to keep
+        if spec.uses("image") and spec.image == "auto" and picture_size(experiment.data, "auto"):
+            spec = spec.changed(image="none")
+    spec = spec.changed(init="glorot") if spec.init == "auto" else spec
     if not spec.has_auto_start:
         return spec
     try:

@@ -16,6 +16,7 @@ from gdviz.core.catalog.losses import Loss, loss_of
 from gdviz.core.catalog.outputs import Output
 from gdviz.core.catalog.scaling import Scaling
 from gdviz.core.data.dataset import Dataset
+from gdviz.core.data.pixels import picture_size
 from gdviz.core.examples import Examples, Rows, examples_for
 from gdviz.core.settings.spec import RunSpec
 from gdviz.objectives.cost import NO_PENALTY, NumpyCost
@@ -182,6 +183,7 @@ def dense_problem(data: Dataset, spec: RunSpec) -> DenseProblem:
     activation = ACTIVATIONS[spec.activation] if spec.hidden else None
     layers = Layers((len(design.terms), *(spec.hidden or ()), outputs), activation, spec.bias)
     limits.PARAMETERS.check(layers.size)
+    picture_size(data, spec.image)  # refuses a size that is not that of the features
     # Scaling that gdviz chose leaves the penalty in the data's units, so it never moves the optimum.
     penalised = spec.scale.removesuffix("-y") if spec.l2 and spec.scale != "auto" else "none"
     cost = COSTS[spec.cost]

@@ -46,7 +46,7 @@ class Basins:
 
 def at_rate(plan: Plan, rate: float | None, **more: Any) -> RunSpec:
     """The plan's settings with another rate, in the scaling and from the start that it shows."""
-    kept = {"kept_scale": plan.objective.scale, "kept_start": plan.spec.has_auto_start}
+    kept = {"kept_scale": plan.objective.scale, "kept_start": plan.spec.start_follows_rate}
     return plan.spec.changed(learning_rate=rate, **({} if rate is None else kept), **more)
 
 

@@ -32,6 +32,7 @@ class Activation:
     keras: str = ""  # Keras's name for it, only if that is exactly this function
     rate_margin: float = USUAL_RATE_MARGIN  # the first rate is 1 / (this · the curvature at the start)
     patience: int = 1  # a default run gets this many times the usual steps
+    init: str = "glorot"  # the first weights that auto draws for it
 
     @cached_property
     def formula(self) -> Formula:
@@ -98,7 +99,10 @@ ACTIVATIONS = {
     # Its gentle slope keeps the cost from growing much sharper, and makes the plateaus long.
     "sigmoid": Activation(N_("sigmoid"), "sigmoid(z)", keras="sigmoid", rate_margin=0.8, patience=3),
     # Bold steps kill its units.
-    "relu": Activation(N_("ReLU"), "relu(z)", keras="relu", rate_margin=4.0),
+    "relu": Activation(N_("ReLU"), "relu(z)", keras="relu", rate_margin=4.0, init="he"),
+    # Keras's "leaky_relu" has a slope of 0.2, and PyTorch's has this one.
+    "leaky-relu": Activation(N_("Leaky ReLU"), "max(z, 0.01*z)", rate_margin=4.0, init="he"),
+    "none": Activation(N_("No activation"), "z", keras="linear", rate_margin=4.0),
 }
 
 
@@ -129,12 +133,17 @@ class Initializer:
 
 INITIALIZERS = {
     "glorot": Initializer(
-        N_("Glorot"),
+        N_("Xavier (Glorot)"),
         "uniform",
         "sqrt(6 / (inputs + units))",
         description=N_("Random weights of the size that Keras starts with."),
     ),
+    "he": Initializer(
+        N_("He"),
+        "normal",
+        "sqrt(2 / inputs)",
+        description=N_("Random weights of the size that keeps a ReLU's values from fading, layer by layer."),
+    ),
     "normal": Initializer(N_("Standard normal"), "normal", "1", draws_biases=True),
     "zeros": Initializer(N_("Zeros"), "normal", "0"),
 }
-INITIALIZER_LABELS = {name: initializer.label for name, initializer in INITIALIZERS.items()}

@@ -37,7 +37,7 @@ class Cost:
 
 SQUARED_ERROR = "(H - y)^2"
 ABSOLUTE_ERROR = "abs(H - y)"
-_SMOOTH_MODELS = ("linear", "wave")
+_SMOOTH_MODELS = ("linear", "wave", "logistic")
 
 COSTS = {
     "mse": Cost(N_("Mean squared"), SQUARED_ERROR, _SMOOTH_MODELS, N_("square"), curvature=2, keras='"mse"'),

@@ -24,6 +24,7 @@ class Output:
     hypothesis: str  # a formula of z
     refusal: str = N_("This model does not go with this cost. Leave the cost on auto.")
     most_classes: int = 0  # that a classifier tells apart
+    usual_cost: str = "mse"
     period: float | None = None  # in z, of a hypothesis that repeats
 
     @property
@@ -77,11 +78,9 @@ OUTPUTS: dict[str, Output] = {
     "logistic": Output(
         N_("Logistic"),
         "sigmoid(z)",
-        N_(
-            "The logistic model needs log-loss: under any other cost its sigmoid leaves flat places "
-            "where descent stalls."
-        ),
+        N_("The logistic model takes log-loss, or a squared cost (mse, half-mse or sse)."),
         most_classes=2,
+        usual_cost="log-loss",
     ),
     "softmax": Softmax(
         N_("Softmax"),
@@ -91,6 +90,7 @@ OUTPUTS: dict[str, Output] = {
             "where descent stalls."
         ),
         most_classes=limits.CATEGORIES,
+        usual_cost="cross-entropy",
     ),
     "wave": Output(
         N_("Wave"),
@@ -107,4 +107,5 @@ OUTPUTS: dict[str, Output] = {
 def costs_for(model: str) -> list[str]:
     """List the model's costs, the default first. A model that no cost names takes the squared ones."""
     named = [name for name, cost in COSTS.items() if model in cost.models]
-    return named or [name for name, cost in COSTS.items() if cost.loss == SQUARED_ERROR]
+    names = named or [name for name, cost in COSTS.items() if cost.loss == SQUARED_ERROR]
+    return sorted(names, key=lambda name: name != OUTPUTS[model].usual_cost)

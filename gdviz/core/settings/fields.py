@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
 
-from gdviz.core.catalog.activations import ACTIVATIONS, INITIALIZER_LABELS
+from gdviz.core.catalog.activations import ACTIVATIONS, INITIALIZERS
 from gdviz.core.catalog.costs import COSTS
 from gdviz.core.catalog.optimizers import CONVENTIONS, OPTIMIZERS, SCHEDULES
 from gdviz.core.catalog.outputs import OUTPUTS
@@ -14,6 +14,7 @@ from gdviz.core.i18n import N_
 from gdviz.core.settings.options import (
     COUNT,
     FRACTION,
+    IMAGE,
     NOT_NEGATIVE,
     POSITIVE,
     POSITIVE_COUNT,
@@ -125,10 +126,13 @@ class Settings:
         one_of(_labels(ACTIVATIONS)),
     )
     init: str = _model_option(
-        "glorot",
+        "auto",
         N_("First weights"),
-        N_("How a network's weights are drawn, unless a start is given. Glorot is Keras's default."),
-        one_of(INITIALIZER_LABELS),
+        N_(
+            "How a network's weights are drawn, unless a start is given. Auto takes Xavier's rule, as Keras "
+            "does, or He's for a ReLU with an auto rate."
+        ),
+        one_of(_AUTO | _labels(INITIALIZERS)),
     )
     cost: str = _model_option(
         "",
@@ -177,6 +181,13 @@ class Settings:
         N_("A row is given the second class when its probability is at least this."),
         FRACTION,
         matters=lambda spec: spec.output.classifies and not spec.output.per_class,
+    )
+    image: tuple[int, int] | str = _model_option(
+        "auto",
+        N_("Picture size"),
+        N_("The features are the pixels of a picture of this width and height, row by row, such as 28x28."),
+        IMAGE,
+        folded=True,
     )
     optimizer: str = _option(
         "gd", N_("Optimizer"), N_("The rule that turns a gradient into a step."), one_of(_labels(OPTIMIZERS))
@@ -285,7 +296,7 @@ class Settings:
     )
     # A given rate turns auto scaling off, unless it was set in the window while this scaling was shown.
     kept_scale: str = _option("none", N_("Scaling"), "", one_of(SCALINGS), internal=True)
-    # Likewise a given rate starts a hypothesis at ones, unless it was set while an auto start was shown.
+    # Likewise a given rate gives the plain start, unless it was set while one that auto chose was shown.
     kept_start: bool = _option(False, N_("Start"), "", SWITCH, internal=True)
 
 

@@ -140,3 +140,15 @@ def _read_widths(value: Any) -> tuple[int, ...] | None:
 
 
 WIDTHS = Values(_read_widths, N_("the number of units in each layer, such as 8, 8"))
+
+
+def _read_image(value: Any) -> tuple[int, ...] | str:
+    if isinstance(value, str):
+        if value.strip().lower() in ("auto", "none"):
+            return value.strip().lower()
+        value = re.split(r"[x×,]", value.lower())
+    width, height = map(POSITIVE_COUNT.read, value)
+    return width, height
+
+
+IMAGE = Values(_read_image, N_("“auto”, “none”, or a width and a height, such as 28x28"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gdviz.core import limits
+from gdviz.core.catalog.activations import ACTIVATIONS
 from gdviz.core.catalog.optimizers import OPTIMIZERS, Rule
 from gdviz.core.catalog.outputs import OUTPUTS, Output, costs_for
 from gdviz.core.errors import InputError
@@ -13,7 +14,7 @@ from gdviz.core.settings.fields import OPTIONS, Settings
 from gdviz.core.typed.formula import Typed, read_formula
 
 _OF_HIDDEN_UNITS = ("activation", "init")
-_OF_TERMS = ("bias", "degree", "cross_terms", "hidden", *_OF_HIDDEN_UNITS)
+_OF_TERMS = ("bias", "degree", "cross_terms", "image", "hidden", *_OF_HIDDEN_UNITS)
 _OF_ROWS = (
     "batch_size",
     "epochs",
@@ -64,8 +65,8 @@ class RunSpec(Settings):
             object.__setattr__(self, name, _read(name, getattr(self, name)))
         if self.start == "zeros" and self.family.starts_at_zeros:
             object.__setattr__(self, "start", None)
-        if self.cost is None or {self.cost, *costs_for(self.model)} == _SAME_COST:
-            object.__setattr__(self, "cost", costs_for(self.model)[0])
+        if self.cost is None or {self.cost, self.output.usual_cost} == _SAME_COST:
+            object.__setattr__(self, "cost", self.output.usual_cost)
         if self.cost not in costs_for(self.model):
             raise InputError(_(self.output.refusal))
         if self.output.period and self.uses("activation"):
@@ -107,8 +108,22 @@ class RunSpec(Settings):
     @property
     def has_auto_start(self) -> bool:
         """Tell whether gdviz chooses the start, which it does for a typed hypothesis alone."""
-        is_left_open = self.start is None and (self.learning_rate is None or self.kept_start)
-        return is_left_open and self.family is HYPOTHESIS
+        return self.start_follows_rate and self.family is HYPOTHESIS
+
+    @property
+    def start_follows_rate(self) -> bool:
+        """Tell whether auto has chosen another start than the plain one, which a typed rate would get."""
+        if self.start is not None or (self.learning_rate is not None and not self.kept_start):
+            return False
+        has_own_rule = self.init == "auto" and ACTIVATIONS[self.activation].init != "glorot"
+        return self.family is HYPOTHESIS or (self.family is NETWORK and has_own_rule)
+
+    @property
+    def first_weights(self) -> str:
+        """This one of `INITIALIZERS` draws a network's start."""
+        if self.init != "auto":
+            return self.init
+        return ACTIVATIONS[self.activation].init if self.start_follows_rate else "glorot"
 
     @property
     def rule(self) -> Rule:
@@ -164,7 +179,8 @@ class RunSpec(Settings):
             implied["kept_start"] = False
         if given.get("validation_fraction") == 0:
             implied["early_stopping"] = None
-        if self.cost not in costs_for(given.get("model", self.model)):
+        model = given.get("model", self.model)
+        if self.cost not in costs_for(model) or OUTPUTS[model].classifies != self.output.classifies:
             implied["cost"] = None
         new = replace(self, **(implied | given))
         if "start" in given or not isinstance(self.start, tuple):

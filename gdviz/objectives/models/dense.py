@@ -143,7 +143,7 @@ class Dense(Model):
     def default_start(self, spec: RunSpec) -> Floats:
         if not self.layers.hidden:
             return np.zeros(self.size)
-        return self.layers.draw(INITIALIZERS[spec.init], spec.seed)
+        return self.layers.draw(INITIALIZERS[spec.first_weights], spec.seed)
 
     # Names
 

@@ -26,7 +26,7 @@ _WAY_TO_GO = 0.3  # about how far a weight moves, on scaled data
 
 
 class NetworkReference(FittedReference[DenseProblem, Dense]):
-    """A network has this reference, and so has softmax that is too large for Newton's method."""
+    """A network has this reference, as do a large softmax and a sigmoid under a squared cost."""
 
     auto_scales = ("standard-y",)
 

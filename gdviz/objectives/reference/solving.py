@@ -98,6 +98,8 @@ def contrasts(outputs: int) -> Floats:
 
 def is_solvable(problem: DenseProblem) -> bool:
     """Tell whether the optimum can be found within about a second."""
+    if problem.output.classifies and not problem.loss.convex:
+        return False  # its lowest cost may lie infinitely far out, beyond other valleys
     layers = problem.layers
     work = problem.design.rows * layers.sizes[-1] * layers.size * max(layers.size, 100)
     is_small = layers.size <= _MOST_PARAMETERS and work <= _MOST_WORK

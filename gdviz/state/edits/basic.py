@@ -40,7 +40,7 @@ def set_options(state: AppState, options: Mapping[str, Any]) -> AppState:
     run = state.results.runs[0]
     if options.get("learning_rate") is not None and run and state.experiment.spec.scale == "auto":
         options = {"kept_scale": run.objective.scale, **options}  # a new rate keeps the scaling that is shown
-    if options.get("learning_rate") is not None and state.experiment.spec.has_auto_start:
+    if options.get("learning_rate") is not None and state.experiment.spec.start_follows_rate:
         options = {"kept_start": True, **options}  # and the start
     if OPTIONS["early_stopping"].read(options.get("early_stopping")):
         options = {"validation_fraction": validation_fraction_for(state.experiment.spec), **options}

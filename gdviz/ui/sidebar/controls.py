@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
-from gdviz.core.catalog.activations import INITIALIZER_LABELS
+from gdviz.core.catalog.activations import INITIALIZERS
 from gdviz.core.catalog.optimizers import SCHEDULES
 from gdviz.core.catalog.outputs import costs_for
 from gdviz.core.catalog.scaling import SCALINGS
@@ -72,7 +72,11 @@ class Choice(Control):
         scales_target = spec.uses("activation") and not spec.output.classifies
         if self.name == "scale" and not scales_target and spec.scale != "standard-y":
             del choices["standard-y"]
-        if plan is not None and getattr(spec, self.name) == "auto":
+        if self.name == "init":
+            choices["auto"] = _("Auto: {choice}").format(
+                choice=choices[spec.changed(init="auto").first_weights]
+            )
+        elif plan is not None and getattr(spec, self.name) == "auto":
             chosen = (
                 SCALINGS[plan.objective.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
             )
@@ -117,7 +121,7 @@ class TextField(Control):
         self._show_text(spec)
         if self.name == "start":
             self.field.setPlaceholderText(
-                _(INITIALIZER_LABELS[spec.init] if spec.uses("init") else self._option.unset)
+                _(INITIALIZERS[spec.first_weights].label if spec.uses("init") else self._option.unset)
             )
         if self.name == "start" and plan is not None:
             names = listing(plan.objective.names)

@@ -1,0 +1,54 @@
+"""Whether the features are the pixels of a picture, row by row."""
+
+import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from gdviz.core.arrays import Floats, spread
+from gdviz.core.data.dataset import Dataset
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+
+Size = tuple[int, int]  # the width and the height
+
+_LEAST_SIDE = 6
+_ROWS = 300  # that are looked at
+_ALIKE = 0.2  # the correlation that neighbouring pixels have beyond that of distant ones
+
+_found: WeakKeyDictionary[Dataset, Size | None] = WeakKeyDictionary()
+
+
+def picture_size(data: Dataset, image: Size | str) -> Size | None:
+    """Return the size of the pictures under this value of the option `image`, or None if there are none."""
+    if image == "auto":
+        if data not in _found:
+            _found[data] = _square_size(data)
+        return _found[data]
+    if isinstance(image, str):
+        return None
+    if math.prod(image) != len(data.features):
+        message = _("A picture of {width} × {height} has {pixels} pixels, but there are {count} features.")
+        pixels = f"{math.prod(image):,}"
+        count = f"{len(data.features):,}"
+        raise InputError(message.format(width=image[0], height=image[1], pixels=pixels, count=count))
+    return image
+
+
+def _square_size(data: Dataset) -> Size | None:
+    """A pixel resembles the one beside it and the one below it more than one that is half a row on.
+
+    In a spectrum or a series in time, the resemblance only fades with the distance.
+    """
+    side = math.isqrt(len(data.features))
+    is_square = side >= _LEAST_SIDE and side**2 == len(data.features)
+    if not is_square or data.rows < 2 or any(field.kind != "number" for field in data.features):
+        return None
+    x = data.x[spread(data.rows, _ROWS)]
+    x = x - x.mean(0)
+    beside, below, distant = (_correlation(x[:, :-lag], x[:, lag:]) for lag in (1, side, side // 2))
+    return (side, side) if min(beside, below) > distant + _ALIKE else None
+
+
+def _correlation(one: Floats, other: Floats) -> float:
+    return float(np.vdot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other) or 1.0))
