@@ -41,9 +41,9 @@ _SEARCHED_NAMES = _SCORE_NAMES | {
     "exact_test": N_("best fit found, test rows"),
 }
 _CLASS_NAMES = {
-    "train": "{name}",
-    "validation": N_("{name}, validation rows"),
-    "test": N_("{name}, test rows"),
+    "train": N_("class {name}"),
+    "validation": N_("class {name}, validation rows"),
+    "test": N_("class {name}, test rows"),
 }
 
 
@@ -153,7 +153,7 @@ class Summary:
         examples = self.run.model.examples
         if (names := examples.class_names) is None:
             return None
-        table = [[_("class"), _("precision"), _("recall"), "F1", "AUC"]]
+        table = [["", _("precision"), _("recall"), "F1", "AUC"]]
         for part in examples.parts:
             scores = self.run.scores[part]
             named = zip(names, scores.by_class, strict=True) if scores.by_class else [(names[1], scores)]

@@ -36,6 +36,10 @@ PARTS = {
 }
 
 
+def dot_radius(rows: int) -> float:
+    return 4.0 if rows <= 30 else 3.2 if rows <= 150 else 2.6 if rows <= 600 else 2.0
+
+
 def row_dots(
     examples: Examples | None,
     rows: Ints,

@@ -53,11 +53,15 @@ def roc_curve(probabilities: Floats, is_actual: Flags) -> Floats | None:
     return np.column_stack(rates)[::-1]
 
 
+def area_under(curve: Floats) -> float:
+    return float(np.trapezoid(curve[:, 1], curve[:, 0]))
+
+
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def scores_of_class(probabilities: Floats, is_actual: Flags, is_predicted: Flags) -> ClassScores:
+def _class_scores(probabilities: Floats, is_actual: Flags, is_predicted: Flags) -> ClassScores:
     found = int(np.count_nonzero(is_actual & is_predicted))
     actual = int(np.count_nonzero(is_actual))
     predicted = int(np.count_nonzero(is_predicted))
@@ -66,7 +70,7 @@ def scores_of_class(probabilities: Floats, is_actual: Flags, is_predicted: Flags
         precision=_share(found, predicted),
         recall=_share(found, actual),
         f1=_share(2 * found, actual + predicted),
-        auc=None if curve is None else float(np.trapezoid(curve[:, 1], curve[:, 0])),
+        auc=None if curve is None else area_under(curve),
     )
 
 
@@ -87,7 +91,7 @@ def scores_of(predicted: Floats, y: Floats, threshold: float, *, classifies: boo
     given = likeliest(predicted, threshold)
     accuracy = float(np.mean(given == y))
     if predicted.ndim == 1:
-        return Scores(rmse, mae, r2, accuracy, **asdict(scores_of_class(predicted, y == 1, given == 1)))
-    by_class = tuple(scores_of_class(own, y == k, given == k) for k, own in enumerate(predicted.T))
+        return Scores(rmse, mae, r2, accuracy, **asdict(_class_scores(predicted, y == 1, given == 1)))
+    by_class = tuple(_class_scores(own, y == k, given == k) for k, own in enumerate(predicted.T))
     second = by_class[1] if len(by_class) == 2 else ClassScores()
     return Scores(rmse, mae, r2, accuracy, by_class, **asdict(second))

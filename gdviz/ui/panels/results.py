@@ -1,6 +1,5 @@
 """Results: the model at the end of the run, how good it is, and predictions."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -32,6 +31,7 @@ from gdviz.ui.widgets.basics import (
 )
 from gdviz.ui.widgets.grid import CellTable
 from gdviz.ui.workspace import Workspace
+from gdviz.views.classes.styles import probability_text
 from gdviz.views.wording import best_name
 
 # So many rows of each table are in sight at once.
@@ -57,18 +57,12 @@ def _answer_in_sight(cells: list[str], inputs: int) -> list[str]:
     return cells[inputs:] + cells[:inputs] if inputs > _FEW_INPUTS else cells
 
 
-def _percent(share: float) -> str:
-    if math.isnan(share):
-        return ""
-    return "< 0.1%" if share < 0.001 else "> 99.9%" if share > 0.999 else f"{share:.1%}"
-
-
 def _cells(shown: Predictions, row: int) -> list[str]:
     cells = shown.cells(row)
     if not shown.outputs:
         return _answer_in_sight(cells, len(shown.inputs))
     shares = shown.values[row]
-    return [cells[-1], *map(_percent, (shares.max(), *shares)), *cells[: len(shown.inputs)]]
+    return [cells[-1], *map(probability_text, (shares.max(), *shares)), *cells[: len(shown.inputs)]]
 
 
 class ResultsPanel(Panel):

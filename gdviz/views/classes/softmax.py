@@ -10,7 +10,7 @@ from gdviz.core.i18n import _
 from gdviz.explain.graph.computation import table_row
 from gdviz.state.edits.basic import Edit, change_display
 from gdviz.state.scene import Scene
-from gdviz.views.classes.styles import class_colour, class_shape, classes_of, percent_text
+from gdviz.views.classes.styles import class_colour, class_scores, class_shape, classes_of, probability_text
 from gdviz.views.graph.passes import AFRESH
 from gdviz.views.graph.text import number
 from gdviz.views.graph.view import chosen_row
@@ -21,6 +21,7 @@ from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 _LINE = 20  # pixels for the headings, and for the sums
 _LEAST_HEIGHT = 9  # pixels for a class, below which its numbers cannot be read
 _NUMBER = 52  # pixels before a bar, for its number
+_ROUNDING = 1e-12  # a smaller score is shown as 0
 _LARGEST_SCORE = 700  # whose exponential a float can hold
 
 
@@ -40,7 +41,8 @@ def _columns(scene: Scene) -> list[tuple[str, list[str], Floats, str]]:
     """Return the heading, numbers, bars and sum of each stage. A bar has two ends, between 0 and 1."""
     run = scene.run
     x = run.data.x[[_row(scene)]]
-    scores = np.nan_to_num(run.model.logits(x, scene.parameters_of(run))[0]).round(12)
+    scores = class_scores(run, x, scene.parameters_of(run))[0]
+    scores[np.abs(scores) < _ROUNDING] = 0
     # The scores at the end set the scale too, so that the bars are seen to grow during Play.
     last = run.model.logits(x, scene.revealed(run).end)[0] if run.trace.ending != "diverged" else scores
     reach = 2 * max(np.abs(scores).max(), np.abs(last).max(), 1)
@@ -58,7 +60,7 @@ def _columns(scene: Scene) -> list[tuple[str, list[str], Floats, str]]:
         ),
         (
             "→ " + _("share of the sum"),
-            [percent_text(100 * share) for share in shares],
+            [probability_text(share) for share in shares],
             xy(0, shares),
             _("sum {value}").format(value="100%"),
         ),

@@ -19,7 +19,7 @@ from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.graph.text import width_of
 from gdviz.views.marks import SMALL, Dots, Shape, Tags
-from gdviz.views.parts import held_out_key, row_dots, sampled
+from gdviz.views.parts import dot_radius, held_out_key, row_dots, sampled
 from gdviz.views.view import Marks, Pick
 from gdviz.views.viewport import Viewport, xy
 
@@ -189,8 +189,11 @@ def percent_text(percent: float) -> str:
     return f"{percent if percent >= 100 else min(percent, 99.9):.1f}%"
 
 
-def dot_radius(rows: int) -> float:
-    return 4.0 if rows <= 30 else 3.2 if rows <= 150 else 2.6 if rows <= 600 else 2.0
+def probability_text(share: float) -> str:
+    """Write a probability, which is never quite 0 or 1. One that is undefined is empty."""
+    if np.isnan(share):
+        return ""
+    return "< 0.1%" if share < 0.001 else "> 99.9%" if share > 0.999 else f"{share:.1%}"
 
 
 def class_dots(scene: Scene, rows: Ints, points: Floats) -> Marks:

@@ -1,5 +1,6 @@
 """Threshold: the probabilities of two classes' rows, the line that parts them, and the ROC curve."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +9,13 @@ from numpy.typing import ArrayLike
 from gdviz.core.arrays import Flags, Floats
 from gdviz.core.i18n import _
 from gdviz.core.text import percent, short
-from gdviz.objectives.models.scores import likeliest, roc_curve, scores_of_class
+from gdviz.objectives.models.scores import area_under, likeliest, roc_curve
 from gdviz.state.edits.basic import Edit
 from gdviz.state.edits.classes import dragged_threshold
 from gdviz.state.scene import Scene
 from gdviz.views.classes.counted import CountingView
 from gdviz.views.classes.styles import class_colour, class_shape, classes_of, one_line
-from gdviz.views.marks import DOTTED, Inscription, Line, Polygons, Tags, run_dot, run_line
+from gdviz.views.marks import DOTTED, Dots, Inscription, Label, Line, Polygons, Tags, run_dot, run_line
 from gdviz.views.view import Drag, Marks
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
@@ -40,20 +41,21 @@ class _Frame:
         yield Line("axis", self.at([0, 0, 1], [1, 0, 0]), "border", 1)
         yield Tags("ticks", ["0", "0.5", "1"], self.at([0, 0.5, 1], 0, (0, 10)), "muted", _MARGIN)
         yield Tags("ticks", list(ticks), self.at(0, list(ticks.values()), (-4, 0)), "muted", np.inf, align=1)
-        yield Tags("axis", [across], self.at([0.5], 0, (0, 25)), "muted", width + 20)
+        yield Tags("axis", [across], self.at([0.5], 0, (0, 25)), "muted", width + 24)
         left = -14 - 6 * max(map(len, ticks))
-        yield Tags("axis", [up], self.at(0, [0.5], (left, 0)), "muted", height + 2 * _LINE, upright=True)
+        yield Tags("axis", [up], self.at(0, [0.5], (left, 0)), "muted", height + 3 * _LINE, upright=True)
 
 
 def _frames(viewport: Viewport) -> tuple[_Frame, _Frame]:
-    """Lay out the histogram and the square ROC curve, with two lines of text above and four below."""
+    """Lay out the histogram above the sentences, and the square ROC curve beside both."""
     (left, top), (right, bottom) = viewport.area.tolist()
-    floor = bottom - 4 * _LINE - 4
-    height = max(floor - top - 2 * _LINE - 4, 10)
-    side = min(height, 0.27 * (right - left))
-    width = max(right - left - side - 2 * _MARGIN - 10, 10)
-    histogram = _Frame(viewport, xy(left + _MARGIN, floor), xy(width, height))
-    return histogram, _Frame(viewport, xy(right - side - 4, floor), xy(side, side))
+    top += _LINE + 2  # for the key and the AUC
+    bottom -= 2 * _LINE  # for the ticks and the name of an axis
+    floor = bottom - 2 * _LINE - 2
+    side = max(min(bottom - top, 0.28 * (right - left)), 10)
+    size = np.maximum([right - left - side - 2 * _MARGIN - 8, floor - top], 10)
+    roc = _Frame(viewport, xy(right - side - 4, max(floor, top + side)), xy(side, side))
+    return _Frame(viewport, xy(left + _MARGIN, floor), size), roc
 
 
 def _sentences(is_actual: Flags, is_called: Flags) -> tuple[str, str]:
@@ -84,6 +86,9 @@ class ThresholdView(CountingView):
         classes = classes_of(scene)
         return [one_line(classes.names[number], 24) for number in classes.numbers.tolist()]
 
+    def backdrop_key(self, scene: Scene) -> Hashable:
+        return self.rows(scene), classes_of(scene)
+
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         histogram, roc = _frames(viewport)
         names = self._names(scene)
@@ -95,7 +100,7 @@ class ThresholdView(CountingView):
         room = histogram.size[0] / 2
         numbers = classes_of(scene).numbers.tolist()
         swatches = [(class_colour(number), class_shape(number)) for number in numbers]
-        points = histogram.at([0, 0.5], 1, (0, -1.7 * _LINE))
+        points = histogram.at([0, 0.5], 1, (0, -0.7 * _LINE))
         yield Tags("key", names, points, "ink", room, align=0, swatches=swatches)
         yield from roc.axes(_("false positive rate"), _("recall"), {"0": 0, "1": 1})
         yield Line("guessing", roc.at([0, 1], [0, 1]), "muted", 1.5, dashes=DOTTED)
@@ -109,9 +114,10 @@ class ThresholdView(CountingView):
         histogram, roc = _frames(viewport)
         yield from self._histogram(scene, histogram, probabilities)
         yield from _roc(roc, probabilities, is_actual, is_called)
+        room = roc.corner[0] - viewport.area[0, 0] - 20
         for line, text in enumerate(_sentences(is_actual, is_called)):
             place = xy(viewport.area[0, 0] + 2, viewport.area[1, 1] - (1.5 - line) * _LINE)
-            yield Inscription("sentence", text, viewport.values(place), "ink", 12, viewport.size[0] - 4, 0)
+            yield Inscription("sentence", text, viewport.values(place), "ink", 12, room, 0)
 
     def _histogram(self, scene: Scene, frame: _Frame, probabilities: Floats) -> Marks:
         """The classes stand side by side in each bin, on a square-root scale that shows a rare one too."""
@@ -128,9 +134,12 @@ class ThresholdView(CountingView):
             bars = boxes(frame.at(lefts, 0), frame.at(lefts + widths, heights))
             yield Polygons("rows", bars, [colour] * len(bars))
         yield Line("threshold", frame.at(threshold, [0, 1]), "ink", 2.5)
-        text = _("from {value}: called “{name}”").format(value=short(threshold), name=self._names(scene)[1])
-        place = frame.at(threshold, 1, (0, -0.6 * _LINE))
-        yield Inscription("threshold", text, place, "ink", 12, frame.size[0], threshold)
+        text = _("from {value}: called “{name}” →").format(value=short(threshold), name=self._names(scene)[1])
+        yield Label(
+            "threshold", text, frame.at(threshold, 1), "ink", 12, [(1 if threshold <= 0.5 else -1, 1)]
+        )
+        if frame.viewport.live:
+            yield Dots("handle", frame.at(threshold, 0.5), "card", 5, "ink", rim_width=2)
 
     def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:
         """The line moves as far as the pointer does, from wherever in the histogram that is pressed."""
@@ -152,5 +161,5 @@ def _roc(frame: _Frame, probabilities: Floats, is_actual: Flags, is_called: Flag
     if curve is not None:
         yield run_line("roc", frame.at(*curve.T), 0, 2)
         yield run_dot(frame.at(is_called[~is_actual].mean(), is_called[is_actual].mean()), 0, 5)
-        text = f"ROC · AUC {scores_of_class(probabilities, is_actual, is_called).auc:.3f}"
-    yield Inscription("auc", text, frame.at(1, 1, (0, -0.9 * _LINE)), "ink", 12, frame.size[0] + 30, 1)
+        text = f"ROC · AUC {area_under(curve):.3f}"
+    yield Inscription("auc", text, frame.at(1, 1, (0, -0.7 * _LINE)), "ink", 12, frame.size[0] + 30, 1)

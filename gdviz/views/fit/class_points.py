@@ -22,7 +22,7 @@ from gdviz.views.classes.styles import (
 )
 from gdviz.views.fit.points import MOST_DOTS, PointsView, data_of, data_points, feature_pick, rings
 from gdviz.views.marks import Caption, Dots, Prompt
-from gdviz.views.parts import sampled
+from gdviz.views.parts import dot_radius, sampled
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 
@@ -113,7 +113,7 @@ class ClassPointsView(PointsView):
         rows = shown_rows(scene)
         yield Dots("keep clear", xy(x[rows[:400]], y[rows[:400]]), None, 4)
         yield from self.model(scene, viewport)
-        yield from rings(scene, x, y)
+        yield from rings(scene, lambda rows: xy(x[rows], y[rows]), dot_radius(len(x)))
         if len(rows):
             yield from mistakes(
                 scene, viewport, rows, xy(x[rows], y[rows]), sliced=not self.has_every_feature(scene)

@@ -49,6 +49,7 @@ from gdviz.views.marks import (
     run_dot,
     run_line,
 )
+from gdviz.views.parts import dot_radius
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, Switch, starting_at
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 from gdviz.views.wording import best_fit_name
@@ -203,7 +204,7 @@ class CurveView(PointsView):
             if curve[:, 1].min() > high or curve[:, 1].max() < low:
                 yield run_dot(curve[len(curve) // 2], number)  # its marker at the edge tells where it went
         yield from hops
-        yield from rings(scene, x, y)
+        yield from rings(scene, lambda rows: xy(x[rows], y[rows]), dot_radius(len(x)))
         if _classifies(scene):
             yield from _threshold(scene, viewport)
         yield equation_caption(scene, viewport)

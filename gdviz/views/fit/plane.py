@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, spread
+from gdviz.core.arrays import Floats, Ints, spread
 from gdviz.core.data.dataset import Dataset
 from gdviz.core.display import offer_of
 from gdviz.core.i18n import _
@@ -20,6 +20,7 @@ from gdviz.views.fit.points import (
     extents,
     feature_pick,
     held_out_caption,
+    rings,
     single_output,
     single_outputs,
     with_start,
@@ -88,7 +89,11 @@ class FittedPlaneView(space.TurningView):
         rows = spread(run.data.rows, _MOST_IN_SPACE)
         x = run.data.x[rows]
         predicted = run.model.predict(x, here)
-        points = self.place(scene, viewport, x, run.data.y[rows])[:, :2]
+
+        def points_of(rows: Ints) -> Floats:
+            return self.place(scene, viewport, run.data.x[rows], run.data.y[rows])[:, :2]
+
+        points = points_of(rows)
         examples = run.model.examples
         trains = ~examples.is_held_out[rows]
         below = trains & (run.data.y[rows] < predicted)
@@ -107,12 +112,7 @@ class FittedPlaneView(space.TurningView):
             yield run_line("model", _rim(sheet)[:, :2], number, 2)
             yield Dots("now", sheet[..., :2].mean((0, 1)), f"run{number}", 0, kept=True)
         yield from row_dots(examples, rows[~below], points[~below], "ink", radius)
-        if (batch := run.plan.batch_at(scene.now)) is not None:
-            in_batch = np.isin(rows, examples.train.index[batch])
-            yield Dots("batch", points[in_batch], None, radius + 3, "accent")
-        if scene.lit_row is not None and scene.lit_row < run.data.rows:
-            lit = self.place(scene, viewport, run.data.x[[scene.lit_row]], run.data.y[[scene.lit_row]])
-            yield Dots("lit", lit[:, :2], None, 11, "class0", rim_width=2.5)
+        yield from rings(scene, points_of, radius)
         yield equation_caption(scene, viewport)
         texts = [_range_text(run.data, index, ends) for index, ends in enumerate(self._ranges(run))]
         yield from space.floor_labels(viewport, scene.display, texts[:2])

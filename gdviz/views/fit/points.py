@@ -16,7 +16,7 @@ from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.axes import Axis
 from gdviz.views.marks import NORMAL, Caption, Colour, Dots, Image
-from gdviz.views.parts import held_out_key, row_dots
+from gdviz.views.parts import dot_radius, held_out_key, row_dots
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
@@ -93,10 +93,9 @@ def data_points(scene: Scene, viewport: Viewport, x: Floats, y: Floats, rows: In
         shown = rows if len(rows) < len(x) else slice(None)
         yield _density(viewport, x[shown], y[shown], colour)
         return
-    few = len(x) <= 150
     examples = scene.run.model.examples if scene.has_run else None
-    radius = 4.0 if len(x) <= 30 else 3.2 if few else 2.0
-    yield from row_dots(examples, rows, xy(x[rows], y[rows]), colour, radius, alpha=1 if few else 0.55)
+    alpha = 1 if len(x) <= 150 else 0.55
+    yield from row_dots(examples, rows, xy(x[rows], y[rows]), colour, dot_radius(len(x)), alpha=alpha)
 
 
 def _density(viewport: Viewport, x: Floats, y: Floats, colour: Colour) -> Image:
@@ -115,26 +114,16 @@ def _density(viewport: Viewport, x: Floats, y: Floats, colour: Colour) -> Image:
     return Image("density", values.reshape(up, across), stops, viewport.ranges)
 
 
-def rings(scene: Scene, x: Floats, y: Floats) -> Marks:
-    """Ring the current batch, and the row that the pointer is on in a panel."""
-    if (batch := scene.run.plan.batch_at(scene.now)) is not None:
-        rows = scene.run.model.examples.train.index[batch[:300]]
-        yield Dots("batch", xy(x[rows], y[rows]), None, 6.5 if len(x) <= 150 else 4, "accent")
-    if scene.lit_row is not None and scene.lit_row < len(x):
-        lit = xy(x[scene.lit_row], y[scene.lit_row])
-        yield Dots("glow", lit, "class0", 11, alpha=0.3)
-        yield Dots("lit", lit, None, 11, "class0", rim_width=2)
-
-
-def moving_rings(scene: Scene, points_of: Callable[[Ints], Floats], radius: float) -> Marks:
-    """Ring the batch and the lit row, where dots move with the model. `points_of` places the rows."""
+def rings(scene: Scene, points_of: Callable[[Ints], Floats], radius: float) -> Marks:
+    """Ring the current batch, and the row that the pointer is on in a panel. `points_of` places the rows."""
     run = scene.run
     if (batch := run.plan.batch_at(scene.now)) is not None:
-        yield Dots(
-            "batch", points_of(run.model.examples.train.index[batch[:200]]), None, radius + 3.5, "accent"
-        )
+        rows = run.model.examples.train.index[batch[:300]]
+        yield Dots("batch", points_of(rows), None, radius + 2.5, "accent")
     if scene.lit_row is not None and scene.lit_row < run.data.rows:
-        yield Dots("lit", points_of(np.array([scene.lit_row])), None, 11, "class0", rim_width=2.5)
+        lit = points_of(np.array([scene.lit_row]))[0]
+        yield Dots("glow", lit, "class0", 11, alpha=0.3)
+        yield Dots("lit", lit, None, 11, "class0", rim_width=2)
 
 
 def held_out_caption(scene: Scene) -> Marks:

@@ -16,7 +16,6 @@ from gdviz.views.classes.styles import (
     class_probabilities,
     classes_of,
     classifiers,
-    dot_radius,
     key,
     mistakes,
     one_line,
@@ -28,13 +27,13 @@ from gdviz.views.fit.points import (
     feature_pick,
     has_two_features,
     held_out_caption,
-    moving_rings,
+    rings,
     single_output,
     single_outputs,
     with_start,
 )
 from gdviz.views.marks import DOTTED, Dots, Label, Line, run_dot
-from gdviz.views.parts import row_dots, sampled
+from gdviz.views.parts import dot_radius, row_dots, sampled
 from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Viewport, xy
 
@@ -77,7 +76,7 @@ class PredictionsView(View):
         def points(each: Run, rows: Ints) -> Floats:
             return xy(examples.y[rows], single_output(each, run.data.x[rows], scene.parameters_of(each)))
 
-        radius = 4.0 if len(rows) <= 30 else 3.0 if len(rows) <= 150 else 2.0
+        radius = dot_radius(len(rows))
         fewer = rows[:: -(-len(rows) // 120)]
         for number, each in single_outputs(scene)[:-1]:
             yield Dots("pinned", points(each, fewer), f"run{number}", 0.75 * radius, alpha=0.7)
@@ -85,7 +84,7 @@ class PredictionsView(View):
         yield from row_dots(examples, rows, shown, "accent", radius, alpha=0.8 if len(rows) <= 150 else 0.5)
         if not np.any(viewport.inside(viewport.pixels(shown))):
             yield run_dot(shown[len(shown) // 2], 0)  # its marker at the edge tells where they went
-        yield from moving_rings(scene, partial(points, run), radius)
+        yield from rings(scene, partial(points, run), radius)
         yield equation_caption(scene, viewport)
         yield Label("guide", _("perfect prediction"), guide[::-1], "best")
         yield from held_out_caption(scene)
@@ -138,6 +137,6 @@ class ProbabilitiesView(View):
             )
         points = _probability_points(scene, run, rows)
         yield from class_dots(scene, rows, points)
-        yield from moving_rings(scene, partial(_probability_points, scene, run), radius)
+        yield from rings(scene, partial(_probability_points, scene, run), radius)
         yield equation_caption(scene, viewport)
         yield from mistakes(scene, viewport, rows, points)

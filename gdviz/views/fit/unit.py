@@ -9,10 +9,11 @@ from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
-from gdviz.views.classes.styles import class_dots, classes_of, dot_radius, key
+from gdviz.views.classes.styles import class_dots, classes_of, key
 from gdviz.views.fit.points import data_axis
 from gdviz.views.marks import Caption, Dots, Image, Line
 from gdviz.views.network.units import NetworkUnits
+from gdviz.views.parts import dot_radius
 from gdviz.views.view import Marks, View
 from gdviz.views.viewport import Viewport, xy
 

@@ -117,11 +117,11 @@ class AccuracyView(StepsView):
             yield run_line("accuracy", train, number)
             yield run_dot(train[-1], number)
         meter = self._meter(scene.run.model)
+        anchors = xy(viewport.axes.x.across(6)[::-1], meter.commonest)
+        yield Label("guessing", _("always naming the commonest class"), anchors, "muted")
         train_reading, *others = meter.readings(self._percents(scene.run, scene.parameters_of(scene.run)))
         yield Caption("reading", train_reading, "accent", 12)
         yield from (Caption("reading", text, "ink", 12) for text in others)
-        anchors = xy(viewport.axes.x.across(6)[::-1], meter.commonest)
-        yield Label("guessing", _("always naming the commonest class"), anchors, "muted")
 
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         run = scene.run
