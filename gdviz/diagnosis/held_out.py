@@ -5,6 +5,7 @@ The test rows take no part. A model that was chosen on them would score better t
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -92,13 +93,13 @@ def best_held_out(evidence: Evidence, fixes: Sequence[Fix]) -> tuple[Fix, HeldOu
     if not tried:
         return None
     fix, result = min(tried, key=lambda each: each[1].error)
-    return replace(fix, works=_has_trained), result
+    return replace(fix, works=partial(_has_trained, stops_early=bool(evidence.spec.early_stopping))), result
 
 
-def _has_trained(trial: Trial) -> bool:
+def _has_trained(trial: Trial, *, stops_early: bool) -> bool:
     objective = trial.objective
     optimum = objective.reference.optimum
-    if optimum is None:
+    if optimum is None or stops_early:
         return trial.steps > 0
     lowest = _ARRIVED * objective.cost(optimum.parameters) + objective.reference.negligible_cost
     return bool(objective.cost(trial.end) <= lowest)

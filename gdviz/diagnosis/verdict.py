@@ -93,7 +93,8 @@ def _working(evidence: Evidence, offers: Sequence[tuple[Fix, tuple[str, ...]]], 
     solving = found[Mending.SOLVES]
     for offered, causes in offers:
         if len(solving) < most and offered.code not in solving:
-            fix = _from_the_same_start(offered, evidence.run)
+            fix = replace(offered, options=evidence.trials.on_the_same_rows(offered.options))
+            fix = _from_the_same_start(fix, evidence.run)
             found[_mending(evidence, fix, causes)].setdefault(fix.code, fix)
     return list((solving or found[Mending.HELPS]).values())[:most]
 

@@ -147,10 +147,25 @@ class Trials:
 
         return self.remembered(tuple(changes.items()), cost)
 
+    @property
+    def _seed_deals_rows(self) -> bool:
+        return self.plan.spec.uses("split") and self.plan.spec.split == "random"
+
+    def on_the_same_rows(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Replace another seed by the start that it draws, where it would also hold other rows out."""
+        if not self._seed_deals_rows or options.get("seed", self.plan.spec.seed) == self.plan.spec.seed:
+            return options
+        spec = self.plan.spec.changed(**options)
+        objective = self.plan.objective.changed(spec.changed(seed=self.plan.spec.seed))
+        plan = make_plan(objective, spec, provisional=True)
+        start = tuple(plan.objective.coordinates.to_data(plan.start).tolist())
+        return {name: value for name, value in options.items() if name != "seed"} | {"start": start}
+
     def _objective(
         self, spec: RunSpec, most_rows: int | None, without: Sequence[str] = ()
     ) -> Objective | None:
         own = self.plan.objective
+        spec = spec.changed(seed=self.plan.spec.seed) if self._seed_deals_rows else spec
         other = own.changed(spec, without, most_rows)
         if not (own.model and other.model):
             return other

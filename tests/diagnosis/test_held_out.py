@@ -138,3 +138,13 @@ def test_softmax_and_networks_are_told_of_a_rare_class(options):
         y = np.where(y, 1, 2 * (x[:, 1] + np.random.default_rng(0).normal(size=500) > 0))
     run = gdviz.fit(x, y, **options)
     assert "rare-class" in run.causes and "answers “1”" in run.verdict
+
+
+def test_another_start_holds_the_same_rows_out():
+    x, y = wavy(0, 30)
+    options = {"hidden": [3], "test_fraction": 0.3, "steps": 0}
+    run = gdviz.fit(x, y, **options)
+    same_rows = Trials(inner(run)).on_the_same_rows({"seed": 5})
+    other = gdviz.fit(x, y, **options | same_rows)
+    assert np.array_equal(inner(other).model.examples.is_test, inner(run).model.examples.is_test)
+    assert np.allclose(inner(other).plan.start, inner(gdviz.fit(x, y, seed=5, **options)).plan.start)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.core.arrays import Flags, Floats
+from gdviz.core.arrays import Flags, Floats, Ints
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing, percent, rounded, short
 from gdviz.diagnosis.causes.capacity import hidden_layers
@@ -337,29 +337,32 @@ def rare_class(evidence: Evidence, model: Model) -> Finding | None:
         common=names[counts.argmax()],
         share=percent(share),
     )
-    fixes = _better_threshold(evidence, rare, counts[rare] / counts.sum())
-    return Finding(sentence, fixes=fixes, spoils_success=True)
+    return Finding(sentence, fixes=_better_threshold(evidence, rare, counts), spoils_success=True)
 
 
-def _better_threshold(evidence: Evidence, rare: int, share: float) -> tuple[Fix, ...]:
-    """Of the thresholds that find more of the rare class on rows held out, offer that with its best F1."""
+def _better_threshold(evidence: Evidence, neglected: int, counts: Ints) -> tuple[Fix, ...]:
+    """Of the thresholds that find more of this class on rows held out, offer that with the best F1."""
     run = evidence.run
     own = held_out(evidence) if evidence.spec.uses("threshold") else None
     if own is None:
         return ()
-    is_rare = own.y == rare
-    found_now = np.sum(is_rare & ~own.is_wrong(evidence.spec.threshold))
-    # Any model finds more by naming more rows. Where the best fit is known, `at_chance` has ruled out luck.
-    luck = 0.0 if run.best is not None else LUCK * np.sqrt(is_rare.var())
+
+    def found(threshold: float, label: int) -> int:
+        return np.count_nonzero((own.y == label) & ~own.is_wrong(threshold))
+
+    rarer = int(counts.argmin())  # the neglected class, unless the run's threshold is far off
+    is_rarer = own.y == rarer
     f1 = {}
-    for odds in np.multiply(_THRESHOLD_ODDS, share / (1 - share)):
-        least = rounded(odds / (1 + odds), 1)  # probability of the rare class
-        threshold = least if rare else rounded(1 - least, 12)
-        named = likeliest(own.predicted, threshold) == rare
-        found = np.sum(named & is_rare)
-        beats_chance = found - named.sum() * is_rare.mean() > luck * np.sqrt(named.sum())
-        if found > found_now and beats_chance and not _neglected(run.model, run.end, threshold).any():
-            f1[threshold] = 2 * found / (named.sum() + is_rare.sum())
+    for odds in np.multiply(_THRESHOLD_ODDS, counts.min() / counts.max()):
+        least = rounded(odds / (1 + odds), 1)  # probability of the rarer class
+        threshold = least if rarer else rounded(1 - least, 12)
+        named = np.count_nonzero(likeliest(own.predicted, threshold) == rarer)
+        # Any model finds more by naming more rows. Where the best fit is known, `at_chance` rules out luck.
+        luck = LUCK * np.sqrt(named * is_rarer.var() * (1 - named / len(own.y))) if run.best is None else 0.0
+        beats_chance = found(threshold, rarer) > named * is_rarer.mean() + luck
+        finds_more = found(threshold, neglected) > found(evidence.spec.threshold, neglected)
+        if beats_chance and finds_more and not _neglected(run.model, run.end, threshold).any():
+            f1[threshold] = 2 * found(threshold, rarer) / (named + is_rarer.sum())
     if not f1:
         return ()
     best = max(f1, key=f1.__getitem__)

@@ -19,6 +19,7 @@ from gdviz.training.run import Run
 from gdviz.training.trials import Trial
 
 _MORE_PATIENCE = 100  # times, to get over a plateau
+_LEARNT = 0.95  # of the error of guessing; the best of many steps gets a little below it by luck
 _RISE = 0.1  # of the first cost
 _STILL_FALLING = 0.02  # of the cost itself, over the last quarter of the run
 
@@ -208,9 +209,9 @@ def stopped_early(evidence: Evidence) -> Finding:
     own = held_out(evidence)
     assert own is not None
     if run.kept_step:
-        if own.error < baseline.errors_of_guessing(own.y).mean():
+        if own.error < _LEARNT * baseline.errors_of_guessing(own.y).mean():
             return Finding(sentence)
-        sentence += " " + _("On the validation rows, it is no better than guessing.")
+        sentence += " " + _("On the validation rows, it does little or no better than guessing.")
 
     def learns(trial: Trial) -> bool:
         errors = HeldOut.of([trial], baseline).errors
