@@ -348,7 +348,7 @@ def _better_threshold(evidence: Evidence, neglected: int, counts: Ints) -> tuple
         return ()
 
     def found(threshold: float, label: int) -> int:
-        return np.count_nonzero((own.y == label) & ~own.is_wrong(threshold))
+        return int(np.sum((own.y == label) & ~own.is_wrong(threshold)))
 
     rarer = int(counts.argmin())  # the neglected class, unless the run's threshold is far off
     is_rarer = own.y == rarer
