@@ -253,7 +253,7 @@ def share_an_optimum(runs: Sequence[Run]) -> bool:
     return shared_measure(runs) is OWN_COST and _agree(runs, _model)
 
 
-def judging_part(runs: Sequence[Run]) -> str | None:
+def _judging_part(runs: Sequence[Run]) -> str | None:
     """Name the held-out rows to compare runs on. Where there are validation rows, the test stays unseen."""
     parts = {part for run in runs if run.objective.model for part in run.model.examples.parts}
     return next((part for part in ("validation", "test") if part in parts), None)
@@ -263,18 +263,14 @@ def comparison_notes(runs: Sequence[Run]) -> list[str]:
     """Say what the runs are compared by, where that is not plain."""
     measure = shared_measure(runs)
     notes = [] if measure is OWN_COST else [_(measure.reason)]
-    part = judging_part(runs)
-    if part is None:
-        if not share_an_optimum(runs):
-            notes.append(
-                _("Training rows favour the more flexible model. To choose, set validation rows aside.")
-            )
-        return notes
-    held_out = [run.model.examples.is_in(part) for run in runs]
+    part = _judging_part(runs)
+    held_out = [run.model.examples.is_in(part) for run in runs] if part else []
     if not all(np.array_equal(rows, held_out[0]) for rows in held_out):
         notes.append(_("The runs keep different rows out, so their scores are not a fair comparison."))
-    elif part == "validation" and not share_an_optimum(runs):
+    elif part == "validation":
         notes.append(_("Choose by the validation rows. Any test rows are for the chosen run alone."))
+    elif not share_an_optimum(runs):
+        notes.append(_("Training rows favour the more flexible model. To choose, set validation rows aside."))
     return notes
 
 
@@ -283,10 +279,10 @@ def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
     present = [run for run in runs if run]
     fitted = [run for run in present if run.objective.model]
     classifiers = [run for run in fitted if run.model.examples.classes is not None]
-    part = judging_part(present)
+    part = _judging_part(present)
     is_one_race = share_an_optimum(present)
-    # Different models are chosen between by a score that their training and held-out rows share.
-    shows_cost = is_one_race or (shared_measure(present) is OWN_COST and not part)
+    # Runs are chosen between by a score that their training and held-out rows share.
+    shows_cost = shared_measure(present) is OWN_COST and (not part or (is_one_race and part == "test"))
     columns: dict[str, Callable[[Run], str]] = {}
     if classifiers:
         columns[_("accuracy")] = partial(_accuracy, "train")
@@ -294,6 +290,8 @@ def comparison_table(runs: Sequence[Run | None]) -> list[list[str]]:
         columns[_(_ACCURACIES[part])] = partial(_accuracy, part)
     if shows_cost:
         columns[_("final cost")] = lambda run: run.objective.cost_text(run.cost, 5)
+    if classifiers and part == "validation" and shared_measure(present) is not _RMSE:
+        columns[_("validation cost")] = _validation_cost  # on few rows, accuracies often tie
     if len(classifiers) < len(fitted):
         parts = filter(None, [None if shows_cost else "train", part])
         columns |= {_(_RMSES[each]): partial(_final_rmse, each) for each in parts}
@@ -308,6 +306,11 @@ def _final_rmse(part: str, run: Run) -> str:
     if part == "train" and 0 <= run.cost <= run.objective.reference.negligible_cost:
         return "0"
     return short(run.scores[part].rmse, 5) if part in run.scores else "–"
+
+
+def _validation_cost(run: Run) -> str:
+    cost = run.objective.cost_on("validation", run.end)
+    return "–" if cost is None else short(float(cost), 5)
 
 
 def _accuracy(part: str, run: Run) -> str:

@@ -91,9 +91,8 @@ def assert_repeats(run, style, tmp_path, capsys):
         accuracy = run.objective.model.scores(run.objective.model.examples.train, run.end).accuracy
         scores |= {"accuracy": accuracy, "test accuracy": run.test_accuracy}
     expected |= {label: score for label, score in scores.items() if score is not None}
-    if run.is_tested or run.plan.spec.output.classifies:
-        # test_held_out_scripts.py compares these.
-        printed = {label: value for label, value in printed.items() if not re.fullmatch(OTHER_SCORES, label)}
+    # test_held_out_scripts.py compares the other scores.
+    printed = {label: value for label, value in printed.items() if not re.fullmatch(OTHER_SCORES, label)}
     assert printed.keys() == expected.keys()
     assert list(printed)[-2:] == ["weights", "bias"]
     # Keras rounds Adam's 0.999 to float32, which changes each step by 6e-6 of its length.

@@ -14,6 +14,7 @@ from gdviz.state.edits import basic as edits
 from gdviz.state.playback import Playback, pace_of
 from gdviz.views import marks
 from gdviz.views.answers import visible
+from tests.support import noisy
 from tests.views.looking import Shown, scene_of
 
 DATA = Sample("curve", 30).experiment().data
@@ -93,6 +94,16 @@ def test_ready_made_sets_are_judged_on_validation_rows_and_not_on_the_test(name,
     assert len(set(expected.values())) == 3 and ends(shown, "validation") == pytest.approx(expected)
     assert not shown.all(marks.Line, "test")
     assert list(table(scene)) == ["training RMSE", "validation RMSE", "status"]
+
+
+def test_classifiers_with_different_penalties_are_listed_by_their_validation_cost():
+    scene = scene_of(*noisy("logistic"), model="logistic", validation_fraction=0.3, pinned=[{"l2": 1}])
+    columns = table(scene)
+    assert list(columns) == ["accuracy", "validation accuracy", "validation cost", "status"]
+    for run, cell in zip(scene.results.runs, columns["validation cost"], strict=True):
+        rows = run.model.examples.validation
+        z = rows.x @ run.end[:2] + run.end[2]
+        assert float(cell) == pytest.approx(np.mean(np.logaddexp(0, z) - rows.y * z), rel=1e-4)
 
 
 def test_runs_that_hold_out_different_rows_are_not_called_comparable():

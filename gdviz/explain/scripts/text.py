@@ -19,27 +19,17 @@ class Library:
     matmul: str = "{} @ {}"
     tensor: str = "{}"  # an array of NumPy's, in a form that the library computes with
     array: str = "{}"  # a tensor as an array of NumPy's
-    copy: str = "{}"  # a variable's value, safe from later steps; NumPy's steps change no array in place
 
 
 NUMPY = Library("np", "np.{}({})")
 TENSORFLOW = Library(
-    "tf",
-    "tf.reduce_{}({})",
-    "tf.linalg.matvec({}, {})",
-    "tf.matmul({}, {})",
-    array="{}.numpy()",
-    copy="{}.read_value()",
+    "tf", "tf.reduce_{}({})", "tf.linalg.matvec({}, {})", "tf.matmul({}, {})", array="{}.numpy()"
 )
 KERAS = Library(
     "keras.ops", "keras.ops.{}({})", "keras.ops.dot({}, {})", tensor="keras.ops.convert_to_tensor({})"
 )
 TORCH = Library(
-    "torch",
-    "torch.{}({})",
-    tensor="torch.tensor({}, dtype=torch.float64)",
-    array="{}.detach().numpy()",
-    copy="{}.clone()",
+    "torch", "torch.{}({})", tensor="torch.tensor({}, dtype=torch.float64)", array="{}.detach().numpy()"
 )
 
 

@@ -32,6 +32,8 @@ from gdviz.objectives.objective import FittedObjective
 
 INLINE_VALUES = 1_000  # more numbers than these go in a file beside the script
 _ERROR = parse("H - y")
+# A variable's value, safe from later steps. NumPy's steps change no array in place.
+_COPIES = {NUMPY: "{}", TENSORFLOW: "{}.read_value()", TORCH: "{}.clone()"}
 
 
 class Writer(ABC):
@@ -236,7 +238,7 @@ class FittedWriter(Writer):
             weights = "model.get_weights()"
         else:
             predicting, total = self.mean_loss(f"{self.x}_validation", "y_validation")
-            weights = f"[{', '.join(map(self.library.copy.format, self.starts))}]"
+            weights = f"[{', '.join(map(_COPIES[self.library].format, self.starts))}]"
         within_an_epoch = f"step % {self.plan.steps_an_epoch} != 0"
         if self.plan.all_rows_from is not None:
             within_an_epoch += f" and step < {self.plan.all_rows_from}"

@@ -10,8 +10,8 @@ import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.display import offer_of
-from gdviz.core.i18n import N_, _
-from gdviz.explain.comparison import OWN_COST, Measure, judging_part, share_an_optimum, shared_measure
+from gdviz.core.i18n import _
+from gdviz.explain.comparison import OWN_COST, Measure, share_an_optimum, shared_measure
 from gdviz.state.scene import Scene
 from gdviz.training.framing import framed_steps
 from gdviz.training.run import Run
@@ -26,18 +26,8 @@ from gdviz.views.history.over_steps import (
     step_under,
     whole,
 )
-from gdviz.views.marks import (
-    DOTTED,
-    TEST_DASHES,
-    Caption,
-    Dots,
-    Label,
-    Line,
-    Shape,
-    crosses,
-    run_dot,
-    run_line,
-)
+from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, crosses, run_dot, run_line
+from gdviz.views.parts import PARTS
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, xy
 from gdviz.views.wording import best_name, height_name, height_words, knows_best_fit
@@ -46,19 +36,13 @@ _EXACT_WORK = 10_000_000  # multiplications
 _SAMPLE_ROWS = 1_000
 _ROOM_BELOW = 100  # times; a model that fits its training rows exactly would flatten the held-out curves
 _MARKERS = 9  # along a held-out curve
-_PART_NAMES = {"validation": N_("validation rows"), "test": N_("test rows")}
-_MARKER_SHAPES: dict[str, tuple[Shape, str]] = {"validation": ("diamond", "◇"), "test": ("circle", "○")}
-
-
-def _scored_steps(run: Run) -> Ints:
-    has_matrices = offer_of(run.plan.spec).has_weight_matrices
-    steps = affordable_steps(run, 5 * run.objective.work) if has_matrices else path_steps(run)
-    return np.union1d(steps, [run.kept_step])
 
 
 def _scored(run: Run, measure: Measure, part: str) -> tuple[Ints, Floats]:
     """Return some steps, and the measure on that part of the rows at each."""
-    steps = _scored_steps(run)
+    has_matrices = offer_of(run.plan.spec).has_weight_matrices
+    steps = affordable_steps(run, 5 * run.objective.work) if has_matrices else path_steps(run)
+    steps = np.union1d(steps, [run.kept_step])
     path = run.trace.parameters[steps]
     values = measure.on(run, part, path, _SAMPLE_ROWS)
     if not run.finished:
@@ -73,30 +57,12 @@ def _scored(run: Run, measure: Measure, part: str) -> tuple[Ints, Floats]:
 
 def _held_out_parts(scene: Scene, run: Run) -> list[str]:
     """A lone run shows all its held-out rows. Each of several shows the ones that it is judged on."""
-    parts = [part for part in _PART_NAMES if run.objective.model and part in run.model.examples.parts]
+    parts = [part for part in run.model.examples.parts if part != "train"] if run.objective.model else []
     return parts if len(scene.runs) == 1 else parts[:1]
 
 
 def _rounding(run: Run) -> float:
     return float(max(run.objective.reference.negligible_cost, 1e-14 * run.trace.cost[0], 1e-300))
-
-
-def _cost_range(
-    run: Run, costs: Floats, held_out: list[Floats], best: float | None, *, hides_best: bool
-) -> tuple[float, float]:
-    costs = costs[np.isfinite(costs)]
-    floor = _rounding(run)
-    low = costs.min()
-    if hides_best:
-        low = min(low, costs[0] / 10)
-    elif best is not None:
-        # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
-        low = min(low, best if best > floor else costs[0] / 10)
-    high = min(costs.max(), 30 * max(costs[0], low))  # a run that blows up leaves the frame
-    for values in held_out:
-        low = min(low, values.min())
-        high = max(high, min(values.max(), 1_000 * costs[0]))
-    return max(float(low), floor), max(float(high), floor)
 
 
 def _best_cost(scene: Scene) -> float | None:
@@ -129,12 +95,30 @@ class LossView(StepsView):
         shown = np.append(steps[steps < until], until)
         return xy(on_axis(scene, run, shown), np.interp(shown, steps, values))
 
-    def _range(self, scene: Scene, run: Run) -> tuple[float, float]:
-        costs = run.trace.cost[path_steps(run)]
+    def _training_curve(self, scene: Scene, viewport: Viewport, run: Run, until: int | None = None) -> Floats:
         if shared_measure(scene.runs) is not OWN_COST:
-            costs = self._values(scene, run, "train")[1]
-        held_out = [self._values(scene, run, part)[1] for part in _held_out_parts(scene, run)]
-        return _cost_range(run, costs, held_out, _best_cost(scene), hides_best=scene.display.hide_answers)
+            return self._curve(scene, run, "train", until)
+        return (whole if until is None else so_far)(scene, viewport, run, run.trace.cost)
+
+    def _range(self, scene: Scene, run: Run) -> tuple[float, float]:
+        is_own_cost = shared_measure(scene.runs) is OWN_COST
+        costs = run.trace.cost[path_steps(run)] if is_own_cost else self._values(scene, run, "train")[1]
+        costs = costs[np.isfinite(costs)]
+        floor = _rounding(run)
+        low = costs.min()
+        if scene.display.hide_answers:
+            low = min(low, costs[0] / 10)
+        elif (best := _best_cost(scene)) is not None:
+            # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
+            low = min(low, best if best > floor else costs[0] / 10)
+        high = min(costs.max(), 30 * max(costs[0], low))  # a run that blows up leaves the frame
+        for part in _held_out_parts(scene, run):
+            values = self._values(scene, run, part)[1]
+            low = min(low, np.nanmin(values))
+            high = max(high, min(np.nanmax(values), 1_000 * costs[0]))
+            if not share_an_optimum(scene.runs):
+                floor = max(floor, np.nanmin(values) / _ROOM_BELOW)
+        return max(float(low), floor), max(float(high), floor)
 
     def axes(self, scene: Scene) -> Axes:
         name = _measure_name(scene)
@@ -144,10 +128,6 @@ class LossView(StepsView):
         ranges = np.array([self._range(scene, run) for run in scene.runs])
         low = ranges[:, 0].min()
         high = ranges[:, 1].max()
-        if not share_an_optimum(scene.runs) and (part := judging_part(scene.runs)):
-            judged = [run for run in scene.runs if part in run.model.examples.parts]
-            lowest = min(self._values(scene, run, part)[1].min() for run in judged)
-            low = max(low, lowest / _ROOM_BELOW)
         if scene.check is not None and len(scene.check.overlay.costs):
             high = max(high, min(scene.check.overlay.costs.max(), 100 * high))
         if scene.display.log_cost:
@@ -160,75 +140,61 @@ class LossView(StepsView):
         return [Switch(_(height_words(scene.run).log_scale), "log_cost"), *super().options(scene)]
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        is_own_cost = shared_measure(scene.runs) is OWN_COST
-        if is_own_cost and (batch_cost := scene.run.trace.batch_cost) is not None:
+        if (batch_cost := _batch_cost(scene)) is not None:
             yield Line("future batch", whole(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
         for number, run in scene.results.numbered:
-            curve = (
-                whole(scene, viewport, run, run.trace.cost)
-                if is_own_cost
-                else self._curve(scene, run, "train")
-            )
-            yield run_line("future cost", curve, number, 1.5, 0.35)
+            yield run_line("future cost", self._training_curve(scene, viewport, run), number, 1.5, 0.35)
             for part in _held_out_parts(scene, run):
                 colour = _held_out_colour(scene, number, part)
-                yield Line(f"future {part}", self._curve(scene, run, part), colour, 1.3, 0.25, TEST_DASHES)
+                yield Line(
+                    f"future {part}", self._curve(scene, run, part), colour, 1.3, 0.25, PARTS[part].dashes
+                )
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
-        main = scene.run
         floor, ceiling = viewport.ranges[:, 1]
-        is_own_cost = shared_measure(scene.runs) is OWN_COST
-        batch_cost = main.trace.batch_cost if is_own_cost else None
+        batch_cost = _batch_cost(scene)
         if (best := _best_cost(scene)) is not None:
             yield Line("best", viewport.horizontal(best), "best", 2, dashes=DOTTED)
         if batch_cost is not None and scene.display.hide_answers:
-            yield Line("batch", so_far(scene, viewport, main, batch_cost), "accent", 1, 0.2)
+            yield Line("batch", so_far(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
         dots = []
         for number, run in scene.results.numbered:
-            step = scene.step_of(run)
             yield from self._held_out(scene, viewport, number, run)
-            curve = (
-                so_far(scene, viewport, run, run.trace.cost)
-                if is_own_cost
-                else self._curve(scene, run, "train", step)
-            )
+            step = scene.step_of(run)
+            curve = self._training_curve(scene, viewport, run, step)
             yield run_line("cost", curve, number)
-            cost = run.trace.cost[step] if is_own_cost else curve[-1, 1]
-            height = max(cost, floor) if 0 <= cost <= _rounding(run) else cost
+            cost = run.trace.cost[step] if shared_measure(scene.runs) is OWN_COST else curve[-1, 1]
+            height = max(cost, floor) if 0 <= cost <= _rounding(run) and floor <= _rounding(run) else cost
             height = max(height, floor - 10 * (ceiling - floor))  # or its marker would slide sideways
             dots.append(run_dot(xy(on_axis(scene, run, step), height), number))
         yield from _log(scene, viewport)
         yield from dots
         yield from self._kept_steps(scene, viewport)
-        yield from self._held_out_names(scene)
         yield from _best_label(scene, viewport)
+        for part in sorted({part for run in scene.runs for part in _held_out_parts(scene, run)}):
+            if len(scene.runs) > 1:
+                yield Caption(part, PARTS[part].key, "ink")
+            else:
+                curve = self._curve(scene, scene.run, part, scene.now)
+                anchors = curve[:: -max(1, len(curve) // 8)]
+                yield Label(part, _(PARTS[part].name), anchors, _held_out_colour(scene, 0, part))
         if batch_cost is not None:
             yield Caption("batch", _("faint: each batch's cost"), "muted")
         if any(run.plan.estimates_costs for run in scene.runs):
             yield Caption("estimate", _("the curve is estimated from a sample of the rows"), "muted")
 
     def _held_out(self, scene: Scene, viewport: Viewport, number: int, run: Run) -> Marks:
-        """Among several runs, hollow markers tell a held-out curve from a pinned run's own dashes."""
+        """Among several runs, markers tell a held-out curve from a pinned run's own dashes."""
         for part in _held_out_parts(scene, run):
             curve = self._curve(scene, run, part, scene.step_of(run))
             colour = _held_out_colour(scene, number, part)
-            yield Line(part, curve, colour, 1.6, 1, TEST_DASHES)
-            if len(scene.runs) > 1:
-                spaced = np.searchsorted(curve[:, 0], viewport.axes.x.across(_MARKERS)[1:])
-                points = curve[np.unique(spaced.clip(max=len(curve) - 1))]
-                yield Dots(part, points, "card", 3.4, colour, shape=_MARKER_SHAPES[part][0], clipped=False)
-
-    def _held_out_names(self, scene: Scene) -> Marks:
-        for part, name in _PART_NAMES.items():
-            if not any(part in _held_out_parts(scene, run) for run in scene.runs):
+            if len(scene.runs) == 1:
+                yield Line(part, curve, colour, 1.6, 1, PARTS[part].dashes)
                 continue
-            if len(scene.runs) > 1:
-                yield Caption(part, f"{_MARKER_SHAPES[part][1]} {_(name)}", "ink")
-            else:
-                curve = self._curve(scene, scene.run, part, scene.now)
-                yield Label(
-                    part, _(name), curve[:: -max(1, len(curve) // 8)], _held_out_colour(scene, 0, part)
-                )
+            points = curve[np.unique(np.searchsorted(curve[:-1, 0], viewport.axes.x.across(_MARKERS)[1:]))]
+            yield Line(part, curve, colour, 1)
+            yield Dots(part, points, PARTS[part].fill(colour), 3.4, colour, clipped=False)
+            yield Dots("beyond the frame", curve[-1], colour, 0, kept=True)
 
     def _kept_steps(self, scene: Scene, viewport: Viewport) -> Marks:
         """Mark where each run that stops early has its lowest validation cost."""
@@ -250,6 +216,10 @@ class LossView(StepsView):
         cost = run.cost_at(step) if measure is OWN_COST else measure.on(run, "train", parameters, None)[0]
         reading = f"{_measure_name(scene)} {run.objective.cost_text(cost, 6)}"
         return pointer_marks(viewport, step, xy(on_axis(scene, run, step), cost), [reading])
+
+
+def _batch_cost(scene: Scene) -> Floats | None:
+    return scene.run.trace.batch_cost if shared_measure(scene.runs) is OWN_COST else None
 
 
 def _measure_name(scene: Scene) -> str:
