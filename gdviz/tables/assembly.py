@@ -2,25 +2,25 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, Ints
+from gdviz.core.arrays import Flags, Floats, Ints
 from gdviz.core.data.dataset import Dataset
 from gdviz.core.data.frame import Column, DataFrame, Field, Kind, Spelling
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.core.text import listing
 from gdviz.tables.choice.matching import fitted_columns
 from gdviz.tables.layout.extra_rows import rows_to_leave_out
 from gdviz.tables.layout.grid import CellSource, Grid
-from gdviz.tables.layout.headers import HeaderlessFrame, completed_names, labels_rows, made_up_names
+from gdviz.tables.layout.headers import HeaderlessFrame, column_names
 from gdviz.tables.notes import Doubt, Note
 from gdviz.tables.options import ReadOptions
-from gdviz.tables.table import Table
+from gdviz.tables.table import Table, TableSource
 from gdviz.tables.values import dates
 from gdviz.tables.values.cells import Marks, blank_out_codes, folded
 from gdviz.tables.values.columns import Draft, Piece, read_columns
@@ -31,75 +31,76 @@ _DATE_NAME = re.compile(r"date|datum|day|time|ymd|\bdt\b|_dt|날짜|일자|일�
 _SURE_DATE_NAME = re.compile(r"(?:.*[ _])?(?:date|datetime|datum)|날짜|.*일자|일시", re.I)
 _MONTH_NAME = re.compile(r"date|month|period|yyyymm|날짜|[년연]월|월별|시점|기간", re.I)
 _SERIAL_OF_1970 = 25_569  # a spreadsheet's count of days
+_NO_ROWS = N_("The table has no rows of data, only a header or other text.")
 _MOST_RESPELLED = 1_000  # levels; more are free text
 
 
 def assemble(
-    source: CellSource, grid: Grid, given: ReadOptions, like: Dataset | None, progress: Progress
+    origin: TableSource, source: CellSource, grid: Grid, like: Dataset | None, progress: Progress
 ) -> Table:
     layout = grid.layout
-    if not grid.rows:
-        raise _no_rows()
+    reading = source.reading
     header = [*layout.names, *[""] * (layout.width - len(layout.names))]
-    used = _without_margins(header, grid.columns)
+    used = _without_margins(header, grid)
     header = header[used]
-    pieces = grid.columns[used]
     fitted = {} if like is None else fitted_columns(header, like)
     declared = dict(enumerate(source.declared[used]))
-    drafts = [_draft(cells, given, fitted.get(at), declared.get(at)) for at, cells in enumerate(pieces)]
-    total = sum(map(len, pieces))
-    steps = iter(range(1, total + 1))
-    read_columns(drafts, grid.rows, source.reading, lambda: progress(next(steps) / total))
+    columns = enumerate(grid.columns[used])
+    drafts = [_draft(pieces, reading, fitted.get(at), declared.get(at)) for at, pieces in columns]
+    read_columns(drafts, grid.rows, reading, progress)
 
-    lines = grid.lines()
-    left_out = {} if declared else rows_to_leave_out(drafts, header, lines)
-    kept = ~reduce(np.logical_or, left_out.values(), np.zeros(grid.rows, bool))
-    if not kept.any():
-        raise _no_rows()
-    rows = slice(None) if kept.all() else np.flatnonzero(kept)
-    kinds = [draft.kind for draft in drafts]
-    first = drafts[0].values[rows]
+    left_out = {} if declared else rows_to_leave_out(drafts, header, grid.lines)
+    lines = _drop_rows(drafts, grid.lines, left_out.values())
     if fitted and not any(header):
         header = [draft.fitted.name if draft.fitted else "" for draft in drafts]
-    names = (
-        completed_names(header, labels_rows(kinds[0], first)) if any(header) else made_up_names(kinds, first)
-    )
+    names = column_names(header, [draft.kind for draft in drafts], drafts[0].values)
     for draft, name in zip(drafts, names, strict=True):
-        draft.name = name
+        draft.rename(name)
 
-    notes = [*layout.notes, *_row_notes(grid, lines[rows], {code: lines[f] for code, f in left_out.items()})]
-    lines = lines[rows]
-    notes += source.notes(dict(enumerate(names, used.start)), lines)
     wanted = [draft for draft in drafts if draft.fitted or not fitted]
-    notes += _cell_notes(wanted, grid, rows, lines)
-    columns = []
+    notes = [*layout.notes, *_row_notes(grid, lines, left_out)]
+    notes += source.notes(dict(enumerate(names, used.start)), lines)
+    notes += _cell_notes(wanted, grid, lines)
+    finished = []
     digit_dates = {}
-    shared = _table_spelling(drafts, source.reading, given)
-    for position, draft in enumerate(drafts, 1):
+    for draft, spelling in zip(drafts, _spellings(drafts, reading, any(header)), strict=True):
         progress(1)
-        spelling = _spelling(draft, shared)
-        if not any(header):
-            spelling = replace(spelling, position=position, width=len(drafts))
-        values = draft.values[rows]
-        column, remarks = finished_column(draft, spelling, values, lines)
-        columns.append(column)
-        notes += remarks
-        if column.field.kind != draft.kind:
-            digit_dates[draft.name] = values
-    if others := [sheet for sheet in source.sheets if sheet != source.reading.sheet]:
-        details = {"sheet": str(source.reading.sheet), "others": listing(others)}
+        finished.append(finished_column(draft, spelling, lines, notes))
+        if finished[-1].field.kind != draft.kind:
+            digit_dates[draft.name] = draft.values
+    if others := [sheet for sheet in source.sheets if sheet != reading.sheet]:
+        details = {"sheet": str(reading.sheet), "others": listing(others)}
         notes.append(Note("other-sheets", len(others), (), details))
-
-    doubts = (*layout.doubts, *_column_doubts(wanted))
-    reading = replace(
-        source.reading,
-        header_row=layout.header_line,
-        decimal=source.reading.decimal or _shared([draft.decimal for draft in drafts], "."),
-        date_order=source.reading.date_order or _shared([draft.date_order for draft in drafts], None),
+    doubts: dict[object, Doubt] = {}  # one switch settles all columns that share a doubt, so one is enough
+    for doubt in (*layout.doubts, *(draft.doubt for draft in wanted if draft.doubt)):
+        doubts.setdefault((doubt.option, doubt.other), doubt)
+    return Table(
+        (DataFrame if any(header) else HeaderlessFrame)(tuple(finished), lines),
+        replace(
+            reading,
+            header_row=layout.header_line,
+            decimal=reading.decimal or _shared([draft.decimal for draft in drafts], "."),
+            date_order=reading.date_order or _shared([draft.date_order for draft in drafts], None),
+        ),
+        tuple(source.sheets),
+        tuple(notes),
+        tuple(doubts.values()),
+        preview=tuple(row for row in source.head if row.line < layout.start + _PREVIEW_ROWS),
+        digit_dates=digit_dates,
+        origin=origin,
     )
-    preview = tuple(row for row in source.head if row.line < layout.start + _PREVIEW_ROWS)
-    frame = (DataFrame if any(header) else HeaderlessFrame)(tuple(columns), lines)
-    return Table(frame, reading, tuple(source.sheets), tuple(notes), doubts, preview, digit_dates)
+
+
+def _without_margins(names: list[str], grid: Grid) -> slice:
+    """Return all but the columns on either side that have neither a name nor a cell."""
+    used = [
+        index
+        for index, (name, pieces) in enumerate(zip(names, grid.columns, strict=True))
+        if name or any(not isinstance(piece, str) or piece.strip() for piece in pieces)
+    ]
+    if not used or not grid.rows:
+        raise InputError(_(_NO_ROWS))
+    return slice(used[0], used[-1] + 1)
 
 
 def _draft(pieces: list[Piece], given: ReadOptions, fitted: Column | None, declared: Kind | None) -> Draft:
@@ -109,63 +110,54 @@ def _draft(pieces: list[Piece], given: ReadOptions, fitted: Column | None, decla
     return Draft(pieces, Marks(marks), fitted, declared=declared)
 
 
-def finished_column(
-    draft: Draft, spelling: Spelling, values: Floats, lines: Ints
-) -> tuple[Column, list[Note]]:
+def _drop_rows(drafts: Sequence[Draft], lines: Ints, left_out: Iterable[Flags]) -> Ints:
+    """Take the flagged rows out of the drafts, and return the lines of the others."""
+    kept = ~reduce(np.logical_or, left_out, np.zeros(len(lines), bool))
+    if not kept.any():
+        raise InputError(_(_NO_ROWS))
+    for draft in drafts if not kept.all() else ():
+        draft.values = draft.values[kept]
+        draft.word_codes = draft.word_codes[kept]
+    return lines[kept]
+
+
+def finished_column(draft: Draft, spelling: Spelling, lines: Ints, notes: list[Note]) -> Column:
+    """Return a draft as a column, and add to `notes` what that changes in its cells."""
     field = Field(draft.name, draft.kind, (), spelling)
     if draft.kind == "text":
-        return _text_column(draft, field, values, lines)
-    if draft.kind != "number":
-        return Column(field, values), []
-    fitted = draft.fitted.values if draft.fitted and draft.fitted.field.kind == "number" else None
-    notes = list(blank_out_codes(draft.name, values, lines, fitted)) if draft.marks.given is None else []
-    if fitted is None and not draft.declared and (days := _days_in_digits(draft.name, values)) is not None:
-        return Column(replace(field, kind="date"), days), notes
-    return Column(field, values), notes
+        return _text_column(draft, field, lines, notes)
+    if draft.kind == "number":
+        fitted = draft.fitted.values if draft.fitted and draft.fitted.field.kind == "number" else None
+        if draft.marks.given is None:
+            notes += blank_out_codes(draft.name, draft.values, lines, fitted)
+        days = _days_in_digits(draft.name, draft.values) if fitted is None and not draft.declared else None
+        if days is not None:
+            return Column(replace(field, kind="date"), days)
+    return Column(field, draft.values)
 
 
-def _table_spelling(drafts: Sequence[Draft], reading: ReadOptions, given: ReadOptions) -> Spelling:
-    """Return what holds for a column whose own cells do not tell, such as one of whole numbers."""
+def _spellings(drafts: Sequence[Draft], reading: ReadOptions, has_header: bool) -> Iterator[Spelling]:
+    """Yield how each column is written. Where its cells do not tell, as whole numbers, the others do."""
     sure = [draft for draft in drafts if not draft.doubt]
-    decimal = _shared([draft.decimal for draft in sure], "." if reading.separator == "," else None)
-    return Spelling(
-        decimal=given.decimal or (decimal if reading.separator else None),
-        date_order=given.date_order or _shared([draft.date_order for draft in sure], None),
-        missing=given.missing,
-        separator=reading.separator,
-        encoding=reading.encoding,
-    )
-
-
-def _spelling(draft: Draft, shared: Spelling) -> Spelling:
-    is_number = draft.kind == "number"
-    is_date = draft.kind == "date"
-    own = draft.decimal
-    if not own and np.nansum(draft.values[:1_000] % 1):  # blocks of plain numbers have a decimal point
-        own = "."
-    if not shared.separator:  # a workbook stores numbers, not their spelling
-        own = None
-    return replace(
-        shared,
-        decimal=(own or shared.decimal) if is_number else None,
-        date_order=(draft.date_order or shared.date_order) if is_date else None,
-        guessed=draft.doubt is not None,
-        unit=draft.unit if is_number else draft.clock,
-        zone=draft.zone,
-    )
-
-
-def _column_doubts(drafts: Sequence[Draft]) -> Iterator[Doubt]:
-    """One switch settles all the columns that share a doubt, so it is raised for the first alone."""
-    raised = set()
-    for draft in drafts:
-        if (doubt := draft.doubt) and (doubt.option, doubt.other) not in raised:
-            raised.add((doubt.option, doubt.other))
-            yield replace(doubt, details={**doubt.details, "column": draft.name})
-
-
-def _no_rows() -> InputError:
-    return InputError(_("The table has no rows of data, only a header or other text."))
+    usual_mark = _shared([draft.decimal for draft in sure], "." if reading.separator == "," else None)
+    usual_order = reading.date_order or _shared([draft.date_order for draft in sure], None)
+    for position, draft in enumerate(drafts, 1):
+        decimal = reading.decimal
+        if reading.separator:  # a workbook stores numbers, not their spelling
+            plain_mark = "." if np.nansum(draft.values[:1_000] % 1) else None  # in blocks of plain numbers
+            decimal = draft.decimal or plain_mark or decimal or usual_mark
+        yield Spelling(
+            decimal=decimal if draft.kind == "number" else None,
+            date_order=(draft.date_order or usual_order) if draft.kind == "date" else None,
+            guessed=draft.doubt is not None,
+            unit=draft.unit if draft.kind == "number" else draft.clock,
+            zone=draft.zone,
+            missing=reading.missing,
+            separator=reading.separator,
+            encoding=reading.encoding,
+            position=None if has_header else position,
+            width=None if has_header else len(drafts),
+        )
 
 
 def _shared(choices: Sequence[str | None], default: str | None) -> str | None:
@@ -174,30 +166,18 @@ def _shared(choices: Sequence[str | None], default: str | None) -> str | None:
     return None if len(made) > 1 else next(iter(made), default)
 
 
-def _without_margins(names: list[str], columns: list[list[Piece]]) -> slice:
-    """Return all but the columns on either side that have neither a name nor a cell."""
-    used = [
-        index
-        for index, (name, pieces) in enumerate(zip(names, columns, strict=True))
-        if name or any(not isinstance(piece, str) or piece.strip() for piece in pieces)
-    ]
-    if not used:
-        raise _no_rows()
-    return slice(used[0], used[-1] + 1)
-
-
-def _row_notes(grid: Grid, kept: Ints, left_out: dict[str, Ints]) -> Iterator[Note]:
-    blank = grid.odd_lines("blank-lines")
-    found = {"blank-lines": blank[blank < kept[-1]], **left_out}
-    found["text-lines"] = np.union1d(grid.odd_lines("text-lines"), left_out.get("text-lines", blank[:0]))
+def _row_notes(grid: Grid, kept: Ints, left_out: dict[str, Flags]) -> Iterator[Note]:
+    blank = np.asarray(grid.odd_lines["blank-lines"])
+    found = {"blank-lines": blank[blank < kept[-1]]} | {code: grid.lines[left_out[code]] for code in left_out}
+    found["text-lines"] = np.union1d(grid.odd_lines["text-lines"], found.get("text-lines", blank[:0]))
     for code in ("short-rows", "long-rows", "extra-cells"):
-        lines = grid.odd_lines(code)
+        lines = np.asarray(grid.odd_lines[code])
         found[code] = lines[np.isin(lines, kept)] if len(lines) else lines
     return (Note.at(code, lines) for code, lines in found.items() if len(lines))
 
 
-def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: Ints) -> Iterator[Note]:
-    uneven = np.isin(lines, np.append(grid.odd_lines("short-rows"), grid.odd_lines("long-rows")))
+def _cell_notes(drafts: Sequence[Draft], grid: Grid, lines: Ints) -> Iterator[Note]:
+    uneven = np.isin(lines, grid.odd_lines["short-rows"] + grid.odd_lines["long-rows"])
     as_written = [draft for draft in drafts if draft.unit and not (draft.remark or draft.inherited.unit)]
     for unit in dict.fromkeys(draft.unit for draft in as_written):
         names = [draft.name for draft in as_written if draft.unit == unit]
@@ -208,12 +188,12 @@ def _cell_notes(drafts: Sequence[Draft], grid: Grid, rows: slice | Ints, lines: 
         if draft.kind == "text":
             continue
         if draft.remark:
-            yield draft.named_remark()
-        unreadable = (draft.rows_with(bool) & ~draft.rows_with(draft.marks.in_numbers))[rows]
+            yield draft.remark
+        unreadable = draft.rows_with(bool) & ~draft.rows_with(draft.marks.in_numbers)
         if unreadable.any():
-            example = draft.words[draft.word_codes[rows][unreadable.argmax()]]
+            example = draft.word_at(int(unreadable.argmax()))
             yield Note.at("unreadable-cells", lines[unreadable], column=draft.name, example=example[:40])
-        missing = np.isnan(draft.values[rows]) & ~unreadable & ~uneven
+        missing = np.isnan(draft.values) & ~unreadable & ~uneven
         if 0 < 2 * missing.sum() <= len(missing):  # the choice of columns tells of a mostly empty one
             incomplete |= missing
             gapped.append(draft.name)
@@ -236,34 +216,24 @@ def _days_in_digits(name: str, values: Floats) -> Floats | None:
     return None
 
 
-def _text_column(draft: Draft, field: Field, codes: Floats, lines: Ints) -> tuple[Column, list[Note]]:
+def _text_column(draft: Draft, field: Field, lines: Ints, notes: list[Note]) -> Column:
     """Return the column with only the levels that remain, sorted, and one spelling for each."""
-    known = ~np.isnan(codes)
-    indices = codes[known].astype(np.int64)
-    counts = np.bincount(indices, minlength=len(draft.levels))
-    usual = np.arange(len(counts)) if draft.declared else _usual_spellings(draft.levels, counts)
-    respelled = np.flatnonzero(usual[indices] != indices)
-    notes = []
-    if len(respelled):
-        odd = indices[respelled[0]]
-        details = {"column": draft.name, "example": draft.levels[odd], "usual": draft.levels[usual[odd]]}
-        notes.append(Note.at("respelled", lines[known][respelled], **details))
-    present = sorted(np.unique(usual[counts > 0]).tolist(), key=draft.levels.__getitem__)
-    if draft.declared and all(math.isfinite(plain_value(draft.levels[index])) for index in present):
-        present.sort(key=lambda index: plain_value(draft.levels[index]))
-    ranks = np.zeros(len(draft.levels))
-    ranks[present] = np.arange(len(present))
-    codes[known] = ranks[usual[indices]]
-    return Column(replace(field, levels=tuple(draft.levels[index] for index in present)), codes), notes
-
-
-def _usual_spellings(levels: Sequence[str], counts: Ints) -> Ints:
-    """Map each level to the commonest of those like it, as Male is like male. Codes like Aa stay apart."""
-    usual = np.arange(len(levels))
-    if len(levels) <= _MOST_RESPELLED:
-        first: dict[str, int] = {}
-        for index in sorted(range(len(levels)), key=lambda index: (-counts[index], levels[index])):
-            key = folded(levels[index])
-            if len(key) > 2 or key == "no":
-                usual[index] = first.setdefault(key, index)
-    return usual
+    counts = np.bincount(draft.word_codes).tolist()
+    present = {word: count for word, count in zip(draft.words, counts, strict=False) if word and count}
+    usual = {}  # the commonest of the spellings like a word, as Male is like male. Codes like Aa stay apart
+    if not draft.declared and len(draft.words) <= _MOST_RESPELLED:
+        first: dict[str, str] = {}
+        for word in sorted(present, key=lambda word: (-present[word], word)):
+            key = folded(word)
+            if (len(key) > 2 or key == "no") and first.setdefault(key, word) != word:
+                usual[word] = first[key]
+    if usual:
+        rows = draft.rows_with(usual.__contains__)
+        odd = draft.word_at(int(rows.argmax()))
+        notes.append(Note.at("respelled", lines[rows], column=draft.name, example=odd, usual=usual[odd]))
+    levels = sorted(word for word in present if word not in usual)
+    if draft.declared and all(math.isfinite(plain_value(level)) for level in levels):
+        levels.sort(key=plain_value)
+    codes = {level: float(code) for code, level in enumerate(levels)}
+    values = np.array([codes.get(usual.get(word, word), np.nan) for word in draft.words])
+    return Column(replace(field, levels=tuple(levels)), values[draft.word_codes])

@@ -6,21 +6,22 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.data.dataset import Dataset
-from gdviz.core.data.frame import Column, Field
+from gdviz.core.data.frame import Column
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.tables.assembly import finished_column
-from gdviz.tables.choice.matching import has_columns, unknown_levels, values_as
+from gdviz.tables.choice.matching import column_named, unknown_levels, values_as
 from gdviz.tables.notes import Doubt
 from gdviz.tables.options import ReadOptions
-from gdviz.tables.read import read_again, read_file
-from gdviz.tables.table import Table
+from gdviz.tables.read import read_source
+from gdviz.tables.table import Table, TableSource
 from gdviz.tables.values import dates, units
 from gdviz.tables.values.cells import Marks, folded, tidy
 from gdviz.tables.values.columns import Draft, read_columns
@@ -33,23 +34,27 @@ def read_like(
     source: Table | str | os.PathLike[str], data: Dataset, progress: Progress | None = None, **options: Any
 ) -> Table:
     """Read a table with the inputs of `data` spelled as they were there. Its own options win."""
-    given = source.origin.options if isinstance(source, Table) and source.origin else ReadOptions.of(options)
+    reading = ReadOptions.of(options)
+    origin = source.origin if isinstance(source, Table) else TableSource(Path(source), reading)
+    given = origin.options
 
     def not_given(changes: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in changes.items() if getattr(given, name) is None}
 
     def read(**changes: Any) -> Table:
-        reading = replace(given, **not_given(changes))
-        if not isinstance(source, Table):
-            return read_file(source, reading, data, progress)
-        return read_again(source.origin, reading, data, progress) if source.origin else source
+        return read_source(origin._replace(options=replace(given, **not_given(changes))), data, progress)
 
     table = _first_reading(read, data)
-    changes = not_given(_layout(table, data))
-    if changes:
+    if changes := not_given(_layout(table, data)):
         table = read(**{"encoding": table.reading.encoding, "separator": table.reading.separator} | changes)
-    if changes.get("separator") and not given.decimal:
-        _refuse_if_two_columns(table, data.inputs[0])
+    fitted = data.inputs[0]
+    has_new_commas = table.frame.columns[0].field.spelling.decimal == "," != fitted.spelling.decimal
+    if changes.get("separator") and has_new_commas and not given.decimal:
+        message = _(
+            "The commas under {name} may be decimal marks or separators, and the fitted table does not "
+            "settle it. Write numbers as 1234.5, or give each column a name."
+        )
+        raise InputError(message.format(name=fitted.name))
     for note in table.notes:
         if note.code == "narrow-header":
             raise InputError(note.message)
@@ -62,7 +67,8 @@ def _first_reading(read: Callable[..., Table], data: Dataset) -> Table:
     spelling = data.inputs[0].spelling
 
     def fits(table: Table) -> bool:
-        return has_columns(table.frame, data.inputs) and not any(unknown_levels(table.frame, data.inputs))
+        has_inputs = all(column_named(table.frame, field.name) for field in data.inputs)
+        return has_inputs and not any(unknown_levels(table.frame, data.inputs))
 
     try:
         table = read()
@@ -107,25 +113,15 @@ def _is_one_column(table: Table, data: Dataset) -> bool:
     return bool(is_large) and all(map(_THOUSANDS.fullmatch, lines))
 
 
-def _refuse_if_two_columns(table: Table, field: Field) -> None:
-    if table.frame.columns[0].field.spelling.decimal == "," != field.spelling.decimal:
-        message = _(
-            "The commas under {name} may be decimal marks or separators, and the fitted table does not "
-            "settle it. Write numbers as 1234.5, or give each column a name."
-        )
-        raise InputError(message.format(name=field.name))
-
-
-def _refuse_doubts(doubts: Iterable[Doubt], column: str = "") -> None:
+def _refuse_doubts(doubts: Iterable[Doubt]) -> None:
     """A prediction is believed, so a guess that could change it is not made."""
     for doubt in doubts:
         if doubt.option in ("decimal", "date_order"):
-            named = replace(doubt, details={"column": column, **doubt.details})
             message = _(
                 "{doubt} The fitted table does not settle it. Write dates as 2024-03-31 and numbers "
                 "as 1234.5, or set the date order or the decimal mark in the reading options."
             )
-            raise InputError(message.format(doubt=named.message))
+            raise InputError(message.format(doubt=doubt.message))
 
 
 _CLEARLY = 10  # times nearer to the fitted values than the other reading
@@ -176,12 +172,13 @@ def typed_values(cells: Sequence[str], fitted: Column) -> Floats:
     cells = [tidy(cell) for cell in cells]
     # gdviz itself shows 1.250 with a decimal point, so the fitted table alone must not make 1250 of it.
     has_point = any("." in cell and EITHER_MARK.fullmatch(cell) for cell in cells)
-    draft = Draft(["\n".join(cells)], Marks(()), fitted, field.name)
-    read_columns([draft], len(cells), ReadOptions(separator="," if has_point else None), lambda: None)
-    _refuse_doubts([draft.doubt] if draft.doubt else [], field.name)
+    draft = Draft(["\n".join(cells)], Marks(()), fitted)
+    read_columns([draft], len(cells), ReadOptions(separator="," if has_point else None), lambda _share: None)
+    draft.rename(field.name)
+    _refuse_doubts([draft.doubt] if draft.doubt else [])
     if draft.remark and draft.remark.code == "hours-or-minutes":
-        raise InputError(draft.named_remark().message)
-    column, _notes = finished_column(draft, field.spelling, draft.values, np.arange(len(cells)))
+        raise InputError(draft.remark.message)
+    column = finished_column(draft, field.spelling, np.arange(len(cells)), notes=[])
     try:
         values = values_as(column, field).copy()
     except InputError:  # of another kind; the first such cell is named below

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,10 +17,11 @@ from gdviz.core.i18n import _
 from gdviz.tables.assembly import assemble
 from gdviz.tables.choice.matching import starts_with_levels
 from gdviz.tables.formats.delimited import Delimited
-from gdviz.tables.formats.workbook import Workbook, is_workbook
+from gdviz.tables.formats.sheets import SIGNATURES
+from gdviz.tables.formats.workbook import Workbook
 from gdviz.tables.layout.grid import CellSource, Grid
 from gdviz.tables.layout.headers import HeaderlessFrame
-from gdviz.tables.layout.regions import declared_layout, find_layout
+from gdviz.tables.layout.regions import TableLayout, find_layout
 from gdviz.tables.notes import Doubt
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.table import Row, Table, TableSource
@@ -31,30 +33,7 @@ _MOST_KEPT_BYTES = 4_000_000  # a larger file is read from the disk again when i
 
 def read_table(path: str | os.PathLike[str], *, progress: Progress | None = None, **options: Any) -> Table:
     """Read a text table or a workbook. The options are those of `ReadOptions`."""
-    return read_file(path, ReadOptions.of(options), None, progress)
-
-
-def read_file(
-    path: str | os.PathLike[str], options: ReadOptions, like: Dataset | None, progress: Progress | None
-) -> Table:
-    """Read a file. The inputs of `like` are read as they were in its table."""
-    with opening.reading(Path(path), limits.FILE_BYTES) as file:
-        about = os.fstat(file.fileno())
-        if about.st_size <= _MOST_KEPT_BYTES:
-            content = file.read()
-            return _read(io.BytesIO(content), TableSource(content, options), like, progress)
-        return _read(file, TableSource(Path(path).absolute(), options, about.st_mtime_ns), like, progress)
-
-
-def read_again(origin: TableSource, options: ReadOptions, like: Dataset, progress: Progress | None) -> Table:
-    if isinstance(origin.content, bytes):
-        return _read(io.BytesIO(origin.content), TableSource(origin.content, options), like, progress)
-    again = read_file(origin.content, options, like, progress)
-    if again.origin is None or again.origin.changed != origin.changed:
-        raise InputError(
-            _("{path} has changed since it was read. Read it again.").format(path=origin.content)
-        )
-    return again
+    return read_source(TableSource(Path(path), ReadOptions.of(options)), None, progress)
 
 
 def read_text(text: str, *, progress: Progress | None = None, **options: Any) -> Table:
@@ -63,42 +42,49 @@ def read_text(text: str, *, progress: Progress | None = None, **options: Any) ->
     limits.FILE_BYTES.check(len(text))
     # The byte-order mark keeps text that starts like a workbook from being opened as one.
     data = text.removeprefix("\ufeff").encode("utf-8-sig", "replace")
-    table = _read(io.BytesIO(data), TableSource(data, reading), None, progress)
+    table = read_source(TableSource(data, reading), None, progress)
     return replace(table, reading=replace(table.reading, encoding=None))
 
 
-def _read(file: BinaryIO, origin: TableSource, like: Dataset | None, progress: Progress | None) -> Table:
-    options = origin.options
+def read_source(origin: TableSource, like: Dataset | None, progress: Progress | None) -> Table:
+    """Read bytes or a file. The inputs of `like` are read as they were in its table."""
+    content, options, changed = origin
     report = progress or (lambda _share: None)
-    source: CellSource
+    if isinstance(content, bytes):
+        return _read(io.BytesIO(content), origin, like, report)
+    with opening.reading(content, limits.FILE_BYTES) as file:
+        about = os.fstat(file.fileno())
+        if changed in (None, about.st_mtime_ns):
+            if about.st_size <= _MOST_KEPT_BYTES:
+                return read_source(TableSource(file.read(), options), like, report)
+            return _read(file, TableSource(content.absolute(), options, about.st_mtime_ns), like, report)
+    raise InputError(_("{path} has changed since it was read. Read it again.").format(path=content))
+
+
+def _read(file: BinaryIO, origin: TableSource, like: Dataset | None, report: Progress) -> Table:
+    options = origin.options
+    inputs = like.inputs if like else ()
     with file:
-        start = file.read(8)
-        file.seek(0)
-        if is_workbook(start):
-            source = Workbook(file, options, report)
-        else:
-            source = Delimited(file, replace(options, sheet=None), report)
-        inputs = like.inputs if like else ()
-        marks = Marks(options.missing or next((field.spelling.missing for field in inputs), None))
-        head = _with_usual_marks(source.head, marks, source.reading.header_row)
-        keeps_text = any(
-            field.kind == "text" or field.spelling.decimal == "," or field.spelling.unit for field in inputs
-        )
-        reading = source.reading
-        if reading.header_row is None and starts_with_levels(head, inputs):
-            reading = replace(reading, header_row=0)
-        if source.declared:
-            layout = declared_layout(head[0], source.declared)
-        else:
-            layout = find_layout(head, reading, source.quotes_first_cells)
-        grid = Grid(layout, keeps_text)
+        is_workbook = file.read(8).startswith(SIGNATURES)
+        source = Workbook(file, options, report) if is_workbook else Delimited(file, options, report)
+        keeps_text = any(f.kind == "text" or f.spelling.decimal == "," or f.spelling.unit for f in inputs)
+        grid = Grid(_layout(source, inputs), keeps_text)
         source.fill(grid, lambda share: report(_SPLITTING_SHARE * share))
-    table = assemble(
-        source, grid, options, like, lambda share: report(_SPLITTING_SHARE + (1 - _SPLITTING_SHARE) * share)
-    )
-    table = replace(table, origin=origin)
-    report(1)
+    table = assemble(origin, source, grid, like, lambda share: report(share + _SPLITTING_SHARE * (1 - share)))
     return _turned_upright(table) if options.header_row is None else table
+
+
+def _layout(source: CellSource, inputs: Sequence[Field]) -> TableLayout:
+    if source.declared:
+        line, names = source.head[0]
+        kinds = tuple(WORD if kind == "text" else kind for kind in source.declared)
+        return TableLayout(kinds, line + 1, line, tuple(names))
+    reading = source.reading
+    marks = Marks(reading.missing or next((field.spelling.missing for field in inputs), None))
+    head = _with_usual_marks(source.head, marks, reading.header_row)
+    if reading.header_row is None and starts_with_levels(head, inputs):
+        reading = replace(reading, header_row=0)
+    return find_layout(head, reading, source.quotes_first_cells)
 
 
 def _with_usual_marks(head: list[Row], marks: Marks, header_row: int | None) -> list[Row]:

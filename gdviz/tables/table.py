@@ -1,7 +1,7 @@
 """A table as it was read, with all that was left out or uncertain."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class TableSource(NamedTuple):
 
     content: bytes | Path
     options: ReadOptions  # as given
-    changed: int = 0  # when that file was last written, in nanoseconds
+    changed: int | None = None  # when that file was last written before it was read, in nanoseconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class Table:
     notes: tuple[Note, ...]
     doubts: tuple[Doubt, ...]
     preview: tuple[Row, ...]  # the first lines as raw cells, titles and header included
-    digit_dates: Mapping[str, Floats] = field(default_factory=dict)  # dates like 20240131, as numbers
-    origin: TableSource | None = None
+    digit_dates: Mapping[str, Floats]  # dates like 20240131, as numbers
+    origin: TableSource
 
     @property
     def names(self) -> list[str]:

@@ -71,6 +71,7 @@ _REASONS = {
     "text": N_("Not used, because they hold names or free text: {names}."),
     "other": N_("Other columns that you can choose: {names}."),
 }
+Flaws = dict[Column, str]  # for each column that is free to choose, what `_flaw` says of it
 _ROWS_A_CODE = 3  # on average; the code of a class repeats at least so often
 
 
@@ -89,14 +90,13 @@ def choose_columns(
     target = None if y is None else find_column(frame, y).name
     if features and target is not None:
         return Selection(tuple(features), target)
-    free = [column for column in frame.columns if column.name not in (*features, target)]
-    flaws = {column.name: _flaw(column) for column in free}
+    flaws = {column: _flaw(column) for column in frame.columns if column.name not in (*features, target)}
     if target is None:
         has_header = not isinstance(frame, HeaderlessFrame)
-        target = _default_target(free, flaws, bool(features), has_header, most_classes).name
+        target = _default_target(flaws, has_header, bool(features), most_classes).name
     if not features:
-        others = [column for column in free if column.name != target]
-        features = _default_features(others, flaws, frame.column(target))
+        others = {column: flaw for column, flaw in flaws.items() if column.name != target}
+        features = [column.name for column in _default_features(others, frame.column(target))]
     return Selection(tuple(features), target)
 
 
@@ -164,9 +164,7 @@ def _is_id(name: str, known: Floats) -> bool:
 
 def _is_two_valued(column: Column) -> bool:
     known = without_missing(column.values)
-    if column.field.kind not in ("number", "text") or not len(known) or known.min() == known.max():
-        return False
-    return bool(((known == known.min()) | (known == known.max())).all())
+    return column.field.kind in ("number", "text") and bool(np.isin(known, (known.min(), known.max())).all())
 
 
 def _classes_in(column: Column) -> Floats:
@@ -193,16 +191,18 @@ def _is_circumstance(column: Column) -> bool:
     return _is_named(column, _CIRCUMSTANCE_NAME)
 
 
+def _last_named(columns: Sequence[Column], *patterns: re.Pattern[str]) -> Column | None:
+    """Return the last column that is named by the first pattern that names any."""
+    return next((c for pattern in patterns for c in reversed(columns) if _is_named(c, pattern)), None)
+
+
 def _likeliest_label(free: Sequence[Column], has_header: bool) -> Column | None:
     labels = [column for column in free if len(_classes_in(column))]
-    for pattern in (*_TARGET_NAMES, _CLASS_NAME) if has_header else ():
-        if named := [column for column in labels if _is_named(column, pattern)]:
-            return named[-1]
+    if has_header and (named := _last_named(labels, *_TARGET_NAMES, _CLASS_NAME)):
+        return named
     labels = [column for column in labels if not _is_circumstance(column)] or labels
-    if not labels:
-        return None
-    texts = [column for column in labels if column.field.kind == "text"]
-    return labels[-1] if labels[-1] is free[-1] or not texts else texts[-1]
+    preferred = [column for column in labels if column is free[-1] or column.field.kind == "text"]
+    return (preferred or labels)[-1] if labels else None
 
 
 def label_to_offer(frame: DataFrame, target: str) -> Column | None:
@@ -229,87 +229,72 @@ def _holds_codes(column: Column) -> bool:
     values = _classes_in(column)
     if not len(values) or _is_named(column, _CLASS_NAME):
         return bool(len(values))
-    return (
-        values[0] in (0, 1)
-        and bool((np.diff(values) == 1).all())
-        and _ROWS_A_CODE * len(values) <= len(column.values)
-    )
+    counts_up = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return counts_up and _ROWS_A_CODE * len(values) <= len(column.values)
 
 
-def _default_target(
-    free: Sequence[Column], flaws: dict[str, str], has_features: bool, has_header: bool, most_classes: int
-) -> Column:
+def _having(flaws: Flaws, *wanted: str) -> list[Column]:
+    return [column for column, flaw in flaws.items() if flaw in wanted]
+
+
+def _default_target(flaws: Flaws, has_header: bool, has_features: bool, most_classes: int) -> Column:
+    free = list(flaws)
     if most_classes > 2 and (label := _likeliest_label(free, has_header)):
         return label
     numeric = [column for column in free if column.field.kind == "number" and _has_values(column)]
-    binary = [c for c in free if flaws[c.name] != "empty" and _is_two_valued(c)] if most_classes == 2 else []
-    for pattern in _TARGET_NAMES if has_header else ():
-        if named := [column for column in binary or numeric if _is_named(column, pattern)]:
-            return named[-1]
+    varied = [column for column in free if flaws[column] not in ("empty", "constant")]
+    binary = list(filter(_is_two_valued, varied)) if most_classes == 2 else []
+    if has_header and (named := _last_named(binary or numeric, *_TARGET_NAMES)):
+        return named
     if binary:
-        coded = [column for column in binary if column.field.kind == "number"]
-        return binary[-1] if binary[-1] is free[-1] or not coded else coded[-1]
-    sound = [column for column in numeric if not flaws[column.name]]
+        return ([c for c in binary if c is free[-1] or c.field.kind == "number"] or binary)[-1]
+    sound = _having(flaws, "")
     measured = [column for column in sound if not _is_circumstance(column)]
     if measured and measured[-1] is not sound[-1]:  # the table does not end with its target
         measured = [column for column in measured if _is_named(column, _OUTCOME_NAME)] or measured
-    has_other_feature = has_features or any(flaw in ("id", "date") for flaw in flaws.values())
-    if len(sound) > 1 or (sound and has_other_feature):
+    if len(sound) > 1 or (sound and (has_features or _having(flaws, "id", "date"))):
         return (measured or sound)[-1]
-    categories = [column for column in free if flaws[column.name] == "category"]
-    is_text_alone = not sound and (len(categories) > 1 or not numeric)
+    is_text_alone = not sound and (len(_having(flaws, "category")) > 1 or not numeric)
     if is_text_alone and (has_features or len(free) > 1) and (label := _likeliest_label(free, has_header)):
         return label
     if numeric:
         return numeric[-1] if len(numeric) == 2 or not sound else sound[-1]
-    _refuse_if_empty(free)
-    if len(free) > 1 and "text" in flaws.values():
-        raise _no_categories(free)
+    _refuse_unusable(free, lacks_classes=len(free) > 1 and "text" in flaws.values())
     message = _(
         "No column of numbers is left to predict. The columns are read as {names}. "
         "If that looks wrong, set the separator or the header row."
     )
-    raise InputError(message.format(names=listing(flaws) or "–"))
+    raise InputError(message.format(names=listing(column.name for column in free) or "–"))
 
 
-def _refuse_if_empty(columns: Sequence[Column]) -> None:
+def _refuse_unusable(columns: Sequence[Column], lacks_classes: bool) -> None:
+    """Name the cause if nothing is left to choose because columns are empty, or hold free text."""
     if empty := [column.name for column in columns if not _has_values(column)]:
         message = _("There are no values in {names}, so too few columns are left for a fit. Fill them in.")
         raise InputError(message.format(names=listing(empty)))
+    if lacks_classes:
+        message = _(
+            "No column of numbers or classes is left among {names}. "
+            "Text can be fitted only if its values repeat, and there are from 2 to {most} of them."
+        )
+        raise InputError(message.format(names=listing(c.name for c in columns), most=limits.CATEGORIES))
 
 
-def _no_categories(columns: Sequence[Column]) -> InputError:
-    message = _(
-        "No column of numbers or classes is left among {names}. "
-        "Text can be fitted only if its values repeat, and there are from 2 to {most} of them."
-    )
-    return InputError(message.format(names=listing(c.name for c in columns), most=limits.CATEGORIES))
-
-
-def _one_hot_features(free: Sequence[Column], flaws: dict[str, str]) -> list[str]:
-    """Return the columns of categories, as far as their weights stay within the limit of features."""
-    categories = [column for column in free if flaws[column.name] == "category"]
-    # With a weight for nearly every row, a model would only learn the rows by heart.
-    repeating = [column for column in categories if 2 * len(column.field.levels) <= len(column.values)]
-    totals = accumulate(len(column.field.levels) - 1 for column in repeating)
-    return [c.name for c, total in zip(repeating, totals, strict=True) if total <= limits.FEATURES.most]
-
-
-def _default_features(free: Sequence[Column], flaws: dict[str, str], target: Column) -> list[str]:
-    if sound := [column.name for column in free if not flaws[column.name]]:
+def _default_features(flaws: Flaws, target: Column) -> list[Column]:
+    if sound := _having(flaws, ""):
         return sound[: limits.FEATURES.most]
+    # With a weight for nearly every row, a model would only learn the rows by heart.
+    repeating = [c for c in _having(flaws, "category") if 2 * len(c.field.levels) <= len(c.values)]
+    weights = accumulate(len(column.field.levels) - 1 for column in repeating)
+    one_hot = [c for c, total in zip(repeating, weights, strict=True) if total <= limits.FEATURES.most]
     is_text = target.field.kind == "text"
-    is_time_series = not is_text and any(flaws[column.name] == "date" for column in free)
-    if not is_time_series and (categories := _one_hot_features(free, flaws)):
-        return categories
+    if one_hot and (is_text or "date" not in flaws.values()):
+        return one_hot
     for last_resort in ("date", "coded", "id", "constant", "empty", "category"):
-        for column in free:
-            is_usable = last_resort == "category" or (column.field.kind != "text" and _has_values(column))
-            if flaws[column.name] == last_resort and is_usable:
-                return [column.name]
-    _refuse_if_empty(free)
-    if is_text and free:
-        raise _no_categories(free)
+        for column in _having(flaws, last_resort):
+            if last_resort == "category" or (column.field.kind != "text" and _has_values(column)):
+                return [column]
+    _refuse_unusable(list(flaws), lacks_classes=is_text and bool(flaws))
     message = _(
         "{target} is the only column of numbers, and a fit needs a second one to predict it from. "
         "Add a column, such as 1, 2, 3…, or set the separator if the columns ran together."

@@ -28,13 +28,9 @@ def _index_of(names: Sequence[str], name: str) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _named(frame: DataFrame, name: str) -> Column | None:
+def column_named(frame: DataFrame, name: str) -> Column | None:
     index = _index_of(frame.names, name)
     return None if index is None else frame.columns[index]
-
-
-def has_columns(frame: DataFrame, inputs: Sequence[Field]) -> bool:
-    return all(_named(frame, field.name) for field in inputs)
 
 
 def starts_with_levels(head: Sequence[Row], inputs: Sequence[Field]) -> bool:
@@ -76,7 +72,7 @@ def _indices_without_header(width: int, data: Dataset) -> list[int | None]:
 def find_column(frame: DataFrame, wanted: str | int) -> Column:
     """Return a column by its name, or by its position from 1."""
     if isinstance(wanted, str):
-        if column := _named(frame, wanted):
+        if column := column_named(frame, wanted):
             return column
         if not (wanted.strip().isdecimal() and len(wanted) <= _LONGEST_POSITION):
             return frame.column(wanted)
@@ -90,7 +86,7 @@ def columns_like(frame: DataFrame, inputs: Sequence[Field]) -> list[Floats]:
     """Return the values of each input of a model in another table. Text that it never saw is NaN."""
     by_position = isinstance(frame, HeaderlessFrame) and len(frame.columns) == len(inputs)
     found: Sequence[Column | None]
-    found = frame.columns if by_position else [_named(frame, field.name) for field in inputs]
+    found = frame.columns if by_position else [column_named(frame, field.name) for field in inputs]
     if isinstance(frame, HeaderlessFrame) and not by_position and inputs[0].spelling.position:
         found = [None] * len(inputs)  # in a table of another width, x2 is another column
     if absent := [field.name for field, column in zip(inputs, found, strict=True) if column is None]:
@@ -107,7 +103,7 @@ def columns_like(frame: DataFrame, inputs: Sequence[Field]) -> list[Floats]:
 
 def unknown_levels(frame: DataFrame, inputs: Sequence[Field]) -> Iterator[Note]:
     for field in inputs:
-        if field.kind == "text" and (column := _named(frame, field.name)):
+        if field.kind == "text" and (column := column_named(frame, field.name)):
             unknown = column.values[np.isnan(values_as(column, field)) & ~np.isnan(column.values)]
             if len(unknown):
                 details = {"column": column.name, "example": column.field.show(unknown[0])[:40]}

@@ -17,6 +17,7 @@ _PART = re.compile(r"'([^']*)'|(([A-Za-z])\3*)|(.)")  # quoted text, a run of on
 _ZONE = r"(?P<zone>z|utc|gmt|(?:gmt)?[-+]\d\d(?::?\d\d)?)"
 _FIELDS = {
     "y": r"(?P<year>\d{4}|\d\d)",
+    "yy": r"(?P<year>\d\d|\d{4})",  # in yyMMdd, four digits are not one year
     "M": r"(?P<month>\d\d?|[a-z]{3,9})",
     "d": r"(?P<day>\d\d?)",
     "H": r"(?P<hour>\d\d?)",
@@ -30,53 +31,6 @@ _FIELDS = {
 }
 _UNSTATED = {"year": "1970", "month": "1", "day": "1", "hour": "0", "minute": "0", "second": "0"}
 _UNSTATED |= {"fraction": "0", "half": "", "zone": ""}
-
-
-@dataclass(frozen=True)
-class _DatePattern:
-    """This is a format of Java's SimpleDateFormat, such as dd/MM/yyyy, which an attribute may declare.
-
-    `strptime` cannot read those, because its month names and its AM and PM follow the user's locale.
-    """
-
-    regex: re.Pattern[str]
-    kind: Kind  # "time" if the format has no part of a date
-
-    @classmethod
-    def of(cls, pattern: str) -> "_DatePattern | None":
-        """Return None for a format with an unknown or repeated field, or for yyyy-mm-dd (mm is minutes)."""
-        regex = ""
-        for quoted, run, letter, mark in _PART.findall(pattern):
-            if run and letter not in _FIELDS:
-                return None
-            if run == "yy":  # in yyMMdd, four digits are not one year
-                regex += r"(?P<year>\d\d|\d{4})"
-            else:
-                regex += _FIELDS[letter] if run else re.escape(quoted or mark or "'")
-        try:
-            compiled = re.compile(regex, re.I | re.A)
-        except re.error:
-            return None
-        fields = compiled.groupindex.keys()
-        is_date = bool(fields & {"year", "month", "day"})
-        if is_date and "minute" in fields and "hour" not in fields:
-            return None
-        return cls(compiled, "date" if is_date else "time")
-
-    def standard(self, text: str) -> str | None:
-        """Return a date with its year first, a time with its seconds, or None if the text does not fit."""
-        match = self.regex.fullmatch(text.lower())
-        if match is None:
-            return None
-        part = _UNSTATED | match.groupdict()
-        clock = "{hour}:{minute:0>2}:{second:0>2}.{fraction:0>3}{half}".format(**part)
-        if self.kind == "time":
-            return clock
-        month = MONTHS.get(part["month"], part["month"])
-        date = f"{full_year(part['year']):04}-{month}-{part['day']} {clock}{part['zone']}"
-        return date if parse_date(date) else None
-
-
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|"""
 _WORD = re.compile(_QUOTED + r"%.*|[{}]|[^\s,{}%]+")
 # Weka wants quotes around a value with spaces, but people and other programs leave them out.
@@ -92,14 +46,14 @@ class Attribute:
     kind: Kind
     zero: str  # the value where a sparse row leaves it out
     labels: frozenset[str] = frozenset()  # of a nominal attribute
-    pattern: _DatePattern | None = None
+    pattern: re.Pattern[str] | None = None  # of dates or times
 
     def cell(self, token: str, line: int) -> str:
         """Return a value as plain text that has one reading. It is empty if the value is missing."""
         if token in ("?", ""):
             return ""
         text = _unquoted(token)
-        cell = self.pattern.standard(text) if self.pattern else text
+        cell = self._standard(self.pattern.fullmatch(text.lower())) if self.pattern else text
         if cell is None or (self.labels and cell not in self.labels):
             message = _(
                 "“{text}” on line {line} is not a value that the ARFF header allows for {name}. "
@@ -107,6 +61,29 @@ class Attribute:
             )
             raise InputError(message.format(text=text[:40], line=line, name=self.name))
         return cell
+
+    def _standard(self, match: re.Match[str] | None) -> str | None:
+        """Return a date with its year first, a time with its seconds, or None if the text does not fit."""
+        if match is None:
+            return None
+        part = _UNSTATED | match.groupdict()
+        clock = "{hour}:{minute:0>2}:{second:0>2}.{fraction:0>3}{half}".format(**part)
+        if self.kind == "time":
+            return clock
+        month = MONTHS.get(part["month"], part["month"])
+        date = f"{full_year(part['year']):04}-{month}-{part['day']} {clock}{part['zone']}"
+        return date if parse_date(date) else None
+
+
+def _date_pattern(java_format: str) -> re.Pattern[str] | None:
+    """Translate a format such as dd/MM/yyyy. `strptime` would take month names from the user's locale."""
+    regex = ""
+    try:
+        for quoted, run, letter, mark in _PART.findall(java_format):
+            regex += _FIELDS.get(run, _FIELDS[letter]) if run else re.escape(quoted or mark or "'")
+        return re.compile(regex, re.I | re.A)
+    except (KeyError, re.error):  # a field is unknown, or repeated
+        return None
 
 
 def is_arff(lines: Sequence[str]) -> bool:
@@ -145,9 +122,12 @@ def _attribute(words: list[str], phrases: list[str], line: int) -> Attribute:
         return Attribute(name, "text", detail, frozenset(map(_unquoted, words[3:] + phrases)))
     if declared == "date" and detail in ("", "{"):
         return Attribute(name, "date", "1970-01-01")
-    if declared == "date" and (pattern := _DatePattern.of(detail)):
-        zero = "1970-01-01" if pattern.kind == "date" else "0:00:00"
-        return Attribute(name, pattern.kind, zero, pattern=pattern)
+    if declared == "date" and (pattern := _date_pattern(detail)):
+        fields = pattern.groupindex.keys()
+        if not fields & {"year", "month", "day"}:
+            return Attribute(name, "time", "0:00:00", pattern=pattern)
+        if "hour" in fields or "minute" not in fields:  # the mm of yyyy-mm-dd is a slip: it means minutes
+            return Attribute(name, "date", "1970-01-01", pattern=pattern)
     message = _(
         "Line {line} of this ARFF file gives {name} the type “{type}”, which gdviz does not read. "
         "Correct that line, or save the data as CSV."

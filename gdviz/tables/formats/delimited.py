@@ -4,15 +4,16 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from gdviz.core import limits
-from gdviz.core.arrays import Floats
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.core.limits import Limit
@@ -24,6 +25,7 @@ from gdviz.tables.layout.regions import MOST_ROWS
 from gdviz.tables.options import ReadOptions
 from gdviz.tables.table import Row
 from gdviz.tables.values.cells import NUMBER, WORD, is_value, kind_of
+from gdviz.tables.values.columns import Piece
 from gdviz.tables.values.numbers import EITHER_MARK
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252", "cp932", "cp1251"]
@@ -36,7 +38,7 @@ _HEAD_CHARACTERS = 100_000
 _FEWEST_HEAD_LINES = 20
 _MOST_LINES_ABOVE = 100_000
 _MARKUP = re.compile(r"\s*(?:<(?:!doctype|\?xml|html|table|meta|head)\b|\{\s*\"|\[\s*[{\[]|\{\\rtf)", re.I)
-_ODD_LINE = re.compile(r"\n[^\w\"]*(?:\n|$)|\n[ \t\"]*[#%/`]")
+_ODD_LINE = re.compile(r"\n\W*(?:\n|$)|\n[ \t\"]*[#%/`]")
 
 
 class Delimited(CellSource):
@@ -50,7 +52,7 @@ class Delimited(CellSource):
                 _("This is not a table: it holds neither text nor a workbook. Save it as CSV or .xlsx.")
             )
         self._text = io.TextIOWrapper(file, encoding)
-        self.reading = replace(options, encoding=encoding)
+        self.reading = replace(options, sheet=None, encoding=encoding)
         lines = self._first_lines(options.header_row or 0)
         if _MARKUP.match("\n".join(lines[:5])):
             raise InputError(
@@ -112,13 +114,10 @@ class Delimited(CellSource):
         plain = not grid.keeps_text and self._looks_plain(grid)
         while text := self._next_block():
             lines = text.removesuffix("\n").split("\n")
-            numbers = np.arange(first, first + len(lines), dtype=np.int32)
-            if plain and (matrix := self._as_numbers(lines, grid.layout.width)) is not None:
-                grid.add_pieces(numbers, [column.copy() for column in matrix.T])
+            if pieces := self._even_columns(text, lines, grid.layout.width, plain):
+                grid.add_pieces(np.arange(first, first + len(lines), dtype=np.int32), pieces)
             elif self._attributes:
                 grid.add_full_rows(list(arff.rows(enumerate(lines, first), self._attributes)))
-            elif columns := self._as_even_columns(text, lines, grid.layout.width):
-                grid.add_pieces(numbers, map("\n".join, columns))
             else:
                 grid.add_rows(_split_lines(lines, first, self._separator))
             first += len(lines)
@@ -146,49 +145,30 @@ class Delimited(CellSource):
                 return False
         return True
 
-    def _as_numbers(self, lines: list[str], width: int) -> Floats | None:
-        if not lines[0].strip():
-            return None
-        try:
-            matrix = np.loadtxt(lines, delimiter=delimiter(self._separator), comments=None, ndmin=2)
-        except ValueError:
-            return None
-        return matrix if matrix.shape == (len(lines), width) and np.isfinite(matrix).all() else None
-
-    def _as_even_columns(self, text: str, lines: list[str], width: int) -> Sequence[Sequence[str]]:
+    def _even_columns(self, text: str, lines: list[str], width: int, plain: bool) -> list[Piece]:
         """Return the columns of a block in which every line is a full row, or else nothing."""
         mark = delimiter(self._separator)
-        text = text.removesuffix("\n")
-        if mark is None or _ODD_LINE.search("\n" + text):
-            return ()
-        if '"' not in text:
-            if any(line.count(mark) != width - 1 for line in lines):
-                return ()
-            cells = text.replace("\n", mark).split(mark)
-        else:
-            cells = _quoted_cells(lines, mark, width)
-        return [cells[index::width] for index in range(width)] if len(cells) == width * len(lines) else ()
-
-
-def _quoted_cells(lines: list[str], mark: str, width: int) -> list[str]:
-    """Return all cells in one list, which spares the garbage collector, or none if a row is not full."""
-    cells: list[str] = []
-    try:
-        for row in csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True):
-            if len(row) != width or not any(row):
-                return []
-            cells += row
-    except csv.Error:
+        shape = (len(lines), width)
+        load = partial(np.loadtxt, lines, delimiter=mark, comments=None, ndmin=2)
+        with suppress(ValueError):
+            if plain and lines[0].strip() and (cells := load()).shape == shape and np.isfinite(cells).all():
+                return [column.copy() for column in cells.T]
+        if mark is None or self._attributes or _ODD_LINE.search("\n" + text.removesuffix("\n")):
+            return []
+        with suppress(ValueError):
+            cells = load(dtype=object, quotechar='"')
+            columns = list(map("\n".join, cells.T.tolist()))
+            # NumPy takes a quote that follows a space for a part of the cell.
+            if cells.shape == shape and not any(' "' in column for column in columns):
+                return [*columns]
         return []
-    return cells
 
 
 def _survey(file: BinaryIO, progress: Progress) -> tuple[int, bytes]:
     """Count the filled lines, and sample those with foreign letters, which rows of digits would drown."""
     file.seek(0)
     sample = b""
-    filled = 0
-    ends = 0
+    filled = ends = 0
     while chunk := file.read(_BLOCK) + file.readline(_BLOCK):
         if len(sample) < _SAMPLE_BYTES and (b"\0" in chunk or not chunk.isascii()):
             sample += _PLAIN_LINES.sub(b"", chunk)
@@ -227,7 +207,13 @@ def _split_lines(lines: Sequence[str], first: int, separator: str) -> list[Row]:
     mark = delimiter(separator)
     if mark is None:
         return [Row(number, _split_at_spaces(line, separator)) for number, line in enumerate(lines, first)]
-    return list(_split_at_mark(lines, first, mark))
+    rows = []
+    index = 0
+    while index < len(lines):
+        cells, span = _row_at(lines, index, mark)
+        rows.append(Row(first + index, cells))
+        index += span
+    return rows
 
 
 def _split_at_spaces(line: str, separator: str) -> list[str]:
@@ -236,14 +222,6 @@ def _split_at_spaces(line: str, separator: str) -> list[str]:
     if '"' in line:
         return [quoted.replace('""', '"') or bare for quoted, bare in _WORD.findall(line)]
     return line.split() or [""]
-
-
-def _split_at_mark(lines: Sequence[str], first: int, mark: str) -> Iterator[Row]:
-    index = 0
-    while index < len(lines):
-        cells, span = _row_at(lines, index, mark)
-        yield Row(first + index, cells)
-        index += span
 
 
 def _row_at(lines: Sequence[str], index: int, mark: str) -> tuple[list[str], int]:
@@ -277,17 +255,14 @@ def _find_separator(lines: Sequence[str]) -> str:
     merits = {separator: _merit(_split_lines(trial, 1, separator), separator) for separator in _TRUST}
     best = max(merits, key=merits.__getitem__)
     # The few numbers that spaces set apart among words may be inside labels, as in “over 50 kg”.
-    if delimiter(best) is None and _are_mostly_words(_split_lines(trial, 1, best)):
-        best = next((mark for mark in _TRUST if _parts_words(mark, trial, merits[mark][1])), best)
+    if delimiter(best) is None:
+        kinds = [kind_of(cell) for line in trial for cell in _split_at_spaces(line, best)[:_JUDGED_CELLS]]
+        if 2 * kinds.count(WORD) > len(kinds):
+            best = next((mark for mark in _TRUST if _parts_words(mark, trial, merits[mark][1])), best)
     steady_rows = merits[best][1]
     if not steady_rows or (delimiter(best) is None and 2 * sum(map(_is_one_value, trial)) > len(trial)):
         return next((mark for mark in ",;" if trial and trial[-1].endswith(mark)), "tab")  # one column
     return best
-
-
-def _are_mostly_words(rows: Sequence[Row]) -> bool:
-    kinds = [kind_of(cell) for row in rows for cell in row.cells[:_JUDGED_CELLS]]
-    return 2 * kinds.count(WORD) > len(kinds)
 
 
 def _parts_words(separator: str, lines: Sequence[str], steady_rows: int) -> bool:

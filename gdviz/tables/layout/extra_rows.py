@@ -38,12 +38,8 @@ def rows_to_leave_out(drafts: Sequence[Draft], names: Sequence[str], lines: Ints
         return {"text-lines": _repeated_headers(drafts, names)}
     headings, second = _headings(drafts, valued, names, lines)
     totals = _totals(drafts, ~(headings | second))
-    footer = _footer(drafts, valued, lines)
-    return {
-        "text-lines": (headings | footer) & ~(second | totals),
-        "second-table": second,
-        "totals-row": totals,
-    }
+    remarks = (headings | _footer(drafts, valued, lines)) & ~(second | totals)
+    return {"text-lines": remarks, "second-table": second, "totals-row": totals}
 
 
 def _is_word(cell: str) -> bool:
@@ -66,11 +62,8 @@ def _headings(
     if not no_value.any():
         return no_value, no_value
     words = sum((draft.rows_with(_is_word) for draft in valued), np.zeros(len(lines), np.int16))
-    has_text = np.zeros_like(no_value)
     repeats = no_value & _repeated_headers(drafts, names)
-    for draft in drafts:
-        if draft.kind == "text":
-            has_text |= ~np.isnan(draft.values)
+    has_text = np.any([draft.word_codes > 0 for draft in drafts if draft.kind == "text"], axis=0)
     is_prose = no_value & (words > 0) & ~has_text & (len(drafts) > 1)
     after_gap = np.diff(lines, prepend=lines[0]) > 1
     starts = after_gap & ~repeats & (words == len(valued)) & (len(valued) > 1)
@@ -104,7 +97,7 @@ def _totals(drafts: Sequence[Draft], inside: Flags) -> Flags:
         if draft.kind != "text":
             totals |= draft.rows_with(lambda word: _TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word))
             continue
-        if len(draft.levels) < _MOST_GROUPS:
+        if len(draft.words) <= _MOST_GROUPS:
             totals |= draft.rows_with(_SUBTOTAL.fullmatch)
         for row in {*rows[:1], *rows[-_EDGE:]}:
             for pattern, found in ((_TOTAL, totals), (_SUMMARY, summaries)):

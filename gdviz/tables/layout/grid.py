@@ -1,8 +1,11 @@
 """The cells below the header, gathered block by block into columns."""
 
 from abc import ABC, abstractmethod
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -25,7 +28,8 @@ class Grid:
         self.columns: list[list[Piece]] = [[] for _column in range(layout.width)]
         self.rows = 0
         self._lines: list[Ints] = []
-        self._odd_lines: defaultdict[str, list[Ints]] = defaultdict(list)
+        # For each note's code, the lines that are not plain rows of data.
+        self.odd_lines: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
 
     def add_pieces(self, lines: Ints, pieces: Iterable[Piece]) -> None:
         self.rows += len(lines)
@@ -36,38 +40,34 @@ class Grid:
 
     def add_full_rows(self, rows: Sequence[Row]) -> None:
         """Add rows that are known to be data, with a cell for each column."""
-        if rows:
-            lines, cells = zip(*rows, strict=True)
-            self.add_pieces(np.array(lines, np.int32), map("\n".join, zip(*cells, strict=True)))
+        width = self.layout.width
+        if cells := list(chain.from_iterable([cells for _line, cells in rows])):
+            lines = np.array([line for line, _cells in rows], np.int32)
+            self.add_pieces(lines, ("\n".join(cells[at::width]) for at in range(width)))
 
     def add_rows(self, rows: Iterable[Row]) -> None:
-        """Add rows of any shape, and keep the lines of those that are not plain rows of data."""
-        lines = []
-        even: list[str] = []  # row after row
-        odd: defaultdict[str, list[int]] = defaultdict(list)
+        """Add rows of any shape."""
+        even = []
         width = self.layout.width
-        kinds = self.layout.kinds
-        for line, cells in rows:
-            if len(cells) != width or not cells[0][:1].isalnum():
-                if is_blank(cells) or is_comment(cells, kinds):
-                    odd["blank-lines" if is_blank(cells) else "text-lines"].append(line)
-                    continue
-                code, cells = self._evened(cells)
+        for row in rows:
+            if len(row.cells) != width or not row.cells[0][:1].isalnum():
+                code, cells = self._evened(row.cells)
                 if code:
-                    odd[code].append(line)
-                if code == "text-lines":
+                    self.odd_lines[code].append(row.line)
+                if not cells:
                     continue
-            lines.append(line)
-            even += cells
-        for code, found in odd.items():
-            self._odd_lines[code].append(np.array(found, np.int32))
-        if lines:
-            self.add_pieces(np.array(lines, np.int32), ("\n".join(even[at::width]) for at in range(width)))
+                row = Row(row.line, cells)
+            even.append(row)
+        self.add_full_rows(even)
 
     def _evened(self, cells: list[str]) -> tuple[str, list[str]]:
-        """Return what is odd about a row, and the row at the table's width."""
+        """Return what is odd about a row, and the row at the table's width, or no cells if it is no data."""
         width = self.layout.width
         kinds = self.layout.kinds
+        if is_blank(cells):
+            return "blank-lines", []
+        if is_comment(cells, kinds):
+            return "text-lines", []
         if len(cells) <= width:
             is_short = any(kinds[len(cells) :])
             return "short-rows" if is_short else "", cells + [""] * (width - len(cells))
@@ -75,18 +75,17 @@ class Grid:
             return "", cells[:width]
         words = [kind_of(cell) == WORD for cell, kind in zip(cells, kinds, strict=False) if is_value(kind)]
         if words and all(words) and WORD not in kinds:
-            return "text-lines", cells
+            return "text-lines", []
         has_values = any(is_value(kind_of(cell)) for cell in cells[width:])
         is_remark = cells[width].lstrip().startswith("#") or not has_values
         if is_remark and not any(words):
             return "extra-cells", cells[:width]
         return "long-rows", [""] * width  # any of its cells may have slipped into the wrong column
 
+    @cached_property
     def lines(self) -> Ints:
+        """This is the line of each row, once all have been added."""
         return np.concatenate(self._lines)
-
-    def odd_lines(self, code: str) -> Ints:
-        return np.concatenate([np.empty(0, np.int32), *self._odd_lines[code]])
 
 
 class CellSource(ABC):

@@ -201,16 +201,19 @@ class HeaderlessFrame(DataFrame):
     """The names of this frame are all made up, so they say nothing about what its columns hold."""
 
 
-def made_up_names(kinds: Sequence[Kind], first: Floats) -> list[str]:
-    """Name the columns x, y or x1, x2, y. `first` holds the values of the first column."""
-    counts_rows = kinds[0] == "number" and len(first) >= _FEWEST_COUNTED and first[0] in (0, 1)
-    start = ["row"] if len(kinds) > 2 and counts_rows and _rises_by_one(first) else []
-    end = ["y"] if len(kinds) > 1 and kinds[-1] == "number" else []
-    return [*start, *plain_names(len(kinds) - len(start) - len(end)), *end]
-
-
-def _rises_by_one(values: Floats) -> bool:
-    return bool((values[1:] == values[:-1] + 1).all())
+def column_names(header: Sequence[str], kinds: Sequence[Kind], first: Floats) -> list[str]:
+    """Return the header's names, or else x, y or x1, x2, y. `first` holds the first column's values."""
+    counts_up = kinds[0] == "number" and bool((first[1:] == first[:-1] + 1).all())
+    if not any(header):
+        counts_rows = counts_up and len(first) >= _FEWEST_COUNTED and first[0] in (0, 1)
+        start = ["row"] if len(kinds) > 2 and counts_rows else []
+        end = ["y"] if len(kinds) > 1 and kinds[-1] == "number" else []
+        return [*start, *plain_names(len(kinds) - len(start) - len(end)), *end]
+    if header[0] or kinds[0] not in ("number", "text"):
+        return completed_names(header)
+    # R and pandas save their row labels under an empty name.
+    are_labels = kinds[0] == "text" or not (may_be_years(first) or (first % 1).any())
+    return completed_names(header, are_labels and (counts_up or len(np.unique(first)) == len(first)))
 
 
 def completed_names(header: Sequence[str], has_row_labels: bool = False) -> list[str]:
@@ -228,9 +231,3 @@ def completed_names(header: Sequence[str], has_row_labels: bool = False) -> list
         names[index] = unique
         taken.add(unique)
     return names
-
-
-def labels_rows(kind: Kind, values: Floats) -> bool:
-    """Tell whether a column is like the row labels that R and pandas save under an empty name."""
-    is_label = kind == "text" or (kind == "number" and not may_be_years(values) and not (values % 1).any())
-    return is_label and (_rises_by_one(values) or len(np.unique(values)) == len(values))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from statistics import mode
 
 from gdviz.core import limits
-from gdviz.core.data.frame import Kind
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.tables.layout import headers
@@ -57,12 +56,6 @@ def is_comment(cells: Sequence[str], kinds: Kinds = ()) -> bool:
         return False
     is_data = kinds[:1] == (WORD,) and len(cells) == len(kinds) and first[1:2].isalnum()
     return not (is_data and _agreement(cells, kinds)[0])
-
-
-def declared_layout(header: Row, declared: Sequence[Kind]) -> TableLayout:
-    """Return the layout of a file that states its names and kinds, so that nothing is left to find."""
-    kinds = tuple(WORD if kind == "text" else kind for kind in declared)
-    return TableLayout(kinds, header.line + 1, header.line, tuple(header.cells))
 
 
 def find_layout(head: Sequence[Row], options: ReadOptions, quotes_first_cells: bool) -> TableLayout:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gdviz.core.arrays import Flags, Floats, spread
 from gdviz.core.data.frame import Column, Field, Kind, Spelling
-from gdviz.core.errors import InputError
+from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.core.text import exact
 from gdviz.tables.notes import Doubt, Note
@@ -25,7 +25,6 @@ from gdviz.tables.values.cells import (
     is_missing,
     is_missing_number,
     kind_of,
-    per_level,
     tidy,
 )
 from gdviz.tables.values.numbers import NumberStyle, ParsedNumber, parse_number, proven_mark
@@ -53,10 +52,9 @@ class Draft:
     clock: str | None = None  # the unit of times, as in `Spelling`
     zone: float | None = None
     doubt: Doubt | None = None
-    remark: Note | None = None  # it lacks the column's name
+    remark: Note | None = None
     values: Floats = field(default_factory=lambda: np.empty(0))
-    levels: list[str] = field(default_factory=list)
-    # Cells that gave no value: each row's index into `words`, where 0 is an empty cell.
+    # Text, and cells that gave no value: each row's index into `words`, where 0 is an empty cell.
     word_codes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     words: list[str] = field(default_factory=list)
 
@@ -64,21 +62,19 @@ class Draft:
     def inherited(self) -> Spelling:
         return Spelling() if self.fitted is None else self.fitted.field.spelling
 
-    def named_remark(self) -> Note:
-        assert self.remark
-        return replace(self.remark, details={**self.remark.details, "column": self.name})
+    def rename(self, name: str) -> None:
+        """Give the column its name, also in its remark and its doubt."""
+        self.name = name
+        self.remark = self.remark and replace(self.remark, details={**self.remark.details, "column": name})
+        self.doubt = self.doubt and replace(self.doubt, details={**self.doubt.details, "column": name})
 
     def rows_with(self, test: Callable[[str], object]) -> Flags:
         """Return the rows whose text, or whose cell without a value, passes a test."""
-        if self.kind == "text":
-            return per_level(self.values, [bool(test(level)) for level in self.levels], False)
         if len(self.words) < 2:
             return np.zeros(len(self.values), bool)
         return np.array([False, *(bool(test(word)) for word in self.words[1:])])[self.word_codes]
 
     def word_at(self, row: int) -> str:
-        if self.kind == "text":
-            return "" if math.isnan(self.values[row]) else self.levels[int(self.values[row])]
         return self.words[self.word_codes[row]]
 
 
@@ -92,26 +88,36 @@ _MOST_ANSWERS = 8  # on the scale of a questionnaire; more are measurements
 _OPEN_END = re.compile(r"more|\d+ ?(?:\+|(?:or )?more|\w?\s?이상)", re.I)
 
 
-def read_columns(drafts: Sequence[Draft], rows: int, options: ReadOptions, step: Callable[[], None]) -> None:
-    """Give each draft its kind and values. `step` is called once for each piece."""
+def read_columns(drafts: Sequence[Draft], rows: int, options: ReadOptions, progress: Progress) -> None:
+    """Give each draft its kind and values."""
     for draft in drafts:
         _classify(draft, min(_MOST_SAMPLED, max(_SAMPLE_CELLS // len(drafts), _FEWEST_SAMPLED)), rows)
     day_first = options.separator == ";" or any(draft.proven == "," for draft in drafts)
-    for draft in drafts:
+
+    def consumed(pieces: list[Piece], done: int) -> Iterator[Piece]:
+        """Yield each piece in turn, and free it as soon as it is read."""
+        count = len(pieces)
+        while pieces:
+            yield pieces.pop(0)
+            progress((done + 1 - len(pieces) / count) / len(drafts))
+
+    for done, draft in enumerate(drafts):
+        pieces = consumed(draft.pieces, done)
         if draft.kind == "text":
-            _read_text(draft, step)
+            _read_text(draft, pieces)
         elif draft.kind == "date":
-            _read_values(draft, rows, _date_style(draft, options.date_order, day_first), step)
+            _read_values(draft, pieces, rows, _date_style(draft, options.date_order, day_first))
         elif draft.kind == "time":
-            _read_values(draft, rows, _time_style(draft), step)
+            _read_values(draft, pieces, rows, _time_style(draft))
         else:
-            _read_numbers(draft, rows, _number_style(draft, options, drafts), step)
+            _read_numbers(draft, pieces, rows, _number_style(draft, options, drafts))
 
 
-def _read_numbers(draft: Draft, rows: int, style: NumberStyle, step: Callable[[], None]) -> None:
-    if not style.scale.takes_bare_numbers:  # a block of bare numbers may need converting too
-        draft.pieces = [piece if isinstance(piece, str) else _plainly(piece) for piece in draft.pieces]
-    _read_values(draft, rows, style.values, step)
+def _read_numbers(draft: Draft, pieces: Iterator[Piece], rows: int, style: NumberStyle) -> None:
+    if not style.scale.takes_bare_numbers:
+        # Plain numbers may need converting too. With an exponent, a point is no mark of thousands.
+        pieces = (p if isinstance(p, str) else "\n".join(f"{n:.17e}" for n in p.tolist()) for p in pieces)
+    _read_values(draft, pieces, rows, style.values)
     if marks := draft.marks.numbers:
         draft.values[np.isin(draft.values, marks)] = np.nan
     for cell in draft.sample if any(number.unit != draft.unit for number in draft.numbers) else ():
@@ -121,11 +127,6 @@ def _read_numbers(draft: Draft, rows: int, style: NumberStyle, step: Callable[[]
             shown = f"{exact(value)} ({draft.unit})" if draft.unit else exact(value)
             draft.remark = Note("converted", 1, (), {"example": cell, "value": shown})
             break
-
-
-def _plainly(values: Floats) -> str:
-    """Write values with exponents, so that no point can be taken for a mark of thousands."""
-    return "\n".join(f"{value:.17e}" for value in values.tolist())
 
 
 def _classify(draft: Draft, most: int, rows: int) -> None:
@@ -204,14 +205,6 @@ def _shorten_school_years(draft: Draft) -> None:
     draft.remark = Note("first-year", 1, (), {"example": spans[0], "value": shortened(spans[0])})
 
 
-def _consumed(draft: Draft, step: Callable[[], None]) -> Iterator[Piece]:
-    """Yield each piece in turn, and free it as soon as it is read."""
-    draft.pieces.reverse()
-    while draft.pieces:
-        yield draft.pieces.pop()
-        step()
-
-
 def _without_marks(cells: str, marks: Marks) -> str:
     if not marks.given:
         return cells
@@ -220,13 +213,12 @@ def _without_marks(cells: str, marks: Marks) -> str:
     return "\n".join("" if cell in marked else cell for cell in lines)
 
 
-def _read_values(draft: Draft, rows: int, convert: Callable[[str], Floats], step: Callable[[], None]) -> None:
+def _read_values(draft: Draft, pieces: Iterator[Piece], rows: int, convert: Callable[[str], Floats]) -> None:
     draft.values = np.empty(rows)
     draft.word_codes = np.zeros(rows, np.int32)
     words = {"": 0}
     start = 0
-    for piece in _consumed(draft, step):
-        values = piece
+    for values in pieces:
         if isinstance(values, str):
             text = _without_marks(values, draft.marks)
             values = convert(text)
@@ -244,18 +236,19 @@ def _read_values(draft: Draft, rows: int, convert: Callable[[str], Floats], step
     draft.words = list(words)
 
 
-def _read_text(draft: Draft, step: Callable[[], None]) -> None:
-    levels: dict[str, int] = {}
+def _read_text(draft: Draft, pieces: Iterator[Piece]) -> None:
+    words = {"": 0}
     blocks = []
-    for piece in _consumed(draft, step):
+    for piece in pieces:
         cells = piece.split("\n") if isinstance(piece, str) else [exact(value) for value in piece]
         codes = {}
         for cell in dict.fromkeys(cells):
-            level = tidy(cell)
-            codes[cell] = math.nan if draft.marks.in_text(level) else levels.setdefault(level, len(levels))
-        blocks.append(np.array([codes[cell] for cell in cells], float))
-    draft.values = np.concatenate(blocks)
-    draft.levels = list(levels)
+            word = tidy(cell)
+            codes[cell] = 0 if draft.marks.in_text(word) else words.setdefault(word, len(words))
+        blocks.append(np.array([codes[cell] for cell in cells], np.int32))
+    draft.words = list(words)
+    draft.word_codes = np.concatenate(blocks)
+    draft.values = np.where(draft.word_codes, draft.word_codes, np.nan)
 
 
 def _number_style(draft: Draft, options: ReadOptions, drafts: Sequence[Draft]) -> NumberStyle:
@@ -270,8 +263,13 @@ def _number_style(draft: Draft, options: ReadOptions, drafts: Sequence[Draft]) -
             raise _contradiction(draft, next(n.digits for n in draft.numbers if None in (n.point, n.comma)))
     elif ambiguous:
         _guess_decimal(draft, ambiguous[0], options, {other.proven for other in drafts if other.proven})
+        if inherited.decimal not in (None, draft.decimal):
+            is_other_dialect = {options.separator, inherited.separator} == {",", ";"}
+            if is_other_dialect or any(d.proven == draft.decimal != d.inherited.decimal for d in drafts):
+                raise _contradiction(draft, ambiguous[0])
         if inherited.decimal:
-            _inherit_decimal(draft, ambiguous[0], options, drafts)
+            draft.decimal = inherited.decimal
+            draft.doubt = None
     commas_group = any("," in number.digits and number.point is not None for number in draft.numbers)
     return NumberStyle(draft.decimal or ".", _scale(draft), commas_group)
 
@@ -293,16 +291,6 @@ def _guess_decimal(draft: Draft, example: str, options: ReadOptions, marks: set[
         code = "thousands" if mark != draft.decimal else "decimal-comma" if mark == "," else "decimal-point"
         other = "," if draft.decimal == "." else "."
         draft.doubt = Doubt(code, "decimal", draft.decimal, other, {"example": example})
-
-
-def _inherit_decimal(draft: Draft, example: str, options: ReadOptions, drafts: Sequence[Draft]) -> None:
-    inherited = draft.inherited
-    if inherited.decimal != draft.decimal:
-        is_other_dialect = {options.separator, inherited.separator} == {",", ";"}
-        if is_other_dialect or any(d.proven == draft.decimal != d.inherited.decimal for d in drafts):
-            raise _contradiction(draft, example)
-    draft.decimal = inherited.decimal
-    draft.doubt = None
 
 
 def _scale(draft: Draft) -> units.Scale:
@@ -331,7 +319,7 @@ def _fitted_scale(draft: Draft, cells: Sequence[tuple[float, str]], span: units.
 def _date_style(draft: Draft, given: str | None, day_first: bool) -> Callable[[str], Floats]:
     """Settle 01/02/2024 by the option, the fitted table, and last the column."""
     moments = {cell: moment for cell in draft.sample if (moment := dates.parse_date(cell))}
-    orders = dates.likely_orders(list(moments), day_first)
+    orders = dates.likely_orders(moments, day_first)
     inherited = draft.inherited
     if orders and not given and inherited.date_order:
         misfits = [cell for cell, moment in moments.items() if inherited.date_order not in moment.days]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
@@ -138,15 +138,15 @@ def _days(year: str, month: int, day: str) -> float | None:
         return None
 
 
-def likely_orders(cells: Sequence[str], day_first: bool) -> list[str]:
+def likely_orders(cells: Mapping[str, Moment], day_first: bool) -> list[str]:
     """Return the orders that fit a column and differ, likeliest first, or none if order has no bearing."""
-    moments = [moment for cell in cells if (moment := parse_date(cell))]
+    moments = cells.values()
     if all(len(moment.days) == len(_ORDERS) and len(set(moment.days.values())) == 1 for moment in moments):
         return []
     readings = {order: [m.days[order] for m in moments if order in m.days] for order in _ORDERS}
-    dotted = cells[0].count(".") >= 2 and "/" not in cells[0]
-    if dotted and len(readings["dmy"]) >= len(readings["mdy"]):  # nobody writes month.day.year
-        del readings["mdy"]
+    first = next(iter(cells))
+    if first.count(".") >= 2 and "/" not in first and len(readings["dmy"]) >= len(readings["mdy"]):
+        del readings["mdy"]  # nobody writes month.day.year
     most = max(map(len, readings.values()))
 
     def unlikeliness(order: str) -> tuple[bool, float, bool, bool]:
