@@ -33,9 +33,8 @@ def frame_of(table: Any) -> DataFrame:
     limits.COLUMNS.check(len(labels))
     names = [str(label) for label in labels]
     if repeated := [name for name in names if names.count(name) > 1]:
-        raise InputError(
-            _("Two columns are named {name}. Give each a name of its own.").format(name=repeated[0])
-        )
+        message = _("Two columns are named {name}. Give each a name of its own.")
+        raise InputError(message.format(name=repeated[0]))
     unnamed = labels == list(range(len(labels)))  # as pandas numbers columns that have no names
     names = plain_names(len(labels)) if unnamed else names
     columns = tuple(
@@ -62,9 +61,8 @@ def array_of(values: Any, name: str) -> np.ndarray:
 
 
 def _not_real(name: str) -> InputError:
-    return InputError(
-        _("{name} must hold only real numbers, with equally many in each row.").format(name=name)
-    )
+    message = _("{name} must hold only real numbers, with equally many in each row.")
+    return InputError(message.format(name=name))
 
 
 def column_of(cells: np.ndarray, name: str) -> Column:

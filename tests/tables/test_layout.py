@@ -244,3 +244,10 @@ def test_a_small_table_written_across_the_page_is_turned_upright():
     assert table.names == ["hours", "score"]
     assert_array_equal(table["score"], [3, 5, 7, 9, 12])
     assert table.doubts[0].code == "sideways"
+
+
+def test_a_quote_that_never_closes_is_read_alike_on_every_line():
+    for row in range(3):
+        lines = ["1,a", "2,b", "4,c"]
+        lines[row] = '7,"d,e'
+        assert notes(read_text("\n".join(["x,name", "9,f", *lines]))) == {"extra-cells": (row + 3,)}

@@ -94,10 +94,9 @@ def columns_like(frame: DataFrame, inputs: Sequence[Field]) -> list[Floats]:
             "The model needs {absent}, but the table has {names}. "
             "Name its columns as in the model, or give just these, in order, without a header: {inputs}."
         )
+        names = listing(frame.names, 20)
         wanted = listing([field.name for field in inputs], 20)
-        raise InputError(
-            message.format(absent=listing(absent), names=listing(frame.names, 20), inputs=wanted)
-        )
+        raise InputError(message.format(absent=listing(absent), names=names, inputs=wanted))
     return [values_as(column, field) for column, field in zip(found, inputs, strict=True) if column]
 
 

@@ -158,8 +158,9 @@ class Delimited(CellSource):
         with suppress(ValueError):
             cells = load(dtype=object, quotechar='"')
             columns = list(map("\n".join, cells.T.tolist()))
-            # NumPy takes a quote that follows a space for a part of the cell.
-            if cells.shape == shape and not any(' "' in column for column in columns):
+            # NumPy accepts a last quote that never closes, and keeps one that follows a space.
+            has_odd_quote = lines[-1].count('"') % 2 or any(' "' in column for column in columns)
+            if cells.shape == shape and not has_odd_quote:
                 return [*columns]
         return []
 

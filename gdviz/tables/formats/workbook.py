@@ -128,7 +128,9 @@ def _merit(head: Sequence[Row]) -> int:
 def _head(sheet: Sheet, header_row: int) -> list[Row]:
     head = []
     filled = 0
-    for row in (row for row in sheet.rows() if not is_blank(row.cells)):
+    for row in sheet.rows():
+        if is_blank(row.cells):
+            continue
         head.append(row)
         if row.line > header_row:
             filled += 1

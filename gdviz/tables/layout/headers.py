@@ -187,9 +187,8 @@ def joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
     group = ""
     for above, name in zip(upper, lower, strict=True):
         group = above or group
-        names.append(
-            above if name in ("", above) else f"{group} {name}".strip() if counts[name] > 1 else name
-        )
+        in_group = f"{group} {name}".strip() if counts[name] > 1 else name
+        names.append(above if name in ("", above) else in_group)
     return tuple(names)
 
 

@@ -66,18 +66,20 @@ def find_layout(head: Sequence[Row], options: ReadOptions, quotes_first_cells: b
         raise InputError(_("The table is empty."))
     below = [row for row in rows if row.line > (header_row or 0)]
     if not below:
-        raise InputError(
-            _("There are no rows below line {line}. Choose another header row.").format(line=header_row)
-        )
+        message = _("There are no rows below line {line}. Choose another header row.")
+        raise InputError(message.format(line=header_row))
     uncommented = [row for row in below if not is_comment(row.cells)] or below
     labelled = _rows_of_labels(uncommented)
     kinds = _typical_kinds(labelled or uncommented)
     if not labelled and not any(map(is_value, kinds)) and any(map(is_value, marked := _typical_kinds(below))):
         kinds = marked if marked[0] == WORD else kinds
-    if header_row:
-        layout = _under_given_header(rows, header_row, kinds, separator)
-    else:
+    if not header_row:
         layout = _detected(rows, kinds, separator, may_have_header=header_row is None)
+    elif cells := dict(rows).get(header_row):
+        layout = TableLayout(kinds, below[0].line, header_row, headers.names_in(cells, len(kinds), separator))
+    else:
+        message = _("Line {line} holds no column names. Choose another header row.")
+        raise InputError(message.format(line=header_row))
     labels = [row.cells[0] for row in rows if row.line >= layout.start and len(row.cells) == len(kinds)]
     may_label_rows = quotes_first_cells or separator in ("space", "aligned", "tab")
     layout = _with_aligned_names(layout, labels, may_label_rows)
@@ -139,14 +141,6 @@ def _agreement(cells: Sequence[str], kinds: Kinds) -> tuple[int, int]:
     return fitting, sum(got != EMPTY for got, _kind in found) - fitting
 
 
-def _under_given_header(rows: Sequence[Row], line: int, kinds: Kinds, separator: str | None) -> TableLayout:
-    for row in rows:
-        if row.line == line:
-            start = next(below.line for below in rows if below.line > line)
-            return TableLayout(kinds, start, line, headers.names_in(row.cells, len(kinds), separator))
-    raise InputError(_("Line {line} holds no column names. Choose another header row.").format(line=line))
-
-
 def _detected(rows: Sequence[Row], kinds: Kinds, separator: str | None, may_have_header: bool) -> TableLayout:
     first = _first_data_row(rows, kinds, separator)
     top = rows[first]
@@ -187,11 +181,10 @@ def _first_data_row(rows: Sequence[Row], kinds: Kinds, separator: str | None) ->
     width = len(kinds)
     values = sum(map(is_value, kinds))
     scores = [(0, 0) if is_comment(row.cells, kinds) else _agreement(row.cells, kinds) for row in rows]
-    sound = [
-        i for i, (fit, misfit) in enumerate(scores) if fit and not misfit and len(rows[i].cells) == width
-    ]
+    even = [i for i, row in enumerate(rows) if len(row.cells) == width]
+    sound = [i for i in even if scores[i][0] and not scores[i][1]]
     if not sound:
-        plain = [i for i, row in enumerate(rows) if len(row.cells) == width and not is_comment(row.cells)]
+        plain = [i for i in even if not is_comment(rows[i].cells)]
         if not values:  # a spreadsheet pads a title to the width of the table
             plain = [i for i in plain if _is_full(rows[i].cells, kinds) or _has_labels(rows, i)] or plain
         return next((i for i in plain if scores[i][0]), plain[0] if plain else 0)
@@ -209,15 +202,13 @@ def _first_data_row(rows: Sequence[Row], kinds: Kinds, separator: str | None) ->
         are_details = all(
             (scores[i][0] == 1 or values > 2) and len(headers.trimmed(rows[i].cells)) <= 2 for i in before
         )
-        is_short = (after_gap and len(before) <= _FEW_DETAILS_APART) or (
-            not headed and len(before) <= _FEW_DETAILS
-        )
+        most_details = _FEW_DETAILS_APART if after_gap else 0 if headed else _FEW_DETAILS
         is_preamble = not headed and after_gap and 2 * len(before) < len(sound)
         # Statistics offices put a row of years or months over the names, and repeat the corner cell.
         repeats_corner = kinds[0] == WORD and rows[first].cells[0] == names[0]
         is_upper_header = repeats_corner or headers.are_periods(rows[first].cells)
         are_periods = not headed and len(before) == 1 and is_upper_header
-        if (are_details and (values > 1 or is_short)) or is_preamble or are_periods:
+        if (are_details and (values > 1 or len(before) <= most_details)) or is_preamble or are_periods:
             first = sound[len(before)]
         break
     while first and _continues_data(rows, first - 1, kinds, separator):
@@ -269,13 +260,8 @@ def _is_full(cells: Sequence[str], kinds: Kinds) -> bool:
 def _header_above(rows: Sequence[Row], kinds: Kinds, separator: str | None) -> int | None:
     """Return the nearest of the last few rows that could name the columns, as a title could not."""
     used = [index for index, kind in enumerate(kinds) if kind != EMPTY] or [0]
-    last = next((index for index in reversed(range(len(rows))) if not is_comment(rows[index].cells)), None)
-    if (
-        last is not None
-        and len(used) > 1
-        and _is_full(rows[last].cells, kinds)
-        and "-" not in rows[last].cells
-    ):
+    last = next((index for index in reversed(range(len(rows))) if not is_comment(rows[index].cells)), -1)
+    if last >= 0 and len(used) > 1 and _is_full(rows[last].cells, kinds) and "-" not in rows[last].cells:
         return last
     for index in range(len(rows) - 1, max(len(rows) - 5, -1), -1):
         cells = rows[index].cells
