@@ -184,3 +184,9 @@ def test_a_drag_of_the_threshold_trains_nothing_and_is_one_step_of_undo(open_win
     assert user.run.scores["train"].precision == approx(metrics.precision_score(user.run.data.y, given))
     assert len(user.session.state.undo) == undo_steps + 1
     assert user.keys("Ctrl+Z").run.plan.spec.threshold == 0.5 and user.run.trace is trace
+
+
+def test_the_report_of_a_run_that_stopped_early_names_its_step():
+    run = logistic(early_stopping=3, learning_rate=3, steps=300).run
+    assert run.best_step < run.steps
+    assert f"the model of step {run.best_step}," in "\n".join(report_lines(run))
