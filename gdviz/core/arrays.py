@@ -1,5 +1,6 @@
 """Array types, and the padded shapes in which the engine is given its data."""
 
+import math
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,8 @@ Flags = NDArray[np.bool_]
 EPS = float(np.finfo(float).eps)
 _BLOCK_ROWS = 256
 _UNBLOCKED_ROWS = 1_024
-_EDITED_ROWS = 4_096
+EDITED_ROWS = 4_096  # points are added only to smaller tables
+_ALIGNMENT = 64  # bytes, as TensorFlow's own tensors have
 
 _Array = TypeVar("_Array", bound=np.ndarray)
 
@@ -23,10 +25,25 @@ def read_only(array: _Array) -> _Array:
     return array
 
 
+def aligned_empty(shape: tuple[int, ...]) -> Floats:
+    """Return an array that TensorFlow reads where it lies. It would copy any other on each call."""
+    memory = np.empty(8 * math.prod(shape) + _ALIGNMENT, np.uint8)
+    return np.ndarray(shape, float, memory, offset=-memory.ctypes.data % _ALIGNMENT)
+
+
+def aligned(values: Floats) -> Floats:
+    """Return the values in such an array, which is their own if it is one."""
+    if values.flags.c_contiguous and not values.ctypes.data % _ALIGNMENT:
+        return values
+    copy = aligned_empty(values.shape)
+    copy[...] = values
+    return copy
+
+
 def padded(values: Floats, least: int, *, zeros: bool = False) -> Floats:
     """Pad the rows to one of a few counts, so that adding one seldom changes a shape. The layout is kept."""
-    # Rows are added only to small tables, and on large ones the padding would take time.
-    digits = 3 if len(values) < _EDITED_ROWS else 6
+    # On large tables, much padding would take time.
+    digits = 3 if len(values) < EDITED_ROWS else 6
     grain = max(least, 1 << max(len(values).bit_length() - digits, 0))
     filled = np.empty_like(values, shape=(-(-len(values) // grain) * grain, *values.shape[1:]))
     filled[: len(values)] = values

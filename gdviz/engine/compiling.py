@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.core.arrays import aligned
 from gdviz.engine.backend import TENSORFLOW, tf
 from gdviz.engine.plan import Plan
 from gdviz.engine.runtime import check_not_forked, fast_compilation, has_xla, release_memory, session_for
@@ -85,9 +86,6 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Callable[..., Any]]:
     return lambda *settings: partial(call, settings)
 
 
-_ALIGNMENT = 64  # bytes, as TensorFlow's own tensors have
-
-
 class TensorFlowStep(DescentStep):
     """A step whose gradient comes from GradientTape."""
 
@@ -101,14 +99,6 @@ class TensorFlowStep(DescentStep):
         return cost, tape.gradient(cost, parameters)
 
 
-def inputs_for(plan: Plan) -> Inputs:
-    """Return aligned inputs, which a session reads where they lie. It would copy others on each call."""
-    inputs = Inputs.of(plan)
-    return inputs._replace(arrays=[_aligned(values) for values in inputs.arrays])
-
-
-def _aligned(values: np.ndarray) -> np.ndarray:
-    memory = np.empty(values.nbytes + _ALIGNMENT, np.uint8)
-    copy = np.ndarray(values.shape, values.dtype, memory, offset=-memory.ctypes.data % _ALIGNMENT)
-    copy[...] = values
-    return copy
+def inputs_for(plan: Plan, *, only_batches: bool = False) -> Inputs:
+    inputs = Inputs.of(plan, only_batches=only_batches)
+    return inputs._replace(arrays=[aligned(values) for values in inputs.arrays])

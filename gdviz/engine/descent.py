@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from gdviz.formulas.functions import Array
 
 _CHUNK_VALUES = 1 << 17  # recorded in one call
 _CHUNK_WORK = 40_000_000  # multiplications in one call, which keeps a run quick to cancel
+_THIN_CHUNK_WORK = 25 * _CHUNK_WORK  # the same in large matrix products, which are that much quicker
 _FIRST_CHUNK = 1_024  # steps, of a run that may stop at any time
 _UNCOMPILED_CHUNK = 256  # steps, without XLA
 
@@ -26,34 +27,49 @@ _UNCOMPILED_CHUNK = 256  # steps, without XLA
 def _recording_loop(
     step: TensorFlowStep,
     whole_cost: bool,
+    only_last: bool,
     inputs: Inputs,
     carried: Array,
     rates: Array,
     batches: Array,
     span: Array,
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     first, count = tf.unstack(span)
 
-    def body(index: Array, now: list[Array], records: Any) -> tuple:
+    def body(index: Array, now: list[Array], records: Any, last: Array) -> tuple:
         parameters, *state = now
         cost, gradient = step.gradient(inputs, parameters, batches[index])
         costs = [cost, step.cost(inputs, parameters)] if whole_cost else [cost]
-        record = tf.concat([parameters, gradient, *state, tf.stack(costs)], 0)
+        record = [parameters, gradient, *state, tf.stack(costs)]
         after = step.update(inputs, now, gradient, rates[index], tf.cast(first + index + 1, tf.float64))
-        return index + 1, after, records.write(index, record)
+        if only_last:
+            last = tf.cond(index + 1 < count, lambda: last, lambda: tf.concat(record, 0))
+        return (
+            index + 1,
+            after,
+            records.write(index, tf.concat(record[-1:] if only_last else record, 0)),
+            last,
+        )
 
     width = carried.shape.num_elements() + carried.shape[1] + (2 if whole_cost else 1)
-    records = tf.TensorArray(tf.float64, rates.shape[0], element_shape=[width])
-    _index, last, records = tf.while_loop(
-        lambda index, *_rest: index < count, body, (0, tf.unstack(carried), records)
-    )
-    return tf.stack(last), records.stack()
+    records = tf.TensorArray(tf.float64, rates.shape[0], element_shape=[1 if only_last else width])
+    before = (0, tf.unstack(carried), records, tf.zeros(width if only_last else 0, tf.float64))
+    _index, now, records, last = tf.while_loop(lambda index, *_rest: index < count, body, before)
+    return tf.stack(now), records.stack(), last
 
 
-def records(plan: Plan, after: Trace | None = None) -> Iterator[Floats]:
-    """Yield the records of the trace, a chunk at a time. Each has one cost, or the batch's and the whole.
+class Chunk(NamedTuple):
+    """Some steps of a run, with a row for each. Both arrays end in the whole cost, or its stand-in."""
 
-    With `after`, it starts from the end of that trace, optimizer's state included.
+    steps: Floats  # each one's record, or only its costs
+    records: Floats  # of the last steps, and at least of the very last
+
+
+def chunks(plan: Plan, after: Trace | None = None, wanted: Ints | None = None) -> Iterator[Chunk]:
+    """Yield the steps of the trace, a chunk at a time.
+
+    With `after`, it starts from the end of that trace, optimizer's state included. With `wanted`, which are
+    rising steps up to the last, a chunk ends at each of those, and has only that one record.
     """
     carried = np.vstack([plan.start, plan.first_state])
     earlier = 0
@@ -66,20 +82,27 @@ def records(plan: Plan, after: Trace | None = None) -> Iterator[Floats]:
     may_stop = plan.open_ended or after is not None
     done = 0
     for phase, end in phases:
-        inputs = inputs_for(phase)
-        loop = _recording_loop(
-            TensorFlowStep.of(phase), phase.batch_size is not None and not phase.estimates_costs
-        )
+        inputs = inputs_for(phase, only_batches=phase.estimates_costs)
+        whole_cost = phase.batch_size is not None and not phase.estimates_costs
+        loop = _recording_loop(TensorFlowStep.of(phase), whole_cost, wanted is not None)
         length = max(16, _CHUNK_VALUES // (phase.width + (phase.batch_size or 0) // 4))
         most = min(length if has_xla() else _UNCOMPILED_CHUNK, max(1, _CHUNK_WORK // phase.work_in_the_loop))
+        if wanted is not None:
+            length = _UNCOMPILED_CHUNK
+            most = int(np.clip(_THIN_CHUNK_WORK // phase.work_in_the_loop, 1, length))
         rates = np.full(length, plan.rate)
         while done < end:
             count = min(most, end - done, max(_FIRST_CHUNK, 4 * done) if may_stop else most)
+            if wanted is not None:
+                count = min(count, int(wanted[wanted.searchsorted(done)]) + 1 - done)
             if plan.schedule != "constant":
                 rates[:count] = plan.rate * plan.shares(done, count)
             span = np.array([earlier + done, count], np.int32)
-            carried, chunk = loop(inputs, carried, rates, batch_rows(phase, done, count, length), span)
-            yield chunk[:count]
+            carried, steps, last = loop(inputs, carried, rates, batch_rows(phase, done, count, length), span)
+            steps = steps[:count]
+            if plan.batch_size is not None and not whole_cost:  # the one cost stands for both
+                steps, last = np.hstack([steps, steps[:, -1:]]), np.append(last, last[-1:])
+            yield Chunk(steps, steps if wanted is None else last[None])
             done += count
 
 

@@ -17,6 +17,7 @@ from gdviz.formulas.evaluation import evaluate
 from gdviz.formulas.tree import parse
 from gdviz.objectives.objective import Objective
 from gdviz.objectives.reference.curvature import StableLimit
+from gdviz.objectives.reference.network import NetworkReference
 
 DEFAULT_STEPS = 1_000_000
 DEFAULT_HORIZON = 10_000
@@ -56,6 +57,8 @@ class Plan:
     @property
     def work_a_step(self) -> int:
         """One step takes about this many multiplications."""
+        if self.averages_costs:
+            return self.work_an_update
         return self.objective.work + len(self.start) * (self.batch_size or 0)
 
     @property
@@ -72,7 +75,27 @@ class Plan:
     def estimates_costs(self) -> bool:
         """The cost over all rows would take far longer than a batch's step, so the engine leaves it out."""
         rows = self.objective.work / len(self.start)  # few, where stand-ins take their place
-        return self.batch_size is not None and rows > max(5 * ESTIMATE_ROWS, 4 * self.batch_size)
+        if self.batch_size is None or rows <= 4 * self.batch_size:
+            return False
+        return rows > 5 * ESTIMATE_ROWS or self._is_heavy
+
+    @property
+    def has_auto_batches(self) -> bool:
+        return self.batch_size is not None and self.spec.batch_size is None and self.objective.is_heavy
+
+    @property
+    def _is_heavy(self) -> bool:
+        return self.objective.is_wide or self.has_auto_batches
+
+    @cached_property
+    def averages_costs(self) -> bool:
+        """Even an estimate would take longer than the step, so a mean of the last batches' costs stands in.
+
+        The engine then hands out the parameters of only some steps.
+        """
+        is_on_its_scale = COSTS[self.spec.cost].averaged or self.even_weights
+        is_judged_by_cost = isinstance(self.objective.reference, NetworkReference)
+        return self._is_heavy and self.estimates_costs and is_on_its_scale and is_judged_by_cost
 
     @property
     def jitters(self) -> bool:

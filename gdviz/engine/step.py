@@ -24,11 +24,14 @@ class Inputs(NamedTuple):
     constants: Array  # the rule's, in its order
 
     @classmethod
-    def of(cls, plan: Plan) -> Self:
+    def of(cls, plan: Plan, *, only_batches: bool = False) -> Self:
+        objective = plan.objective
         size = plan.batch_size or 1
         return cls(
-            plan.objective.arrays(batched=plan.batch_size is not None),
-            np.array([plan.row_weight(size), plan.row_weight(plan.objective.rows % size or size)]),
+            objective.batch_arrays()
+            if only_batches
+            else objective.arrays(batched=plan.batch_size is not None),
+            np.array([plan.row_weight(size), plan.row_weight(objective.rows % size or size)]),
             np.array(list(plan.spec.constants.values()), float),
         )
 

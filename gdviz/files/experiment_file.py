@@ -17,7 +17,7 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import N_, _
 from gdviz.core.opening import reading
-from gdviz.core.settings.options import COUNT, Option
+from gdviz.core.settings.options import ALL_ROWS, COUNT, Option
 from gdviz.core.settings.spec import RunSpec
 from gdviz.core.typed.binding import parameter_names
 from gdviz.core.typed.formula import read_formula
@@ -26,13 +26,14 @@ from gdviz.files.atomic import replacing
 from gdviz.files.frame_record import frame_from, frame_record
 from gdviz.files.look_record import look_from, look_record
 from gdviz.files.records import RunOptions, at, read
+from gdviz.objectives.objective import objective_for
 from gdviz.tables import choose_columns
 
 SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"
 VERSION = 3  # of lessons too; each version only adds entries, all of which may be left out
-# Before this version a hypothesis with no start began at ones, a network at Glorot's weights, and pixels were
-# features like any other.
+# Before this version a hypothesis with no start began at ones, a network at Glorot's weights, pixels were
+# features like any other, and auto chose no batches.
 _AUTO_START_SINCE = 3
 
 _FILE_KEYS = ("format", "version", "recovery", "step", "look")
@@ -128,6 +129,9 @@ def _as_before(experiment: Experiment, spec: RunSpec) -> RunSpec:
     with suppress(InputError):  # the columns give no run, so it has no numbers to keep
         if spec.uses("image") and spec.image == "auto" and picture_size(experiment.data, "auto"):
             spec = spec.changed(image="none")
+        is_dense = spec.uses("hidden")
+        if is_dense and spec.batch_size is None and objective_for(experiment.data, spec).is_heavy:
+            spec = spec.changed(batch_size=ALL_ROWS)
     spec = spec.changed(init="glorot") if spec.init == "auto" else spec
     if not spec.has_auto_start:
         return spec

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, Ints, by_column, padded
+from gdviz.core.arrays import EDITED_ROWS, Floats, Ints, by_column, padded
 from gdviz.core.catalog.losses import Loss
 from gdviz.formulas.evaluation import NUMPY, Backend
 from gdviz.formulas.functions import Array
@@ -99,7 +99,8 @@ class NumpyCost:
         if pads:
             rows = [by_column(values.T, _ROW_GRAIN, zeros=values is weights) for values in rows]
         if to_draw_from is not None:
-            rows += [padded(values.T, _BATCHED_ROW_GRAIN) for values in (to_draw_from.x, to_draw_from.y)]
+            for values in (to_draw_from.x.T, to_draw_from.y.T):
+                rows.append(padded(values, _BATCHED_ROW_GRAIN) if len(values) < EDITED_ROWS else values)
         return [self.constants, np.array(self.delta), self.penalty, *rows]
 
     @cached_property

@@ -39,6 +39,7 @@ _Fitted = TypeVar("_Fitted", bound="FittedObjective")
 
 _LARGEST_COST = 1e250  # at a start; above it, the first steps overflow
 _LEAST_WORK_ROWS = 10  # a step on fewer rows is no quicker
+_HEAVY_WORK = 5e7  # multiplications of one cost, at which a thousand steps take over ten seconds
 _SKETCH_WORK = 500_000  # multiplications of one cost that is drawn
 _LEAST_SKETCH_ROWS = 50
 _FINGERPRINT_ROWS = 48
@@ -50,6 +51,7 @@ class Objective:
 
     model: Model | None = None  # the coordinates again, if they predict a target from data
     rows = 0  # of training data
+    is_wide = False  # as `limits` defines it
 
     def __init__(self, coordinates: Coordinates, cost_function: CostFunction) -> None:
         self.coordinates = coordinates
@@ -86,10 +88,19 @@ class Objective:
         """Return the data that `cost_function` is given."""
         return ()
 
+    def batch_arrays(self) -> Sequence[Floats]:
+        """Return that data for a loop which never takes the cost on all rows."""
+        return self.arrays(batched=True)
+
     @property
     def work(self) -> int:
         """One cost takes about this many multiplications."""
         return self.size * max(self.rows, _LEAST_WORK_ROWS)
+
+    @property
+    def is_heavy(self) -> bool:
+        """Steps on all rows would take too long, and there is no exact optimum that only they can reach."""
+        return isinstance(self.reference, NetworkReference) and self.work > _HEAVY_WORK
 
     @np.errstate(all="ignore")
     def cost(self, parameters: Floats) -> Floats:
@@ -173,6 +184,9 @@ class FittedObjective(Objective, ABC):
         to_draw_from = self.row_by_row if batched else None
         return self.training_cost.arrays(pads=not self.problem.is_bowl, to_draw_from=to_draw_from)
 
+    def batch_arrays(self) -> Sequence[Floats]:
+        return self.training_cost.sample(1).arrays(pads=False, to_draw_from=self.row_by_row)
+
     @property
     def work(self) -> int:
         return self.size * self.training_cost.rows if self.problem.is_bowl else super().work
@@ -221,6 +235,10 @@ class DenseObjective(FittedObjective):
 
     model: Dense
     problem: DenseProblem
+
+    def __init__(self, problem: DenseProblem, scale: str) -> None:
+        super().__init__(problem, scale)
+        self.is_wide = problem.layers.is_wide
 
     def _reference(self) -> FittedReference:
         if is_solvable(self.problem):

@@ -87,6 +87,7 @@ class DenseProblem(Problem[Dense]):
     design: Design
     layers: Layers
     penalised: str  # the scaling whose weights the penalty of a model with one layer measures
+    has_pixels: bool
 
     @property
     def is_bowl(self) -> bool:
@@ -163,8 +164,10 @@ class DenseProblem(Problem[Dense]):
             return NO_PENALTY
         if self.layers.is_linear:
             return self.penalty_matrix(model.scaling)
-        is_weight = [connection.source is not None for connection in self.layers.connections]
-        return np.where(is_weight, self.l2 * self.cost_unit(model), 0.0)
+        strengths = np.zeros(self.layers.size)
+        for weights, _bias in self.layers.pairs(strengths):
+            weights[:] = self.l2 * self.cost_unit(model)
+        return strengths
 
     def quick_cost_on(self, model: Dense, rows: Rows) -> NumpyCost:
         if not self.is_bowl:
@@ -183,8 +186,10 @@ def dense_problem(data: Dataset, spec: RunSpec) -> DenseProblem:
     activation = ACTIVATIONS[spec.activation] if spec.hidden else None
     layers = Layers((len(design.terms), *(spec.hidden or ()), outputs), activation, spec.bias)
     limits.PARAMETERS.check(layers.size)
-    picture_size(data, spec.image)  # refuses a size that is not that of the features
+    has_pixels = picture_size(data, spec.image) is not None
     # Scaling that gdviz chose leaves the penalty in the data's units, so it never moves the optimum.
     penalised = spec.scale.removesuffix("-y") if spec.l2 and spec.scale != "auto" else "none"
     cost = COSTS[spec.cost]
-    return _problem(design.examples, spec.output, cost, spec.delta, spec.l2, design, layers, penalised)
+    return _problem(
+        design.examples, spec.output, cost, spec.delta, spec.l2, design, layers, penalised, has_pixels
+    )

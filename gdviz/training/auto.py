@@ -18,6 +18,7 @@ from gdviz.training.run import Run
 
 _STEPS_A_CONDITION = 150  # seven digits at a tenth of the stable limit, with room to spare
 _SECOND_TRY_WORK = 25 * DEFAULT_WORK
+_AUTO_BATCH = 100  # rows; enough for matrix products at full speed
 _UNTRIED_RATE = 0.1
 _TRIAL_RATES = 10.0 ** np.arange(-12, 13)
 
@@ -49,8 +50,9 @@ def make_plan(
     objective: Objective, spec: RunSpec, held: Choices | None = None, *, provisional: bool = False
 ) -> Plan:
     """Decide all that is left on auto. A `provisional` plan takes no trial runs, so it needs no engine."""
-    batch_size = spec.batch_size if spec.batch_size and spec.batch_size < objective.rows else None
-    plan = Plan(spec, objective, np.zeros(objective.size), 1.0, "constant", 0, batch_size)
+    plan = Plan(
+        spec, objective, np.zeros(objective.size), 1.0, "constant", 0, batch_size_for(objective, spec)
+    )
     asked = spec.steps if spec.epochs is None else spec.epochs * plan.steps_an_epoch
     limits.STEPS.check(asked or 0)
     if criterion_for(plan).keeps_every_step:
@@ -75,6 +77,14 @@ def make_plan(
             plan, steps=min(held.steps, criterion_for(plan).most_steps), all_rows_from=held.all_rows_from
         )
     return replace(plan, steps=criterion_for(plan).auto_steps())
+
+
+def batch_size_for(objective: Objective, spec: RunSpec) -> int | None:
+    """Return the rows of a batch, or None for all. A given rate turns auto batches off, like scaling."""
+    if spec.batch_size is not None:
+        return spec.batch_size if spec.batch_size < objective.rows else None
+    is_on_auto = spec.learning_rate is None or spec.kept_scale != "none"
+    return _AUTO_BATCH if is_on_auto and objective.is_heavy and objective.rows > 4 * _AUTO_BATCH else None
 
 
 def auto_rate(plan: Plan) -> float:

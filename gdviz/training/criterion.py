@@ -259,10 +259,18 @@ class LevelCriterion(Criterion):
     _STRIDE = 100  # steps between looks
     _LEAST_STEPS = 500
     _WORK = 5e9  # multiplications of a default run, a few seconds, since matrix products are quick
+    _HEAVY_WORK = 1.5e11  # the same where the costs are averaged, about ten seconds
+    _EPOCHS = 30  # of such a run, if that is within its work and these steps:
+    _HEAVY_STEPS = (3_000, 50_000)
     _BLOWN_UP = 100  # times the first cost, or that of guessing
 
     def auto_steps(self) -> int:
         plan = self.plan
+        if plan.averages_costs:
+            steps = np.clip(self._EPOCHS * plan.steps_an_epoch, *self._HEAVY_STEPS)
+            steps = min(steps, self._HEAVY_WORK / plan.work_a_step)
+            epochs = int(steps // plan.steps_an_epoch)
+            return epochs * plan.steps_an_epoch or max(int(steps), 1)
         most = DEFAULT_HORIZON
         if plan.schedule == "constant":
             activation = self.reference.model.layers.activation
@@ -273,6 +281,8 @@ class LevelCriterion(Criterion):
         plan = self.plan
         if plan.spec.early_stopping:
             return None  # the validation cost may still fall where the training cost is level
+        if plan.averages_costs:
+            return None  # its few epochs still gain accuracy where the cost looks level
         costs = trace.cost[:end]
         earliest = -(-max(first, self._LEAST_STEPS) // self._STRIDE) * self._STRIDE
         for step in range(earliest, len(costs), self._STRIDE):

@@ -40,6 +40,10 @@ def whole_costs(run: Run, steps: slice) -> Floats:
     """Return `Run.cost_at` for many steps. It may use TensorFlow, so it is not for the window's thread."""
     if not run.plan.estimates_costs:
         return run.trace.cost[steps]
+    if run.plan.averages_costs:
+        costs = run.trace.cost.copy()
+        costs[run.kept_step] = run.cost
+        return costs[steps]
     from gdviz.engine.descent import costs_at
 
     return costs_at(run.plan, run.trace.parameters, np.arange(run.steps + 1)[steps])

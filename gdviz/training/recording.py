@@ -6,28 +6,36 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, read_only
+from gdviz.core.arrays import Floats, Ints, read_only
 from gdviz.core.trace import Checkpoints, Ending, Trace
 from gdviz.engine.plan import ESTIMATE_ROWS, Plan
 from gdviz.training.criterion import criterion_for
 
+if TYPE_CHECKING:
+    from gdviz.engine.descent import Chunk
+
 _BLOWN_UP = 1e12  # times the usual cost, at which a run is stopped
 _between_chunks: ContextVar[Callable[[], object]] = ContextVar("between_chunks", default=lambda: None)
 _KEPT_VALUES = 16_000_000  # of a run that keeps checkpoints
+_THINNEST = 8  # steps between checkpoints, at least, where the engine stops for each
+_AVERAGED_SHARE = 8  # a mean of batches' costs looks back over this part of the steps so far, up to an epoch
 _FIRST_STEPS = 32  # are all kept, because they are watched one by one
 
 
 class _EveryStep:
+    wanted = None
+
     def __init__(self, plan: Plan) -> None:
         self._shape = (plan.objective.size, len(plan.spec.rule.state))
         self._values = np.empty((plan.steps + 1, plan.width))  # pages are only claimed as they are filled
         self._estimate = CostEstimates(plan) if plan.estimates_costs else None
 
-    def add(self, chunk: Floats, first: int) -> None:
-        self._values[first : first + len(chunk)] = chunk
+    def add(self, chunk: "Chunk", first: int) -> None:
+        self._values[first : first + len(chunk.records)] = chunk.records
 
     def trace(self, step: int, ending: Ending) -> Trace:
         values = self._values[: step + 1]
@@ -65,23 +73,43 @@ class _Checkpointing:
         self._follower = Follower(plan, earlier)
         self._shape = (plan.objective.size, len(plan.spec.rule.state))
         every = -(-(plan.steps + 1) * plan.width // _KEPT_VALUES)
+        if plan.averages_costs:  # such a run is played from its checkpoints, so it gets twice as many
+            every = max(every // 2, _THINNEST)
         self._kept = np.union1d(np.arange(min(_FIRST_STEPS, plan.steps)), np.arange(0, plan.steps + 1, every))
+        self.wanted: Ints | None = None  # the steps whose records it needs, unless that is all of them
+        self._epoch = plan.steps_an_epoch
+        if plan.averages_costs:
+            watched = np.arange(0, plan.steps if plan.spec.early_stopping else 0, self._epoch)
+            self.wanted = np.union1d(self._kept, [*watched, plan.steps])
         self._values = np.empty((len(self._kept), plan.width))
         self._costs = np.empty((plan.steps + 1, 1 + (plan.batch_size is not None)))
-        self._newest = np.empty((0, plan.width))  # the last chunk, and the record before it
+        self._newest = np.empty((0, plan.width))  # the records of the last chunk
         self._done = 0
-        self._estimate = CostEstimates(plan) if plan.estimates_costs else None
+        self._estimate = CostEstimates(plan) if plan.estimates_costs and not plan.averages_costs else None
 
-    def add(self, chunk: Floats, first: int) -> None:
-        self._done = first + len(chunk)
-        self._costs[first : self._done] = chunk[:, -self._costs.shape[1] :]
+    def add(self, chunk: "Chunk", first: int) -> None:
+        self._done = first + len(chunk.steps)
+        self._costs[first : self._done] = chunk.steps[:, -self._costs.shape[1] :]
         if self._estimate is not None:  # now, while the parameters are at hand
-            self._costs[first : self._done, -1] = self._estimate(chunk, first)
+            self._costs[first : self._done, -1] = self._estimate(chunk.records, first)
+        elif self.wanted is not None:
+            self._costs[first : self._done, -1] = self._means(first)
         indices = slice(*np.searchsorted(self._kept, [first, self._done]))
-        self._values[indices] = chunk[self._kept[indices] - first]
-        self._newest = np.vstack([self._newest[-1:], chunk])
+        self._values[indices] = chunk.records[self._kept[indices] - self._done]
+        self._newest = chunk.records
+
+    @np.errstate(all="ignore")
+    def _means(self, first: int) -> Floats:
+        """Return the mean cost of the last batches, for each of the newest steps."""
+        ends = np.arange(first, self._done) + 1
+        counts = np.minimum(1 + ends // _AVERAGED_SHARE, self._epoch)
+        begin = ends[0] - counts[0]
+        sums = np.append(0, self._costs[begin : self._done, 0].cumsum())
+        return np.asarray((sums[ends - begin] - sums[ends - counts - begin]) / counts)
 
     def trace(self, step: int, ending: Ending) -> Trace:
+        if step < self._done - len(self._newest):
+            return self.trace(self._done - 1, ending).until(step, ending)
         count = int(np.searchsorted(self._kept, step, "right"))
         return Checkpoints(
             read_only(self._values[:count]),
@@ -130,7 +158,7 @@ class _Stopper:
     def __init__(self, plan: Plan, *, from_the_start: bool) -> None:
         self.criterion = criterion_for(plan)
         self._plan = plan
-        self._is_first_exact = from_the_start and not plan.estimates_costs
+        self._is_first_exact = from_the_start and (plan.averages_costs or not plan.estimates_costs)
         self._safe = 0.0  # no higher than the ceiling, and known without a pass over the rows or a search
         patience = plan.spec.early_stopping if plan.spec.uses("early_stopping") else None
         self._early = _EarlyStopping(plan, patience) if patience else None
@@ -144,8 +172,9 @@ class _Stopper:
     def _ceiling(self) -> float:
         return min(_BLOWN_UP * (self.criterion.reference.usual_cost(self._plan.start) or 1.0), 1e300)
 
-    def find(self, so_far: Trace, new: Floats) -> tuple[int, Ending] | None:
+    def find(self, so_far: Trace, chunk: "Chunk") -> tuple[int, Ending] | None:
         """Return the last step to keep and why, if the run ends within its newest records."""
+        new = chunk.steps
         first = so_far.steps + 1 - len(new)
         if first == 0 and self._is_first_exact:
             self._safe = min(_BLOWN_UP / 2 * abs(float(new[0, -1])), 1e300)
@@ -153,7 +182,9 @@ class _Stopper:
         end = None if blown is None else first + blown
         settled = self.criterion.stop_step(so_far, first, end) if self._plan.open_ended else None
         if self._early is not None:
-            stop = self._early.stop_step(new[: blown if settled is None else settled + 1 - first], first)
+            recorded = so_far.steps + 1 - len(chunk.records)
+            sound = end if settled is None else settled + 1
+            stop = self._early.stop_step(chunk.records[: sound and max(sound - recorded, 0)], recorded)
             if stop is not None:
                 return stop, "stopped-early"
         if settled is not None:
@@ -185,18 +216,17 @@ def traces(plan: Plan, after: Trace | None = None) -> Iterator[Trace]:
 
     With `after`, it starts from the end of that trace.
     """
-    from gdviz.engine.descent import records
+    from gdviz.engine.descent import chunks
 
     stopper = _Stopper(plan, from_the_start=after is None)
     is_long = not stopper.criterion.keeps_every_step and (plan.steps + 1) * plan.width > _KEPT_VALUES
+    is_long = is_long or plan.averages_costs
     record = _Checkpointing(plan, after.steps if after else 0) if is_long else _EveryStep(plan)
     done = 0
-    for chunk in records(plan, after):
+    for chunk in chunks(plan, after, record.wanted):
         _between_chunks.get()()
-        if chunk.shape[1] < plan.width:  # the batch's cost stands for the whole cost too
-            chunk = np.hstack([chunk, chunk[:, -1:]])
         record.add(chunk, done)
-        done += len(chunk)
+        done += len(chunk.steps)
         so_far = record.trace(done - 1, "steps" if done > plan.steps else "running")
         end = stopper.find(so_far, chunk)
         yield stopper.with_best_step(so_far if end is None else record.trace(*end))

@@ -73,8 +73,12 @@ class Run:
         return self.cost_at(self.kept_step)
 
     def cost_at(self, step: int) -> float:
-        """Return the cost over all training rows, exactly, even where the trace has only estimates."""
-        if not self.plan.estimates_costs:
+        """Return the cost over all training rows, exactly, even where the trace has only estimates.
+
+        Under `Plan.averages_costs` that would take far longer than a frame, so only the fitted model's is.
+        """
+        is_fitted = self.finished and step == self.kept_step
+        if not self.plan.estimates_costs or (self.plan.averages_costs and not is_fitted):
             return float(self.trace.cost[step])
         if step not in self._exact_costs:  # each takes a pass over the rows, and a frame asks several times
             self._exact_costs[step] = float(self.objective.cost(self.trace.parameters[step]))

@@ -10,7 +10,7 @@ import pytest
 
 import gdviz
 from gdviz.engine import compiling, replay
-from gdviz.engine.descent import costs_and_gradients, costs_at, records, sweep
+from gdviz.engine.descent import chunks, costs_and_gradients, costs_at, sweep
 from tests.engine.test_replay import FUNCTION, plan_of
 
 
@@ -33,7 +33,7 @@ def made(monkeypatch):
 
 def test_every_kind_of_loop_is_freed_with_its_graph_and_session(made, monkeypatch):
     for options in ({"function": FUNCTION}, {"model": "softmax", "hidden": [2], "rows": 1_100}):
-        list(records(plan_of(**options)))
+        list(chunks(plan_of(**options)))
     plan = plan_of(model="logistic")
     points = np.zeros((2, plan.objective.size))
     sweep(plan, points, np.ones(2), np.zeros(2))

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core import limits
+from gdviz.core.arrays import Floats, aligned_empty
 from gdviz.core.i18n import N_
 
 SCALINGS = {
@@ -13,6 +14,7 @@ SCALINGS = {
     "standard": N_("Standardize"),
     "standard-y": N_("Standardize, y too"),  # for a network that predicts a number; elsewhere as `standard`
     "minmax": N_("Min–max"),
+    "shared": N_("One shared scale"),  # for pixels, where one that is nearly always blank must stay small
     "whiten": N_("Whiten"),
 }
 COORDINATES = {
@@ -20,8 +22,10 @@ COORDINATES = {
     "standard": N_("standardized"),
     "standard-y": N_("standardized"),
     "minmax": N_("min–max scaled"),
+    "shared": N_("on a shared scale"),
     "whiten": N_("whitened"),
 }
+_BLOCK_VALUES = 100_000  # scaled at a time, which the processor's cache holds
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +41,28 @@ class Scaling:
     plain: tuple[Floats, Floats] | None = None
 
     def apply(self, x: Floats) -> Floats:
-        """Scale (rows, features), and add a column of ones for any bias. Each column is contiguous."""
-        rows = np.empty((len(x), len(self.mix) + int(self.bias)), order="F")
-        rows[:, len(self.mix) :] = 1
-        rows[:, : len(self.mix)] = x if self.kind == "none" else (self.mix.T @ (x - self.centre).T).T
+        """Scale (rows, features), and add a column of ones for any bias.
+
+        Each column is contiguous, or in a wide table each row, so that batches are drawn with no other copy.
+        """
+        terms = len(self.mix)
+        shape = (len(x), terms + int(self.bias))
+        rows = aligned_empty(shape) if terms > limits.WIDE_FEATURES else np.empty(shape, order="F")
+        rows[:, terms:] = 1
+        length = _BLOCK_VALUES // terms
+        for first in range(0, len(x), length):
+            block = x[first : first + length]
+            scaled = block if self.kind == "none" else self._product(self.mix.T, (block - self.centre).T).T
+            rows[first : first + length, :terms] = scaled
         return rows
+
+    def mixed(self, weights: Floats) -> Floats:
+        """Turn weights of the shape (terms, units) into those of the centred, unscaled terms."""
+        return self._product(self.mix, weights)
+
+    def _product(self, mix: Floats, columns: Floats) -> Floats:
+        """Only whitening mixes the features. The matrix of any other scaling is diagonal."""
+        return mix @ columns if self.kind == "whiten" else mix.diagonal()[:, None] * columns
 
     def to_terms(self, parameters: Floats) -> Floats:
         """Return the parameters of the unscaled terms, which may be powers about an origin."""

@@ -13,7 +13,8 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing
 
-_BLOCK_ROWS = 4_096  # copied at a time, which the processor's cache holds
+_BLOCK_VALUES = 200_000  # copied at a time, which the processor's cache holds
+_LEAST_BLOCK_ROWS = 1_024  # with fewer, the calls take longer than the copying
 
 
 @dataclass(frozen=True)
@@ -137,9 +138,10 @@ def select(frame: DataFrame, selection: Selection) -> Dataset:
 def _stacked(columns: Sequence[Floats]) -> Floats:
     """Return a copy shaped (columns, rows). Interleaved columns are read many times faster in blocks."""
     values = np.empty((len(columns), len(columns[0])))
-    for first in range(0, values.shape[1], _BLOCK_ROWS):
+    length = max(_BLOCK_VALUES // len(columns), _LEAST_BLOCK_ROWS)
+    for first in range(0, values.shape[1], length):
         for copy, column in zip(values, columns, strict=True):
-            copy[first : first + _BLOCK_ROWS] = column[first : first + _BLOCK_ROWS]
+            copy[first : first + length] = column[first : first + length]
     return values
 
 

@@ -12,6 +12,7 @@ from gdviz.core.catalog.outputs import OUTPUTS
 from gdviz.core.catalog.scaling import SCALINGS
 from gdviz.core.i18n import N_
 from gdviz.core.settings.options import (
+    BATCH_SIZE,
     COUNT,
     FRACTION,
     IMAGE,
@@ -230,7 +231,7 @@ class Settings:
         None,
         N_("Batch size"),
         N_("How many rows each step looks at. Fewer rows make cheaper but noisier steps."),
-        POSITIVE_COUNT,
+        BATCH_SIZE,
         unset=N_("all rows"),
         folded=True,
     )

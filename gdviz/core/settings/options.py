@@ -21,6 +21,7 @@ class Values:
     read: Callable[[Any], Any]
     expected: str
     choices: Mapping[str, str] = field(default_factory=dict)  # value: label
+    words: Mapping[Any, str] = field(default_factory=dict)  # value: the word for it
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Option:
 
     def show(self, value: Any) -> str:
         """Return text that `read` turns back into the value."""
+        if value in self.values.words:
+            return self.values.words[value]
         if isinstance(value, tuple):
             return ", ".join(exact(number) for number in value)
         if isinstance(value, float):
@@ -125,6 +128,12 @@ NOT_NEGATIVE = number_where(lambda number: 0 <= number <= limits.MAGNITUDE, N_("
 FRACTION = number_where(lambda number: 0 <= number < 1, N_("at least 0 and below 1"))
 COUNT = whole_from(0, N_("a whole number from 0 up"))
 POSITIVE_COUNT = whole_from(1, N_("a whole number from 1 up"))
+ALL_ROWS = limits.ROWS.most  # as a batch size, which keeps auto from choosing batches
+BATCH_SIZE = Values(
+    lambda value: ALL_ROWS if str(value).strip().lower() == "all" else POSITIVE_COUNT.read(value),
+    POSITIVE_COUNT.expected,
+    words={ALL_ROWS: "all"},
+)
 
 
 def _read_widths(value: Any) -> tuple[int, ...] | None:

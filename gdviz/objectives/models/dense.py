@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class Dense(Model):
         # Mixing the few weights is quicker than mixing the many rows. Centring the rows keeps their digits.
         first, *later = self.layers.matrices(parameters)
         terms = len(self.design.terms)
-        mixed = np.vstack([self.scaling.mix @ first[:terms], first[terms:]])
+        mixed = np.vstack([self.scaling.mixed(first[:terms]), first[terms:]])
         centred = np.ones((len(first), len(x)))
         np.subtract(self.design.powers.expand(x), self.scaling.centre, out=centred[:terms].T)
         sums = self.layers.forward([mixed, *later], centred).sums[-1]
@@ -169,19 +170,23 @@ class Dense(Model):
     def names(self) -> list[str]:  # type: ignore[override]
         """W2[3,1] is in the second layer, from its third input to its first unit."""
         names = []
-        for layer, source, unit in self.layers.connections:
+        for layer, (inputs, units) in enumerate(pairwise(self.layers.sizes)):
             number = self.layer_number(layer)
-            names.append(
-                f"b{number}[{unit + 1}]" if source is None else f"W{number}[{source + 1},{unit + 1}]"
-            )
+            openings = [f"W{number}[{source + 1}," for source in range(inputs)]
+            if self.layers.bias:
+                openings.append(f"b{number}[")
+            names += [f"{opening}{unit + 1}]" for opening in openings for unit in range(units)]
         return names
 
     @cached_property
     def labels(self) -> list[str]:
         columns = [self.unit_names(column) for column in range(len(self.layers.sizes))]
+        bias = ["1"] if self.layers.bias else []
         return [
-            f"{'1' if source is None else columns[layer][source]} → {columns[layer + 1][unit]}"
-            for layer, source, unit in self.layers.connections
+            f"{source} → {unit}"
+            for sources, units in pairwise(columns)
+            for source in [*sources, *bias]
+            for unit in units
         ]
 
     def layer_pairs(self, values: Floats) -> list[tuple[Floats, Floats]]:

@@ -79,6 +79,10 @@ class Design:
 
     @cached_property
     def deviation(self) -> Floats:
+        if (
+            len(self.terms) > limits.WIDE_FEATURES
+        ):  # the QR takes seconds, and a network has no other use for it
+            return np.where(self.constant, 0, [column.std() for column in self.x.T])
         return np.asarray(np.linalg.norm(self.r_factor[:, :-2], axis=0) / np.sqrt(self.rows))
 
     @cached_property
@@ -132,10 +136,12 @@ class Design:
         if kind == "none":
             same = np.eye(len(self.terms))
             return Scaling(kind, np.zeros(len(same)), same, same, self.bias)
-        centre, spread = {
-            "standard": (self.mean, np.where(self.constant, np.abs(self.mean), self.deviation)),
-            "minmax": (self.low, np.where(self.constant, np.abs(self.mean), self.high - self.low)),
-        }[kind]
+        centre = self.low if kind == "minmax" else self.mean
+        if kind == "shared":
+            spread = np.full(len(centre), self.high.max() - self.low.min())
+        else:
+            spread = self.high - self.low if kind == "minmax" else self.deviation
+            spread = np.where(self.constant, np.abs(self.mean), spread)
         spread = _or_one(spread)
         return Scaling(kind, self._centre(centre), np.diag(1 / spread), np.diag(spread), self.bias)
 

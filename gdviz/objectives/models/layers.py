@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.catalog.activations import INITIALIZERS, Activation, Initializer
 from gdviz.formulas.evaluation import NUMPY, Backend
@@ -75,15 +76,13 @@ class Layers(ForwardPass):
     def size(self) -> int:
         return self.slices[-1].stop
 
-    @cached_property
-    def connections(self) -> list[Connection]:
-        """There is one for each parameter, in their flat order."""
-        return [
-            Connection(layer, row if row < self.sizes[layer] else None, unit)
-            for layer, (rows, units) in enumerate(self.shapes)
-            for row in range(rows)
-            for unit in range(units)
-        ]
+    @property
+    def is_wide(self) -> bool:
+        return self.sizes[0] > limits.WIDE_FEATURES or self.size > limits.WIDE_PARAMETERS
+
+    @property
+    def connections(self) -> "_Connections":
+        return _Connections(self)
 
     def index(self, connection: Connection) -> int:
         layer, source, unit = connection
@@ -170,6 +169,23 @@ class Layers(ForwardPass):
     def glorot(self, seed: int) -> Floats:
         """Draw Keras's default start, which gdviz takes as the usual one."""
         return self.draw(INITIALIZERS["glorot"], seed)
+
+
+@dataclass(frozen=True)
+class _Connections(Sequence[Connection]):
+    """The connection of each parameter, in their flat order. Each is worked out when it is asked for."""
+
+    layers: Layers
+
+    def __len__(self) -> int:
+        return self.layers.size
+
+    def __getitem__(self, index: int) -> Connection:  # type: ignore[override]
+        layers = self.layers
+        index = range(layers.size)[index]
+        layer = next(number for number, own in enumerate(layers.slices) if index < own.stop)
+        row, unit = divmod(index - layers.slices[layer].start, layers.sizes[layer + 1])
+        return Connection(layer, row if row < layers.sizes[layer] else None, unit)
 
 
 def flat_gradient(forward: Activations, slopes: Sequence[Floats]) -> Floats:

@@ -50,7 +50,7 @@ def copies(layers: Layers, parameters: Floats) -> Units:
     """Find the units with the same weights as another of their layer, or with none but zeros."""
     found = []
     for matrix in layers.matrices(parameters)[:-1]:
-        gaps = np.abs(matrix[:, :, None] - matrix[:, None]).max(0)
+        gaps = np.array([np.abs(matrix - unit[:, None]).max(0) for unit in matrix.T])
         sizes = np.abs(matrix).max(0)
         found.append(((gaps <= _SAME * sizes).sum(1) > 1) | (sizes == 0))
     return Units(found)

@@ -22,20 +22,25 @@ _RATE_ROWS = 300  # on which the sharpness of the cost is measured
 _POWER_ROUNDS = 4
 _NUDGE = 1e-6  # of the parameters, for a finite difference
 _CALM_BATCH = 64  # rows; smaller batches are noisier, and get a lower rate
+_MOST_CLASSES = 10  # more make the rate no bolder, since the curvature grows as they are told apart
 _WAY_TO_GO = 0.3  # about how far a weight moves, on scaled data
 
 
 class NetworkReference(FittedReference[DenseProblem, Dense]):
     """A network has this reference, as do a large softmax and a sigmoid under a squared cost."""
 
-    auto_scales = ("standard-y",)
+    def __init__(self, problem: DenseProblem, model: Dense) -> None:
+        super().__init__(problem, model)
+        # A network that predicts a number needs its target scaled more than its pixels alike.
+        scales_target = problem.layers.hidden and not problem.output.classifies
+        self.auto_scales = ("shared",) if problem.has_pixels and not scales_target else ("standard-y",)
 
     @cached_property
     def line_cost(self) -> float | None:
         """This is the lowest cost without the hidden layers, where that is clearly below guessing's."""
         layers = self.model.layers
         line = replace(self.problem, layers=Layers((layers.sizes[0], layers.sizes[-1]), None, layers.bias))
-        if self.problem.l2 or not is_solvable(line):
+        if self.problem.l2 or line.layers.is_wide or not is_solvable(line):
             return None
         reference = one_layer_reference(line, line.model("whiten"))
         if reference.optimum is None:
@@ -71,6 +76,9 @@ class NetworkReference(FittedReference[DenseProblem, Dense]):
         curvature = total_weight * (cost.curvature or np.inf)  # of the rows' losses together, by z
         if cost.has_corner or cost.uses_delta:  # take that of a square which gives the same cost
             curvature = min(curvature, 2 * self.guessing_cost / (float(rows.y.var()) or 1.0))
+        if self.problem.output.per_class and (layers.is_wide or self.problem.has_pixels):
+            # Such a model can afford few steps. With K classes its curvature starts at 1/K, not at 1/2.
+            curvature *= 2 / min(layers.sizes[-1], _MOST_CLASSES)
         # A usual start counts too, since one of zeros or of tiny weights soon grows steeper.
         effect = max(1.0, *(self._greatest_effect(rows.x, point) for point in (start, layers.glorot(0))))
         strongest = rows.penalty if rows.penalty.ndim == 1 else np.square(rows.penalty)

@@ -37,11 +37,10 @@ _CORNER_ROWS = 1_000
 class OneLayerReference(FittedReference[DenseProblem, Dense]):
     """Each output is a unit of its own, so the answers are those of one unit, for each contrast."""
 
-    auto_scales = ("none", "standard", "whiten")
-
     def __init__(self, problem: DenseProblem, model: Dense) -> None:
         super().__init__(problem, model)
         self.design = model.design
+        self.auto_scales = ("shared", "whiten") if problem.has_pixels else ("none", "standard", "whiten")
         self.convex = problem.loss.convex
         self._contrasts = contrasts(model.layers.sizes[-1])
 

@@ -101,6 +101,8 @@ def is_solvable(problem: DenseProblem) -> bool:
     if problem.output.classifies and not problem.loss.convex:
         return False  # its lowest cost may lie infinitely far out, beyond other valleys
     layers = problem.layers
+    if layers.is_wide and problem.output.classifies:
+        return False
     work = problem.design.rows * layers.sizes[-1] * layers.size * max(layers.size, 100)
     is_small = layers.size <= _MOST_PARAMETERS and work <= _MOST_WORK
     return layers.is_one_unit or (layers.is_linear and is_small)
