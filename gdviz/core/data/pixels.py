@@ -1,6 +1,7 @@
 """Whether the features are the pixels of a picture, row by row."""
 
 import math
+import re
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,6 +13,7 @@ from gdviz.core.i18n import _
 
 Size = tuple[int, int]  # the width and the height
 
+_PIXEL_NAME = re.compile(r"(?:pixel|pix|px)[ _]?\d+|\d+x\d+", re.IGNORECASE)
 _LEAST_SIDE = 6
 _ROWS = 300  # that are looked at
 _ALIKE = 0.2  # the correlation that neighbouring pixels have beyond that of distant ones
@@ -44,6 +46,8 @@ def _square_size(data: Dataset) -> Size | None:
     is_square = side >= _LEAST_SIDE and side**2 == len(data.features)
     if not is_square or data.rows < 2 or any(field.kind != "number" for field in data.features):
         return None
+    if all(_PIXEL_NAME.fullmatch(field.name) for field in data.features):
+        return side, side
     x = data.x[spread(data.rows, _ROWS)]
     x = x - x.mean(0)
     beside, below, distant = (_correlation(x[:, :-lag], x[:, lag:]) for lag in (1, side, side // 2))
