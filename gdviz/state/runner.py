@@ -191,7 +191,7 @@ def _prepare(run: Run) -> object:
         run.cost,
         objective.sketch(),
         objective.sketch(400),
-        objective.cost_on("test", run.plan.start, most_rows=1),
+        [objective.cost_on(part, run.plan.start, most_rows=1) for part in ("validation", "test")],
         objective.reference.negligible_cost,
         objective.reference.units,
         run.plan.limit,

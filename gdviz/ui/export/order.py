@@ -14,6 +14,7 @@ from gdviz.core.settings.options import COUNT, SWITCH, Option, Values, one_of
 from gdviz.files.atomic import write_whole
 from gdviz.state.available_views import suited_views
 from gdviz.state.captions import Statement, captions_of
+from gdviz.state.playback import resting_step
 from gdviz.state.scene import Results
 from gdviz.training.choosing import VARY
 from gdviz.ui.export.figure import Figure, parse_size
@@ -116,7 +117,9 @@ class Order:
         start_qt()
         scene = scene_of(results, display, names, progress)
         check_step(self.step or 0, scene.last_step)
-        step = next(choice for choice in (self.step, saved_step, scene.last_step) if choice is not None)
+        step = next(
+            choice for choice in (self.step, saved_step, resting_step(results, display)) if choice is not None
+        )
         self.warnings[:] = filter(None, [font_warning(results, self.framing)])
         figure = Figure(
             scene,
