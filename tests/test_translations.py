@@ -68,7 +68,9 @@ def test_particles_fit_numbers_and_never_depend_on_a_placeholder():
 
 
 def test_each_idea_has_one_korean_word():
-    retired = re.compile(r"(?<!로그 )손실|(?<!과)(?<!과소)적합(?!한|합)|기본 하강|몫|에폭|(?<![가-힣])영[이인일입]")
+    retired = re.compile(
+        r"(?<!로그 )손실|(?<!과)(?<!과소)적합(?!한|합)|기본 하강|몫|에폭|(?<![가-힣])영[이인일입]"
+    )
     assert [text for text in korean_texts() if retired.search(text)] == []
     of_gradients = [entry for entry in CATALOG if "gradient" in entry.msgid.lower()]
     assert [entry.msgid for entry in of_gradients if "기울기" in entry.msgstr] == []

@@ -20,7 +20,7 @@ from gdviz.training.criterion import LevelCriterion, late_cost
 from gdviz.training.run import Run
 from gdviz.training.trials import TRIAL_ROWS, TRIAL_WORK, Trial, Trials
 
-REDRAWN = AFRESH | {"init": "glorot"}
+REDRAWN = AFRESH | {"init": "auto"}
 SHORT_PROBE = 500  # steps
 LONG_PROBE = 20_000
 Change = Literal["steps", "start", "tanh", "hidden"]
@@ -107,6 +107,10 @@ class LevelEvidence(Evidence):
     def is_penalised(self) -> bool:
         return bool(self.spec.l2 or self.spec.constants.get("weight_decay"))
 
+    @property
+    def bends(self) -> bool:
+        return self.layers.activation is not None and not self.layers.activation.is_linear
+
     @cached_property
     def misses_a_pattern(self) -> bool:
         """A penalty is there to keep a classifier from being sure, so under one only wrong rows count."""
@@ -185,7 +189,7 @@ class LevelEvidence(Evidence):
     def closer_fit(self) -> CloserFit | None:
         """None is sought under a penalty, which is there to keep the fit from being close."""
         baseline = self.baseline
-        if self.is_penalised or not self.larger_shapes:
+        if self.is_penalised or not self.bends:
             return None
         if not self.is_level or self.misses_a_pattern or not baseline.may_leave_a_pattern(self.errors):
             return None

@@ -104,7 +104,10 @@ def _from_the_same_start(fix: Fix, run: Run) -> Fix:
     spec = run.plan.spec
     if "start" in fix.options or spec.has_auto_start or "learning_rate" not in fix.options:
         return fix
-    if not spec.changed(learning_rate=fix.options["learning_rate"]).has_auto_start:
+    at_that_rate = spec.changed(learning_rate=fix.options["learning_rate"])
+    if at_that_rate.first_weights != spec.first_weights:
+        return replace(fix, options={"init": spec.first_weights, **fix.options})
+    if not at_that_rate.has_auto_start:
         return fix
     return replace(fix, options={**fix.options, "start": run.objective.coordinates.pivot})
 

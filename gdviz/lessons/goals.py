@@ -66,6 +66,12 @@ CONDITIONS = {
         gt,
         lambda share: f"{short(100 * share)}%",
     ),
+    "recall_above": Condition(
+        Option(N_("A recall above {value}"), "", FRACTION),
+        lambda run: run.scores.get("validation", run.scores["train"]).recall,
+        gt,
+        lambda share: f"{short(100 * share)}%",
+    ),
 }
 
 

@@ -107,7 +107,9 @@ class Sweep:
 
 
 def _without_rate(run: Run) -> RunSpec:
-    return replace(run.plan.spec, learning_rate=None, kept_scale="none", kept_start=False, threshold=RunSpec.threshold)
+    return replace(
+        run.plan.spec, learning_rate=None, kept_scale="none", kept_start=False, threshold=RunSpec.threshold
+    )
 
 
 def _rates_key(run: Run, display: Display) -> object:

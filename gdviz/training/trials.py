@@ -201,7 +201,8 @@ class Trials:
             return None if run is None else Trial.of(run)
 
         is_sampled = most_rows is not None and self.plan.objective.rows > most_rows
-        return self.remembered((self.plan.spec.changed(**options), work, is_sampled and most_rows), trial)
+        spec = replace(self.plan.spec.changed(**options), threshold=RunSpec.threshold)  # it moves no step
+        return self.remembered((spec, work, is_sampled and most_rows), trial)
 
     def best_fit(self, options: Mapping[str, Any]) -> Trial | None:
         """Return where a run under other options would end: at the optimum, if that is known exactly."""

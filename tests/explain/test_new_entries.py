@@ -128,7 +128,7 @@ NEW_ACTIVATIONS = {
     "swish": Activation("Swish", "z * sigmoid(z)"),
 }
 NEW_INITIALIZERS = {
-    "wide": Initializer("Wide", "normal", "sqrt(2 / inputs)"),
+    "wide": Initializer("Wide", "normal", "sqrt(3 / inputs)"),
     "with-biases": Initializer("With biases", "uniform", "1 / sqrt(inputs)", draws_biases=True),
 }
 NEW_LAYERS = [("leaky-one", "wide"), ("plain", "with-biases"), ("swish", "glorot")]

@@ -33,7 +33,7 @@ def press(user, layer, change):
 def test_layers_are_built_and_read_in_the_view(open_window):
     user = open_window("sample:xor", steps=60)
     controls = user.central.sidebar.controls
-    assert controls["start"].field.placeholderText() == "Glorot"
+    assert controls["start"].field.placeholderText() == "Xavier (Glorot)"
     assert controls["scale"].field.findData("standard-y") < 0
     assert press(user, 0, 1) == (5,)
     assert user.keys("Ctrl+Z").session.experiment.spec.hidden == (4,)

@@ -1,6 +1,7 @@
 """Softmax and networks against Keras, a course's numbers, and a run that keeps every line."""
 
 import pickle
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -33,7 +34,8 @@ def examples(model, seed=0, rows=30):
 def keras_model(model, hidden, activation, parameters, l2=0.0, bias=True):
     keras = tensorflow().keras
     shared = {"use_bias": bias, "kernel_regularizer": keras.regularizers.L2(l2), "dtype": "float64"}
-    layers = [keras.layers.Dense(width, activation, **shared) for width in hidden]
+    others = {"leaky-relu": partial(keras.activations.leaky_relu, negative_slope=0.01), "none": None}
+    layers = [keras.layers.Dense(width, others.get(activation, activation), **shared) for width in hidden]
     last = keras.layers.Dense(3 if model == "softmax" else 1, **shared)
     built = keras.Sequential([keras.Input((2,), dtype="float64"), *layers, last])
     shapes = [weights.shape for weights in built.get_weights()]

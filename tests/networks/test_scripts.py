@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gdviz.api.result import Run
-from gdviz.core.catalog.activations import ACTIVATIONS, INITIALIZER_LABELS
+from gdviz.core.catalog.activations import ACTIVATIONS, INITIALIZERS
 from gdviz.core.catalog.optimizers import CONVENTIONS, OPTIMIZERS, SCHEDULES
 from gdviz.core.catalog.outputs import costs_for
 from gdviz.core.catalog.scaling import SCALINGS
@@ -69,7 +69,7 @@ def generated(seed):
         options |= {
             "hidden": any_of((3,), (3, 2)),
             "activation": in_turn(ACTIVATIONS),
-            "init": any_of(*INITIALIZER_LABELS),
+            "init": any_of(*INITIALIZERS),
         }
     return options
 

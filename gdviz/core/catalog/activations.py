@@ -74,6 +74,10 @@ class Activation:
                 values[end] = np.copysign(np.inf, values[end])
         return float(values.min()), float(values.max())
 
+    @property
+    def is_linear(self) -> bool:
+        return not names_in(self.written_slope)
+
     @cached_property
     def can_die(self) -> bool:
         """The slope is exactly 0 for every negative sum, as ReLU's is."""

@@ -110,4 +110,5 @@ def written_slope(output: Output, cost: Cost) -> Formula:
     hypothesis = parse(output.hypothesis)
     if cost.from_logit:
         return substitute(derivative(parse(cost.from_logit), "z"), {hypothesis: Name("H")})
-    return times(derivative(parse(cost.loss), "H"), derivative(hypothesis, "z"))
+    slope = parse(output.written_slope) if output.written_slope else derivative(hypothesis, "z")
+    return times(derivative(parse(cost.loss), "H"), slope)

@@ -25,6 +25,7 @@ class Output:
     refusal: str = N_("This model does not go with this cost. Leave the cost on auto.")
     most_classes: int = 0  # that a classifier tells apart
     usual_cost: str = "mse"
+    written_slope: str = ""  # dH/dz as a formula of H, where textbooks have one
     period: float | None = None  # in z, of a hypothesis that repeats
 
     @property
@@ -81,6 +82,7 @@ OUTPUTS: dict[str, Output] = {
         N_("The logistic model takes log-loss, or a squared cost (mse, half-mse or sse)."),
         most_classes=2,
         usual_cost="log-loss",
+        written_slope="H * (1 - H)",
     ),
     "softmax": Softmax(
         N_("Softmax"),

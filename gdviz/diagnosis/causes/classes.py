@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.core.arrays import Flags, Floats, Ints
+from gdviz.core.examples import Examples
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing, percent, rounded, short
 from gdviz.diagnosis.causes.capacity import hidden_layers
@@ -47,7 +48,7 @@ def missing_class(evidence: Evidence, model: Model) -> Finding | None:
         return None
     absent = np.setdiff1d(examples.y, examples.train.y).astype(int)
     if not len(absent):
-        return None
+        return _unscored_class(examples, names)
     sentence = _(
         "No training row is of class {names}: they were all held out. A model cannot learn a class that it "
         "has never seen."
@@ -65,6 +66,19 @@ def missing_class(evidence: Evidence, model: Model) -> Finding | None:
     return Finding(
         sentence, fixes=fixes[1:] if evidence.spec.split == "random" else fixes, spoils_success=True
     )
+
+
+def _unscored_class(examples: Examples, names: list[str]) -> Finding | None:
+    sentences = {
+        "validation": _("No validation row is of class {names}, so the validation scores say nothing of it."),
+        "test": _("No test row is of class {names}, so the test scores say nothing of it."),
+    }
+    said = [
+        sentences[part].format(names=listing((names[int(index)] for index in absent), 4))
+        for part, rows in examples.parts.items()
+        if len(absent := np.setdiff1d(examples.y, rows.y))
+    ]
+    return Finding(" ".join(said), casts_doubt=True) if said else None
 
 
 # Classes that are too easy

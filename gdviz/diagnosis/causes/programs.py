@@ -192,10 +192,7 @@ def no_activation(evidence: ProgramEvidence) -> Finding | None:
     ends, halfway = (program.layer_values(rows)[-2] for rows in (x, (x + x[::-1]) / 2))
     if np.abs((ends + ends[::-1]) / 2 - halfway).max() > 1e-3 * np.abs(ends).max():
         return None
-    sentence = _(
-        "With no activation between them, the layers act as one linear layer, and this data needs more."
-    )
-    return Suspicion(sentence, remedies=_activation("relu"), must_beat=evidence.error_of_a_line)
+    return Suspicion(_(units.NO_ACTIVATION), remedies=_activation("relu"), must_beat=evidence.error_of_a_line)
 
 
 @cause("", Role.SUSPECT, ProgramEvidence)

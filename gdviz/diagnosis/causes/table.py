@@ -40,6 +40,7 @@ CAUSES: list[Cause] = [
     endings.in_no_valley,
     # Reasons. A rate or a scale can be what kills or saturates units, so those come first.
     units.symmetric_start,
+    units.no_activation,
     features.unscaled_for_a_network,
     steps.thrown_off,
     capacity.strong_penalty,

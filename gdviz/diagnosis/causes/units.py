@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gdviz.core.i18n import _, ngettext
+from gdviz.core.i18n import N_, _, ngettext
 from gdviz.core.text import rounded, short
 from gdviz.diagnosis.causes.cause import Role, cause
 from gdviz.diagnosis.findings import Finding, Fix, use_adam
@@ -32,6 +32,22 @@ def _usual_weights(evidence: LevelEvidence, label: str) -> tuple[Fix, ...]:
 def _idle(evidence: LevelEvidence, kind: Idleness) -> Units | None:
     found = evidence.idle_units
     return found[1] if found and found[0] == kind else None
+
+
+NO_ACTIVATION = N_(
+    "With no activation between them, the layers act as one linear layer, and this data needs more."
+)
+
+
+@cause("no-activation", Role.REASON, LevelEvidence)
+def no_activation(evidence: LevelEvidence) -> Finding | None:
+    if evidence.bends or not (evidence.misses_a_pattern and evidence.is_level):
+        return None
+    wider = [replace(fix, options={**fix.options, "activation": "tanh"}) for fix in more_units(evidence)]
+    label = _("{change}, with tanh")
+    fixes = (*use_tanh(evidence), *(replace(fix, label=label.format(change=fix.label)) for fix in wider))
+    is_shown = any(evidence.is_beaten_by(evidence.trials.rerun(fix.options)) for fix in fixes)
+    return Finding(_(NO_ACTIVATION), fixes=fixes) if is_shown else None
 
 
 @cause("symmetric-start", Role.REASON, LevelEvidence)
@@ -81,7 +97,8 @@ def dead_units(evidence: LevelEvidence) -> Finding | None:
         Fix("start", _("Try another start"), evidence.another_start(seed)) for seed in evidence.few_seeds
     ]
     starts += _usual_weights(evidence, _("Try another start and rate"))
-    fixes = (*starts, *use_tanh(evidence), *more_units(evidence)[:1])
+    leaky = Fix("activation", _("Use leaky ReLU"), REDRAWN | {"activation": "leaky-relu"})
+    fixes = (*starts, leaky, *use_tanh(evidence), *more_units(evidence)[:1])
     return Finding(are_dead(units), fixes=fixes)
 
 
@@ -153,4 +170,6 @@ def vanishing_gradient(evidence: LevelEvidence) -> Finding | None:
         times=f"{rounded(1 / share, 2):,.0f}" if share > 1e-9 else short(1 / share, 1),
     )
     fixes = use_tanh(evidence) or _usual_weights(evidence, _("Start from small random weights"))
+    if evidence.layers.activation and evidence.layers.activation.can_saturate:
+        fixes = (Fix("relu", _("Use ReLU"), REDRAWN | {"activation": "relu"}), *fixes)
     return Finding(sentence, fixes=(*fixes, use_adam()))

@@ -125,4 +125,4 @@ def row_loss(objective: FittedObjective, rows: int | Ints, name: str) -> RowLoss
     y = problem.examples.train.y[rows, None]
     if isinstance(problem.loss, SoftmaxLoss):
         return CrossEntropy(problem, y, name)
-    return LogLoss(problem, y, name) if problem.output.classifies else ErrorLoss(problem, y, name)
+    return LogLoss(problem, y, name) if problem.cost.from_logit else ErrorLoss(problem, y, name)

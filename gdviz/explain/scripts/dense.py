@@ -288,7 +288,7 @@ class DenseWriter(FittedWriter):
             arguments.append(
                 f'activation="{name}"' if name else f"activation={_identifier(self.spec.activation)}"
             )
-        elif self.output.classifies:
+        elif self.loss_applies_output:
             remark = "  # " + _("no activation: the loss applies it (from_logits)")
         if not self.layers.bias:
             arguments.append("use_bias=False")
@@ -302,7 +302,7 @@ class DenseWriter(FittedWriter):
         layers += map(self._keras_layer, range(self.last + 1))
         if self.model.scales_target:
             layers.append(f"keras.layers.Lambda(lambda z: {self._in_target_units('z')}),")
-        if not (self.output.is_identity or self.output.classifies):
+        if not (self.output.is_identity or self.loss_applies_output):
             layers.append(
                 f"keras.layers.Activation(lambda z: {self.row_code(parse(self.output.hypothesis))}),"
             )

@@ -30,7 +30,7 @@ from gdviz.formulas.calculus import derivative, written_derivative
 from gdviz.formulas.evaluation import evaluate
 from gdviz.formulas.functions import FUNCTIONS
 from gdviz.formulas.printing import code
-from gdviz.formulas.tree import ONE, Call, Formula, Name, Number, is_longer, names_in, plus, times
+from gdviz.formulas.tree import ONE, Call, Formula, Name, Number, is_longer, names_in, parse, plus, times
 from gdviz.objectives.objective import CurveObjective, FunctionObjective
 
 _MOST_REPORTED = 6  # parameters in a line of progress
@@ -271,9 +271,9 @@ class HypothesisWriter(FittedWriter, FormulaWriter):
     def keras_model(self) -> str:
         output = "hypothesis" if self.output.is_identity else "z"
         penalty = f"self.add_loss({self.penalty()})" if self.spec.l2 else None
-        return self.keras_layer(
-            self.features, self.forward("X", output), penalty, f"return {output}[:, None]"
-        )
+        is_last = self.output.is_identity or self.loss_applies_output
+        last = output if is_last else self.row_code(parse(self.output.hypothesis))
+        return self.keras_layer(self.features, self.forward("X", output), penalty, f"return {last}[:, None]")
 
     def ending(self) -> str:
         scoring, printing_scores = self.scores()

@@ -268,10 +268,14 @@ class FittedWriter(Writer):
 
     # The scores
 
+    @property
+    def loss_applies_output(self) -> bool:
+        """The loss takes the last sums z, so Keras's model must end without the sigmoid or the softmax."""
+        return bool(self.cost_kind.from_logit) or self.output.per_class
+
     def _predicting(self) -> str:
         """Write the lines that set `predicted` to H for the rows `inputs`, or under softmax to z."""
-        # Keras's model ends in the output's function, unless the loss applies that.
-        ends_in_h = self.output.is_identity or (self.library == KERAS and not self.output.classifies)
+        ends_in_h = self.output.is_identity or (self.library == KERAS and not self.loss_applies_output)
         name = "predicted" if ends_in_h or self.outputs > 1 else "z"
         applying = f"predicted = {code(parse(self.output.hypothesis))}" if name == "z" else None
         if self.library == KERAS:
