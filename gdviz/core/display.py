@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from gdviz.core import limits
 from gdviz.core.catalog.views import Offer, first_views
+from gdviz.core.data.pixels import Size
 from gdviz.core.i18n import N_
 from gdviz.core.settings.spec import RunSpec
 from gdviz.core.typed.formula import read_formula
@@ -31,11 +32,11 @@ BLOCKS = ("data", "formulas", "runs")
 
 
 @lru_cache(maxsize=16)  # every card asks at every frame
-def offer_of(spec: RunSpec) -> Offer:
-    """Return what any run of these settings offers. The views learn the kind of a model from this."""
+def offer_of(spec: RunSpec, picture: Size | None = None) -> Offer:
+    """Return what any run of these settings offers, on features that may be the pixels of a picture."""
     if spec.function:
         variables = len(read_formula(spec.function).names)
-        setups = (f"function of {variables}", "function")
+        setups: tuple[str, ...] = (f"function of {variables}", "function")
         return Offer(setups, variables, may_have_many_valleys=True, may_be_undefined=True)
     output = spec.output
     repeats = output.period is not None
@@ -44,9 +45,13 @@ def offer_of(spec: RunSpec) -> Offer:
     if spec.hypothesis:
         return replace(offer, setups=("hypothesis", "data"), most_classes=2, may_be_undefined=True)
     offer = replace(offer, most_classes=limits.CATEGORIES, has_bias_option=True, has_units=not repeats)
+    offer = replace(offer, has_weight_matrices=output.per_class)
     if spec.hidden:
-        return replace(offer, setups=("network", "data"), has_hidden_layers=True, has_weight_matrices=True)
-    return replace(offer, has_weight_matrices=output.per_class)
+        offer = replace(offer, setups=("network", "data"), has_hidden_layers=True, has_weight_matrices=True)
+    if picture and offer.has_units and spec.degree == 1:
+        setups = ("pictures", *offer.setups) if output.classifies else offer.setups
+        return replace(offer, setups=setups, picture=picture)
+    return offer
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,12 @@ class Display:
     adding_label: str = ""  # ...unless this names one, which may be new
     regions: bool = False  # a classifier of many features is drawn over two of them
     feature_pair: tuple[int, int] | None = None  # those two; None for the ones that part the classes best
-    confusion_test: bool = False  # the confusion matrix counts the test rows...
-    confusion_validation: bool = False  # ...or the validation rows
+    # The rows that the confusion matrix and the pictures count. With None, pictures count held-out rows.
+    confusion_test: bool | None = None
+    confusion_validation: bool = False
+    confusion_cell: tuple[int, int] | None = (
+        None  # the actual and predicted class whose rows it shows instead
+    )
 
     # Cost vs W
     weight: int | None = None  # None for the one that has most to do
@@ -84,7 +93,11 @@ class Display:
     # Network
     gradient_lines: bool = False  # in place of the weights
     network_page: int = 0  # of the layers that are too wide to show whole
-    network_declined: bool = False  # the default views were chosen for a network, which has its own
+    network_declined: bool = (
+        False  # the default views were chosen for a network or pictures, which have their own
+    )
+
+    lone_class: int = 0  # of many, the one whose boundary the last layer's view shows
 
     # Cost map, Surface and Basins
     plane: tuple[int, int] = (0, -1)  # the parameters along the axes; this default is a network's own plane

@@ -187,7 +187,7 @@ class AppState:
     @property
     def chosen_views(self) -> tuple[str, ...]:
         """A change of views starts from these. A function and a network each have their own."""
-        return chosen_views(self.display, self.results.experiment.spec)
+        return chosen_views(self.display, self.results.experiment.spec, self.results.picture)
 
     @property
     def visible_views(self) -> tuple[str, ...]:

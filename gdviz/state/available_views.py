@@ -1,6 +1,7 @@
 """Which views and panels an experiment has, from what it offers and what each view needs."""
 
 from gdviz.core.catalog.views import VIEWS, first_views
+from gdviz.core.data.pixels import Size
 from gdviz.core.display import PANELS, Display, offer_of
 from gdviz.core.settings.spec import RunSpec
 from gdviz.state.scene import SWEEPS, Results
@@ -30,11 +31,11 @@ def offered_panels(spec: RunSpec) -> list[str]:
     return [name for name in PANELS if has_data or name not in _PANELS_OF_DATA]
 
 
-def chosen_views(display: Display, spec: RunSpec) -> tuple[str, ...]:
+def chosen_views(display: Display, spec: RunSpec, picture: Size | None = None) -> tuple[str, ...]:
     """Return the user's views, with others in place of those that these settings do not offer."""
-    offer = offer_of(spec)
+    offer = offer_of(spec, picture)
     first = first_views(*offer.setups)
-    is_declined = display.network_declined and offer.has_hidden_layers
+    is_declined = display.network_declined and (offer.has_hidden_layers or picture)
     if display.views == Display.views and not is_declined:
         return first
     chosen: list[str] = []
@@ -51,7 +52,7 @@ def chosen_views(display: Display, spec: RunSpec) -> tuple[str, ...]:
 def suited_views(display: Display, results: Results) -> tuple[str, ...]:
     """Return the chosen views, with its stand-in for each one whose needs the run turns out not to meet."""
     offer = results.offer
-    views = list(chosen_views(display, results.experiment.spec))
+    views = list(chosen_views(display, results.experiment.spec, results.picture))
     for index, name in enumerate(views):
         stand_in = VIEWS[name].stand_in
         is_wanted = stand_in and stand_in not in views and VIEWS[name].refusal(offer)

@@ -9,6 +9,7 @@ from typing import Any
 from gdviz.core.arrays import Floats
 from gdviz.core.catalog.views import Offer
 from gdviz.core.data.dataset import Dataset
+from gdviz.core.data.pixels import Size, picture_size
 from gdviz.core.display import Display, offer_of
 from gdviz.core.errors import Progress
 from gdviz.core.experiment import Experiment
@@ -48,12 +49,18 @@ class Results:
         return all(run is None or run.finished for run in self.runs)
 
     @cached_property
+    def picture(self) -> Size | None:
+        """This is the size of the pictures, if the features are pixels and a run has accepted them."""
+        run = self.runs[0]
+        return picture_size(self.data, run.plan.spec.image) if run and self.data else None
+
+    @cached_property
     def offer(self) -> Offer:
         """This is what the first run has for the views to draw, or before there is one, its settings."""
         run = self.runs[0]
         if run is None:
             return offer_of(self.experiment.spec)
-        offer = offer_of(run.plan.spec)
+        offer = offer_of(run.plan.spec, self.picture)
         if offer.has_data and self.data is None:  # an objective of its own, which the settings do not know
             offer = Offer(offer.setups)
         return replace(offer, parameters=run.trace.size)

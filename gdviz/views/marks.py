@@ -9,6 +9,7 @@ from gdviz.core.arrays import Floats
 
 # A role of the theme, such as "ink", "best", "run2" or "class0"; or two colours and the second's share.
 Colour = str | tuple["Colour", "Colour", float]
+Stops = tuple[tuple[Colour, float], ...]  # the colours of an image's values, each with its alpha
 Shape = Literal["circle", "cross", "star", "square", "triangle", "diamond", "plus", "wedge"]
 SMALL = 11
 NORMAL = 13
@@ -90,19 +91,20 @@ class Region(Mark):
 @dataclass(frozen=True, eq=False)
 class Image(Mark):
     values: Floats  # (up, across), from the bottom. 0 is the first stop, 1 the second, and so on
-    stops: tuple[tuple[Colour, float], ...]  # each with its alpha
+    stops: Stops
     corners: Floats  # two opposite ones
     smooth: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Tiles(Mark):
-    """Many small, smooth images in frames."""
+    """Many small images in frames."""
 
     values: Floats  # (tiles, up, across), each as an image's
-    stops: Sequence[tuple[tuple[Colour, float], ...]]  # as many for each
+    stops: Sequence[Stops]  # as many for each
     corners: Floats  # (tiles, 2, 2)
     rim: Colour
+    smooth: bool = True
 
 
 @dataclass(frozen=True, eq=False)

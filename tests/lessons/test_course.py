@@ -39,10 +39,15 @@ def facts_of_layers(run):
     layers, trace, model = run.objective.model.layers, run.trace, run.model
     yield from (trace.cost[0], run.cost, run.steps, run.data.rows, layers.sizes[-1])
     rows = run.objective.training_cost
-    _forward, slopes = layers.both_passes(run.plan.start, rows.x, rows.constants, rows.slope)
+    forward, slopes = layers.both_passes(run.plan.start, rows.x, rows.constants, rows.slope)
     yield from (np.sqrt(np.mean(slope**2)) for slope in slopes)
     if layers.activation:
         yield layers.activation.slope({"z": np.linspace(-2, 2, 5)}).max()
+        yield from (100 * layers.activation.is_flat(sums).mean() for sums in forward.sums[:-1])
+        yield from (0, *layers.sizes)  # an activation bends at 0
+    if test := model.examples.test:
+        counts = model.confusion(test, run.end)
+        yield from (layers.sizes[0], 100 * run.test_accuracy, counts.sum() - counts.trace())
     if not trace.parameters[0].any():
         yield 0
     if run.data.rows == 1:
@@ -243,11 +248,25 @@ def test_deep_sigmoids_get_less_in_each_earlier_layer_at_every_step():
         [line.points[:, 1] for line in shown_at_end("gradients", lesson.steps[1]).all(Line, "size")]
     )
     assert len(sizes) == 7 and (np.diff(sizes, axis=0) > 0).all()
-    assert sizes[[0, -1], 0] == pytest.approx([0.000015, 0.56], rel=0.04)
+    assert sizes[[0, -1], 0] == pytest.approx([0.000033, 0.5], rel=0.04)
     run = run_of(lesson.experiment)
     verdict = judge(run)
     told = ["vanishes" in within_step(verdict, step, run.plan.spec).text for step in lesson.steps]
     assert told == [False, False, True]
+
+
+@pytest.mark.parametrize("activation", ["relu", "leaky-relu", "tanh"])
+def test_another_activation_alone_cures_the_deep_sigmoids(activation):
+    step = course()["deep-sigmoids"].steps[-1]
+    assert step.goal.reached(run_of(step.experiment.with_options(activation=activation)))
+
+
+def test_the_digits_weights_and_mistakes_are_as_their_lesson_says():
+    run = run_of(course()["digits"].experiment)
+    zero = run.end.reshape(65, 10)[:64, 0].reshape(8, 8)
+    assert zero[3:5, 3:5].min() == zero.min() and zero[2:6, [2, 5]].mean() > 0
+    counts = run.model.confusion(run.model.examples.test, run.end)
+    assert np.count_nonzero(counts.sum(1) - counts.diagonal()) == 4
 
 
 def test_outputs_that_differ_only_by_rounding_get_no_boundary_and_no_crosses():

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Flags, Floats
 from gdviz.core.i18n import N_
 from gdviz.formulas.calculus import derivative
 from gdviz.formulas.evaluation import Evaluator, evaluate
@@ -19,6 +19,7 @@ from gdviz.formulas.printing import code
 from gdviz.formulas.tree import Call, Formula, Name, names_in, parse, substitute
 
 USUAL_RATE_MARGIN = 2.0
+_FLAT = 0.01  # the share of its steepest slope, below which an activation is flat
 # An activation's shape is measured at these sums. At both ends, a slope that dies away is 0 in float64.
 _SUMS = np.array([-1e3, *np.arange(-80, 81) / 8, 1e3])
 
@@ -64,6 +65,9 @@ class Activation:
     @cached_property
     def steepest_slope(self) -> float:
         return float(np.abs(self.slope({"z": _SUMS})).max())
+
+    def is_flat(self, sums: Floats) -> Flags:
+        return np.asarray(np.abs(self.slope({"z": sums})) < _FLAT * self.steepest_slope)
 
     @cached_property
     def bounds(self) -> tuple[float, float]:

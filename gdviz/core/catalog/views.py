@@ -25,6 +25,7 @@ class Offer:
     has_units: bool = False  # the model is a network, or becomes one with a hidden layer
     has_hidden_layers: bool = False
     has_weight_matrices: bool = False
+    picture: tuple[int, int] | None = None  # its width and height, if the first layer's inputs are its pixels
     may_have_many_valleys: bool = False
     may_be_undefined: bool = False  # the cost, in places
 
@@ -57,6 +58,10 @@ def units(offer: Offer) -> str:
     if offer.has_units:
         return ""
     return _("This model has no units to draw. Choose a linear, logistic or softmax model.")
+
+
+def hidden_layers(offer: Offer) -> str:
+    return "" if offer.has_hidden_layers else _("This view is for networks. Add a hidden layer.")
 
 
 def two_parameters(offer: Offer) -> str:
@@ -120,7 +125,7 @@ _ROWS = (
         "gdviz.views.fit.choice:choose",
         needs=(data,),
         needs_run=False,
-        first_card={"data": 1, "network": 1, "drawn classes": 1},
+        first_card={"data": 1, "network": 1, "drawn classes": 1, "pictures": 1},
     ),
     ViewInfo(
         "cost",
@@ -144,6 +149,7 @@ _ROWS = (
             "data": 3,
             "network": 3,
             "drawn classes": 3,
+            "pictures": 3,
             "function of 1": 2,
             "function of 2": 2,
             "function": 2,
@@ -155,16 +161,16 @@ _ROWS = (
         N_("The share of rows that get their own class, at each step."),
         "gdviz.views.history.accuracy:AccuracyView",
         needs=(classes,),
-        first_card={"drawn classes": 4},
+        first_card={"drawn classes": 4, "pictures": 4},
         link_rank=2,
     ),
     ViewInfo(
         "confusion",
         N_("Confusion matrix"),
         N_("For the rows of each class, which class the model gives them at this step."),
-        "gdviz.views.classes.confusion:ConfusionView",
+        "gdviz.views.classes.confusion:choose_confusion",
         needs=(classes,),
-        first_card={"drawn classes": 2},
+        first_card={"drawn classes": 2, "pictures": 2},
         link_rank=4,
     ),
     ViewInfo(
@@ -249,6 +255,24 @@ _ROWS = (
         "gdviz.views.history.gradients:GradientsView",
         in_menus_if=lambda offer: offer.has_hidden_layers,
         link_rank=3,
+        keeps_card=True,
+    ),
+    ViewInfo(
+        "last_layer",
+        N_("What the last layer sees"),
+        N_("The hidden layers move the rows, and the output draws only straight lines among them."),
+        "gdviz.views.fit.last_layer:LastLayerView",
+        needs=(hidden_layers,),
+        link_rank=4,
+        keeps_card=True,
+    ),
+    ViewInfo(
+        "activations",
+        N_("Activations"),
+        N_("Each layer's sums, with the activation and its slope. On the flat, almost no gradient passes."),
+        "gdviz.views.network.activations:ActivationsView",
+        needs=(hidden_layers,),
+        link_rank=4,
         keeps_card=True,
     ),
     ViewInfo(

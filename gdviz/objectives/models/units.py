@@ -8,7 +8,6 @@ import numpy as np
 from gdviz.core.arrays import Flags, Floats
 from gdviz.objectives.models.layers import Layers
 
-_FLAT = 0.01  # the share of its steepest slope, below which an activation is flat
 _NEARLY_ALL = 0.95  # of the rows
 _SAME = 1e-6  # of their size; weights that differ by less differ only by rounding
 
@@ -66,8 +65,7 @@ def flat_units(layers: Layers, x: Floats, parameters: Floats) -> Units:
         if activation.can_die:
             found.append((sums <= 0).all(1))
         elif activation.can_saturate:
-            is_flat = np.abs(activation.slope({"z": sums})) < _FLAT * activation.steepest_slope
-            found.append(is_flat.mean(1) >= _NEARLY_ALL)
+            found.append(activation.is_flat(sums).mean(1) >= _NEARLY_ALL)
         else:
             found.append(np.zeros(len(sums), bool))
     return Units(found)

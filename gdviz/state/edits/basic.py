@@ -20,6 +20,7 @@ _FIRST_QUIZ: dict[str, Any] = {"graph_moves": None, "graph_asked": "", "graph_an
 # These fields of a display point into the data or the parameters.
 _FOR_OTHER_DATA: dict[str, Any] = {"feature": None, "feature_pair": None, "adding_label": "", "predict": ""}
 _FOR_OTHER_DATA |= {"weight": 0, "plane": (0, -1), "network_page": 0, "graph_row": 0, **_FIRST_QUIZ}
+_FOR_OTHER_DATA |= {"confusion_cell": None}
 _MOST_UNDO_STEPS = 300
 _MOST_UNDO_BYTES = 1_000_000_000
 _SMALL_TABLE = 10_000  # rows; the undo steps of a smaller one are not worth weighing

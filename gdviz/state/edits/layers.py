@@ -38,5 +38,6 @@ def resize(state: AppState, layers: Layers, layer: int | None, change: int) -> A
 
 
 def choose_views(state: AppState, views: tuple[str, ...]) -> AppState:
-    declined = offer_of(state.experiment.spec).has_hidden_layers and views == Display.views
+    has_own_views = offer_of(state.experiment.spec).has_hidden_layers or state.results.picture is not None
+    declined = has_own_views and views == Display.views
     return change_display(state, views=views, network_declined=declined)

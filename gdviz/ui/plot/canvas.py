@@ -93,7 +93,7 @@ def pen(name: str, width: float, alpha: float = 1.0, dashes: tuple[float, ...] =
 
 
 @lru_cache(maxsize=16)
-def _palette(theme: Theme, stops: tuple[tuple[marks.Colour, float], ...]) -> np.ndarray:
+def _palette(theme: Theme, stops: marks.Stops) -> np.ndarray:
     """Return 255 colours along the stops, as RGBA bytes."""
     colours = [colour(_resolved(theme, role), alpha) for role, alpha in stops]
     return np.asarray(pg.ColorMap(None, colours).getLookupTable(nPts=255, alpha=True))
@@ -247,25 +247,26 @@ class Canvas:
         stops = [colour(_resolved(self.theme, role), alpha) for role, alpha in image.stops]
         shades = pg.ColorMap(np.arange(len(stops)), stops).map(np.nan_to_num(image.values[::-1]), "float")
         cells = (255 * shades).round().astype(np.uint8)
-        picture = QImage(cells.data, cells.shape[1], cells.shape[0], QImage.Format.Format_RGBA8888).copy()
-        if self.letters.outlined and not image.smooth and max(cells.shape) < 100:
-            picture = picture.scaled(picture.size() * 12)  # SVG viewers blur small images
         corners = np.sort(self._pixels(image.corners).clip(-1e6, 1e6), axis=0)
-        self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, image.smooth)
-        self.painter.drawImage(QRectF(*corners[0], *corners[1] - corners[0]), picture)
+        self._cells(cells, QRectF(*corners[0], *corners[1] - corners[0]), smooth=image.smooth)
+
+    def _cells(self, cells: np.ndarray, frame: QRectF, *, smooth: bool) -> None:
+        """Stretch RGBA bytes of the shape (down, across, 4) over a frame."""
+        picture = QImage(
+            cells.tobytes(), cells.shape[1], cells.shape[0], QImage.Format.Format_RGBA8888
+        ).copy()
+        if self.letters.outlined and not smooth and max(cells.shape) < 100:
+            picture = picture.scaled(picture.size() * 12)  # SVG viewers blur small images
+        self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+        self.painter.drawImage(frame, picture)
 
     def _tiles(self, tiles: marks.Tiles) -> None:
         shades = (tiles.values[:, ::-1] * (254 / (len(tiles.stops[0]) - 1))).round().clip(0, 254)
         corners = np.sort(self._pixels(tiles.corners), axis=1)
-        self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, True)
         self._style(None, tiles.rim, 1, 1)
         for shade, stops, (low, high) in zip(shades, tiles.stops, corners.tolist(), strict=True):
-            each = _palette(self.theme, stops)[shade.astype(np.uint8)]
-            picture = QImage(
-                each.tobytes(), each.shape[1], each.shape[0], QImage.Format.Format_RGBA8888
-            ).copy()
             frame = QRectF(QPointF(*low), QPointF(*high))
-            self.painter.drawImage(frame, picture)
+            self._cells(_palette(self.theme, stops)[shade.astype(np.uint8)], frame, smooth=tiles.smooth)
             self.painter.drawRect(frame)
 
     def _label(self, label: marks.Label) -> None:

@@ -1,5 +1,6 @@
 """Two blocks of the sidebar: Data, which chooses the columns, and Runs, which lists and pins runs."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import QPointF, Qt
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 from gdviz.core import limits
 from gdviz.core.data.dataset import Dataset, Selection
 from gdviz.core.data.frame import Column
+from gdviz.core.data.pixels import Size
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing
@@ -40,10 +42,21 @@ from gdviz.ui.widgets.icons import icon
 from gdviz.ui.workspace import Workspace
 from gdviz.views.marks import DASHES
 
+_MENU_LENGTH = 28  # columns; a longer menu may not fit on the screen
+
 
 def _is_usable(column: Column) -> bool:
     """A column of text is of use only if it has few enough values to be classes."""
     return len(column.field.levels) <= limits.CATEGORIES
+
+
+def _menu_places(columns: list[Column], menu: QMenu) -> Iterator[tuple[Column, QMenu]]:
+    """Pair each column with the menu that lists it. Too many for the screen go into submenus."""
+    for first in range(0, len(columns), _MENU_LENGTH):
+        group = columns[first : first + _MENU_LENGTH]
+        title = verbatim(f"{group[0].name} … {group[-1].name}")
+        place = menu if len(columns) <= _MENU_LENGTH else menu.addMenu(title)
+        yield from ((each, place) for each in group)
 
 
 def _with_target(name: str, experiment: Experiment) -> Experiment:
@@ -83,14 +96,16 @@ class Columns(QWidget):
         frame = state.experiment.frame
         selection = state.experiment.selection
         usable = [each.name for each in frame.columns if _is_usable(each) or each.name == selection.target]
-        self._show_columns(frame.rows, selection, usable)
+        self._show_columns(frame.rows, selection, usable, state.results.picture)
         self._show_dropped(state.results.data)
 
     @on_change
-    def _show_columns(self, rows: int, selection: Selection, usable: list[str]) -> None:
+    def _show_columns(self, rows: int, selection: Selection, usable: list[str], picture: Size | None) -> None:
         self._count.setText(ngettext("{count} row", "{count} rows", rows).format(count=f"{rows:,}"))
         show_if(self._function, rows < 100)  # a longer count needs the room, and File has it too
         names = listing(selection.features, 12)
+        if picture:
+            names = _("{width} × {height} pixels").format(width=picture[0], height=picture[1])
         explain(self.features, names).setText(
             "\N{EN SPACE}" + verbatim(elided(names, NORMAL, FIELD_WIDTH - 34))
         )
@@ -109,15 +124,15 @@ class Columns(QWidget):
         experiment = self._session.experiment
         chosen = set(experiment.selection.features)
         columns = [each for each in experiment.frame.columns if each.name != experiment.selection.target]
-        for each in columns:
+        for each, place in _menu_places(columns, menu):
             text = _("{name} (one-hot)").format(name=each.name) if each.field.kind == "text" else each.name
-            item = add_item(menu, text, partial(self._choose, chosen ^ {each.name}), each.name in chosen)
+            item = add_item(place, text, partial(self._choose, chosen ^ {each.name}), each.name in chosen)
             item.setEnabled(chosen != {each.name} and _is_usable(each))
         if len(columns) > 1:
             menu.addSeparator()
             only = menu.addMenu(_("Only one"))
-            for each in filter(_is_usable, columns):
-                add_item(only, each.name, partial(self._choose, {each.name}))
+            for each, place in _menu_places(list(filter(_is_usable, columns)), only):
+                add_item(place, each.name, partial(self._choose, {each.name}))
 
     def _choose(self, names: set[str]) -> None:
         self._session.edit(partial(_with_features, names))

@@ -2,23 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gdviz.core.arrays import Floats, Ints
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, ngettext
+from gdviz.state.edits.basic import Edit, change_display
 from gdviz.state.scene import Scene
-from gdviz.views.classes.counted import CountingView
-from gdviz.views.classes.styles import class_colour, class_shape, classes_of, one_line, percent_text
-from gdviz.views.marks import SMALL, Image, Label, Line, Segments, Tags
-from gdviz.views.parts import PARTS
-from gdviz.views.view import Marks, Pick, Switch
+from gdviz.views.classes.counted import CountingView, heading
+from gdviz.views.classes.gallery import Gallery
+from gdviz.views.classes.styles import (
+    class_colour,
+    class_shape,
+    classes_of,
+    one_line,
+    percent_text,
+    sample_note,
+)
+from gdviz.views.marks import SMALL, Image, Inscription, Label, Line, Segments, Tags
+from gdviz.views.view import Marks, View
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
 _SHADES = (("accent", 0.0), ("accent", 0.5), ("danger", 0.0), ("danger", 0.6))
 _SMALLEST_TYPE = 8
 _LINE = 17  # pixels for a line of text
+_MOST_LISTED = 120  # rows of a cell
+_MOST_FEATURES = 20  # of a listed row, which is more than fit on its line
 _DIGIT = 0.64  # its width, as a share of the type's size
 
 
@@ -32,6 +43,7 @@ class _Table:
 
     corner: Floats
     cell: Floats
+    count: int
 
     @classmethod
     def of(cls, names: Sequence[str], viewport: Viewport) -> "_Table":
@@ -39,30 +51,28 @@ class _Table:
         before = np.array([_LINE + min(24 + 6.5 * longest, 0.27 * viewport.size[0]), 2 * _LINE])
         room = np.maximum(viewport.size - before - [0, _LINE], 1)
         cell = np.minimum(room / len(names), [170, 120])
-        return cls(viewport.area[0] + before + (room - cell * len(names)) / 2, cell)
+        return cls(viewport.area[0] + before + (room - cell * len(names)) / 2, cell, len(names))
 
     def at(self, across: ArrayLike, down: ArrayLike) -> Floats:
         return self.corner + xy(across, down) * self.cell
 
+    def cell_at(self, pixel: Pixel) -> tuple[int, int] | None:
+        """Return the actual and the predicted class of the cell under this pixel."""
+        across, down = np.floor((pixel - self.corner) / self.cell).astype(int).tolist()
+        return (down, across) if 0 <= across < self.count and 0 <= down < self.count else None
+
 
 class ConfusionView(CountingView):
-    def part(self, scene: Scene) -> str:
-        is_chosen = {"test": scene.display.confusion_test, "validation": scene.display.confusion_validation}
-        return next((part for part in scene.run.model.examples.parts if is_chosen.get(part)), "train")
-
     def counts(self, scene: Scene) -> Ints:
         run = scene.run
         return run.model.confusion(self.rows(scene), scene.parameters_of(run), run.plan.spec.threshold)
 
-    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        choices = [
-            (
-                _(PARTS[part].name),
-                {"confusion_test": part == "test", "confusion_validation": part == "validation"},
-            )
-            for part in scene.run.model.examples.parts
-        ]
-        return [Pick(_("other rows"), choices, [_(PARTS[self.part(scene)].name)])] if choices[1:] else ()
+    def hint(self, scene: Scene) -> str:
+        return _("click a cell to see its rows")
+
+    def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
+        cell = _Table.of(_names(scene), viewport).cell_at(pixel)
+        return None if cell is None else partial(change_display, confusion_cell=cell)
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         names = _names(scene)
@@ -98,9 +108,9 @@ class ConfusionView(CountingView):
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         names = _names(scene)
         table = _Table.of(names, viewport)
-        across, down = np.floor((pixel - table.corner) / table.cell).astype(int).tolist()
-        if not (0 <= across < len(names) and 0 <= down < len(names)):
+        if (cell := table.cell_at(pixel)) is None:
             return
+        down, across = cell
         counts = self.counts(scene)[down]
         box = viewport.values(boxes(table.at(across, down), table.at(across + 1, down + 1))[0])
         yield Line("pointer", box[[0, 1, 2, 3, 0]], "ink")
@@ -108,6 +118,52 @@ class ConfusionView(CountingView):
             actual=names[down], predicted=names[across], count=f"{counts[across]:,}", rows=f"{counts.sum():,}"
         )
         yield Label("pointer", text, box, "ink", 12)
+
+
+class CellRowsView(CountingView):
+    """The rows of one cell take the matrix's place: as pictures if they are pixels, or else as a list."""
+
+    def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
+        return partial(change_display, confusion_cell=None)
+
+    def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
+        assert scene.display.confusion_cell is not None
+        actual, predicted = scene.display.confusion_cell
+        names = _names(scene)
+        rows = self.rows(scene)
+        found = rows.index[(rows.y == actual) & (self.predicted(scene) == predicted)]
+        data = scene.run.data
+        (left, top), (_right, bottom) = viewport.area.tolist()
+        top += _LINE + 6
+        titles = [
+            _("row {row}").format(row=f"{row + 1:,}") for row in data.kept[found[:_MOST_LISTED]].tolist()
+        ]
+        if scene.offer.picture:
+            gallery = Gallery(viewport, top, bottom - _LINE, scene.offer.picture, 66)
+            shown = found[: min(gallery.capacity, _MOST_LISTED)]
+            yield from gallery.rows(data.x[shown], titles[: len(shown)], "muted")
+        else:
+            shown = found[: int(np.clip((bottom - top) // _LINE - 1, 1, _MOST_LISTED))]
+            for line, row in enumerate(shown.tolist()):
+                cells = zip(data.features[:_MOST_FEATURES], data.x[row].tolist(), strict=False)
+                text = ", ".join(f"{field.name} = {field.show(value)}" for field, value in cells)
+                place = viewport.values(xy(left + 8, top + (line + 0.5) * _LINE))
+                yield Inscription(
+                    "row", f"{titles[line]}: {text}", place, "ink", 12, viewport.size[0] - 8, 0, shorter=()
+                )
+        text = _("actual {actual}, predicted {predicted}").format(
+            actual=names[actual], predicted=names[predicted]
+        )
+        count = ngettext("{count} row", "{count} rows", len(found)).format(count=f"{len(found):,}")
+        yield heading("cell", f"{text}: {sample_note(len(shown), len(found)) or count}", viewport, top - 4)
+        if viewport.live:
+            yield heading("back", _("click to go back to the matrix"), viewport, bottom + 2)
+
+
+def choose_confusion(scene: Scene) -> View:
+    cell = scene.display.confusion_cell
+    has_cell = cell is not None and all(0 <= index < len(_names(scene)) for index in cell)
+    return CellRowsView() if has_cell else ConfusionView()
 
 
 def _headings(scene: Scene, viewport: Viewport, table: _Table) -> Marks:

@@ -1,15 +1,27 @@
 """What the views share that count one part of a classifier's rows at each step."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
+from gdviz.core.arrays import Ints
 from gdviz.core.examples import Rows
 from gdviz.core.i18n import _
+from gdviz.objectives.models.scores import likeliest
 from gdviz.state.scene import Scene
+from gdviz.views.frames import LINE
+from gdviz.views.marks import Inscription
 from gdviz.views.parts import PARTS, affordable_rows
-from gdviz.views.view import View
+from gdviz.views.view import Pick, Switch, View
+from gdviz.views.viewport import Viewport, xy
 
 _WORK = 20_000_000  # multiplications for one step's counts...
 _MOST_ROWS = 20_000  # ...on at most this many rows
+
+
+def heading(name: str, text: str, viewport: Viewport, above: float) -> Inscription:
+    """Write a line across the view, just above this height in pixels."""
+    place = viewport.values(xy(viewport.area[:, 0].mean(), above - LINE / 2 - 2))
+    return Inscription(name, text, place, "muted", 12, viewport.size[0])
 
 
 class CountingView(View):
@@ -20,10 +32,32 @@ class CountingView(View):
 
     def part(self, scene: Scene) -> str:
         """Return the key in `Examples.parts` of the rows to count."""
-        raise NotImplementedError
+        parts = scene.run.model.examples.parts
+        display = scene.display
+        if display.confusion_test is None and scene.offer.picture:  # no training row may be left wrong
+            return next(part for part in ("validation", "test", "train") if part in parts)
+        is_chosen = {"test": display.confusion_test, "validation": display.confusion_validation}
+        return next((part for part in parts if is_chosen.get(part)), "train")
+
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        choices = [
+            (
+                _(PARTS[part].name),
+                {"confusion_test": part == "test", "confusion_validation": part == "validation"},
+            )
+            for part in scene.run.model.examples.parts
+        ]
+        return [Pick(_("other rows"), choices, [_(PARTS[self.part(scene)].name)])] if choices[1:] else ()
 
     def rows(self, scene: Scene) -> Rows:
         return self._affordable_rows(scene.run.model, self.part(scene), _WORK, _MOST_ROWS)
+
+    def predicted(self, scene: Scene) -> Ints:
+        """Return the number of the class that each counted row gets at this step."""
+        run = scene.run
+        return likeliest(
+            run.model.predict(self.rows(scene).x, scene.parameters_of(run)), run.plan.spec.threshold
+        )
 
     def note(self, scene: Scene) -> str:
         part = self.part(scene)

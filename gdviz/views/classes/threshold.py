@@ -1,10 +1,8 @@
 """Threshold: the probabilities of two classes' rows, the line that parts them, and the ROC curve."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gdviz.core.arrays import Flags, Floats
 from gdviz.core.i18n import _
@@ -15,47 +13,25 @@ from gdviz.state.edits.classes import dragged_threshold
 from gdviz.state.scene import Scene
 from gdviz.views.classes.counted import CountingView
 from gdviz.views.classes.styles import class_colour, class_shape, classes_of, one_line
+from gdviz.views.frames import LINE, MARGIN, Frame
 from gdviz.views.marks import DOTTED, Dots, Inscription, Label, Line, Polygons, Tags, run_dot, run_line
-from gdviz.views.view import Drag, Marks
+from gdviz.views.view import Drag, Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
 _BINS = 20
-_LINE = 16  # pixels for a line of text
-_MARGIN = 50  # pixels left of a frame, for its ticks and the name of its axis
+_ENDS = {"0": 0, "0.5": 0.5, "1": 1}  # the ticks of a share
 
 
-@dataclass(frozen=True)
-class _Frame:
-    """One of the two plots in the view. Places in it go from 0 to 1, rightwards and upwards."""
-
-    viewport: Viewport
-    corner: Pixel  # the bottom left one
-    size: Floats
-
-    def at(self, across: ArrayLike, up: ArrayLike, shift: tuple[float, float] = (0, 0)) -> Floats:
-        """Return the view's coordinates of these places, shifted by some pixels."""
-        return self.viewport.values(self.corner + xy(across, up) * self.size * [1, -1] + shift)
-
-    def axes(self, across: str, up: str, ticks: dict[str, float]) -> Marks:
-        width, height = self.size.tolist()
-        yield Line("axis", self.at([0, 0, 1], [1, 0, 0]), "border", 1)
-        yield Tags("ticks", ["0", "0.5", "1"], self.at([0, 0.5, 1], 0, (0, 10)), "muted", _MARGIN)
-        yield Tags("ticks", list(ticks), self.at(0, list(ticks.values()), (-4, 0)), "muted", np.inf, align=1)
-        yield Tags("axis", [across], self.at([0.5], 0, (0, 25)), "muted", width + 24)
-        left = -14 - 6 * max(map(len, ticks))
-        yield Tags("axis", [up], self.at(0, [0.5], (left, 0)), "muted", height + 3 * _LINE, upright=True)
-
-
-def _frames(viewport: Viewport) -> tuple[_Frame, _Frame]:
+def _frames(viewport: Viewport) -> tuple[Frame, Frame]:
     """Lay out the histogram above the sentences, and the square ROC curve beside both."""
     (left, top), (right, bottom) = viewport.area.tolist()
-    top += _LINE + 2  # for the key and the AUC
-    bottom -= 2 * _LINE  # for the ticks and the name of an axis
-    floor = bottom - 2 * _LINE - 2
+    top += LINE + 2  # for the key and the AUC
+    bottom -= 2 * LINE  # for the ticks and the name of an axis
+    floor = bottom - 2 * LINE - 2
     side = max(min(bottom - top, 0.28 * (right - left)), 10)
-    size = np.maximum([right - left - side - 2 * _MARGIN - 8, floor - top], 10)
-    roc = _Frame(viewport, xy(right - side - 4, max(floor, top + side)), xy(side, side))
-    return _Frame(viewport, xy(left + _MARGIN, floor), size), roc
+    size = np.maximum([right - left - side - 2 * MARGIN - 8, floor - top], 10)
+    roc = Frame(viewport, xy(right - side - 4, max(floor, top + side)), xy(side, side))
+    return Frame(viewport, xy(left + MARGIN, floor), size), roc
 
 
 def _sentences(is_actual: Flags, is_called: Flags) -> tuple[str, str]:
@@ -78,6 +54,9 @@ class ThresholdView(CountingView):
         """A threshold is chosen here, and the test rows must choose nothing."""
         return "validation" if scene.run.model.examples.validation else "train"
 
+    def options(self, scene: Scene) -> Sequence[Switch | Pick]:
+        return ()
+
     def _tallest(self, scene: Scene) -> int:
         """No bar can be taller than the larger class, so an axis up to there holds still during Play."""
         return int(np.bincount(self.rows(scene).y.astype(np.int64)).max())
@@ -96,13 +75,13 @@ class ThresholdView(CountingView):
         counts = {0, tallest, *(int(float(f"{tallest * height**2:.1g}")) for height in (0.3, 0.6))}
         ticks = {f"{count:,}": (count / tallest) ** 0.5 for count in counts}
         across = _("probability of “{name}”").format(name=names[1])
-        yield from histogram.axes(across, _("rows (√ scale)"), ticks)
+        yield from histogram.axes(across, _("rows (√ scale)"), _ENDS, ticks)
         room = histogram.size[0] / 2
         numbers = classes_of(scene).numbers.tolist()
         swatches = [(class_colour(number), class_shape(number)) for number in numbers]
-        points = histogram.at([0, 0.5], 1, (0, -0.7 * _LINE))
+        points = histogram.at([0, 0.5], 1, (0, -0.7 * LINE))
         yield Tags("key", names, points, "ink", room, align=0, swatches=swatches)
-        yield from roc.axes(_("false positive rate"), _("recall"), {"0": 0, "1": 1})
+        yield from roc.axes(_("false positive rate"), _("recall"), _ENDS, {"0": 0, "1": 1})
         yield Line("guessing", roc.at([0, 1], [0, 1]), "muted", 1.5, dashes=DOTTED)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -116,10 +95,10 @@ class ThresholdView(CountingView):
         yield from _roc(roc, probabilities, is_actual, is_called)
         room = roc.corner[0] - viewport.area[0, 0] - 20
         for line, text in enumerate(_sentences(is_actual, is_called)):
-            place = xy(viewport.area[0, 0] + 2, viewport.area[1, 1] - (1.5 - line) * _LINE)
+            place = xy(viewport.area[0, 0] + 2, viewport.area[1, 1] - (1.5 - line) * LINE)
             yield Inscription("sentence", text, viewport.values(place), "ink", 12, room, 0)
 
-    def _histogram(self, scene: Scene, frame: _Frame, probabilities: Floats) -> Marks:
+    def _histogram(self, scene: Scene, frame: Frame, probabilities: Floats) -> Marks:
         """The classes stand side by side in each bin, on a square-root scale that shows a rare one too."""
         threshold = scene.run.plan.spec.threshold
         colours = [class_colour(number) for number in classes_of(scene).numbers.tolist()]
@@ -155,11 +134,11 @@ class ThresholdView(CountingView):
         return dragged_threshold(across) if 0 <= across <= 1 and 0 <= up <= 1 else None
 
 
-def _roc(frame: _Frame, probabilities: Floats, is_actual: Flags, is_called: Flags) -> Marks:
+def _roc(frame: Frame, probabilities: Floats, is_actual: Flags, is_called: Flags) -> Marks:
     curve = roc_curve(probabilities, is_actual)
     text = _("no ROC curve")
     if curve is not None:
         yield run_line("roc", frame.at(*curve.T), 0, 2)
         yield run_dot(frame.at(is_called[~is_actual].mean(), is_called[is_actual].mean()), 0, 5)
         text = f"ROC · AUC {area_under(curve):.3f}"
-    yield Inscription("auc", text, frame.at(1, 1, (0, -0.7 * _LINE)), "ink", 12, frame.size[0] + 30, 1)
+    yield Inscription("auc", text, frame.at(1, 1, (0, -0.7 * LINE)), "ink", 12, frame.size[0] + 30, 1)

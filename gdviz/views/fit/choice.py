@@ -3,6 +3,7 @@
 from gdviz.state.scene import Scene
 from gdviz.views.classes.styles import class_values, classes_of
 from gdviz.views.fit.curve import CurveView
+from gdviz.views.fit.pictures import PicturesView
 from gdviz.views.fit.plane import FittedPlaneView
 from gdviz.views.fit.points import data_of, has_two_features
 from gdviz.views.fit.predictions import PredictionsView, ProbabilitiesView
@@ -14,6 +15,8 @@ from gdviz.views.view import Message, View
 def choose(scene: Scene) -> View:
     if lit := lit_view(scene):
         return lit
+    if scene.has_run and scene.offer.picture:
+        return PicturesView()
     has_classes = class_values(scene) is not None
     if len(data_of(scene).features) == 1 or (scene.display.feature is not None and scene.has_run):
         return ClassCurvesView() if has_classes and _has_a_curve_a_class(scene) else CurveView()

@@ -160,7 +160,7 @@ _GRID = (48, 28)
 _NETWORK_GRIDS = ((1_000, (72, 42)), (4_000, _GRID), (np.inf, (36, 22)))  # up to so many parameters
 
 
-def _telling_pair(data: Dataset) -> tuple[int, int]:
+def telling_pair(data: Dataset) -> tuple[int, int]:
     """Return the two features that vary most between the classes, by Fisher's ratio. Numbers go first."""
     rows = sampled(data.rows, 2_000)
     x = data.x[rows] - data.x[rows].mean(0)
@@ -188,7 +188,7 @@ def _best_boundaries(run: Run, viewport: Viewport, pair: tuple[int, int]) -> lis
 class BoundaryView(ClassPointsView):
     def __init__(self) -> None:
         super().__init__()
-        self._telling_pair = lru_cache(maxsize=1)(_telling_pair)
+        self._telling_pair = lru_cache(maxsize=1)(telling_pair)
         self._best_boundaries = lru_cache(maxsize=1)(_best_boundaries)
 
     def pair(self, scene: Scene) -> tuple[int, int]:

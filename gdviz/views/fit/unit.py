@@ -53,8 +53,8 @@ class UnitView(View):
             x, y = (data_axis(field, values.min(), values.max()) for field, values in columns)
             return Axes(x, y, shrinks=False, key=classes_of(scene).names if scene.offer.has_classes else ())
         # The whole run's, so that the range holds still during Play.
-        rows = units.examples.train.x[units.sample]
-        steps = {0, scene.now, scene.now if scene.run.trace.ending == "diverged" else scene.run.steps}
+        rows = data.x[units.rows]
+        steps = {0, scene.now, units.landmarks[-1]}
         values = np.hstack(
             [units.responses(rows, scene.run.trace.parameters[step])[self.column] for step in steps]
         )
@@ -66,15 +66,14 @@ class UnitView(View):
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         units = NetworkUnits(scene.run)
-        train = units.examples.train
-        rows = train.x[units.sample]
+        rows = scene.run.data.x[units.rows]
         if units.dimensions == 2:
             yield from self._heat_map(scene, viewport, units)
             return
         if units.dimensions == 1:
             x = viewport.axes.x.across(160)
             yield Line("unit", xy(x, self._values(scene, x[:, None])[self.unit]), "accent", 2.6)
-        across = rows[:, 0] if units.dimensions else scene.run.data.y[train.index[units.sample]]
+        across = rows[:, 0] if units.dimensions else scene.run.data.y[units.rows]
         yield Dots("rows", xy(across, self._values(scene, rows)[self.unit]), "ink", 3, alpha=0.6)
         yield Caption("rows", _("dots: its value for training rows"), "muted")
 
@@ -84,7 +83,7 @@ class UnitView(View):
         shades = units.shades(self.column, values)[self.unit].reshape(grid.shape[:2])
         corners = viewport.ranges + np.outer([-0.5, 0.5], grid[1, 1] - grid[0, 0])
         yield Image("unit", shades, units.stops(scene, self.column, self.unit), corners, smooth=True)
-        rows = units.examples.train.index[units.sample]
+        rows = units.rows
         points = scene.run.data.x[rows]
         if scene.offer.has_classes:
             yield Dots("backing", points, "card", dot_radius(len(rows)) + 1.5)

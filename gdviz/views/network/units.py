@@ -5,24 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, spread
+from gdviz.core.arrays import Floats, Ints
+from gdviz.core.catalog.activations import Activation
 from gdviz.core.examples import Examples
 from gdviz.objectives.models.dense import Dense
-from gdviz.objectives.models.layers import Layers
+from gdviz.objectives.models.layers import Activations, Layers
 from gdviz.state.scene import Scene
 from gdviz.training.framing import as_dense
 from gdviz.training.run import Run
-from gdviz.views.classes.styles import class_colour, classes_of
-from gdviz.views.marks import Colour, Line, Polygons, Segments, Tiles
+from gdviz.views.classes.styles import class_colour, classes_of, sample_note
+from gdviz.views.marks import Colour, Line, Polygons, Segments, Stops, Tiles
 from gdviz.views.network.layout import NetworkLayout
+from gdviz.views.parts import sampled
 from gdviz.views.view import Marks
 from gdviz.views.viewport import boxes, xy
 
 POSITIVE = "accent"
 NEGATIVE = "run1"
-Stops = tuple[tuple[Colour, float], ...]
 _LOW_TO_HIGH: Stops = (("low", 1.0), (("low", "high", 0.5), 1.0), ("high", 1.0))
 _MOST_ROWS = 300
+_LANDMARKS = 16
 
 
 def _either_side(below: Colour, above: Colour) -> Stops:
@@ -50,6 +52,11 @@ class NetworkUnits:
         return self.model.layers
 
     @property
+    def activation(self) -> Activation:
+        assert self.layers.activation is not None
+        return self.layers.activation
+
+    @property
     def last(self) -> int:
         return len(self.layers.sizes) - 1
 
@@ -66,9 +73,31 @@ class NetworkUnits:
         return len(data.features) if len(data.features) == len(data.inputs) <= 2 else 0
 
     @cached_property
-    def sample(self) -> np.ndarray:
-        """These are indices of training rows: all of them, or an even sample."""
-        return spread(len(self.examples.train.y), _MOST_ROWS)
+    def rows(self) -> Ints:
+        """These are the dataset's training rows: all of them, or a sample."""
+        index = self.examples.train.index
+        return index[sampled(len(index), _MOST_ROWS)]
+
+    @property
+    def sample_note(self) -> str:
+        return sample_note(len(self.rows), len(self.examples.train.y))
+
+    @cached_property
+    def _inputs(self) -> Floats:
+        return self.model.inputs(self.run.data.x[self.rows])
+
+    @np.errstate(all="ignore")
+    def forward(self, parameters: Floats) -> Activations:
+        """Return every layer's values for `rows`."""
+        return self.layers.forward(self.layers.matrices(parameters), self._inputs)
+
+    @cached_property
+    def landmarks(self) -> Ints:
+        """These few steps set ranges that hold still during Play. A run that blew up has only its first."""
+        last = 0 if self.run.trace.ending == "diverged" else self.run.steps
+        return self.run.trace.at_hand(
+            np.unique(np.geomspace(1, last + 1, _LANDMARKS).round() - 1).astype(np.int64)
+        )
 
     def responses(self, x: Floats, parameters: Floats) -> list[Floats]:
         """Return each column's values, as (units, rows). Inputs are as descent sees them."""
@@ -90,8 +119,7 @@ class NetworkUnits:
             high = values.max(1, keepdims=True)
             return low, np.where(high > low, high, low + np.abs(low) + 1)
         if column < self.last:
-            assert self.layers.activation is not None
-            least, most = self.layers.activation.bounds
+            least, most = self.activation.bounds
             low = least if least > -np.inf else min(values.min(), 0.0)
             high = most if most < np.inf else max(values.max(), 0.0) or 1.0
             return low * ones, high * ones
@@ -127,7 +155,7 @@ def probed_rows(units: NetworkUnits) -> Floats:
     """Return a grid of rows over the data's range or, for more than two features, training rows."""
     x = units.examples.train.x
     if not units.dimensions:
-        return x[units.sample]
+        return units.run.data.x[units.rows]
     ranges = np.linspace(x.min(0), x.max(0), GRID).T
     return np.stack(np.meshgrid(*ranges), -1).reshape(-1, units.dimensions)
 

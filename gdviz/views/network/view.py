@@ -87,8 +87,7 @@ def _titles(scene: Scene, units: NetworkUnits, layout: NetworkLayout) -> Marks:
         place = xy(column.x, layout.title_height)
         room = layout.pitch - 6
         if 0 < number < units.last:
-            assert units.layers.activation is not None
-            text = f"{column.size} {_(units.layers.activation.label)}"
+            text = f"{column.size} {_(units.activation.label)}"
             beside = layout.viewport.live and not layout.is_tight
             if beside:  # it ends where the buttons begin
                 place += xy(6, 0)
