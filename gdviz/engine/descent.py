@@ -34,6 +34,7 @@ def _recording_loop(
     batches: Array,
     span: Array,
 ) -> tuple[Array, Array, Array]:
+    """With `only_last` it records the costs alone, and hands out the last record in a trace's form."""
     first, count = tf.unstack(span)
 
     def body(index: Array, now: list[Array], records: Any, last: Array) -> tuple:
@@ -43,7 +44,7 @@ def _recording_loop(
         record = [parameters, gradient, *state, tf.stack(costs)]
         after = step.update(inputs, now, gradient, rates[index], tf.cast(first + index + 1, tf.float64))
         if only_last:
-            last = tf.cond(index + 1 < count, lambda: last, lambda: tf.concat(record, 0))
+            last = tf.cond(index + 1 < count, lambda: last, lambda: tf.concat([*record, [cost]], 0))
         return (
             index + 1,
             after,
@@ -53,7 +54,7 @@ def _recording_loop(
 
     width = carried.shape.num_elements() + carried.shape[1] + (2 if whole_cost else 1)
     records = tf.TensorArray(tf.float64, rates.shape[0], element_shape=[1 if only_last else width])
-    before = (0, tf.unstack(carried), records, tf.zeros(width if only_last else 0, tf.float64))
+    before = (0, tf.unstack(carried), records, tf.zeros(width + 1 if only_last else 0, tf.float64))
     _index, now, records, last = tf.while_loop(lambda index, *_rest: index < count, body, before)
     return tf.stack(now), records.stack(), last
 
@@ -101,7 +102,7 @@ def chunks(plan: Plan, after: Trace | None = None, wanted: Ints | None = None) -
             carried, steps, last = loop(inputs, carried, rates, batch_rows(phase, done, count, length), span)
             steps = steps[:count]
             if plan.batch_size is not None and not whole_cost:  # the one cost stands for both
-                steps, last = np.hstack([steps, steps[:, -1:]]), np.append(last, last[-1:])
+                steps = np.hstack([steps, steps[:, -1:]])
             yield Chunk(steps, steps if wanted is None else last[None])
             done += count
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _BLOWN_UP = 1e12  # times the usual cost, at which a run is stopped
 _between_chunks: ContextVar[Callable[[], object]] = ContextVar("between_chunks", default=lambda: None)
 _KEPT_VALUES = 16_000_000  # of a run that keeps checkpoints
-_THINNEST = 8  # steps between checkpoints, at least, where the engine stops for each
+_THINNEST = 20  # steps between checkpoints, at least, where the engine stops for each
 _AVERAGED_SHARE = 8  # a mean of batches' costs looks back over this part of the steps so far, up to an epoch
 _FIRST_STEPS = 32  # are all kept, because they are watched one by one
 

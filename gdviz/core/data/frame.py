@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -136,10 +137,13 @@ class DataFrame:
     def rows(self) -> int:
         return len(self.columns[0].values)
 
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in reversed(self.columns)}
+
     def column(self, name: str) -> Column:
-        for column in self.columns:
-            if column.name == name:
-                return column
+        if name in self._by_name:
+            return self._by_name[name]
         message = _("There is no column named “{name}”. The columns are {names}.")
         raise InputError(message.format(name=name, names=listing(self.names, 20)))
 

@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gdviz.core.arrays import Floats, spread
 from gdviz.core.data.dataset import Dataset
+from gdviz.core.data.frame import Column
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 
@@ -25,7 +27,7 @@ def picture_size(data: Dataset, image: Size | str) -> Size | None:
     """Return the size of the pictures under this value of the option `image`, or None if there are none."""
     if image == "auto":
         if data not in _found:
-            _found[data] = _square_size(data)
+            _found[data] = square_size(list(map(Column, data.features, data.x.T)))
         return _found[data]
     if isinstance(image, str):
         return None
@@ -37,18 +39,21 @@ def picture_size(data: Dataset, image: Size | str) -> Size | None:
     return image
 
 
-def _square_size(data: Dataset) -> Size | None:
+def square_size(columns: Sequence[Column]) -> Size | None:
     """A pixel resembles the one beside it and the one below it more than one that is half a row on.
 
     In a spectrum or a series in time, the resemblance only fades with the distance.
     """
-    side = math.isqrt(len(data.features))
-    is_square = side >= _LEAST_SIDE and side**2 == len(data.features)
-    if not is_square or data.rows < 2 or any(field.kind != "number" for field in data.features):
+    side = math.isqrt(len(columns))
+    is_square = side >= _LEAST_SIDE and side**2 == len(columns)
+    if not is_square or any(column.field.kind != "number" for column in columns):
         return None
-    if all(_PIXEL_NAME.fullmatch(field.name) for field in data.features):
+    if all(_PIXEL_NAME.fullmatch(column.name) for column in columns):
         return side, side
-    x = data.x[spread(data.rows, _ROWS)]
+    rows = spread(len(columns[0].values), _ROWS)
+    if len(rows) < 2:
+        return None
+    x = np.nan_to_num([column.values[rows] for column in columns]).T
     x = x - x.mean(0)
     beside, below, distant = (_correlation(x[:, :-lag], x[:, lag:]) for lag in (1, side, side // 2))
     return (side, side) if min(beside, below) > distant + _ALIKE else None
