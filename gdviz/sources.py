@@ -12,13 +12,13 @@ from gdviz.core.data.dataset import Selection
 from gdviz.core.data.frame import DataFrame
 from gdviz.core.display import Look
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.experiment import Experiment, count_values, for_text_target, of_function
+from gdviz.core.experiment import Experiment, classifier_for, count_values, for_text_target, of_function
 from gdviz.core.i18n import _
 from gdviz.core.samples import Sample
 from gdviz.core.settings.spec import RunSpec
 from gdviz.files.experiment_file import is_experiment, load
 from gdviz.lessons import Lesson
-from gdviz.tables import Table, choose_columns, label_to_offer, read_table
+from gdviz.tables import Table, choose_columns, label_to_offer, labels_pictures, read_table
 from gdviz.tables.choice.matching import find_column
 
 
@@ -93,8 +93,10 @@ def overridden(experiment: Experiment, request: Request) -> Experiment:
         if target is None and held.target not in features:
             target = held.target
         features = features or [name for name in held.features if name != target]
-        output = experiment.spec.changed(**request.options).output
-        selection = choose_columns(frame, features, target, most_classes=output.most_classes)
+        spec = experiment.spec.changed(**request.options)
+        selection = choose_columns(
+            frame, features, target, most_classes=spec.output.most_classes, image=spec.image
+        )
         experiment = experiment.with_selection(selection)
     experiment = experiment.with_options(**request.options)
     experiment.spec.refuse_unused(request.options)
@@ -109,9 +111,12 @@ def from_table(
     for note in table.notes:
         if note.code == "uncalculated-column" and not _are_filled(table, x, y):
             raise InputError(note.message)  # the default choice would pass over what may be the target
-    selection = choose_columns(table.frame, x, y, most_classes=spec.output.most_classes)
+    selection = choose_columns(table.frame, x, y, most_classes=spec.output.most_classes, image=spec.image)
     spec = for_text_target(spec, table.frame.column(selection.target), options)
     is_decided = spec.hypothesis or spec.output.classifies or {"model", "cost"} & set(options)
+    if not is_decided and labels_pictures(table.frame, selection, spec.image):
+        spec = spec.changed(model=classifier_for(spec, count_values(table.frame.column(selection.target))))
+        is_decided = True
     offer = None if is_decided else label_offer(table.frame, selection.target, x, y)
     return Opened(Experiment(table.frame, selection, spec, name=name), table=table, offer=offer)
 

@@ -9,7 +9,7 @@ import numpy as np
 from gdviz.api.inputs import predictions_for
 from gdviz.api.showing import Showing, results_of
 from gdviz.core import limits
-from gdviz.core.arrays import Floats, Ints, read_only
+from gdviz.core.arrays import Floats, Ints, read_only, spread
 from gdviz.core.i18n import language
 from gdviz.core.trace import LazyRows
 from gdviz.diagnosis.findings import Fix
@@ -24,6 +24,7 @@ from gdviz.training import run
 from gdviz.training.copying import put_together, taken_apart
 from gdviz.training.execute import whole_costs
 
+_MEASURED_STEPS = 30
 _BLOCK_STEPS = 256  # read at a time, since a long run of a wide network does not fit in memory
 
 
@@ -76,10 +77,22 @@ class History:
         run = self._run
         if "validation" not in run.scores:
             return None
-        blocks = range(0, run.steps + 1, _BLOCK_STEPS)
-        points = (run.trace.parameters[first : first + _BLOCK_STEPS] for first in blocks)
-        costs = [cast(Floats, run.objective.cost_on("validation", each)) for each in points]
-        return read_only(np.concatenate(costs))
+        every = steps = np.arange(run.steps + 1)
+        if (
+            run.plan.averages_costs
+        ):  # it is measured at some steps and at each epoch's end, and joined by lines
+            some = run.trace.at_hand(spread(len(every), _MEASURED_STEPS))
+            steps = np.union1d(some, every[:: run.plan.steps_an_epoch])
+        blocks = np.split(steps, range(_BLOCK_STEPS, len(steps), _BLOCK_STEPS))
+        costs = [
+            cast(Floats, run.objective.cost_on("validation", run.trace.parameters[each])) for each in blocks
+        ]
+        return read_only(np.interp(every, steps, np.concatenate(costs)))
+
+    @property
+    def batch_cost(self) -> Floats | None:
+        """This is the cost of the batch that each step's update uses. It is None without batches."""
+        return self._run.trace.batch_cost
 
 
 class FinishedRun(Showing):

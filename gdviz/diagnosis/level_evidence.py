@@ -87,7 +87,13 @@ class LevelEvidence(Evidence):
         rates = [self.trials.auto_rate]
         if self.spec.learning_rate is not None or self.plan.jitters:
             rates.append(self.last_rate / 10)
-        lowest = min(late_cost(self.trials.costs_after(rate, _NUDGE_STEPS, _QUICK)) for rate in rates)
+        steps, work = _NUDGE_STEPS, _QUICK
+        if (
+            self.plan.averages_costs
+        ):  # its curve levels off with the schedule, so only many more steps can tell
+            rates = [self.trials.auto_rate, self.trials.auto_rate / 5]
+            steps, work = max(steps, self.run.steps // 8), TRIAL_WORK
+        lowest = min(late_cost(self.trials.costs_after(rate, steps, work)) for rate in rates)
         return lowest >= self.late_cost - self.noticeable
 
     # How well it predicts
@@ -160,7 +166,8 @@ class LevelEvidence(Evidence):
         if not is_bouncing(self.trace.cost[-max(3, len(self.trace.cost) // 4) :]):
             return None
         enough = min(self._usual_cost(), self.late_cost) - self.noticeable / 2
-        if self.plan.batch_size and self._usual_cost(all_rows=True) < enough:
+        can_use_all_rows = self.plan.batch_size and not self.plan.averages_costs
+        if can_use_all_rows and self._usual_cost(all_rows=True) < enough:
             return "batches"
         return "rate" if self.cost_after(self.last_rate / 10) < enough else None
 

@@ -38,6 +38,8 @@ def status_in_words(run: Run) -> str:
         return _("stalled")
     first = run.steps - max(run.steps // 4, 2)
     costs = run.trace.cost[first:]
+    if run.plan.averages_costs:  # from one step to the next, it goes up and down with the batches
+        costs = costs[spread(len(costs), 3)]
     if _is_nearly_there(run):
         return _("nearly there")
     if _is_held_by_decay(run, first + spread(len(costs), 200)):

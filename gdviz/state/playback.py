@@ -23,9 +23,15 @@ _EVEN_SHARE = 0.3  # the weight of the time that steps get for being steps, besi
 class Pace:
     steps: Ints
     seconds: Floats  # when each is shown
+    stops: Ints | None = None  # the only steps that Play shows, where others take longer than a frame to read
 
     def step_at(self, seconds: float) -> float:
         return float(np.interp(seconds, self.seconds, self.steps))
+
+    def shown_at(self, position: float) -> int:
+        if self.stops is None:
+            return int(position)
+        return int(self.stops[self.stops.searchsorted(position, "right") - 1])
 
     def time_of(self, step: float) -> float:
         return float(np.interp(step, self.steps, self.seconds))
@@ -54,7 +60,11 @@ def pace_of(runs: tuple[Run, ...], last: int) -> Pace:
     first = _FIRST_STEPS[: len(change)]
     later = _shares(change[len(first) :]) * (SECONDS - first.sum())
     later = np.minimum(later, _SLOWEST_LATER * np.diff(steps)[len(first) :])
-    return Pace(steps, np.cumsum([0, *first, *later]))
+    stops = None
+    if wide := [run for run in runs if run.objective.is_wide]:
+        longest = max(wide, key=lambda run: run.steps)
+        stops = np.append(longest.trace.at_hand(np.arange(longest.steps + 1)), steps[steps > longest.steps])
+    return Pace(steps, np.cumsum([0, *first, *later]), stops)
 
 
 def resting_step(results: Results, display: Display) -> int:
@@ -70,20 +80,24 @@ class Playback:
     playing: bool = False
     speed: float = 1.0
     position: float | None = 0.0  # None is the end, which `resting_step` finds
+    shown: int | None = None  # the step at or just before the position, at which Play has last stopped
 
     @property
     def saved_step(self) -> int | None:
-        return None if self.position is None else int(self.position)
+        if self.position is None:
+            return None
+        return int(self.position) if self.shown is None else self.shown
 
     def at(self, step: int | None) -> "Playback":
-        return replace(self, playing=False, position=step)
+        return replace(self, playing=False, position=step, shown=None)
 
     def started(self, last: int, finished: bool) -> "Playback":
         at_the_end = self.position is None or (finished and self.position >= last)
-        return replace(self, playing=True, position=0.0 if at_the_end else self.position)
+        return replace(self, playing=True, position=0.0 if at_the_end else self.position, shown=None)
 
     def advanced(self, seconds: float, pace: Pace, last: int, finished: bool) -> "Playback":
         position = pace.step_at(pace.time_of(self.position or 0) + seconds * self.speed)
         if finished and position >= last:
             return self.at(None)
-        return replace(self, position=min(position, last))
+        position = min(position, last)
+        return replace(self, position=position, shown=pace.shown_at(position))

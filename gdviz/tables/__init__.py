@@ -1,6 +1,6 @@
 """Tables are read in four stages: bytes to cells, their layout, typed columns, and which to fit."""
 
-from gdviz.tables.choice.defaults import choose_columns, explain_choice, label_to_offer
+from gdviz.tables.choice.defaults import choose_columns, explain_choice, label_to_offer, labels_pictures
 from gdviz.tables.choice.matching import columns_like, unknown_levels
 from gdviz.tables.notes import Doubt, Note
 from gdviz.tables.options import READ_OPTIONS, ReadOption, ReadOptions
@@ -19,6 +19,7 @@ __all__ = [
     "columns_like",
     "explain_choice",
     "label_to_offer",
+    "labels_pictures",
     "read_like",
     "read_table",
     "read_text",

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, spread
 from gdviz.core.data.dataset import Dataset
 from gdviz.core.errors import InputError
 from gdviz.core.examples import Examples, examples_for
@@ -21,6 +21,7 @@ from gdviz.engine.plan import Plan
 from gdviz.engine.runtime import has_xla
 from gdviz.objectives.models.model import Model
 from gdviz.objectives.objective import Objective, fitted_objective
+from gdviz.objectives.reference.reference import FittedReference
 from gdviz.training.auto import auto_rate, make_plan
 from gdviz.training.execute import execute
 from gdviz.training.folds import folds
@@ -37,6 +38,8 @@ _TRAINED_FOLDS = 4
 _FOLDED_ROWS = 20_000  # a larger table is sampled
 _TELLING_ROWS = 200  # held out, or of the rarest class; more folds would add only time
 _UNCOMPILED_OPERATIONS = 20_000  # steps times layers, which take a few seconds without XLA
+_QUICKER_IN_BATCHES = 10  # times, where a step is nothing but a few large matrix products
+_MEASURED_STEPS = 5  # of a trial whose own costs are only those of its batches
 _ACTIVATION_WORK = 5  # multiplications that take as long as one unit's function
 
 # The status and the verdict are worked out on different threads, and share their trials through this.
@@ -69,6 +72,8 @@ class Trial:
 
 def affordable_steps(plan: Plan, work: float) -> int:
     hidden = plan.spec.hidden or ()
+    if plan.averages_costs:
+        return max(_LEAST_STEPS, int(_QUICKER_IN_BATCHES * work / plan.work_a_step))
     activations = plan.objective.rows * (sum(hidden) + 1) if hidden else 0
     steps = max(_LEAST_STEPS, int(work / (plan.work_a_step + _ACTIVATION_WORK * activations)))
     return steps if has_xla() else min(steps, _UNCOMPILED_OPERATIONS // (4 * len(hidden) + 1))
@@ -132,9 +137,19 @@ class Trials:
         def costs() -> Floats:
             *_earlier, trace = self.going_on(rate, steps, work, all_rows=all_rows)
             kept = trace.cost[:-1] if trace.ending == "diverged" else trace.cost
+            if self.plan.averages_costs and trace.ending != "diverged":
+                kept = self._on_the_same_rows(trace)
             return np.append(kept, np.full(steps + 1 - len(kept), np.inf))
 
         return self.remembered((rate, steps, all_rows), costs)
+
+    def _on_the_same_rows(self, further: Trace) -> Floats:
+        """Measure the change of the cost on one sample of the rows, since batches differ by more."""
+        steps = further.at_hand(spread(further.steps + 1, _MEASURED_STEPS))
+        reference = self.plan.objective.reference
+        assert isinstance(reference, FittedReference)
+        costs = reference.surface.sample(2 * TRIAL_ROWS).cost(further.parameters[steps])
+        return np.interp(np.arange(further.steps + 1), steps, self.trace.cost[-1] + costs - costs[0])
 
     # Starting again
 
@@ -220,6 +235,8 @@ class Trials:
         """
         own = self.plan.objective
         assert own.model is not None
+        if own.is_heavy:  # the trials would be cut short so early that they say nothing of the run
+            return []
         examples = own.model.examples
         data = _without_test_rows(examples).sample(_FOLDED_ROWS)
         count = min(_EXACT_FOLDS if own.reference.convex else _TRAINED_FOLDS, data.rows)

@@ -105,7 +105,7 @@ def test_the_slope_and_the_end_of_the_test_curve_are_exact_under_batches():
     slope = np.mean((1 / (1 + np.exp(-train.x @ weights - bias)) - train.y) * train.x[:, 0])
     assert cost_along(run, 30, 0, np.zeros(1))[1] == pytest.approx(slope)
     z = test.x @ weights + bias
-    assert view_for("loss", scene)._test_curve(scene)[-1, 1] == pytest.approx(
+    assert view_for("loss", scene)._curve(scene, run, "test")[-1, 1] == pytest.approx(
         np.mean(np.logaddexp(0, z) - test.y * z)
     )
 

@@ -230,7 +230,10 @@ class Settings:
     batch_size: int | None = _option(
         None,
         N_("Batch size"),
-        N_("How many rows each step looks at. Fewer rows make cheaper but noisier steps."),
+        N_(
+            "How many rows each step looks at. Fewer rows make cheaper but noisier steps. On a large table, "
+            "an auto rate brings batches of 100 with it, unless this is “all”."
+        ),
         BATCH_SIZE,
         unset=N_("all rows"),
         folded=True,

@@ -15,8 +15,8 @@ from gdviz.objectives.models.design import Design
 from gdviz.objectives.models.powers import Powers
 
 # A script's names for what each scaling subtracts, and for what it divides by. Whitening multiplies by `mix`.
-CENTRES = {"standard": "mean", "minmax": "low", "whiten": "mean"}
-SPREADS = {"standard": "std", "minmax": "span"}
+CENTRES = {"standard": "mean", "minmax": "low", "shared": "mean", "whiten": "mean"}
+SPREADS = {"standard": "std", "minmax": "span", "shared": "span"}
 _NAMED_FEATURES = 12  # in the comment above the data
 
 
@@ -144,7 +144,10 @@ def scaling_lines(design: Design, scaling: Scaling, x: str) -> str | None:
         if scaling.kind == "minmax":
             about = _("Min–max scaling, so that every feature has a range of 1.")
             spread = f"{x}.max({axis}) - {x}.min({axis})"
-        if design.constant.any():  # measuring it would divide by 0
+        if scaling.kind == "shared":
+            about = _("One shared scale: every feature is divided by the same range.")
+            spread = f"{x}.max() - {x}.min()" if design.high.max() > design.low.min() else "np.float64(1)"
+        elif design.constant.any():  # measuring it would divide by 0
             spread = literal(np.diag(scaling.unmix) if x == "X" else scaling.unmix.squeeze())
         measuring = f"{SPREADS[scaling.kind]} = {spread}"
         scaled = f"/ {SPREADS[scaling.kind]}"

@@ -105,7 +105,7 @@ class DenseWriter(FittedWriter):
     @property
     def _spread(self) -> str:
         name = SPREADS[self.model.scaling.kind]
-        return f"{name}[:, None]" if self.ndim == 2 else name
+        return f"{name}[:, None]" if self.ndim == 2 and self.model.scaling.kind != "shared" else name
 
     # The start
 

@@ -1,8 +1,8 @@
 """Which columns to fit when the user has not said, and why the others are passed over."""
 
+import math
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from gdviz.core import limits
 from gdviz.core.arrays import Floats
 from gdviz.core.data.dataset import Selection
 from gdviz.core.data.frame import Column, DataFrame
+from gdviz.core.data.pixels import Size, square_size
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.text import exact, listing
@@ -81,18 +82,21 @@ def choose_columns(
     y: str | int | None = None,
     *,
     most_classes: int = 0,
+    image: Size | str = "auto",
 ) -> Selection:
     """Return the columns asked for, by name or by position from 1, with defaults for the rest.
 
-    For a classifier, `most_classes` is how many it can tell apart.
+    For a classifier, `most_classes` is how many it can tell apart. `image` is the option of that name.
     """
     features = list(dict.fromkeys(find_column(frame, wanted).name for wanted in x))
     target = None if y is None else find_column(frame, y).name
     if features and target is not None:
         return Selection(tuple(features), target)
     flaws = {column: _flaw(column) for column in frame.columns if column.name not in (*features, target)}
+    has_header = not isinstance(frame, HeaderlessFrame)
+    if not features and (pictures := _pictures(flaws, target, has_header, image)):
+        return pictures
     if target is None:
-        has_header = not isinstance(frame, HeaderlessFrame)
         target = _default_target(flaws, has_header, bool(features), most_classes).name
     if not features:
         others = {column: flaw for column, flaw in flaws.items() if column.name != target}
@@ -237,6 +241,35 @@ def _having(flaws: Flaws, *wanted: str) -> list[Column]:
     return [column for column, flaw in flaws.items() if flaw in wanted]
 
 
+def _pictures(flaws: Flaws, target: str | None, has_header: bool, image: Size | str) -> Selection | None:
+    """Choose all the pixels of a table of pictures, blank ones too, and the label before or after them."""
+    columns = [column for column, flaw in flaws.items() if flaw not in ("id", "text", "empty")]
+    if target is None:
+        ends = [column for column in columns[-1:] + columns[:1] if len(_classes_in(column))]
+        if not ends:
+            return None
+        # The corner of a picture is nearly always blank, where a label takes each of its values often.
+        named = _last_named(ends, *_TARGET_NAMES, _CLASS_NAME) if has_header else None
+        label = named or min(ends, key=lambda end: np.unique(end.values, return_counts=True)[1].max())
+        columns.remove(label)
+        target = label.name
+    return (
+        Selection(tuple(column.name for column in columns), target) if _are_pixels(columns, image) else None
+    )
+
+
+def _are_pixels(columns: Sequence[Column], image: Size | str) -> bool:
+    if isinstance(image, str):
+        return image == "auto" and square_size(columns) is not None
+    return math.prod(image) == len(columns)
+
+
+def labels_pictures(frame: DataFrame, selection: Selection, image: Size | str) -> bool:
+    """Tell whether the features are pixels, and the target says which class each picture is of."""
+    pixels = [frame.column(name) for name in selection.features]
+    return _are_pixels(pixels, image) and _holds_codes(frame.column(selection.target))
+
+
 def _default_target(flaws: Flaws, has_header: bool, has_features: bool, most_classes: int) -> Column:
     free = list(flaws)
     if most_classes > 2 and (label := _likeliest_label(free, has_header)):
@@ -282,11 +315,9 @@ def _refuse_unusable(columns: Sequence[Column], lacks_classes: bool) -> None:
 
 def _default_features(flaws: Flaws, target: Column) -> list[Column]:
     if sound := _having(flaws, ""):
-        return sound[: limits.FEATURES.most]
+        return sound
     # With a weight for nearly every row, a model would only learn the rows by heart.
-    repeating = [c for c in _having(flaws, "category") if 2 * len(c.field.levels) <= len(c.values)]
-    weights = accumulate(len(column.field.levels) - 1 for column in repeating)
-    one_hot = [c for c, total in zip(repeating, weights, strict=True) if total <= limits.FEATURES.most]
+    one_hot = [c for c in _having(flaws, "category") if 2 * len(c.field.levels) <= len(c.values)]
     is_text = target.field.kind == "text"
     if one_hot and (is_text or "date" not in flaws.values()):
         return one_hot
