@@ -23,6 +23,7 @@ from gdviz.training.run import Run
 
 _FIRST_PICTURE = 0.012  # seconds
 _LATER_PICTURES = 0.12  # seconds
+_WIDE_PICTURES = 1.0  # seconds; drawing a wide model takes much of the time that its descent needs
 _PATIENCE = 0.8  # seconds for which an awaited step is waited for
 DRAG_REST = 0.1  # seconds for which a drag must rest before trial runs begin
 # What the window asks of a pinned run is prepared only above these, since below them it takes no time.
@@ -132,7 +133,8 @@ class Runner:
                 continue
             if done or time.perf_counter() > due:
                 self._publish(results)
-                due = time.perf_counter() + _LATER_PICTURES
+                is_wide = any(run and run.objective.is_wide for run in runs)
+                due = time.perf_counter() + (_WIDE_PICTURES if is_wide else _LATER_PICTURES)
                 if done and ready and not results.finished:
                     _assess(growing, ticket, is_dragging=any(held))
                     self._publish(replace(results, runs=tuple(each.run for each in growing)))

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import runpy
 
 import numpy as np
 import pytest
@@ -43,6 +44,7 @@ def test_the_label_is_found_and_blank_pixels_are_kept(tmp_path, names, is_first)
     experiment = opened(tmp_path, np.column_stack([y, x] if is_first else [x, y]), header)
     assert np.array_equal(experiment.data.x, x) and np.array_equal(experiment.data.y, y)
     assert experiment.spec.model == "softmax"
+    assert np.shares_memory(experiment.data.x, experiment.frame.columns[1].values)
 
 
 def test_a_given_picture_size_keeps_blank_pixels(tmp_path):
@@ -159,10 +161,9 @@ def test_pixels_share_one_scale():
 
 
 @pytest.mark.parametrize("options", [{"hidden": [3]}, {"l2": 0.01}, {"bias": False}])
-def test_a_script_on_a_shared_scale_gives_the_same_numbers(options):
-    x, y = digits(30, 1)
+def test_a_script_on_a_shared_scale_gives_the_same_numbers(options, tmp_path):
+    x, y = digits(12, 1)
     run = gdviz.fit(x, y, model="softmax", steps=5, **options)
-    names = {}
-    exec(run.code("numpy"), names)
-    assert "span = X.max() - X.min()" in run.code("numpy")
+    assert "span = X.max() - X.min()" in run.code("numpy", tmp_path / "script.py")
+    names = runpy.run_path(str(tmp_path / "script.py"))
     assert np.allclose(names["W1" if "hidden" in options else "W"], run.layers[0][0])

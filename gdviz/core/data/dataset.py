@@ -113,8 +113,9 @@ def select(frame: DataFrame, selection: Selection) -> Dataset:
     limits.ROWS.check(frame.rows)
     limits.FEATURES.check(len(selection.features))
     columns = [frame.column(name) for name in (*selection.features, selection.target)]
-    values = _stacked([column.values for column in columns])
-    complete = np.ones(frame.rows, bool)
+    values = _stacked([column.values for column in columns[:-1]])
+    y = columns[-1].values
+    complete = ~np.isnan(y)
     for column_values in values:
         complete &= ~np.isnan(column_values)
     kept = np.flatnonzero(complete)
@@ -122,12 +123,12 @@ def select(frame: DataFrame, selection: Selection) -> Dataset:
     values = np.compress(complete, values, axis=1) if len(dropped) else values
     *inputs, target = (
         _usable(Column(column.field, cells), is_target=column is columns[-1])
-        for column, cells in zip(columns, values, strict=True)
+        for column, cells in zip(columns, [*values, y[kept]], strict=True)
     )
     fields = tuple(column.field for column in inputs)
     limits.FEATURES.check(sum(max(1, len(field.levels) - 1) for field in fields))
     has_text = any(field.kind == "text" for field in fields)
-    x = encode(fields, [column.values for column in inputs]) if has_text else values[:-1].T
+    x = encode(fields, [column.values for column in inputs]) if has_text else values.T
     numbers = dropped + 1 if frame.lines is None else frame.lines[dropped]
     chosen = {*selection.features, selection.target}
     unused = tuple(name for name in frame.names if name not in chosen)
@@ -136,7 +137,14 @@ def select(frame: DataFrame, selection: Selection) -> Dataset:
 
 
 def _stacked(columns: Sequence[Floats]) -> Floats:
-    """Return a copy shaped (columns, rows). Interleaved columns are read many times faster in blocks."""
+    """Return them shaped (columns, rows): as a copy, unless they are neighbours in a block that is locked."""
+    block = columns[0].base
+    if isinstance(block, np.ndarray) and block.shape[1:] == columns[0].shape and not block.flags.writeable:
+        first = (columns[0].ctypes.data - block.ctypes.data) // max(block.strides[0], 1)
+        own = block[first : first + len(columns)]
+        if [(row.ctypes.data, row.strides) for row in own] == [(c.ctypes.data, c.strides) for c in columns]:
+            return own
+    # Interleaved columns are read many times faster in blocks.
     values = np.empty((len(columns), len(columns[0])))
     length = max(_BLOCK_VALUES // len(columns), _LEAST_BLOCK_ROWS)
     for first in range(0, values.shape[1], length):

@@ -32,6 +32,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949",
 _PLAIN_LINES = re.compile(rb"(?<![^\r\n])[ -~\t\r\n]*(?:[\r\n]|\Z)")
 _SAMPLE_BYTES = 1 << 14
 _BLOCK = 1 << 17  # characters: a few milliseconds of work, so that the window stays smooth
+_BLOCK_A_COLUMN = 1_000  # characters at least, or a wide table would fall into very many tiny pieces
 _LONGEST_LINE = 1_000_000
 _HEAD_LINES = 300
 _HEAD_CHARACTERS = 100_000
@@ -112,7 +113,7 @@ class Delimited(CellSource):
         for _line in range(first - 1):
             self._read()
         plain = not grid.keeps_text and self._looks_plain(grid)
-        while text := self._next_block():
+        while text := self._next_block(max(_BLOCK, _BLOCK_A_COLUMN * grid.layout.width)):
             lines = text.removesuffix("\n").split("\n")
             if pieces := self._even_columns(text, lines, grid.layout.width, plain):
                 grid.add_pieces(np.arange(first, first + len(lines), dtype=np.int32), pieces)
@@ -123,9 +124,9 @@ class Delimited(CellSource):
             first += len(lines)
             progress(self._file.tell() / self._size)
 
-    def _next_block(self) -> str:
+    def _next_block(self, length: int) -> str:
         """Return whole lines that do not end inside a quoted cell."""
-        parts = [self._read(_BLOCK) + self._read()]
+        parts = [self._read(length) + self._read()]
         quotes = parts[0].count('"')
         while quotes % 2 and len(parts) < _MOST_LINES_IN_CELL:
             parts.append(self._read())

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from gdviz.core.arrays import Flags, Floats, spread
+from gdviz.core.arrays import Flags, Floats, read_only, spread
 from gdviz.core.data.frame import Column, Field, Kind, Spelling
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
@@ -101,7 +101,10 @@ def read_columns(drafts: Sequence[Draft], rows: int, options: ReadOptions, progr
             yield pieces.pop(0)
             progress((done + 1 - len(pieces) / count) / len(drafts))
 
+    # In one block, which a dataset of neighbouring columns then shares.
+    block = np.empty((len(drafts), rows))
     for done, draft in enumerate(drafts):
+        draft.values = block[done]
         pieces = consumed(draft.pieces, done)
         if draft.kind == "text":
             _read_text(draft, pieces)
@@ -111,6 +114,7 @@ def read_columns(drafts: Sequence[Draft], rows: int, options: ReadOptions, progr
             _read_values(draft, pieces, rows, _time_style(draft))
         else:
             _read_numbers(draft, pieces, rows, _number_style(draft, options, drafts))
+    read_only(block)
 
 
 def _read_numbers(draft: Draft, pieces: Iterator[Piece], rows: int, style: NumberStyle) -> None:
@@ -214,7 +218,6 @@ def _without_marks(cells: str, marks: Marks) -> str:
 
 
 def _read_values(draft: Draft, pieces: Iterator[Piece], rows: int, convert: Callable[[str], Floats]) -> None:
-    draft.values = np.empty(rows)
     draft.word_codes = np.zeros(rows, np.int32)
     words = {"": 0}
     start = 0
