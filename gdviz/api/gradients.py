@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,10 +11,9 @@ from gdviz.core.arrays import Floats
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.text import short
-from gdviz.loops.capture.frameworks import parts_of
-from gdviz.loops.capture.recorder import Recorder
+from gdviz.loops.capture.frameworks import parts_of, unpacked
+from gdviz.loops.capture.variables import WatchedVariables
 from gdviz.loops.checks.differences import affordable_calls, along, measured_slopes, probes_for
-from gdviz.loops.logs.recording import Recording
 
 _SHARE = 2e-4  # of a parameter's steepest slope, which a gradient in float32 may be off by
 _NUDGES = 0.5 / 4.0 ** np.arange(10)  # that are tried in turn, to reach a second point
@@ -35,24 +33,22 @@ class GradientCheck:
 @np.errstate(all="ignore")
 def check_gradient(cost: Callable[..., Any], gradient: Callable[..., Any], *parameters: Any) -> GradientCheck:
     """Compare `gradient(*parameters)`, which gives a slope for each in order, with the slopes of `cost`."""
-    recorder = Recorder(lambda _watched, _shapes: False)
-    recorder.keep(parameters, None, None)
-    recording = recorder.recording(cost)
-    point = recording.path[0]
-    cost_at = partial(recording.call, cost)
+    parameters = tuple(map(unpacked, parameters))
+    variables = WatchedVariables(parameters, cost)
+    point = np.frombuffer(variables.packed(parameters))
     # Each of the two points takes two calls for a probe.
-    most = int(np.clip(affordable_calls(cost_at, point) / 4 / len(recording.spans), 1, 500))
-    slopes = _slopes(recording, gradient, point)
-    check = _compared(recording, cost_at, point, slopes, most)
+    most = int(np.clip(affordable_calls(variables.cost_at, point) / 4 / len(variables.spans), 1, 500))
+    slopes = _slopes(variables, gradient, point)
+    check = _compared(variables, point, slopes, most)
     if check.outcome == "wrong":
         return check
     # A term can vanish at one point, as a penalty does at zero.
     with suppress(Exception):  # the learner's functions need not be defined anywhere else
-        nearby = _nearby(cost_at, point)
-        others = _slopes(recording, gradient, nearby)
+        nearby = _nearby(variables.cost_at, point)
+        others = _slopes(variables, gradient, nearby)
         # Slopes that stay the same may have been worked out beforehand, for the given point alone.
         if np.isfinite(others).all() and not np.array_equal(others, slopes):
-            second = _compared(recording, cost_at, nearby, others, most)
+            second = _compared(variables, nearby, others, most)
             if second.outcome == "wrong":
                 opening = _("Your gradient fits at these very parameters, but not at others close by.")
                 return replace(second, message=f"{opening} {second.message}")
@@ -67,24 +63,22 @@ def _nearby(cost: Callable[[Floats], float], point: Floats) -> Floats:
     return next((each for each in tried if abs(cost(each) - here) <= _NEAR * abs(here)), point)
 
 
-def _slopes(recording: Recording, gradient: Callable[..., Any], point: Floats) -> Floats:
-    given = gradient(*recording.arguments(point))
-    if isinstance(given, Mapping) and all(f"d{name}" in given for name in recording.names):
-        given = [given[f"d{name}"] for name in recording.names]
+def _slopes(variables: WatchedVariables, gradient: Callable[..., Any], point: Floats) -> Floats:
+    given = gradient(*variables.arguments(point))
+    if isinstance(given, Mapping) and all(f"d{name}" in given for name in variables.names):
+        given = [given[f"d{name}"] for name in variables.names]
     listed = given if isinstance(given, list | tuple) else [given]
     slopes = [np.ravel(part) for each in listed for part in parts_of(each)]
-    sizes = [len(span) for span in recording.spans]
+    sizes = [len(span) for span in variables.spans]
     if sum(map(len, slopes)) != len(point) or (len(slopes) == len(sizes) and list(map(len, slopes)) != sizes):
         message = _("The gradient must give a slope for each value. Its sizes are {given}, not {expected}.")
         raise InputError(message.format(given=list(map(len, slopes)), expected=sizes))
     return np.concatenate(slopes).astype(float)
 
 
-def _compared(
-    recording: Recording, cost_at: Callable[[Floats], float], point: Floats, flat: Floats, most: int
-) -> GradientCheck:
-    probes = probes_for(recording.spans, np.abs(flat), most)
-    true, doubts = measured_slopes(cost_at, point, probes)
+def _compared(variables: WatchedVariables, point: Floats, flat: Floats, most: int) -> GradientCheck:
+    probes = probes_for(variables.spans, np.abs(flat), most)
+    true, doubts = measured_slopes(variables.cost_at, point, probes)
     owners = np.array([probe.variable for probe in probes])
     steepest = np.array([np.abs(true[owners == owner]).max() for owner in owners])
     claimed = along(probes, flat)
@@ -97,6 +91,6 @@ def _compared(
     wrong = tuple(np.unique(owners[is_off]).tolist())
     worst = int(misses.argmax())
     message = _("The slopes of {parameter} are off: your gradient gives {given} where your cost has {true}.")
-    names = ", ".join(recording.names[each] for each in wrong)
+    names = ", ".join(variables.names[each] for each in wrong)
     numbers = {"given": short(claimed[worst], 4), "true": short(true[worst], 4)}
     return GradientCheck("wrong", message.format(parameter=names, **numbers), wrong)

@@ -15,13 +15,13 @@ from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
 from gdviz.diagnosis.program import LoopHistory
 from gdviz.loops import Check, check_log
-from gdviz.loops.capture.frameworks import is_torch, numbers_of
-from gdviz.loops.logs.recording import Told
-from gdviz.loops.watch import Watched, WatchedLoop
+from gdviz.loops.capture.arguments import WatchArguments
+from gdviz.loops.capture.frameworks import is_torch, plain
+from gdviz.loops.hand_loop import HandLoop
+from gdviz.loops.watch import WatchedLoop
 from gdviz.objectives.objective import Objective, objective_for
 from gdviz.state.captions import Statement, diagnosis_caption
 from gdviz.state.scene import Results
-from gdviz.tables.in_memory import array_of, has_columns
 
 
 def _data_and_model(x: Any, y: Any, spec: RunSpec, options: Mapping[str, Any]) -> tuple[Dataset, RunSpec]:
@@ -76,8 +76,8 @@ class Watch(Showing):
         """Return a callback for Keras: `model.fit(x, y, callbacks=[watch.callback()])`."""
         from gdviz.loops.keras_fit import KerasFit
 
-        if isinstance(self._watched, Watched):
-            self._watched = KerasFit(*self._watched.arguments)
+        if isinstance(self._watched, HandLoop):
+            self._watched = KerasFit(self._watched.arguments)
         if not isinstance(self._watched, KerasFit):
             raise InputError(_("For Keras, give gdviz.watch only the data: gdviz.watch(x, y)."))
         return self._watched
@@ -91,35 +91,17 @@ class Watch(Showing):
         return self._watched.check()
 
 
-def _plain(values: Any) -> Any:
-    """Turn any library's tensor into an array. Tables keep their names."""
-    return numbers_of(values) if hasattr(values, "numpy") else values
-
-
-def _row_for_each_example(x: Any, y: Any) -> tuple[Any, Any]:
-    """Transpose data that has a column for each example, as a list of feature columns has."""
-    if has_columns(x) or has_columns(y):
-        return x, y
-    features, targets = array_of(x, "x"), array_of(y, "y")
-    if features.ndim != 2 or targets.ndim == 0 or features.shape[1] != targets.shape[-1]:
-        return x, y
-    has_more_columns = targets.ndim == 2 and features.shape[1] > len(features)
-    if len(features) != len(targets) or has_more_columns:
-        return features.T, targets.T
-    return x, y
-
-
 def _problem(x: Any, y: Any, spec: RunSpec, options: Mapping[str, Any]) -> tuple[Objective, RunSpec]:
     """Return gdviz's own objective for this data, and its settings."""
     data = None
     if spec.function is None:
-        data, spec = _data_and_model(*_row_for_each_example(x, y), spec, options)
+        data, spec = _data_and_model(x, y, spec, options)
     return objective_for(data, spec), spec
 
 
 def watch(x: Any, y: Any = None, **options: Any) -> Watch:
     """Return something to call in your own loop, on data as for `fit` or a function as for `minimize`."""
-    x, y = _plain(x), _plain(y)
+    x, y = plain(x), plain(y)
     if is_torch(options.get("model")):
         from gdviz.loops.torch_loop import TorchLoop
 
@@ -133,10 +115,5 @@ def watch(x: Any, y: Any = None, **options: Any) -> Watch:
             name: value for name, value in options.items() if name != "activation" or "hypothesis" in options
         }
         spec = spec_of(early).changed(**options)
-    given = frozenset(options)
-
-    def told() -> Told:
-        features, targets = (None, None) if spec.function else _row_for_each_example(x, y)
-        return Told(features, targets, spec, given, cost)
-
-    return Watch(Watched(x, y, partial(_problem, spec=spec, options=options), given, told))
+    problem_for = partial(_problem, spec=spec, options=options)
+    return Watch(HandLoop(WatchArguments(x, y, spec, frozenset(options), cost, problem_for)))

@@ -14,13 +14,14 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.text import listing
 from gdviz.diagnosis.program import LoopHistory, LossInfo
-from gdviz.loops.capture.frameworks import numbers_of
-from gdviz.loops.checks.mistakes import MISTAKES
+from gdviz.loops.capture.frameworks import numbers_of, torch_isolated
+from gdviz.loops.capture.recorder import STOPPED
 from gdviz.loops.checks.report import Check
-from gdviz.loops.programs.torch_hooks import ForwardCall, HookRecorder, Pass, aside
+from gdviz.loops.programs.judging import with_troubles
+from gdviz.loops.programs.torch_hooks import ForwardCall, HookRecorder, Pass
 from gdviz.loops.programs.torch_loss import LOSSES, Scoring, scoring_of
 from gdviz.loops.programs.torch_program import TorchProgram, Training, copy_of
-from gdviz.loops.watch import judged
+from gdviz.loops.watch import cached_until_progress
 
 _VISIBLE_MOVE = 100  # times a parameter's rounding; a smaller step by hand may be lost in it
 _NO_BACKWARD = N_(
@@ -51,11 +52,6 @@ _NOT_JUDGED = N_(
 )
 
 
-def _wrong(cause: str, sentence: str = "", names: tuple[str, ...] = ()) -> Check:
-    message = _(sentence or MISTAKES[cause].advice).format(names=listing(names))
-    return Check("wrong", cause, message, parameter=names[0] if names else None)
-
-
 def _updates(passes: list[Pass]) -> list[list[Pass]]:
     """Group the passes by the update that they lead to."""
     ends = [index + 1 for index, each in enumerate(passes) if each.is_update]
@@ -69,30 +65,30 @@ def _fault_of_steps(seen: HookRecorder) -> Check | None:
     has_gradient = any(size > 0 for each in passes for size in each.sizes.values())
     is_still = not updates and len(unmoved) == len(seen.parameters)
     if is_still and max(seen.forwards, len(passes)) > 2 and (has_gradient or not passes):
-        return _wrong("not-updated", "" if passes else _NO_BACKWARD)
+        return Check.wrong("not-updated", "" if passes else _(_NO_BACKWARD))
     if any(each.found and not any(each.found) for each in passes):
-        return _wrong("not-updated", _ERASED)
+        return Check.wrong("not-updated", _(_ERASED))
     # One such pass may serve another end, as in a GAN.
     wasted = [sum(not any(each.leftovers.values()) for each in group[1:]) for group in updates or [passes]]
     if has_gradient and min(wasted) > 1:
-        return _wrong("not-updated", _WASTED)
+        return Check.wrong("not-updated", _(_WASTED))
     if len(updates) < 2:
-        return Check("undecided", "unknown", _(_TOO_FEW))
+        return Check.undecided(_(_TOO_FEW))
     if seen.forwards == 1 and all("model" in each.calls for each in passes):
-        return Check("wrong", "unknown", _(_ONE_FORWARD))
+        return Check.wrong("unknown", _(_ONE_FORWARD))
     for before, update in pairwise(updates):
         for name in before[-1].rates:
             held = [each.leftovers.get(name, 0) for each in update]
             # A loop that takes its gradients from autograd.grad leaves an old .grad just as it was.
             if min(held) > 0 and held[0] != before[-1].leftovers.get(name):
-                return _wrong("gradient-not-reset")
+                return Check.wrong("gradient-not-reset")
     first = updates[0][-1]
     if left_out := tuple(name for name in unmoved if _should_move(seen, first, name)):
-        return _wrong("not-updated", _LEFT_OUT, left_out)
+        return Check.wrong("not-updated", _(_LEFT_OUT).format(names=listing(left_out)), left_out[0])
     if first.found is None and all(rate < 0 for each in passes for rate in each.rates.values()):
-        return _wrong("wrong-sign")
+        return Check.wrong("wrong-sign")
     if first.found is None and not all(rate > 0 for rate in first.rates.values()):
-        return Check("undecided", "unknown", _(_OTHER_STEPS))
+        return Check.undecided(_(_OTHER_STEPS))
     return None
 
 
@@ -114,14 +110,17 @@ class TorchLoop:
             raise InputError(_("Give the loop's own loss function and optimizer: {line}").format(line=line))
         self._x, self._y = x, y
         self._seen = HookRecorder(model, loss, optimizer)
-        self._checked: tuple[tuple[int, int], Check] | None = None
+
+    @property
+    def progress(self) -> object:
+        return self._seen.backwards, self._seen.forwards
 
     @property
     def steps(self) -> int:
         updates = _updates(self._seen.inspected)
         return self._seen.steps or self._seen.backwards // (len(updates[-1]) if updates else 1)
 
-    def record(self, parameters: tuple, cost: Any, batch: Any) -> None:
+    def record(self, watched: tuple, cost: Any, batch: Any) -> None:
         """The hooks have seen all of this already."""
 
     def runs(self) -> tuple:
@@ -166,7 +165,7 @@ class TorchLoop:
         """Hold the cost by step, and gradient sizes that are interpolated between the samples."""
         seen = self._seen
         costs = dict(seen.costs)
-        with aside():
+        with torch_isolated():
             # A function has no hooks, so its value is worked out where the model's output was kept.
             read = None if costs else self._scoring()
             for number, sample in seen.samples.items():
@@ -182,37 +181,35 @@ class TorchLoop:
             sizes[layer] = np.hypot(sizes.get(layer, 0), np.interp(numbers, list(seen.samples), own))
         return LoopHistory(steps, np.array([costs.get(number, np.nan) for number in numbers]), None, sizes)
 
+    @cached_until_progress
     def check(self) -> Check:
-        seen = self._seen
-        if self._checked is None or self._checked[0] != (seen.backwards, seen.forwards):
-            with aside():
-                self._checked = ((seen.backwards, seen.forwards), self._check())
-            seen.inspect_anew()
-        return self._checked[1]
+        with torch_isolated():
+            check = self._check()
+        self._seen.inspect_anew()
+        return check
 
     def _check(self) -> Check:
         if error := self._seen.error:
-            stopped = _("gdviz stopped watching at step {step}: {reason}")
-            return Check("undecided", "unknown", stopped.format(step=self.steps, reason=error))
+            return Check.undecided(_(STOPPED).format(step=self.steps, reason=error))
         if fault := _fault_of_steps(self._seen):
             return fault
         if (read := self._scoring()) is None:
-            return Check("undecided", "unknown", _(_OTHER_LOSS))
+            return Check.undecided(_(_OTHER_LOSS))
         scoring, loss, call, is_of_data = read
         if scoring.broadcasts():
-            return _wrong("broadcast")
+            return Check.wrong("broadcast")
         if loss.from_logits and (call.is_activated or scoring.activation in ("sigmoid", "softmax")):
-            return _wrong("extra-activation")
+            return Check.wrong("extra-activation")
         is_maximized = getattr(self._seen.optimizer, "defaults", {}).get("maximize", False)
         # An absolute error's slopes are mere signs, which other targets could give just as well.
         if loss.kind not in ("other", "absolute") and (scoring.factor < 0) != is_maximized:
-            return _wrong("wrong-sign")
+            return Check.wrong("wrong-sign")
         check = Check("right", None, _("Your loop's steps are right."))
         if loss == LOSSES[torch.nn.NLLLoss] and call.is_activated and scoring.activation == "linear":
-            return replace(check, message=f"{check.message} {_(_NO_LOGARITHM)}", troubles=("wrong-loss",))
+            return replace(check.saying(_(_NO_LOGARITHM)), troubles=("wrong-loss",))
         if not is_of_data:
-            return replace(check, message=f"{check.message} {_(_NOT_JUDGED)}")
-        return judged(check, self._program(scoring, loss, call))
+            return check.saying(_(_NOT_JUDGED))
+        return with_troubles(check, self._program(scoring, loss, call))
 
     def _program(self, scoring: Scoring, loss: LossInfo, call: ForwardCall) -> TorchProgram:
         seen = self._seen
@@ -222,12 +219,10 @@ class TorchLoop:
         updates = _updates(seen.inspected)
         accumulated = 1 + sum(any(each.leftovers.values()) for each in updates[-1][1:])
         scoring = replace(scoring, factor=scoring.factor * accumulated)
-        if seen.steps:
-            training = Training(scoring, seen.start, seen.optimizer, seen.rates)
-        else:
-            rate = float(np.median(list(updates[0][-1].rates.values())))
-            training = Training(scoring, seen.start, torch.optim.SGD(seen.model.parameters()), [rate])
-        program = TorchProgram(seen.model, x, np.asarray(self._y), training)
-        program.loss, program.steps = loss, self.steps
-        program.batch_size = accumulated * batch.numel() // x[0].size
-        return program
+        optimizer, rates = seen.optimizer, seen.rates
+        if not seen.steps:  # it is updated by hand
+            optimizer = torch.optim.SGD(seen.model.parameters())
+            rates = [float(np.median(list(updates[0][-1].rates.values())))]
+        batch_size = accumulated * batch.numel() // x[0].size
+        training = Training(scoring, seen.start, optimizer, rates, loss, batch_size, self.steps)
+        return TorchProgram(seen.model, x, np.asarray(self._y), training)

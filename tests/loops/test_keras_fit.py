@@ -31,7 +31,7 @@ def fitted(model, y, epochs=3, **options):
 
 
 def program_of(watch):
-    return watch._watched._once(watch._watched._program)
+    return watch._watched._program()
 
 
 def trained(program, change, steps):

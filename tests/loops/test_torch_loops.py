@@ -238,7 +238,7 @@ def programs(monkeypatch):
     from gdviz.loops import torch_loop
 
     found = []
-    monkeypatch.setattr(torch_loop, "judged", lambda check, program: found.append(program) or check)
+    monkeypatch.setattr(torch_loop, "with_troubles", lambda check, program: found.append(program) or check)
     return found
 
 

@@ -1,13 +1,14 @@
 """Numbers out of any library's arrays and models. Nothing here changes them, or their random draws."""
 
 import copy
+import random
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from itertools import chain
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,8 +16,22 @@ from gdviz.core.arrays import Floats
 from gdviz.core.guest import random_state_kept
 from gdviz.engine.runtime import tensorflow
 
+T = TypeVar("T")
 _NOT_DENSE = re.compile("Dropout|Conv|Norm|Pool|Noise|LSTM|GRU|RNN|Embedding|Attention")
 _BIAS_NAME = re.compile(r"_?b(ias(es)?)?(_\w+|\d*)", re.IGNORECASE)
+
+
+class CallFailed(Exception):
+    """The learner's own model or loss raised, as it may on rows that it was not made for."""
+
+
+@contextmanager
+def learners_code() -> Iterator[None]:
+    """Turn what the block raises into CallFailed, so that it can be told from a fault of gdviz."""
+    try:
+        yield
+    except Exception as error:
+        raise CallFailed(str(error)) from error
 
 
 def is_keras(given: Any) -> bool:
@@ -39,6 +54,20 @@ def numbers_of(value: Any) -> np.ndarray:
     if isinstance(value, list | tuple):
         return np.concatenate([np.ravel(numbers_of(part)) for part in value])
     return np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+
+
+def plain(values: Any) -> Any:
+    """Turn any library's tensor into an array. Tables keep their names."""
+    return numbers_of(values) if hasattr(values, "numpy") else values
+
+
+def arrays_of(pair: Any) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return x and y as arrays of numbers, or None unless they are one array each, with equally many rows."""
+    with suppress(TypeError, ValueError):
+        parts = map(np.asarray, pair[:2] if isinstance(pair, list | tuple) else ())
+        x, y = (part if part.dtype.kind in "iuf" else part.astype(float) for part in parts)
+        return (x, y) if len(x) == len(y) else None
+    return None
 
 
 def unpacked(given: Any) -> Any:
@@ -88,46 +117,42 @@ def other_layers(model: Any) -> list[str]:
     return list(dict.fromkeys(filter(_NOT_DENSE.search, names)))
 
 
-def outputs_of(model: Any, parts: Sequence[Floats], x: Floats) -> Floats | None:
-    """Return what the model would give for these rows in training, if it had these weights.
-
-    Return None if it would draw TensorFlow's random numbers, which cannot be put back.
-    """
-    torch = sys.modules.get("torch")  # the caller's own, which Keras may run on too
-    with random_state_kept(), torch.random.fork_rng(devices=[]) if torch else nullcontext():
-        if is_keras(model):
-            # Keras's global generator and TensorFlow's tapes belong to a thread, so a new one has its own.
-            with ThreadPoolExecutor(1) as thread:
-                return thread.submit(_keras_outputs, model, parts, x.astype(np.float32)).result()
-        assert torch is not None
-        with torch.no_grad():
-            twin = copy.deepcopy(model).cpu().float().train()
-            for parameter, part in zip(twin.parameters(), parts, strict=True):
-                parameter.copy_(torch.tensor(part.T))
-            return numbers_of(twin(torch.tensor(x, dtype=torch.float32)))
+def isolated(work: Callable[[], T]) -> T:
+    """Do something with Keras quietly and repeatably, and leave every global generator as it was."""
+    # Keras's global generator, its counters for names and TensorFlow's tapes belong to a thread.
+    with random_state_kept(), warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as thread:
+        random.seed(0)  # Keras draws each new layer's seed from it
+        return thread.submit(work).result()
 
 
-def _keras_outputs(model: Any, parts: Sequence[Floats], x: np.ndarray) -> Floats | None:
-    import keras  # the caller's own
+@contextmanager
+def torch_isolated() -> Iterator[None]:
+    """Within this block PyTorch draws the same numbers each time, and the learner's own draws are kept."""
+    torch = sys.modules["torch"]
+    with random_state_kept(), torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
+        torch.default_generator.manual_seed(0)
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
 
-    weights = dict(zip(map(id, model.weights), parts, strict=True))
-    trained, fixed = (
-        [weights.get(id(variable), variable.numpy()).astype(variable.dtype) for variable in variables]
-        for variables in (model.trainable_variables, model.non_trainable_variables)
-    )
 
-    def call() -> Any:
-        return model.stateless_call(trained, fixed, x, training=True)[0]
+@learners_code()
+def outputs_of(model: Any, weights: Sequence[Floats], x: Floats) -> Floats:
+    """Return what the model would give for these rows, if it had these weights in Keras's shapes."""
 
-    if keras.backend.backend() != "tensorflow":
-        return numbers_of(call())
-    # Tracing runs no operation, so the graph tells what a call would change.
-    traced = tensorflow().function(call, autograph=False).get_concrete_function()
-    graph = traced.graph.as_graph_def()
-    nodes = chain(graph.node, *(function.node_def for function in graph.library.function))
-    operations = " ".join(node.op for node in nodes)
-    if re.search("Random|Rng|TruncatedNormal|Multinomial", operations):
-        return None
-    if re.search("Assign|PyFunc", operations):
-        raise ValueError("a call would change the model")
-    return numbers_of(traced())
+    def keras_outputs() -> Floats:
+        with sys.modules["keras"].StatelessScope(list(zip(model.weights, weights, strict=True))):
+            return numbers_of(model(x.astype(np.float32), training=False))
+
+    if is_keras(model):
+        return isolated(keras_outputs)
+    with torch_isolated():
+        twin = torch_copy(model, iter(weights)).cpu().float().train()  # its own code may drop units out
+        return numbers_of(twin(sys.modules["torch"].tensor(x).float()))
+
+
+def torch_copy(model: Any, weights: Iterator[Floats]) -> Any:
+    """Copy a PyTorch model, and give it the next of these weights, which are in Keras's shapes."""
+    twin = copy.deepcopy(model)
+    for parameter in twin.parameters():
+        parameter.data = parameter.new_tensor(next(weights).T)
+    return twin

@@ -16,7 +16,16 @@ from gdviz.loops.checks.fitting import Tick, longest_beginning
 from gdviz.loops.checks.matching import Match, match_for
 from gdviz.loops.checks.mistakes import MISTAKES, SOME_NEVER_CHANGE
 from gdviz.loops.checks.parameter_order import likely_orders
-from gdviz.loops.checks.report import Check, Outcome, all_right, line_to_add, named_causes, provisos, report
+from gdviz.loops.checks.report import (
+    NO_LOOP_FITS,
+    Check,
+    Outcome,
+    all_right,
+    line_to_add,
+    named_causes,
+    provisos,
+    report,
+)
 from gdviz.loops.checks.search import Diagnosis, LoopSearch
 from gdviz.loops.logs.log import Log
 from gdviz.loops.logs.matrices import named, typed_names
@@ -66,7 +75,7 @@ def _in_any_order(log: Log, objective: Objective, spec: RunSpec, tick: Tick) -> 
         line = 'print(step, f"' + " ".join(f"{{{name}=}}" for name in names) + '")'
     advice = _("The values have no names, so gdviz had to guess their order. To name them, use {line}")
     if check.outcome == "wrong" and not (explained or is_complete):
-        sentence = _("gdviz cannot decide: no loop that it knows gives these numbers with these settings.")
+        sentence = _(NO_LOOP_FITS)
         check = replace(check, outcome="undecided", cause="unknown", first_wrong_step=None, message=sentence)
     return replace(check, message=f"{check.message}\n{advice.format(line=line)}")
 
@@ -228,7 +237,7 @@ def _unexplained(search: LoopSearch, found: Diagnosis, plain: list[Match]) -> Ch
             return _undecided(search, shown, sentence)
         sign = _("Its cost is right, but its steps do not follow the gradient of that cost.")
     else:
-        sentence = _("gdviz cannot decide: no loop that it knows gives these numbers with these settings.")
+        sentence = _(NO_LOOP_FITS)
         if shown is None or shown.reading.line_count < 2:
             sentence = _("The log has too few ordinary numbers to check the loop itself.")
         elif judged and longest is None and not shown.reading.is_parameter.any():

@@ -10,12 +10,14 @@ import numpy as np
 from gdviz.core.arrays import Floats, Ints
 from gdviz.core.catalog.activations import ACTIVATIONS, Activation
 from gdviz.core.i18n import N_
+from gdviz.core.settings.spec import RunSpec
 from gdviz.formulas.calculus import derivative
 from gdviz.formulas.evaluation import Evaluator
 from gdviz.formulas.functions import log_sum_exp, softmax
 from gdviz.formulas.tree import parse
-from gdviz.loops.logs.matrices import Arrangement, arrangements
-from gdviz.loops.logs.recording import Recording, Told
+from gdviz.loops.capture.arguments import WatchArguments
+from gdviz.loops.capture.recorder import Recording
+from gdviz.loops.logs.matrices import Arrangement, arrangements, in_order
 from gdviz.objectives.models.layers import Activations, Layers, flat_gradient
 
 _SAME_COST = 1e-4  # relative; room for float32, and for the small number that courses add under a logarithm
@@ -67,10 +69,10 @@ def _misplaced_softmax(axis: int | None) -> CourseLoss:
     )
 
 
-LOG_LOSS = _loss(N_("log-loss"), "softplus(z) - y * z", model="logistic", cost="log-loss")
+_LOG_LOSS = _loss(N_("log-loss"), "softplus(z) - y * z", model="logistic", cost="log-loss")
 LOSSES = (
     _loss(N_("the squared error"), "(z - y)^2", model="linear", cost="mse"),
-    LOG_LOSS,
+    _LOG_LOSS,
     _loss(N_("log-loss"), "softplus(-s * z)", model="logistic", cost="log-loss"),
     CourseLoss(
         N_("cross-entropy"),
@@ -99,17 +101,19 @@ class Network:
     """Dense layers that the watched variables may be, on the loop's own rows."""
 
     recording: Recording
-    told: Told  # with x and y as matrices of numbers
+    spec: RunSpec
+    x: Floats
+    y: Floats
     layers: Layers
     order: Ints
     lag: int  # 1 if a step's batch is passed after its update
 
     def point(self, steps: int | Ints) -> Floats:
-        return self.recording.path[steps][..., np.argsort(self.order)[-self.layers.size :]]
+        return in_order(self.recording.path[steps], self.order)
 
     def forward(self, step: int) -> tuple[list[Floats], Activations, dict[str, Any]]:
         """Return the matrices, the pass through them, and what a `CourseLoss` takes."""
-        x, y, spec = self.told[:3]
+        x, y, spec = self.x, self.y, self.spec
         labels = np.unique(y)
         if self.recording.batches:
             x_batch, y_batch = self.recording.batches[step + self.lag]
@@ -153,7 +157,20 @@ class Guess(NamedTuple):
         means = _conventions(self.loss, self.network.layers.sizes[-1])
         return means if self.printed in means else means + [each * self.rows for each in means]
 
-    def settings(self, factor: float) -> dict[str, Any] | None:
+    @property
+    def has_other_labels(self) -> bool:
+        """It is log-loss on one unit, and y holds more than values from 0 to 1."""
+        is_binary = self.loss is _LOG_LOSS and self.network.layers.sizes[-1] == 1
+        return is_binary and not 0 <= self.network.y.min() <= self.network.y.max() <= 1
+
+    def suits(self, choice: dict[str, Any], order: Ints) -> bool:
+        """Tell whether it has this order of the values, and any activation and model that are chosen."""
+        activation = self.network.layers.activation
+        is_alike = _HIDDEN.get(choice.get("activation", ""), activation) is activation
+        has_model = choice.get("model") in (None, self.loss.settings.get("model"))
+        return is_alike and has_model and np.array_equal(order, self.network.order)
+
+    def options(self, factor: float) -> dict[str, Any] | None:
         """Return the options under which gdviz descends this cost, or None if it has none."""
         units = self.network.layers.sizes[-1]
         if factor > 1 and not self.printed:  # nothing shows that the sum is meant, so a replay names it
@@ -165,29 +182,16 @@ class Guess(NamedTuple):
         return self.loss.settings | {"cost": cost} if is_known else None
 
 
-def in_numbers(told: Told) -> Told | None:
-    """Turn x and y into matrices of numbers, if they are whole and the loop may be dense layers on them."""
-    try:
-        x, y = np.asarray(told.x, float), np.asarray(told.y)
-        y = (y if y.dtype.kind in "biuf" else np.unique(y, return_inverse=True)[1]).reshape(len(x), -1)
-    except (TypeError, ValueError):
-        return None
-    is_whole = y.size and np.isfinite(x).all() and np.isfinite(y).all() and not told.spec.hypothesis
-    return told._replace(x=x.reshape(len(x), -1), y=1.0 * y) if is_whole else None
-
-
-def _networks(recording: Recording, told: Told) -> Iterator[Network]:
-    inputs, size = told.x.shape[1], recording.path.shape[1]
-    found = list(arrangements(recording.shapes, inputs))
+def _networks(recording: Recording, arguments: WatchArguments, x: Floats, y: Floats) -> Iterator[Network]:
+    spec, inputs, size = arguments.spec, x.shape[1], recording.variables.size
+    found = arrangements(recording.variables.shapes, inputs)
     if size - inputs in (0, 1):  # one unit, whose bias may come first
-        found = [
-            Arrangement((inputs, 1), size > inputs, np.roll(np.arange(size), shift))
-            for shift in range(size - inputs + 1)
-        ]
-    for sizes, bias, order in {(each.sizes, each.order.tobytes()): each for each in found}.values():
-        names = [told.spec.activation] if "activation" in told.given or len(sizes) == 2 else _HIDDEN
-        for name, lag in product(names, (0, 1) if recording.batches or told.spec.batch_size else (0,)):
-            yield Network(recording, told, Layers(sizes, _HIDDEN[name], bias), order, lag)
+        orders = (np.roll(np.arange(size), shift) for shift in range(size - inputs + 1))
+        found = [Arrangement((inputs, 1), size > inputs, order) for order in orders]
+    for sizes, bias, order in found:
+        names = [spec.activation] if "activation" in arguments.given or len(sizes) == 2 else _HIDDEN
+        for name, lag in product(names, (0, 1) if recording.batches or spec.batch_size else (0,)):
+            yield Network(recording, spec, x, y, Layers(sizes, _HIDDEN[name], bias), order, lag)
 
 
 def _printed(passed: Floats, means: Floats, squares: Floats, factors: list[float]) -> tuple[float, bool]:
@@ -204,14 +208,17 @@ def _printed(passed: Floats, means: Floats, squares: Floats, factors: list[float
     return 0.0, False
 
 
-def guesses(recording: Recording, told: Told, last: int) -> list[Guess]:
+def guesses(recording: Recording, arguments: WatchArguments, last: int) -> list[Guess]:
     """Return the costs that the loop may have, the likeliest first, from its steps up to the last."""
-    looks = np.unique([0, 1, last // 8, last // 3, last])
-    if any(x.size % told.x.shape[1] or y.size % (x.size // told.x.shape[1]) for x, y in recording.batches):
+    if last < 2 or arguments.matrices is None:
         return []
+    inputs = arguments.matrices[0].shape[1]
+    if any(x.size % inputs or y.size % (x.size // inputs) for x, y in recording.batches):
+        return []
+    looks = np.unique([0, 1, last // 8, last // 3, last])
     passed = recording.costs[[looks, looks + 1]]  # beside their own parameters, or beside the next ones
     found = []
-    for network in _networks(recording, told):
+    for network in _networks(recording, arguments, *arguments.matrices):
         layers = network.layers
         passes = [network.forward(step) for step in looks]
         rows, units = passes[0][2]["z"].shape[::-1]

@@ -1,6 +1,7 @@
 """What a check tells: its outcome, how the log was read, why even a right loop may fail, and what to do."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Literal
 
@@ -34,6 +35,7 @@ _PRINTED = {
     "half sum": N_("The printed cost is half a sum, not a mean."),
 }
 
+NO_LOOP_FITS = N_("gdviz cannot decide: no loop that it knows gives these numbers with these settings.")
 Outcome = Literal["right", "wrong", "undecided"]
 REPORTED = (
     "outcome",
@@ -62,6 +64,23 @@ class Check:
     troubles: tuple[str, ...] = ()  # why even a right loop fails
     overlay: LogOverlay = field(default=NO_OVERLAY, repr=False)
     fixes: tuple[CodeFix, ...] = ()
+
+    @staticmethod
+    def undecided(message: str) -> "Check":
+        return Check("undecided", "unknown", message)
+
+    @staticmethod
+    def wrong(cause: str, message: str = "", parameter: str | None = None) -> "Check":
+        return Check("wrong", cause, message or _(MISTAKES[cause].advice), parameter=parameter)
+
+    def saying(self, sentence: str) -> "Check":
+        """Return the same check with one more sentence."""
+        return replace(self, message=f"{self.message} {sentence}".strip())
+
+    def with_findings(self, findings: Sequence[Finding]) -> "Check":
+        """Return the same check with these reasons why even a right loop fails."""
+        troubles = tuple(dict.fromkeys(cause for finding in findings for cause in finding.causes))
+        return replace(self.saying(" ".join(finding.sentence for finding in findings)), troubles=troubles)
 
     @property
     def matches(self) -> bool:

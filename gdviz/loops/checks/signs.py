@@ -133,6 +133,5 @@ def has_another_update(match: Match) -> bool:
     steps = updates.steps_of(
         path, np.arange(len(slopes)), probes, np.stack([slopes, 0 * slopes], 1), rounding, FLOAT32_BLUR
     )
-    tried = (each for each in updates.updates_for(steps, match.plan.spec) if each.kind not in MISTAKES)
-    fits = (updates.whole_fit(steps, update) for update in tried)
-    return any(fit.misses.max() <= 1 for fit in fits if fit)
+    fits = updates.whole_fits(steps, match.plan.spec)
+    return any(fit.misses.max() <= 1 and fit.update.kind not in MISTAKES for fit in fits)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -96,12 +97,20 @@ class Update:
     varies: bool = False  # each step has numbers of its own
     is_inferred: bool = False  # its first step is, and so a miss may be gdviz's own
 
+    @property
+    def is_adaptive(self) -> bool:
+        return self.kind in OPTIMIZERS and self.kind != "gd"
+
 
 class Fit(NamedTuple):
     update: Update
     rates: Floats  # of the steps that show one
     terms: dict[str, Floats]  # the number of each term
     misses: Floats  # of each move, over what is allowed for it
+
+    @property
+    def momentum(self) -> float:
+        return float(self.terms.get("momentum", [0])[0])
 
 
 def _adapted(rule: Rule, constants: Mapping[str, float], slopes: Floats) -> Floats:
@@ -153,7 +162,7 @@ def _adaptive_updates(steps: Steps, spec: RunSpec) -> Iterator[Update]:
             yield Update(name, found[0], found[1], is_inferred=slopes is not seen)
 
 
-def updates_for(steps: Steps, spec: RunSpec) -> Iterator[Update]:
+def _updates_for(steps: Steps, spec: RunSpec) -> Iterator[Update]:
     """Yield the ways in which the loop may update, the simplest first."""
     if "s" not in spec.rule.state:
         own = [np.where(steps.variables == each, -steps.values, 0) for each in np.unique(steps.variables)]
@@ -218,22 +227,23 @@ def _holds(fit: Fit | None, times: float = 1) -> bool:
     return bool((worst > times).sum() <= _STRAY_STEPS * np.count_nonzero(worst))
 
 
-def whole_fit(steps: Steps, update: Update) -> Fit | None:
-    fit = _fitted(steps, update, steps.variables.tolist())
-    return fit if _holds(fit) else None
+def whole_fits(steps: Steps, spec: RunSpec) -> Iterator[Fit]:
+    """Yield the updates that hold for every variable, the simplest first."""
+    fits = (_fitted(steps, update, steps.variables.tolist()) for update in _updates_for(steps, spec))
+    return (fit for fit in fits if fit and _holds(fit))
 
 
-def partial_fits(steps: Steps, updates: Sequence[Update]) -> Iterator[tuple[Fit, list[int]]]:
+def partial_fits(steps: Steps, spec: RunSpec) -> Iterator[tuple[Fit, list[int]]]:
     """Yield each update that holds for some variable, with the variables that clearly do not share it."""
     variables = np.unique(steps.variables).tolist()
-    for update in updates:
-        for sound in variables[:-5:-1]:  # a fault in back-propagation spares the last layers
-            is_small = np.count_nonzero(steps.variables == sound) < _ENOUGH
-            if update.kind not in OPTIMIZERS or update.is_inferred or (is_small and update.terms):
-                continue
-            if (fit := _fitted(steps, update, [sound])) and _holds(fit):
-                pairs = {other: _fitted(steps, update, [sound, other]) for other in variables}
-                yield fit, [other for other, pair in pairs.items() if not _holds(pair, _CLEARLY)]
+    # A fault in back-propagation spares the last layers.
+    for update, sound in product(_updates_for(steps, spec), variables[:-5:-1]):
+        is_small = np.count_nonzero(steps.variables == sound) < _ENOUGH
+        if update.kind not in OPTIMIZERS or update.is_inferred or (is_small and update.terms):
+            continue
+        if (fit := _fitted(steps, update, [sound])) and _holds(fit):
+            pairs = {other: _fitted(steps, update, [sound, other]) for other in variables}
+            yield fit, [other for other, pair in pairs.items() if not _holds(pair, _CLEARLY)]
 
 
 def is_off_course(steps: Steps) -> bool:

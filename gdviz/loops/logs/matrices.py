@@ -1,13 +1,13 @@
 """A model's parameters by the names that a loop has for them, and the orders in which it may hold them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from gdviz.core.arrays import Flags, Ints
+from gdviz.core.arrays import Flags, Floats, Ints
 from gdviz.objectives.models.layers import Layers
 from gdviz.objectives.objective import DenseObjective, Objective
 
@@ -79,14 +79,20 @@ def order_of(layers: Layers, *, transposed: bool, biases_last: bool) -> Ints:
     return np.concatenate([indices for group in groups for indices in group])
 
 
+def in_order(values: Floats, order: Ints) -> Floats:
+    """Turn recorded values, along the last axis, into flat parameters."""
+    return values[..., np.argsort(order)[np.count_nonzero(order < 0) :]]
+
+
 class Arrangement(NamedTuple):
     sizes: tuple[int, ...]  # as in `Layers`
     bias: bool
     order: Ints
 
 
-def arrangements(shapes: Sequence[Shape], inputs: int) -> Iterator[Arrangement]:
-    """Yield the dense layers that arrays of these shapes may be. Square ones fit either way round."""
+def arrangements(shapes: Sequence[Shape], inputs: int) -> list[Arrangement]:
+    """Return the dense layers that arrays of these shapes may be. Square ones fit either way round."""
+    found = {}
     half = len(shapes) // 2
     splits = [(shapes[::2], shapes[1::2], False), (shapes[:half], shapes[half:], True), (shapes, (), False)]
     for (weights, offsets, biases_last), transposed in product(splits, (False, True)):
@@ -101,7 +107,9 @@ def arrangements(shapes: Sequence[Shape], inputs: int) -> Iterator[Arrangement]:
         ):
             layers = Layers(sizes, None, bool(offsets) and not is_shared)
             order = order_of(layers, transposed=transposed, biases_last=biases_last)
-            yield Arrangement(sizes, layers.bias, np.append(order, UNUSED) if is_shared else order)
+            order = np.append(order, UNUSED) if is_shared else order
+            found[sizes, order.tobytes()] = Arrangement(sizes, layers.bias, order)
+    return list(found.values())
 
 
 def _chain(weights: Sequence[Shape], inputs: int, *, transposed: bool) -> tuple[int, ...] | None:

@@ -54,10 +54,6 @@ class Reading:
         """It holds both parameters and costs."""
         return bool(self.is_parameter.any() and not self.is_parameter.all())
 
-    def among(self, group: Flags) -> Flags:
-        """Tell for each value whether it is of one of these parameters."""
-        return self.is_parameter & group[np.maximum(self.quantities, 0)]
-
     @cached_property
     def of_parameters(self) -> "Reading":
         return self.only(self.is_parameter)

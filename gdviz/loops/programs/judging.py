@@ -4,7 +4,7 @@ One fault can hide another. So a copy is first given the remedies of all the sus
 taken away in turn, and a suspect is named if the copy does clearly worse without its remedy.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,32 +15,19 @@ from gdviz.diagnosis.program import CodeFix, Program
 from gdviz.diagnosis.program_evidence import USELESS, ProgramEvidence
 from gdviz.diagnosis.program_trials import ProgramTrials, Remedy, Suspicion
 from gdviz.diagnosis.verdict import all_found
-
-
-@dataclass(frozen=True)
-class Judgement:
-    findings: tuple[Finding, ...] = ()
-    fixes: tuple[CodeFix, ...] = ()
-
-    @property
-    def troubles(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(cause for finding in self.findings for cause in finding.causes))
-
-    @property
-    def text(self) -> str:
-        return " ".join(finding.sentence for finding in self.findings)
+from gdviz.loops.checks.report import Check
 
 
 @np.errstate(all="ignore")
-def judge_program(program: Program) -> Judgement:
-    """Name what holds the model back, with the fixes that a trial on a copy bears out."""
+def with_troubles(check: Check, program: Program) -> Check:
+    """Add to a check of the steps what holds the model back, and the fixes that trials on a copy bear out."""
     if not (np.isfinite(program.x).all() and np.isfinite(program.y).all()):
         sentence = _("The data holds NaN or infinite values. Fill them in, or leave those rows out.")
-        return Judgement((Finding(sentence, ("missing-values",)),))
+        return check.with_findings([Finding(sentence, ("missing-values",))])
     evidence = ProgramEvidence(program)
     findings, fixes = _inquire(evidence) if evidence.can_be_scored else ([], [])
     findings += all_found(Role.REMARK, evidence)
-    return Judgement(tuple(findings or _doubts(evidence)), tuple(fixes))
+    return replace(check.with_findings(findings or _doubts(evidence)), fixes=tuple(fixes))
 
 
 def _doubts(evidence: ProgramEvidence) -> list[Finding]:

@@ -2,24 +2,20 @@
 
 import copy
 import inspect
-import random
-import warnings
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import keras  # the learner's own, since this module is imported only once they have handed over a model
 import numpy as np
 
 from gdviz.core.arrays import Floats
-from gdviz.core.guest import random_state_kept
 from gdviz.core.i18n import _
 from gdviz.core.text import rounded
-from gdviz.diagnosis.program import Change, LossInfo, LossKind, Program
+from gdviz.diagnosis.program import Change, LoopHistory, LossInfo, LossKind, Program
 from gdviz.engine.runtime import tensorflow
-from gdviz.loops.capture.frameworks import numbers_of
+from gdviz.loops.capture.frameworks import CallFailed, learners_code, numbers_of
 from gdviz.loops.programs.keras_chain import (
     ChangedChain,
     blocks_of,
@@ -30,7 +26,6 @@ from gdviz.loops.programs.keras_chain import (
 )
 from gdviz.loops.programs.keras_twin import Twin
 
-T = TypeVar("T")
 _LOSSES: dict[str, LossKind] = {
     "mean_squared_error": "squared",
     "mean_absolute_error": "absolute",
@@ -44,26 +39,37 @@ _FIRST_STEPS = 5  # of a trial, after which the clock is read. Each stretch doub
 _MOST_STEPS = 200  # of a stretch, whose batches are laid out in memory
 
 
-def apart(work: Callable[[], T]) -> T:
-    """Do something with Keras quietly and repeatably, and leave every global generator as it was."""
-    # Keras's global generator, its counters for names and TensorFlow's tapes belong to a thread.
-    with random_state_kept(), warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as thread:
-        random.seed(0)  # Keras draws each new layer's seed from it
-        return thread.submit(work).result()
+class Training(NamedTuple):
+    """How `fit` has trained the model, if it has."""
 
-
-class KerasProgram(Program):
-    """All its methods are to be called within `apart`."""
-
-    rate = 0.0
-    batch_size = 32
-    steps = 0
+    rate: float = 0.0
+    batch_size: int = 32
+    history: LoopHistory = LoopHistory(np.zeros(1, int), np.full(1, np.nan))
+    validation: tuple[np.ndarray, np.ndarray] | None = None
     class_weight: Any = None
     sample_weight: Any = None
 
-    def __init__(self, model: Any, first: Sequence[np.ndarray], x: np.ndarray, y: np.ndarray) -> None:
+
+_UNTRAINED = Training()
+
+
+class KerasProgram(Program):
+    """All its methods are to be called within `isolated`. They raise CallFailed if the model raises."""
+
+    def __init__(
+        self,
+        model: Any,
+        first: Sequence[np.ndarray],
+        x: np.ndarray,
+        y: np.ndarray,
+        training: Training = _UNTRAINED,
+    ) -> None:
         self.x = x
         self.y = y
+        self.rate, self.batch_size, self.history, self.validation = training[:4]
+        self.steps = int(self.history.steps[-1])
+        self.optimizer = type(model.optimizer).__name__ if self.steps else ""
+        self._training = training
         self._model = model
         self._takes_columns = len(getattr(model, "input_shape", None) or ()) == 2
         self._weights = model.get_weights()
@@ -71,7 +77,7 @@ class KerasProgram(Program):
         self._twins: dict[tuple, Twin] = {}
         self._chain = chain_of(model)
         is_chain = False
-        with suppress(Exception), self._holding(first):  # its layers may not even fit together in this order
+        with suppress(CallFailed), self._holding(first):  # its layers may not even fit together in this order
             answers = numbers_of(model(self._inputs(x[:8]), training=False))
             is_chain = np.allclose(self._values(x[:8])[self._chain[-1]], answers, equal_nan=True)
         if not is_chain:
@@ -83,9 +89,12 @@ class KerasProgram(Program):
         from_logits = name in _LOSSES and hasattr(loss, "fn") and loss.get_config().get("from_logits", False)
         self.loss = LossInfo(_LOSSES.get(name, "other"), from_logits)
 
-    def _holding(self, weights: Sequence[Any]) -> Any:
+    @contextmanager
+    def _holding(self, weights: Sequence[Any]) -> Iterator[None]:
         """Within this scope the model has these weights, and nothing that it does to its variables lasts."""
-        return keras.StatelessScope(list(zip(self._model.weights, weights, strict=True)), collect_losses=True)
+        pairs = list(zip(self._model.weights, weights, strict=True))
+        with learners_code(), keras.StatelessScope(pairs, collect_losses=True):
+            yield
 
     def _inputs(self, x: np.ndarray) -> Any:
         """Shape and cast the rows as `fit` does."""
@@ -114,9 +123,9 @@ class KerasProgram(Program):
 
     def cost(self, weights: Sequence[Any], rows: Any, *, is_plain: bool = False) -> Any:
         """Return the loss on some training rows. A plain one has no penalty and no weights of rows."""
-        x, y = self._inputs(self.x[rows]), keras.ops.convert_to_tensor(self.y[rows])
-        row_weights = None if is_plain else self._row_weights(self.y)[rows]
         with self._holding(weights):
+            x, y = self._inputs(self.x[rows]), keras.ops.convert_to_tensor(self.y[rows])
+            row_weights = None if is_plain else self._row_weights(self.y)[rows]
             cost = self._model.compute_loss(x, y, self._model(x, training=False), row_weights)
             return cost - sum(self._model.losses) if is_plain else cost
 
@@ -134,7 +143,8 @@ class KerasProgram(Program):
         with tensorflow().GradientTape() as tape:
             tape.watch(by_layer)
             cost = self.cost(list(tensors.values()), rows)
-        gradients = tape.gradient(cost, by_layer, unconnected_gradients="zero")
+        with learners_code():
+            gradients = tape.gradient(cost, by_layer, unconnected_gradients="zero")
         return {name: float(tensorflow().linalg.global_norm(gradients[name])) for name in by_layer}
 
     def trained(
@@ -166,11 +176,11 @@ class KerasProgram(Program):
 
     def _row_weights(self, y: np.ndarray) -> np.ndarray:
         weights = np.ones(len(y), np.float32)
-        if self.class_weight:
+        if self._training.class_weight:
             labels = y.argmax(-1) if y.size > len(y) else y.ravel()
-            weights *= [self.class_weight.get(label, 1) for label in labels]
-        if self.sample_weight is not None:
-            weights *= np.ravel(self.sample_weight)  # this raises for other rows than the learner's
+            weights *= [self._training.class_weight.get(label, 1) for label in labels]
+        if self._training.sample_weight is not None:
+            weights *= np.ravel(self._training.sample_weight)  # this raises for other rows than the learner's
         return weights
 
     def _started_twin(self, change: Change, y: np.ndarray) -> Twin:

@@ -2,19 +2,15 @@
 
 import logging
 import time
-import warnings
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-
-from gdviz.core.guest import random_state_kept
 
 _INSPECTED_UPDATES = 3
 _MOST_INSPECTED = 300  # backward passes, for a loop that seldom or never updates
@@ -59,15 +55,6 @@ class _Hook(partial):
     def __reduce__(self) -> tuple:
         # Nothing is logged at this level, and a saved model then loads where gdviz is not installed.
         return partial, (logging.getLogger("gdviz").log, logging.NOTSET)
-
-
-@contextmanager
-def aside() -> Iterator[None]:
-    """Within this block PyTorch draws the same numbers each time, and the learner's own draws are kept."""
-    with random_state_kept(), torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-        torch.default_generator.manual_seed(0)
-        with torch.inference_mode(False), torch.enable_grad():
-            yield
 
 
 def _hook(method: Callable, *first: Any) -> _Hook:

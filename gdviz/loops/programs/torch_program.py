@@ -15,8 +15,7 @@ from torch.overrides import TorchFunctionMode
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.diagnosis.program import Change, Layer, LoopHistory, LossInfo, Program
-from gdviz.loops.capture.frameworks import numbers_of
-from gdviz.loops.programs.torch_hooks import aside
+from gdviz.loops.capture.frameworks import CallFailed, learners_code, numbers_of, torch_isolated
 from gdviz.loops.programs.torch_loss import ACTIVATIONS, LOSSES, Scoring
 
 _WEIGHTED = {"linear", "conv1d", "conv2d", "conv3d"}
@@ -32,8 +31,12 @@ class Training(NamedTuple):
     start: dict[str, Tensor]
     optimizer: torch.optim.Optimizer
     rates: list[float]  # of the optimizer's groups
+    loss: LossInfo
+    batch_size: int
+    steps: int
 
 
+@learners_code()
 def copy_of(module: nn.Module, copies: dict[int, Any] | None = None) -> nn.Module:
     """Copy a module to the CPU. `copies` is filled with the copy of each of its parts, by their id."""
     copies = {} if copies is None else copies
@@ -83,7 +86,7 @@ class TorchProgram(Program):
         self, model: nn.Module, x: np.ndarray, y: np.ndarray, training: Training | None = None
     ) -> None:
         self.x, self.y = x, y
-        self.loss, self.batch_size, self.steps = LossInfo("other"), len(x), 0
+        self.loss, self.batch_size, self.steps = training[-3:] if training else (LossInfo("other"), len(x), 0)
         self.optimizer = type(training.optimizer).__name__ if training else ""
         self.rate = max(training.rates) if training else math.nan
         self.history = LoopHistory(np.empty(0, int), np.empty(0))  # it is asked only for a validation cost
@@ -103,12 +106,14 @@ class TorchProgram(Program):
         is_indexed = any(isinstance(module, nn.Embedding) for module in self._model.modules())
         return torch.tensor(x, dtype=None if is_indexed else next(self._model.parameters()).dtype)
 
+    @learners_code()
     def _asked(self, x: np.ndarray) -> tuple[Tensor, _Chain]:
         rows = self._tensor(x)
         self._model.eval()
-        with aside(), torch.no_grad(), _Chain(self._replaced) as chain:
+        with torch_isolated(), torch.no_grad(), _Chain(self._replaced) as chain:
             return ACTIVATIONS[self._activation](self._model(rows)), chain
 
+    @learners_code()
     def outputs(self, x: np.ndarray) -> Floats:
         return numbers_of(self._asked(x)[0]).reshape(len(x), -1).astype(float)
 
@@ -133,10 +138,10 @@ class TorchProgram(Program):
         trial = copy.copy(self)
         trial.x, trial.y = x, y
         try:
-            with aside():
+            with torch_isolated():
                 optimizer = trial._restart(self._training, change)
                 trial._train(optimizer, trial._reshape(self._training.scoring, change), steps, out_of_time)
-        except (RuntimeError, ValueError, LookupError):  # the changed parts do not fit each other or the data
+        except (CallFailed, RuntimeError, ValueError, LookupError):  # the changed parts do not fit
             return None
         return trial
 
