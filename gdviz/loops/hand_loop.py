@@ -130,8 +130,7 @@ class HandLoop:
 
     def _replayed(self, recording: Recording, inferred: dict[str, Any], guesses: Sequence[Guess]) -> Check:
         """Check the loop against gdviz's own, with the options that its own cost has shown."""
-        network = architecture_of(recording.variables, self.arguments)
-        network = network and network.likeliest_first(guesses)
+        network = architecture_of(recording.variables, self.arguments, guesses)
         described = network.settings | network.choices[0] if network else {}
         seen = described | inferred
         objective, told = self.arguments.problem

@@ -307,3 +307,21 @@ def test_a_cost_function_given_inside_the_loop_is_told_where_it_belongs():
     watch = gdviz.watch([1.0, 2.0, 3.0], [2.0, 4.0, 6.0])
     with pytest.warns(UserWarning, match=r"gdviz\.watch\(x, y, cost=my_cost\)"):
         watch(0.0, 0.0, cost=lambda w, b: w + b)
+
+
+@pytest.mark.parametrize("kicked", [7, 40])
+def test_a_single_step_that_the_own_cost_passes_over_is_found_by_the_replay(kicked):
+    watch = gdviz.watch(X[:, 0], LINE, learning_rate=0.01, bias=False)
+    w = 5.0
+    for step in range(1, 100):
+        watch(w, cost=np.mean((w * X[:, 0] - LINE) ** 2))
+        w -= 0.02 * np.mean((w * X[:, 0] - LINE) * X[:, 0]) - 0.3 * (step == kicked)
+    assert (watch.check().outcome, watch.check().first_wrong_step) == ("wrong", kicked)
+
+
+def test_an_undecided_loop_is_given_one_thing_to_try():
+    watch = gdviz.watch(X, THREE, learning_rate=0.1)
+    for weights in drawn(*[(3, 3)] * 6):
+        watch(weights)
+    check = watch.check()
+    assert check.outcome == "undecided" and check.message.endswith("gdviz.watch(x, y, cost=my_cost).")

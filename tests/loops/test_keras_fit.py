@@ -178,3 +178,13 @@ def test_the_settings_of_the_picture_count_its_own_steps(keras):
     model.compile(keras.optimizers.SGD(0.1), "mse")
     (run,) = fitted(model, Y, batch_size=12)[0]._watched.runs()
     assert run.plan.steps == run.steps == 3
+
+
+def test_a_note_that_fails_spares_the_training_and_is_told(keras, monkeypatch):
+    model = keras.Sequential([keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+    monkeypatch.setattr(model, "get_weights", lambda: 1 / 0)
+    watch, reported = fitted(model, Y)
+    assert len(reported["loss"]) == 3
+    with pytest.raises(gdviz.InputError, match="division by zero"):
+        watch.check()

@@ -198,3 +198,24 @@ def test_a_model_other_than_the_one_that_was_given_is_refused():
     watch(torch_network(lambda z: z.relu()))
     with pytest.raises(gdviz.InputError, match="Hidden layers: 4"):
         watch.check()
+
+
+@pytest.mark.parametrize(("activation", "outcome"), [("relu", "right"), ("elu", "undecided")])
+def test_a_keras_model_in_a_tape_loop_has_its_costs_noted_after_its_weights_fill_the_room(
+    activation, outcome, monkeypatch
+):
+    monkeypatch.setattr(recorder, "_MOST_OF_A_NETWORK", 27 * 6)
+    tf = tensorflow()
+    keras = tf.keras
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(4, activation), keras.layers.Dense(3)])
+    watch = gdviz.watch(X, Y, learning_rate=0.2)
+    for _step in range(8):
+        with tf.GradientTape() as tape:
+            cost = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(Y, model(X)))
+        watch(model, cost=cost)
+        for weight, gradient in zip(model.weights, tape.gradient(cost, model.weights), strict=True):
+            weight.assign_sub(0.2 * gradient)
+    check = watch.check()
+    assert (check.outcome, "watch.callback()" in check.message) == (outcome, outcome == "undecided")
+    assert (len(watch.history.cost), watch.history.parameters) == (8, None)

@@ -158,11 +158,11 @@ def _row_numbers(batches: list[tuple[np.ndarray, np.ndarray]], train: Rows) -> I
     try:
         for x, y in batches:
             x = x.reshape(-1, train.x.shape[1])
-            targets = y.reshape(len(x), -1)
-            labels = targets.argmax(1) if targets.shape[1] > 1 else targets
+            targets = np.zeros((len(x), 1)) if y.size % len(x) else y.reshape(len(x), -1)
+            labels = targets.argmax(1) if targets.shape[1] > 1 else targets  # they may be one-hot
             rows = np.column_stack([x, labels]).astype(np.float32) + 0.0
             found.append([numbers.get(row.tobytes(), numbers[row[:-1].tobytes()]) for row in rows])
-    except (KeyError, ValueError):
+    except (KeyError, ValueError, ZeroDivisionError):
         message = _(
             "A batch holds rows that are not in the x and y given to gdviz.watch. "
             "Give it the very data that the loop trains on, after any scaling."

@@ -21,9 +21,6 @@ from gdviz.loops.checks.report import in_words
 from gdviz.loops.logs.matrices import UNUSED, Arrangement, arrangements, in_order, layer_units
 from gdviz.objectives.models.layers import Layers
 
-# Of a guess's misfit: its first moves are its gradient but for rounding, or they are near it.
-_EXACT, _NEAR = 3 * np.log([1e-4, 1e-3])
-
 
 class OtherSettings(InputError):
     """The loop's model is not the one that the options describe."""
@@ -34,24 +31,14 @@ class Architecture(NamedTuple):
     choices: list[dict[str, Any]]  # of the activation and the model, one of which the steps have to confirm
     orders: list[Ints]  # the index of each recorded value, for each way in which they may lie
 
-    def likeliest_first(self, guesses: Sequence[Guess]) -> "Architecture":
-        """Rank the choices and orders by how nearly the steps follow their gradient, which saves replays."""
 
-        def misfit(choice: dict[str, Any], order: Ints) -> float:
-            return min((each.misfit for each in guesses if each.suits(choice, order)), default=0)
+def architecture_of(
+    variables: WatchedVariables, arguments: WatchArguments, guesses: Sequence[Guess] = ()
+) -> Architecture | None:
+    """Return None if the loop trains no network. Raise InputError if it is one that cannot be replayed.
 
-        misfits = np.array([[misfit(choice, order) for order in self.orders] for choice in self.choices])
-        by_choice = misfits.min(1).round(3)
-        is_kept = (by_choice < _NEAR) | (by_choice.min() > _EXACT)
-        return Architecture(
-            self.settings,
-            [self.choices[index] for index in np.argsort(by_choice, kind="stable") if is_kept[index]],
-            [self.orders[index] for index in np.argsort(misfits.min(0), kind="stable")],
-        )
-
-
-def architecture_of(variables: WatchedVariables, arguments: WatchArguments) -> Architecture | None:
-    """Return None if the loop trains no network. Raise InputError if it is one that cannot be replayed."""
+    The choices are ranked by the guesses at the loop's cost, which saves replays.
+    """
     objective, spec = arguments.problem
     given = arguments.given
     units = layer_units(objective)
@@ -75,6 +62,7 @@ def architecture_of(variables: WatchedVariables, arguments: WatchArguments) -> A
             name for name in ("logistic", "linear") if "cost" not in given or spec.cost in costs_for(name)
         ]
     choices = [dict(zip(unknown, chosen, strict=True)) for chosen in product(*unknown.values())]
+    choices.sort(key=lambda choice: [not guess.has(choice) for guess in guesses])
     objective.changed(spec.changed(**settings, **choices[0]))  # refuses one that is over a limit
     return Architecture(settings, choices, orders)
 

@@ -16,16 +16,7 @@ from gdviz.loops.checks.fitting import Tick, longest_beginning
 from gdviz.loops.checks.matching import Match, match_for
 from gdviz.loops.checks.mistakes import MISTAKES, SOME_NEVER_CHANGE
 from gdviz.loops.checks.parameter_order import likely_orders
-from gdviz.loops.checks.report import (
-    NO_LOOP_FITS,
-    Check,
-    Outcome,
-    all_right,
-    line_to_add,
-    named_causes,
-    provisos,
-    report,
-)
+from gdviz.loops.checks.report import NO_LOOP_FITS, Check, all_right, line_to_add, named_causes, reported
 from gdviz.loops.checks.search import Diagnosis, LoopSearch
 from gdviz.loops.logs.log import Log
 from gdviz.loops.logs.matrices import named, typed_names
@@ -75,8 +66,7 @@ def _in_any_order(log: Log, objective: Objective, spec: RunSpec, tick: Tick) -> 
         line = 'print(step, f"' + " ".join(f"{{{name}=}}" for name in names) + '")'
     advice = _("The values have no names, so gdviz had to guess their order. To name them, use {line}")
     if check.outcome == "wrong" and not (explained or is_complete):
-        sentence = _(NO_LOOP_FITS)
-        check = replace(check, outcome="undecided", cause="unknown", first_wrong_step=None, message=sentence)
+        check = replace(Check.undecided(_(NO_LOOP_FITS)), reading=check.reading, overlay=check.overlay)
     return replace(check, message=f"{check.message}\n{advice.format(line=line)}")
 
 
@@ -90,17 +80,16 @@ def _verdict(search: LoopSearch) -> Check:
         )
         return _undecided(search, next(iter(plain), None), sentence)
     if (still := _standing_still(plain)) is not None:
-        advice = _(MISTAKES["not-updated"].advice)
-        return report(search, still, "wrong", "not-updated", [advice], _first_move(still))
+        return reported(Check.wrong("not-updated", step=_first_move(still)), search, still)
     found = search.diagnosis()
     if found.match is not None:
         return _explained(search, found.match, found.rivals)
     return _unexplained(search, found, plain)
 
 
-def _undecided(search: LoopSearch, match: Match | None, sentence: str, also: tuple[str, ...] = ()) -> Check:
-    sentences = [sentence] if search.log.is_watched else [sentence, line_to_add(search.log, search.told.plan)]
-    return report(search, match, "undecided", "unknown", sentences, also=also)
+def _undecided(search: LoopSearch, match: Match | None, sentence: str) -> Check:
+    advice = "" if search.log.is_watched else line_to_add(search.log, search.told.plan)
+    return reported(Check.undecided(sentence).saying(advice), search, match)
 
 
 def _first_move(match: Match) -> int:
@@ -141,41 +130,43 @@ def _standing_still(plain: list[Match]) -> Match | None:
 
 def _explained(search: LoopSearch, match: Match, rivals: list[Match]) -> Check:
     cause = match.suspect.cause
-    doubt = _("This log cannot rule out {causes}: print more steps, digits or columns to be sure.")
-    if search.log.is_watched:
-        doubt = _("These steps cannot rule out {causes}, which would change them by next to nothing.")
-    doubts = [doubt.format(causes=named_causes(rivals))] if rivals else []
-    also = tuple(dict.fromkeys(str(rival.suspect.cause) for rival in rivals))
-    if cause == "summed-gradient" and "sum" in match.residuals.printed:
+    is_sum = cause == "summed-gradient" and "sum" in match.residuals.printed
+    if is_sum:
         sentence = _("Your loop is right: its cost is a sum over the rows, and so is its gradient.")
-        return replace(report(search, match, "right", cause, [sentence, *doubts], also=also), cause=None)
+        check = Check("right", cause, sentence)
+    else:
+        check = all_right(match) if cause is None else _mistaken(match, cause)
+    if rivals:
+        doubt = _("This log cannot rule out {causes}: print more steps, digits or columns to be sure.")
+        if search.log.is_watched:
+            doubt = _("These steps cannot rule out {causes}, which would change them by next to nothing.")
+        check = replace(check.saying(doubt.format(causes=named_causes(rivals))), also=_causes(rivals))
+    check = reported(check, search, match)
     if cause is None:
-        right = report(search, match, "right", None, [all_right(match), *provisos(match), *doubts], also=also)
-        return _broken_off(search, match, right) or right
+        return _broken_off(search, match, check) or check
+    return replace(check, cause=None) if is_sum else check
+
+
+def _causes(matches: list[Match]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(match.suspect.cause for match in matches if match.suspect.cause))
+
+
+def _mistaken(match: Match, cause: str) -> Check:
     step = match.without_mistake(match.residuals.printed).first_miss
-    parameter = _parameter(match)
-    rate = match.rate
-    advice = _(MISTAKES[cause].advice)
+    parameter, rate = _parameter(match), match.rate
+    advice = _(SOME_NEVER_CHANGE if cause == "not-updated" else MISTAKES[cause].advice)
     if cause == "wrong-sign" and not match.plan.objective.rows:
         advice = _("Your loop steps uphill. Subtract the gradient, and check its sign.")
-    elif cause == "not-updated":
-        advice = _(SOME_NEVER_CHANGE)
-    advice = advice.format(
-        parameter=parameter,
-        factor=short(match.gain, 3),
-        rate=short(rate * match.gain, 3),
-        expected=short(rate),
-    )
-    opening = _("Your loop departs from the right run by step {step}.").format(step=f"{step:,}")
-    sentences = [advice] if cause == "half-gradient" else [opening, advice]
+    numbers = {"factor": short(match.gain, 3), "rate": short(rate * match.gain, 3), "expected": short(rate)}
+    advice = advice.format(parameter=parameter, **numbers)
     if cause in ("half-gradient", "summed-gradient", "divided-twice"):
         factor = match.suspect.factor(match.plan)
         sentence = _("Each step is {factor} times the true one, as at a learning rate of {rate}.")
-        sentences.append(sentence.format(factor=short(factor, 3), rate=short(rate * factor, 3)))
-    outcome: Outcome = "right" if cause == "half-gradient" else "wrong"
-    return replace(
-        report(search, match, outcome, cause, [*sentences, *doubts], step, also), parameter=parameter
-    )
+        advice += " " + sentence.format(factor=short(factor, 3), rate=short(rate * factor, 3))
+    if cause == "half-gradient":
+        return Check("right", cause, advice, first_wrong_step=step)
+    opening = _("Your loop departs from the right run by step {step}.").format(step=f"{step:,}")
+    return Check.wrong(cause, f"{opening} {advice}", parameter, step)
 
 
 def _parameter(match: Match) -> str | None:
@@ -202,15 +193,15 @@ def _broken_off(search: LoopSearch, match: Match, right: Check) -> Check | None:
         "Your loop matches the right run up to step {step}. Then its numbers turn to NaN or infinity, and "
         "the right run's do not. Look for a division by zero, or a logarithm or root of a negative number."
     )
-    return report(search, match, "wrong", "unknown", [sentence.format(step=f"{step:,}")], step + 1)
+    return reported(Check.wrong("unknown", sentence.format(step=f"{step:,}"), step=step + 1), search, match)
 
 
 def _unexplained(search: LoopSearch, found: Diagnosis, plain: list[Match]) -> Check:
     log = search.log
     if found.rivals:
         sentence = _("gdviz cannot decide: this fits {causes}, but shows too little to be sure.")
-        also = tuple(dict.fromkeys(filter(None, (rival.suspect.cause for rival in found.rivals))))
-        return _undecided(search, found.rivals[0], sentence.format(causes=named_causes(found.rivals)), also)
+        check = _undecided(search, found.rivals[0], sentence.format(causes=named_causes(found.rivals)))
+        return replace(check, also=_causes(found.rivals))
     told = [match for match in plain if match.setting is search.told]
     judged = [match for match in told if match.knows_all_settings]
     longest = longest_beginning(judged, search.tick)
@@ -252,7 +243,8 @@ def _unexplained(search: LoopSearch, found: Diagnosis, plain: list[Match]) -> Ch
     opening = _(
         "Your loop departs from the right run by step {step}, and none of the known mistakes explains it."
     )
-    return report(search, shown, "wrong", "unknown", [opening.format(step=f"{step:,}"), sign], step)
+    check = Check.wrong("unknown", opening.format(step=f"{step:,}"), step=step)
+    return reported(check.saying(sign), search, shown)
 
 
 def _lines_matched(match: Match) -> int:

@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.core.arrays import Flags, Floats
-from gdviz.core.catalog.costs import COSTS, SQUARED_ERROR
-from gdviz.loops.checks.matching import Match, Residuals
+from gdviz.core.arrays import Flags
+from gdviz.loops.checks.matching import Match
 from gdviz.loops.checks.setting import SPEED
 
 _PREFIXES = (2, 4, 16, 128)  # lines; most suspects fail on the first few, which are quick to replay
-_HOPELESS = 100  # times what is allowed, which rounding in the start cannot explain
 _FACTORS = np.geomspace(1e-6, 1e3, 64)  # that are scanned for the whole step
 _SIGNED_FACTORS = np.outer([1, -1], np.geomspace(1e-2, 1e2, 16)).ravel()  # and for some of its parameters
 _GAUSS_NEWTON_STEPS = 12
 _NUDGE = 1e-6  # of an unknown, for a forward difference
 _SLOPE_NOISE = 1e-7  # of the steepest direction; a flatter one shows only the rounding of the differences
-_VISIBLE = 3e-3  # of the largest value, which a log of three digits shows
 _SETTLED = 0.05  # of what is allowed, or of the worst error; a step that changes less is the last
 _TRACING_ROUNDS = 30
 _TRACED = 1e-3  # of what is allowed
@@ -52,12 +49,9 @@ def fitted(match: Match, tick: Tick, *, free_start: bool) -> Match | None:
     match = replace(match, start=start, reading=reading)
     if match.is_followed or (match.log.is_watched and not match.fits_start and first == 0):
         return _fitted(match, tick, free_start=False, traces_back=first > 0)
-    if first == 0 and not any(_unknown_sizes(match)) and not is_missing.any():
-        if match.shuffled or match.is_anchored:
-            return _fitted(match, tick, free_start=False)
-        if _recalled(_unless_hopeless, match.first(2)) is None:
-            return None
-    return _fitted(match, tick, free_start=True)
+    # The rounding of a start that is seen whole is lost in a shuffle, and lasts one step in a watched loop.
+    is_seen = first == 0 and not any(_unknown_sizes(match)) and not is_missing.any()
+    return _fitted(match, tick, free_start=not (is_seen and (match.shuffled or match.is_anchored)))
 
 
 def longest_beginning(candidates: list[Match], tick: Tick) -> Match | None:
@@ -91,10 +85,6 @@ def _recalled(stage: Callable[..., Match | None], match: Match, *options: Any) -
     return found
 
 
-def _unless_hopeless(match: Match) -> Match | None:
-    return None if match.misses.max() > _HOPELESS else match
-
-
 def _fitted(match: Match, tick: Tick, *, free_start: bool, traces_back: bool = False) -> Match | None:
     whole = match.reading
     # Most never get past the first, so the others are cut when they are reached.
@@ -123,7 +113,7 @@ def _stage(match: Match, free_start: bool, traces_back: bool) -> Match | None:
     if traces_back and match.reading.line_count <= _PREFIXES[2]:
         match = _likeliest_start(match)
     refined = _refined(match, np.append(np.full(len(match.start), free_start), _unknown_sizes(match)))
-    return None if refined is None or refined.misses.max() > 1 else refined
+    return None if refined.misses.max() > 1 else refined
 
 
 def _scanned(match: Match, index: int) -> Match:
@@ -136,8 +126,8 @@ def _scanned(match: Match, index: int) -> Match:
     return match.with_unknowns(tried[np.nan_to_num(errors, nan=np.inf).argmin()])
 
 
-def _refined(match: Match, free: Flags) -> Match | None:
-    """Take Gauss-Newton steps on the free unknowns, or return None if one shows that no start can fit.
+def _refined(match: Match, free: Flags) -> Match:
+    """Take Gauss-Newton steps on the free unknowns.
 
     One replay, of runs side by side, gives the errors and their forward differences, and there is no line
     search: most suspects cannot fit, and that of `objectives.newton` would spend half as many replays again.
@@ -161,8 +151,6 @@ def _refined(match: Match, free: Flags) -> Match | None:
             break
         slopes = errors[:, 1:] - errors[:, :1]
         move = -np.linalg.lstsq(slopes, errors[:, 0], rcond=_SLOPE_NOISE)[0].astype(float)
-        if _is_affine(match) and _is_out_of_reach(match, residuals, slopes, move):
-            return None
         moved = unknowns.copy()
         moved[indices] += move * nudges
         moved[SPEED] = min(max(moved[SPEED], match.speed / 2), match.speed * 2)
@@ -170,28 +158,6 @@ def _refined(match: Match, free: Flags) -> Match | None:
         if np.abs(slopes @ move).max() < _SETTLED * max(1, np.abs(errors[:, 0]).max()):
             break
     return match
-
-
-def _is_affine(match: Match) -> bool:
-    """The values are linear in all that is fitted, so one Gauss-Newton step goes as far as any number can."""
-    plan = match.plan
-    is_bowl = (
-        plan.objective.rows
-        and plan.objective.reference.convex
-        and COSTS[plan.spec.cost].loss == SQUARED_ERROR
-    )
-    if not is_bowl or not plan.optimizer.stability:
-        return False
-    return not (match.shuffled or any(_unknown_sizes(match)) or len(match.reading.of_costs.values))
-
-
-def _is_out_of_reach(match: Match, residuals: Residuals, slopes: Floats, move: Floats) -> bool:
-    """What the step leaves is far more than rounding, of the slopes or of any start, could explain."""
-    errors = residuals.errors[:, 0]
-    left = np.abs(errors + slopes @ move)
-    is_far = left > _HOPELESS * (1 + np.abs(slopes).max()) + _NUDGE * np.abs(errors).max()
-    is_visible = left * residuals.allowed > _VISIBLE * np.abs(match.reading.values).max()
-    return bool((is_far & is_visible).any())
 
 
 def _likeliest_start(match: Match) -> Match:

@@ -105,6 +105,7 @@ class Network:
     x: Floats
     y: Floats
     layers: Layers
+    activation: str
     order: Ints
     lag: int  # 1 if a step's batch is passed after its update
 
@@ -163,12 +164,9 @@ class Guess(NamedTuple):
         is_binary = self.loss is _LOG_LOSS and self.network.layers.sizes[-1] == 1
         return is_binary and not 0 <= self.network.y.min() <= self.network.y.max() <= 1
 
-    def suits(self, choice: dict[str, Any], order: Ints) -> bool:
-        """Tell whether it has this order of the values, and any activation and model that are chosen."""
-        activation = self.network.layers.activation
-        is_alike = _HIDDEN.get(choice.get("activation", ""), activation) is activation
-        has_model = choice.get("model") in (None, self.loss.settings.get("model"))
-        return is_alike and has_model and np.array_equal(order, self.network.order)
+    def has(self, choice: dict[str, str]) -> bool:
+        """Tell whether it has any activation and any model that these options name."""
+        return choice.items() <= (self.loss.settings | {"activation": self.network.activation}).items()
 
     def options(self, factor: float) -> dict[str, Any] | None:
         """Return the options under which gdviz descends this cost, or None if it has none."""
@@ -191,7 +189,7 @@ def _networks(recording: Recording, arguments: WatchArguments, x: Floats, y: Flo
     for sizes, bias, order in found:
         names = [spec.activation] if "activation" in arguments.given or len(sizes) == 2 else _HIDDEN
         for name, lag in product(names, (0, 1) if recording.batches or spec.batch_size else (0,)):
-            yield Network(recording, spec, x, y, Layers(sizes, _HIDDEN[name], bias), order, lag)
+            yield Network(recording, spec, x, y, Layers(sizes, _HIDDEN[name], bias), name, order, lag)
 
 
 def _printed(passed: Floats, means: Floats, squares: Floats, factors: list[float]) -> tuple[float, bool]:

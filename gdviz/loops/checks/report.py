@@ -70,8 +70,10 @@ class Check:
         return Check("undecided", "unknown", message)
 
     @staticmethod
-    def wrong(cause: str, message: str = "", parameter: str | None = None) -> "Check":
-        return Check("wrong", cause, message or _(MISTAKES[cause].advice), parameter=parameter)
+    def wrong(
+        cause: str, message: str = "", parameter: str | None = None, step: int | None = None
+    ) -> "Check":
+        return Check("wrong", cause, message or _(MISTAKES[cause].advice), "", step, parameter)
 
     def saying(self, sentence: str) -> "Check":
         """Return the same check with one more sentence."""
@@ -90,35 +92,24 @@ class Check:
         return f"{self.reading}\n{self.message}".strip()
 
 
-def report(
-    search: LoopSearch,
-    match: Match | None,
-    outcome: Outcome,
-    cause: str | None,
-    sentences: list[str],
-    step: int | None = None,
-    also: tuple[str, ...] = (),
-) -> Check:
+def reported(check: Check, search: LoopSearch, match: Match | None) -> Check:
+    """Add to a verdict how the log was read, what was inferred, its overlay, and a right loop's troubles."""
     log = search.log
-    explains = outcome != "undecided" and match is not None and cause == match.suspect.cause
-    assumed = _inferred(match) if match and explains else {}
-    overlay = overlay_of(log, (match or search.told).plan, match, explains)
-    found = []
-    if outcome == "right" or (outcome == "undecided" and log.has_overflowed):
-        objective = search.told.plan.objective
-        is_known = (search.told.rate_is_known or explains) and not search.lacks_the_start
-        run = overlay.right_run(objective) if is_known else None
-        dropped = objective.model.examples.data.dropped.tolist() if objective.model else []
-        found = _troubles(log, run, dropped)
-    said = [finding.sentence for finding in found]
-    sentences = [*said, *sentences] if outcome == "undecided" else [*sentences, *said]
-    causes = tuple(dict.fromkeys(name for finding in found for name in finding.causes))
-    reading = []
+    is_undecided = check.outcome == "undecided"
+    explains = not is_undecided and match is not None and check.cause == match.suspect.cause
+    check = replace(check, overlay=overlay_of(log, (match or search.told).plan, match, explains))
     if match is not None:
-        reading = [match.reading.describe(match.plan, log), *_how_it_was_read(assumed, match, explains)]
-    return Check(
-        outcome, cause, " ".join(sentences), " ".join(reading), step, None, also, assumed, causes, overlay
-    )
+        reading = [match.reading.describe(match.plan, log), *(_how_it_was_read(match) if explains else ())]
+        check = replace(check, reading=" ".join(reading), assumed=_inferred(match) if explains else {})
+    if check.outcome == "wrong" or (is_undecided and not log.has_overflowed):
+        return check
+    objective = search.told.plan.objective
+    is_known = (search.told.rate_is_known or explains) and not search.lacks_the_start
+    dropped = objective.model.examples.data.dropped.tolist() if objective.model else []
+    found = _troubles(log, check.overlay.right_run(objective) if is_known else None, dropped)
+    if is_undecided:  # then the troubles are the news, and come first
+        return replace(check, message="").with_findings(found).saying(check.message)
+    return check.with_findings(found)
 
 
 def _troubles(log: Log, right: Run | None, dropped: list[int]) -> list[Finding]:
@@ -170,19 +161,23 @@ def named_causes(matches: list[Match]) -> str:
     return listing(_("a right loop") if cause is None else _(MISTAKES[cause].name) for cause in causes)
 
 
-def all_right(match: Match) -> str:
-    log = match.log
-    lines = f"{match.reading.lines[-1] + 1:,}"
+def all_right(match: Match) -> Check:
+    """Say that the loop is right, what that rests on, and what it does not cover."""
+    count = match.reading.lines[-1] + 1
     if match.shuffled:
         sentence = _("Your loop looks right: it stays within what the order of its batches can explain.")
     elif _prints_another_cost(match):
         sentence = _("Your loop's steps are right.")
-    elif log.is_watched:
-        lines = f"{max(int(match.reading.steps.max()), 1):,}"
+        sentence += " " + _("But its cost is not the cost of these parameters: check that formula.")
+    elif match.log.is_watched:
+        count = max(match.reading.steps.max(), 1)
         sentence = _("Your loop is right: each of the {count} steps that were checked is the true one.")
     else:
         sentence = _("Your loop is right: all {count} lines that were checked match.")
-    return sentence.format(count=lines)
+    check = Check("right", None, sentence.format(count=f"{count:,}"))
+    proviso = _("That holds only if your code uses what gdviz had to infer ({settings}).")
+    settings = in_words(_inferred(match))
+    return check.saying(proviso.format(settings=settings)) if settings else check
 
 
 def _prints_another_cost(match: Match) -> bool:
@@ -205,17 +200,6 @@ def _prints_cost_after_update(match: Match) -> bool:
         meant = mean * np.outer([1, len(rows)], [1, 0.5, 2]).ravel()  # a mean or a sum, of any convention
         fits.append(np.isclose(meant, log.values[line, column], _SAME_COST, log.rounding[line, column]))
     return bool(fits) and bool(np.all(fits, 0).any())
-
-
-def provisos(match: Match) -> list[str]:
-    """Say what “right” rests on, and what it does not cover."""
-    sentences = []
-    if _prints_another_cost(match):
-        sentences.append(_("But its cost is not the cost of these parameters: check that formula."))
-    if settings := in_words(_inferred(match)):
-        sentence = _("That holds only if your code uses what gdviz had to infer ({settings}).")
-        sentences.append(sentence.format(settings=settings))
-    return sentences
 
 
 def line_to_add(log: Log, plan: Plan) -> str:
@@ -241,8 +225,8 @@ def _inferred(match: Match) -> dict[str, Any]:
     assumed = dict(match.setting.assumed)
     if not match.setting.rate_is_known:
         assumed["learning_rate"] = rounded(match.rate, 3)
-    if match.shuffled and "shuffle" in assumed:
-        del assumed["shuffle"]
+    if match.shuffled:
+        assumed.pop("shuffle", None)
     if not np.array_equal(match.start, match.plan.start):
         start = match.plan.objective.coordinates.to_data(match.start)
         assumed["start"] = [rounded(value, 7) for value in start]
@@ -259,13 +243,14 @@ def in_words(assumed: dict[str, Any]) -> str:
     )
 
 
-def _how_it_was_read(assumed: dict[str, Any], match: Match, explains: bool) -> list[str]:
+def _how_it_was_read(match: Match) -> list[str]:
+    assumed = _inferred(match)
     settings = in_words(assumed)
     sentences = [_("Inferred from the log: {settings}.").format(settings=settings)] if settings else []
     if "start" in assumed and not match.log.is_watched:
         sentences.append(_("The start is taken from the log."))
-    if explains and match.residuals.printed in _PRINTED:
+    if match.residuals.printed in _PRINTED:
         sentences.append(_(_PRINTED[match.residuals.printed]))
-    if explains and _prints_another_cost(match):
+    if _prints_another_cost(match):
         sentences.append(_("The printed cost is not the cost of these parameters, and is left aside."))
     return sentences

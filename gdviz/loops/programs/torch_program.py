@@ -86,7 +86,9 @@ class TorchProgram(Program):
         self, model: nn.Module, x: np.ndarray, y: np.ndarray, training: Training | None = None
     ) -> None:
         self.x, self.y = x, y
-        self.loss, self.batch_size, self.steps = training[-3:] if training else (LossInfo("other"), len(x), 0)
+        self.loss = training.loss if training else LossInfo("other")
+        self.batch_size = training.batch_size if training else len(x)
+        self.steps = training.steps if training else 0
         self.optimizer = type(training.optimizer).__name__ if training else ""
         self.rate = max(training.rates) if training else math.nan
         self.history = LoopHistory(np.empty(0, int), np.empty(0))  # it is asked only for a validation cost
