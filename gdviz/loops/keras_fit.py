@@ -94,6 +94,7 @@ class KerasFit(keras.callbacks.Callback):
             self._costs: list[tuple[float, float]] = []
             self._rate = float(optimizer.learning_rate)
             self._optimizer = optimizer
+            self._reason = ""
 
     def _end_epoch(self, logs: Any) -> None:
         optimizer = self.model.optimizer
@@ -130,15 +131,12 @@ class KerasFit(keras.callbacks.Callback):
         if (rows := arrays_of(self._training_rows())) is None:
             return None
         is_dataset = fit["y"] is None
-        size = (
-            math.ceil(len(rows[0]) / self._steps[1])
-            if is_dataset
-            else min(fit["batch_size"] or KERAS_BATCH, len(rows[0]))
-        )
+        size = min(fit["batch_size"] or KERAS_BATCH, len(rows[0]))
+        if is_dataset:
+            size = math.ceil(len(rows[0]) / self._steps[1])
+        validation = arrays_of(fit["validation_data"])
         weights = fit["class_weight"], fit["sample_weight"]
-        training = Training(
-            rounded(self._rate, 6), size, reported, arrays_of(fit["validation_data"]), *weights
-        )
+        training = Training(rounded(self._rate, 6), size, reported, validation, *weights)
         program = KerasProgram(self.model, self._weights[0], *rows, training)
         with suppress(CallFailed):
             program.outputs(program.x[:1])
@@ -172,19 +170,13 @@ class KerasFit(keras.callbacks.Callback):
     def check(self) -> Check:
         program = self._program()
         loss = self.model.loss
-        reading = _(
-            "Keras: {optimizer}, rate {rate}, {loss}. A step of the fit's picture is an epoch."
-        ).format(
-            optimizer=type(self._optimizer).__name__,
-            rate=short(self._rate),
-            loss=loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__),
-        )
-        assumed = {
-            name: value for name, value in self._settings().items() if name not in self._arguments.given
-        }
-        check = Check(
-            "right", None, _("The steps are right, since Keras takes them."), reading, assumed=assumed
-        )
+        loss = loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
+        reading = _("Keras: {optimizer}, rate {rate}, {loss}. A step of the fit's picture is an epoch.")
+        reading = reading.format(optimizer=type(self._optimizer).__name__, rate=short(self._rate), loss=loss)
+        given = self._arguments.given
+        assumed = {name: value for name, value in self._settings().items() if name not in given}
+        sentence = _("The steps are right, since Keras takes them.")
+        check = Check("right", None, sentence, reading, assumed=assumed)
         if not type(self.model).train_step.__module__.startswith("keras."):
             message = _(
                 "gdviz cannot decide: the model has its own train_step. Without that, Keras takes the steps."
@@ -210,7 +202,7 @@ class KerasFit(keras.callbacks.Callback):
         program = self._program()
         if program and program.batch_size < len(program.x):
             settings["batch_size"] = program.batch_size
-        is_dense = program is not None and all(weights.ndim == 2 for weights in program.first_weights())
+        is_dense = program and all(weights.ndim == 2 for weights in program.first_weights())
         if program and is_dense and (hidden := program.layers[:-1]):
             settings["hidden"] = tuple(layer.units for layer in hidden)
             if len({layer.activation for layer in hidden}) == 1:

@@ -22,10 +22,7 @@ from gdviz.objectives.models.layers import Activations, Layers, flat_gradient
 
 _SAME_COST = 1e-4  # relative; room for float32, and for the small number that courses add under a logarithm
 _CLEARLY = 4  # times that room
-_HIDDEN = {
-    "none": Activation("", "z"),
-    "leaky-relu": Activation("", "relu(z) - 0.01 * relu(-z)"),
-} | ACTIVATIONS
+_HIDDEN = ACTIVATIONS | {"leaky-relu": Activation("", "relu(z) - 0.01 * relu(-z)")}
 
 
 class CourseLoss(NamedTuple):

@@ -78,6 +78,7 @@ class OwnCostJudge:
         for guess in [each for each in guesses if each.printed] or guesses:
             own = self._judged(self._guessed_steps(guess), guess)
             if own and own.check.outcome == "right":
+                self.guesses.insert(0, guess)  # it is now the likeliest
                 return own
             faults += [own] if own else []
         return min(faults, key=lambda own: len(own.check.parameter or ""), default=None) or self._by_fall()

@@ -127,7 +127,7 @@ class KerasProgram(Program):
             x, y = self._inputs(self.x[rows]), keras.ops.convert_to_tensor(self.y[rows])
             row_weights = None if is_plain else self._row_weights(self.y)[rows]
             cost = self._model.compute_loss(x, y, self._model(x, training=False), row_weights)
-            return cost - sum(self._model.losses) if is_plain else cost
+            return keras.ops.mean(cost - sum(self._model.losses) if is_plain else cost)
 
     def gradient_sizes(self, weights: Sequence[np.ndarray], rows: Any) -> dict[str, float]:
         """Return the length of the gradient of each layer that is trained."""
