@@ -128,9 +128,9 @@ def _read(variables: WatchedVariables, suited: list[Arrangement]) -> tuple[dict[
                 return settings | ending | ({"activation": name} if len(sizes) > 2 else {}), [order]
     message = _(
         "The model computes something that gdviz lacks. It can check dense layers that all have the same "
-        "activation (tanh, sigmoid or ReLU), before a plain, sigmoid or softmax output."
+        "activation ({activations}), before a plain, sigmoid or softmax output."
     )
-    raise InputError(message)
+    raise InputError(message.format(activations=listing(_(each.label) for each in ACTIVATIONS.values())))
 
 
 def _refuse_other(settings: dict[str, Any], arguments: WatchArguments, *, has_shared_bias: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
-from gdviz.core.catalog.activations import ACTIVATIONS, Activation
+from gdviz.core.catalog.activations import ACTIVATIONS
 from gdviz.core.i18n import N_
 from gdviz.core.settings.spec import RunSpec
 from gdviz.formulas.calculus import derivative
@@ -22,7 +22,6 @@ from gdviz.objectives.models.layers import Activations, Layers, flat_gradient
 
 _SAME_COST = 1e-4  # relative; room for float32, and for the small number that courses add under a logarithm
 _CLEARLY = 4  # times that room
-_HIDDEN = ACTIVATIONS | {"leaky-relu": Activation("", "relu(z) - 0.01 * relu(-z)")}
 
 
 class CourseLoss(NamedTuple):
@@ -184,9 +183,9 @@ def _networks(recording: Recording, arguments: WatchArguments, x: Floats, y: Flo
         orders = (np.roll(np.arange(size), shift) for shift in range(size - inputs + 1))
         found = [Arrangement((inputs, 1), size > inputs, order) for order in orders]
     for sizes, bias, order in found:
-        names = [spec.activation] if "activation" in arguments.given or len(sizes) == 2 else _HIDDEN
+        names = [spec.activation] if "activation" in arguments.given or len(sizes) == 2 else ACTIVATIONS
         for name, lag in product(names, (0, 1) if recording.batches or spec.batch_size else (0,)):
-            yield Network(recording, spec, x, y, Layers(sizes, _HIDDEN[name], bias), name, order, lag)
+            yield Network(recording, spec, x, y, Layers(sizes, ACTIVATIONS[name], bias), name, order, lag)
 
 
 def _printed(passed: Floats, means: Floats, squares: Floats, factors: list[float]) -> tuple[float, bool]:
