@@ -69,6 +69,9 @@ class Display:
     fit_plane: bool = True  # two features are drawn in space
     adding: int = 1  # the class that a click adds...
     adding_label: str = ""  # ...unless this names one, which may be new
+    learnt_weights: bool = (
+        True  # pictures of weights leave out the first weights, whose noise would hide them
+    )
     regions: bool = False  # a classifier of many features is drawn over two of them
     feature_pair: tuple[int, int] | None = None  # those two; None for the ones that part the classes best
     # The rows that the confusion matrix and the pictures count. With None, pictures count held-out rows.

@@ -12,6 +12,8 @@ from gdviz.objectives.models.model import Model
 from gdviz.views.marks import TEST_DASHES, Colour, Dots, Shape
 from gdviz.views.view import Marks
 
+_ENOUGH_ROWS = 500  # a network of 784-100-10 predicts them in a few milliseconds
+
 
 @dataclass(frozen=True)
 class PartStyle:
@@ -75,10 +77,10 @@ def sampled(rows: int, most: int) -> Ints:
 def affordable_rows(model: Model, part: str, work: int, most: int) -> Rows:
     """Return a round number of a part's rows, which the model predicts in about `work` multiplications.
 
-    They are at most `most`. However large the model, they are a tenth of that, or a share would be noise.
+    They are at most `most`. However large the model, there are enough that a share is more than noise.
     """
     examples = model.examples
     rows = examples.parts[part]
-    least = most // 10
+    least = min(most // 10, _ENOUGH_ROWS)
     count = int(np.clip(work // model.size // least * least, least, most))
     return rows if len(rows.y) <= count else examples.rows(rows.index[sampled(len(rows.y), count)])

@@ -104,7 +104,7 @@ def test_play_shows_only_steps_that_are_at_hand(in_batches):
     while playback.playing:
         shown.add(playback.saved_step)
         playback = playback.advanced(0.03, pace, run.steps, finished=True)
-    assert 30 < len(shown) and shown <= set(run.trace.kept)
+    assert len(shown) > 30 and shown <= set(run.trace.kept)
 
 
 def test_a_wide_run_stops_early_at_its_best_epoch():

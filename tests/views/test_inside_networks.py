@@ -136,6 +136,17 @@ def test_fit_shows_each_classs_weights_and_the_wrong_rows_upright(pictures):
     assert np.corrcoef(drawn.ravel(), x[wrong].ravel())[0, 1] == pytest.approx(1)
 
 
+@pytest.mark.parametrize("learnt", [True, False])
+def test_a_hidden_units_picture_is_its_weights_or_their_change(pictures, learnt):
+    x, y, _scene = pictures
+    scene = scene_of(x, y, 30, {"learnt_weights": learnt}, model="softmax", image=(3, 2), hidden=(2,))
+    first, last = scene.run.trace.parameters[[0, 30], :12].reshape(2, 6, 2)
+    shown = Shown("fit", scene)
+    drawn = shown.one(Tiles, "weights").values[:, ::-1].ravel()
+    assert np.corrcoef(drawn, (last - first if learnt else last).T.ravel())[0, 1] > 0.999
+    assert ("change" in shown.one(Inscription, "weights").text) == learnt
+
+
 def test_pictures_open_on_their_own_views_but_the_usual_ones_can_be_chosen(pictures):
     scene = pictures[2]
     assert suited_views(Display(), scene.results) == ("fit", "confusion", "loss", "accuracy")

@@ -257,9 +257,9 @@ def test_every_view_draws_odd_networks(make):
 
 def test_a_shape_over_a_limit_is_refused():
     for hidden, layer, cause in (
-        ((64,), 0, "64 units"),
+        ((256,), 0, "256 units"),
         ((2,) * 6, None, "6 hidden"),
-        ((64,) * 3, None, "10,000"),
+        ((256,) * 5, None, "300,000"),
     ):
         scene = untrained(X, Y, hidden=hidden)
         with pytest.raises(InputError, match=cause):

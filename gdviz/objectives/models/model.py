@@ -104,10 +104,13 @@ class Coordinates:
         """Return the weights and the bias of the output. All of a formula's parameters count as weights."""
         return values, np.zeros(values.shape[:-1])
 
+    @cached_property
+    def _has_several_labels(self) -> bool:
+        return sum(map(bool, self.labels)) > 1
+
     def axis_label(self, parameter: int) -> str:
         """Return the parameter's label, where that tells it from the others. Whitening mixes them all."""
-        has_several = sum(map(bool, self.labels)) > 1
-        return self.labels[parameter] if has_several and self.scale != "whiten" else ""
+        return self.labels[parameter] if self._has_several_labels and self.scale != "whiten" else ""
 
     def axis_name(self, parameter: int) -> str:
         details = ", ".join(filter(None, (self.axis_label(parameter), _(COORDINATES[self.scale]))))

@@ -19,7 +19,6 @@ from gdviz.views.classes.styles import (
     classes_of,
     one_line,
     percent_text,
-    sample_note,
 )
 from gdviz.views.marks import SMALL, Image, Inscription, Label, Line, Segments, Tags
 from gdviz.views.view import Marks, View
@@ -64,8 +63,9 @@ class _Table:
 
 class ConfusionView(CountingView):
     def counts(self, scene: Scene) -> Ints:
-        run = scene.run
-        return run.model.confusion(self.rows(scene), scene.parameters_of(run), run.plan.spec.threshold)
+        count = len(_names(scene))
+        cells = count * self.rows(scene).y.astype(np.int64) + self.predicted(scene)
+        return np.bincount(cells, minlength=count**2).reshape(count, count)
 
     def hint(self, scene: Scene) -> str:
         return _("click a cell to see its rows")
@@ -155,7 +155,9 @@ class CellRowsView(CountingView):
             actual=names[actual], predicted=names[predicted]
         )
         count = ngettext("{count} row", "{count} rows", len(found)).format(count=f"{len(found):,}")
-        yield heading("cell", f"{text}: {sample_note(len(shown), len(found)) or count}", viewport, top - 4)
+        if len(shown) < len(found):
+            count += " · " + _("the first {count}").format(count=len(shown))
+        yield heading("cell", f"{text}: {count}", viewport, top - 4)
         if viewport.live:
             yield heading("back", _("click to go back to the matrix"), viewport, bottom + 2)
 

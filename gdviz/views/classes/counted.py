@@ -8,6 +8,7 @@ from gdviz.core.examples import Rows
 from gdviz.core.i18n import _
 from gdviz.objectives.models.scores import likeliest
 from gdviz.state.scene import Scene
+from gdviz.training.run import Run
 from gdviz.views.frames import LINE
 from gdviz.views.marks import Inscription
 from gdviz.views.parts import PARTS, affordable_rows
@@ -16,6 +17,11 @@ from gdviz.views.viewport import Viewport, xy
 
 _WORK = 20_000_000  # multiplications for one step's counts...
 _MOST_ROWS = 20_000  # ...on at most this many rows
+_WORK_AT_REST = 1_000_000_000  # for pictures at the end of a run, where a sample has few wrong rows to show
+
+
+def _predicted(run: Run, rows: Rows, step: int) -> Ints:
+    return likeliest(run.model.predict(rows.x, run.trace.parameters[step]), run.plan.spec.threshold)
 
 
 def heading(name: str, text: str, viewport: Viewport, above: float) -> Inscription:
@@ -28,7 +34,8 @@ class CountingView(View):
     """A view of the first run on one part of the rows, or on a sample of it. Its note says which."""
 
     def __init__(self) -> None:
-        self._affordable_rows = lru_cache(maxsize=1)(affordable_rows)
+        self._affordable_rows = lru_cache(maxsize=2)(affordable_rows)
+        self._predicted = lru_cache(maxsize=1)(_predicted)
 
     def part(self, scene: Scene) -> str:
         """Return the key in `Examples.parts` of the rows to count."""
@@ -50,14 +57,13 @@ class CountingView(View):
         return [Pick(_("other rows"), choices, [_(PARTS[self.part(scene)].name)])] if choices[1:] else ()
 
     def rows(self, scene: Scene) -> Rows:
-        return self._affordable_rows(scene.run.model, self.part(scene), _WORK, _MOST_ROWS)
+        is_at_rest = scene.run.finished and scene.now == scene.run.kept_step
+        work = _WORK_AT_REST if is_at_rest and scene.offer.picture else _WORK
+        return self._affordable_rows(scene.run.model, self.part(scene), work, _MOST_ROWS)
 
     def predicted(self, scene: Scene) -> Ints:
         """Return the number of the class that each counted row gets at this step."""
-        run = scene.run
-        return likeliest(
-            run.model.predict(self.rows(scene).x, scene.parameters_of(run)), run.plan.spec.threshold
-        )
+        return self._predicted(scene.run, self.rows(scene), scene.now)
 
     def note(self, scene: Scene) -> str:
         part = self.part(scene)

@@ -14,8 +14,8 @@ import numpy as np
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
-from gdviz.views.axes import Axis
-from gdviz.views.classes.styles import class_dots, classes_of, is_undecided, one_line
+from gdviz.views.axes import BLANK, Axes, Axis
+from gdviz.views.classes.styles import class_dots, classes_of, is_undecided, key, one_line
 from gdviz.views.fit.regions import boundaries, shading, telling_pair
 from gdviz.views.frames import LINE, MARGIN, Frame, round_ticks
 from gdviz.views.marks import Dots, run_line
@@ -171,6 +171,9 @@ class LastLayerView(View):
         corner = xy((left + right) / 2 + MARGIN, floor)
         return given, replace(given, corner=corner, ranges=self._ranges(layer, self._chosen(scene)))
 
+    def axes(self, scene: Scene) -> Axes:
+        return replace(BLANK, key=classes_of(scene).names if scene.offer.has_classes else ())
+
     def note(self, scene: Scene) -> str:
         return self._layer(scene.run).sample_note
 
@@ -191,6 +194,8 @@ class LastLayerView(View):
         yield from _axes(given, names)
         yield from _axes(seen, layer.projection(scene.run.plan.start, self._chosen(scene)).names)
         yield from _dots(scene, layer, given, points)
+        if scene.offer.has_classes:
+            yield from key(classes_of(scene), viewport)
         features = len(scene.run.data.features)
         shown = min(features, 2 if scene.offer.has_classes else 1)
         text = _("as given") if shown == features else _("as given: {shown} of {count} features")

@@ -22,17 +22,19 @@ _STRONGEST = 99.5  # the percentile of the weights' sizes that has full colour; 
 _ROWS_SHARE = 0.36  # of the height, for the wrong rows
 
 
-def _weights(units: NetworkUnits, parameters: Floats) -> Floats:
-    """Return the first layer's weights as (units, pixels). Whitening mixes the pixels, so it is undone."""
-    if units.model.scale == "whiten":
+def _weights(units: NetworkUnits, step: int, learnt: bool) -> Floats:
+    """Return the first layer's weights, or what has been `learnt` since the start, as (units, pixels)."""
+    parameters = units.run.trace.parameters[step]
+    if learnt:
+        parameters = parameters - units.run.plan.start
+    if units.model.scale == "whiten":  # which mixes the pixels
         parameters = units.model.to_data(parameters)
     return np.nan_to_num(units.layers.pairs(parameters)[0][0].T)
 
 
-def _full_colour(units: NetworkUnits) -> float:
+def _full_colour(units: NetworkUnits, learnt: bool) -> float:
     """The last weights set the scale, so that the pictures are seen to form."""
-    weights = _weights(units, units.run.trace.parameters[units.landmarks[-1]])
-    return float(np.percentile(np.abs(weights), _STRONGEST)) or 1.0
+    return float(np.percentile(np.abs(_weights(units, units.landmarks[-1], learnt)), _STRONGEST)) or 1.0
 
 
 class PicturesView(CountingView):
@@ -45,7 +47,8 @@ class PicturesView(CountingView):
         return super().note(scene) if scene.offer.has_classes else ""
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        return super().options(scene) if scene.offer.has_classes else ()
+        learnt = [Switch(_("change"), "learnt_weights")] if scene.run.plan.start.any() else []
+        return [*learnt, *(super().options(scene) if scene.offer.has_classes else ())]
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
         return partial(change_display, network_page=scene.display.network_page + 1)
@@ -67,12 +70,15 @@ class PicturesView(CountingView):
         page = slice(first, min(first + gallery.capacity, len(names)))
         if len(names) == 1 and scene.offer.has_classes and not units.layers.hidden:
             names = (units.examples.class_names or [])[1:]  # its one output is the second class's
+        learnt = scene.display.learnt_weights
         text = _("weights: blue raises the sum, orange lowers it")
+        if learnt and scene.run.plan.start.any():
+            text = _("change of the weights since step 0: blue up, orange down")
         if gallery.capacity < len(names):
             text += " · " + _("{span} of {count}").format(span=f"{first + 1}–{page.stop}", count=len(names))
             text += " ▸" if gallery.viewport.live else ""
         yield heading("weights", text, gallery.viewport, gallery.top)
-        shades = _weights(units, scene.parameters_of(scene.run))[page] / self._full_colour(units)
+        shades = _weights(units, scene.now, learnt)[page] / self._full_colour(units, learnt)
         captions = [one_line(name) for name in names[page]]
         yield from gallery.marks("weights", 1 + shades.clip(-1, 1), _SIGNS, captions, "ink")
 

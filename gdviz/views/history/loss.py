@@ -52,6 +52,8 @@ def _scored(run: Run, measure: Measure, part: str) -> tuple[Ints, Floats]:
     anchors = np.unique(np.geomspace(len(path), 1, count).round().astype(int) - 1)
     with np.errstate(all="ignore"):
         shares = np.nan_to_num(measure.on(run, part, path[anchors], None) / values[anchors], nan=1, posinf=1)
+    if count == 1 < len(path):  # the last step's share says nothing of the first, where rows differ least
+        anchors, shares = np.r_[0, anchors], np.r_[1, shares]
     return steps, values * np.interp(np.arange(len(path)), anchors, shares)
 
 

@@ -32,7 +32,7 @@ def _shown(scene: Scene) -> range:
 def _values(scene: Scene, run: Run, steps: Ints) -> Floats | None:
     """Return the shown parameters at these steps, in the first run's coordinates."""
     if run.objective is scene.run.objective:  # without reading thousands of others
-        return np.column_stack([run.trace.parameters[steps, parameter] for parameter in _shown(scene)])
+        return run.trace.parameters[steps, _shown(scene).start : _shown(scene).stop]
     path = path_in(scene.run.objective, run, steps)
     return None if path is None else path[:, _shown(scene)]
 

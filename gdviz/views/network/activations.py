@@ -12,7 +12,7 @@ from gdviz.core.text import short
 from gdviz.state.scene import Scene
 from gdviz.views.frames import LINE, Frame, round_ticks
 from gdviz.views.graph.text import number
-from gdviz.views.marks import Colour, Line, Polygons, Tags
+from gdviz.views.marks import Colour, Line, Polygons, Shape, Tags
 from gdviz.views.network.units import NetworkUnits
 from gdviz.views.view import Marks, View
 from gdviz.views.viewport import Viewport, boxes, xy
@@ -78,8 +78,11 @@ class ActivationsView(View):
             for value in (round(bottom), 0, units.activation.steepest_slope, round(top))
         }
         for layer, frame in enumerate(frames):
-            yield from frame.axes(_("sum z"), "", across, {} if layer else up)
+            yield from frame.axes("", "", across, {} if layer else up)
             yield frame.heading("layer", _("layer {number}").format(number=layer + 1), 2)
+        name = _("sum z; the end bars also hold all sums beyond them")
+        below = viewport.values(xy([viewport.area[:, 0].mean()], frames[0].corner[1] + 25))
+        yield Tags("axis", [name], below, "muted", viewport.size[0])
         key: dict[str, Colour] = {
             _(units.activation.label): "ink",
             _("its slope"): "best",
@@ -88,8 +91,8 @@ class ActivationsView(View):
         }
         room = viewport.size[0] / len(key)
         points = viewport.values(xy(viewport.area[0, 0] + room * np.arange(4), viewport.area[1, 1] - 6))
-        swatches = [(colour, "square") for colour in key.values()]
-        yield Tags("key", list(key), points, "ink", room, align=0, swatches=swatches)  # type: ignore[arg-type]
+        swatches: list[tuple[Colour, Shape]] = [(colour, "square") for colour in key.values()]
+        yield Tags("key", list(key), points, "ink", room, align=0, swatches=swatches)
 
     @np.errstate(all="ignore")
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
