@@ -77,7 +77,7 @@ SENSIBLE = [*PAIRS, *((m, c) for m in ("logistic", "softmax") for c in ("log-los
     ("model", "cost"), [(m, c) for m in OUTPUTS for c in COSTS if (m, c) not in SENSIBLE]
 )
 def test_a_combination_that_makes_no_sense_is_refused_with_the_reason(model, cost):
-    with pytest.raises(gdviz.InputError, match="needs|takes"):
+    with pytest.raises(gdviz.InputError, match=r"needs|takes"):
         gdviz.fit(X, [0, 1, 0, 1], model=model, cost=cost)
 
 
