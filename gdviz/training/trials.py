@@ -181,6 +181,11 @@ class Trials:
     ) -> Objective | None:
         own = self.plan.objective
         spec = spec.changed(seed=self.plan.spec.seed) if self._seed_deals_rows else spec
+        keeps_inputs = (
+            self.plan.averages_costs and not without and spec.scale in (self.plan.spec.scale, own.scale)
+        )
+        if keeps_inputs and own.changed(spec) is own.rescaled("none"):
+            return own  # its batches take no longer for all the rows, which are scaled already
         other = own.changed(spec, without, most_rows)
         if not (own.model and other.model):
             return other

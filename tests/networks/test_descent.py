@@ -182,8 +182,8 @@ def test_the_largest_network_runs_past_the_limit_on_recorded_values():
     ("options", "words"),
     [
         ({"hidden": [4] * 7}, "6 hidden layers"),
-        ({"hidden": "65"}, "64 units"),
-        ({"hidden": [64] * 4}, "10,000 parameters"),
+        ({"hidden": "257"}, "256 units"),
+        ({"hidden": [256] * 6}, "300,000 parameters"),
         ({"hidden": "4,x"}, "such as 8, 8"),
         ({"hidden": [4, 0]}, "such as 8, 8"),
         ({"hidden": 2.5}, "such as 8, 8"),

@@ -117,8 +117,8 @@ def test_a_given_encoding(tmp_path):
         (b'[{"x": 1, "y": 2}]', "JSON"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "damaged or has a password"),
-        (b"1," * 1_000 + b"1\n", "1,000 columns"),
-        (b"1," * 2_000_000, "1,000 columns"),
+        (b"1," * 2_000 + b"1\n", "2,000 columns"),
+        (b"1," * 2_000_000, "2,000 columns"),
         (b"x,y\n" + b"1,2\n" * 5_000_001, "5,000,000 rows"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -140,7 +140,7 @@ def test_what_is_not_a_file_or_is_too_large(tmp_path):
 
 def test_archives_that_would_exhaust_memory(tmp_path):
     path = save_xlsx(tmp_path / "a.xlsx", {"S": [["x", "y"], [1, 2]]})
-    for place, cause in (("XFD1048576", "1,000 columns"), ("ZZ1048576", "stray cell")):
+    for place, cause in (("XFD1048576", "2,000 columns"), ("ZZ1048576", "stray cell")):
         book = openpyxl.load_workbook(path)
         book.active[place] = 1
         book.save(tmp_path / "far.xlsx")

@@ -108,9 +108,9 @@ def test_one_hot_features_have_no_powers_and_no_products_within_a_column():
     assert_allclose(run.predict(table), matrix @ np.linalg.lstsq(matrix, y)[0], atol=1e-2)
 
 
-@pytest.mark.parametrize(("features", "degree"), [(20, 1), (19, 2), (100, 2), (10, 20), (2, 100)])
+@pytest.mark.parametrize(("features", "degree"), [(45, 1), (44, 2), (100, 2), (10, 20), (2, 100)])
 def test_too_many_terms_are_refused_before_they_are_listed(features, degree):
-    with pytest.raises(InputError, match=r"200 features.*turn off cross terms"):
+    with pytest.raises(InputError, match=r"1,024 features.*turn off cross terms"):
         design_of(noisy(features=features)[0], degree=degree)
 
 
