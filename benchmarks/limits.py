@@ -58,11 +58,11 @@ def main() -> None:
 
         both("A file of 1 GB", sized(_REFUSING_CAP, 4_000_001, 25), sized(_WORKING_CAP, 3_999_000, 25))
         both("5,000,000 rows", sized(_REFUSING_CAP, 5_000_001, 2), sized(_WORKING_CAP, 5_000_000, 2))
-        both("1,000 columns", sized(_REFUSING_CAP, 2_000, 1_001), sized(_WORKING_CAP, 2_000, 1_000))
+        both("2,000 columns", sized(_REFUSING_CAP, 2_000, 2_001), sized(_WORKING_CAP, 2_000, 2_000, "--x", 1))
         both(
-            "200 features",
-            sized(_REFUSING_CAP, 2_000, 68, "--degree", 3),
-            sized(_WORKING_CAP, 2_000, 101, "--degree", 2),
+            "1,024 features",
+            sized(_REFUSING_CAP, 2_000, 343, "--degree", 3),
+            sized(_WORKING_CAP, 2_000, 513, "--degree", 2),
         )
         both(
             "10,000,000 steps",

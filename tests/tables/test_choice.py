@@ -88,9 +88,9 @@ def test_a_column_full_of_a_missing_code_is_passed_over():
     assert choose_columns(table) == Selection(("a",), "b")
 
 
-def test_a_wide_table_stays_within_the_feature_limit():
-    table = DataFrame.of({f"c{i}": [i, 2 * i + 1] for i in range(300)})
-    assert len(choose_columns(table).features) == 200
+def test_a_wide_table_is_not_cut_to_the_feature_limit():
+    table = DataFrame.of({f"c{i}": [i, 2 * i + 1] for i in range(1_100)})
+    assert len(choose_columns(table).features) == 1_099
 
 
 @pytest.mark.parametrize(
