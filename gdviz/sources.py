@@ -1,6 +1,6 @@
 """Whatever a user can open, as an experiment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -113,12 +113,17 @@ def from_table(
             raise InputError(note.message)  # the default choice would pass over what may be the target
     selection = choose_columns(table.frame, x, y, most_classes=spec.output.most_classes, image=spec.image)
     spec = for_text_target(spec, table.frame.column(selection.target), options)
+    spec = for_pictures(spec, table.frame, selection, options)
     is_decided = spec.hypothesis or spec.output.classifies or {"model", "cost"} & set(options)
-    if not is_decided and labels_pictures(table.frame, selection, spec.image):
-        spec = spec.changed(model=classifier_for(spec, count_values(table.frame.column(selection.target))))
-        is_decided = True
     offer = None if is_decided else label_offer(table.frame, selection.target, x, y)
     return Opened(Experiment(table.frame, selection, spec, name=name), table=table, offer=offer)
+
+
+def for_pictures(spec: RunSpec, frame: DataFrame, selection: Selection, asked: Collection[str]) -> RunSpec:
+    """Choose a classifier for labelled pictures, unless the user has `asked` for a model or a cost."""
+    if spec.hypothesis or {"model", "cost"} & set(asked) or not labels_pictures(frame, selection, spec.image):
+        return spec
+    return spec.changed(model=classifier_for(spec, count_values(frame.column(selection.target))))
 
 
 def label_offer(
