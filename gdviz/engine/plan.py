@@ -178,7 +178,8 @@ class Plan:
 
     def before_descent(self) -> Trace:
         """Return step 0 alone, which the window can show while TensorFlow loads."""
-        record = np.full(self.width, self.objective.cost(self.start))
-        known = np.concatenate([self.start, self.objective.gradient(self.start), self.first_state.ravel()])
+        surface = self.objective.sketch() if self.averages_costs else self.objective
+        record = np.full(self.width, surface.cost(self.start))
+        known = np.concatenate([self.start, surface.gradient(self.start), self.first_state.ravel()])
         record[: len(known)] = known
         return Trace(record[None], len(self.start), len(self.spec.rule.state), "running")
