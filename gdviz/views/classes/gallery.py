@@ -38,15 +38,19 @@ class Gallery:
         return int(max(self.viewport.size[0] // self.least, 1) * max(lines, 1))
 
     def marks(
-        self, name: str, values: Floats, stops: Stops, captions: Sequence[str], colour: Colour
+        self, name: str, values: Floats, stops: Stops, captions: Sequence[str], colour: Colour, slots: int
     ) -> Marks:
-        """Draw pictures as large as they fit. The values are (pictures, pixels), from the top row down."""
+        """Draw pictures, from values of the shape (pictures, pixels), at the size at which `slots` would fit.
+
+        So they keep their size and places while their number changes.
+        """
         count = len(values)
         if not count:
             return
         room = xy(self.viewport.size[0], self.bottom - self.top)
-        columns = np.arange(1, min(count, max(room[0] // self.least, 1)) + 1)
-        grids = xy(columns, np.ceil(count / columns))
+        slots = min(slots, self.capacity)
+        columns = np.arange(1, min(slots, max(room[0] // self.least, 1)) + 1)
+        grids = xy(columns, np.ceil(slots / columns))
         sides = ((room / grids - [_GAP, _CAPTION]) / self._shape).min(1).clip(1, _LARGEST)
         grid = grids[sides.argmax()]
         size = sides.max() * self._shape
@@ -62,4 +66,4 @@ class Gallery:
     def rows(self, x: Floats, captions: Sequence[str], colour: Colour) -> Marks:
         """Draw rows of features, with the lowest value among them blank and the highest in ink."""
         shades = (x - x.min()) / (np.ptp(x) or 1.0) if len(x) else x
-        return self.marks("rows", shades, _INK, captions, colour)
+        return self.marks("rows", shades, _INK, captions, colour, self.capacity)

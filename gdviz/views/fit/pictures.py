@@ -80,13 +80,16 @@ class PicturesView(CountingView):
         yield heading("weights", text, gallery.viewport, gallery.top)
         shades = _weights(units, scene.now, learnt)[page] / self._full_colour(units, learnt)
         captions = [one_line(name) for name in names[page]]
-        yield from gallery.marks("weights", 1 + shades.clip(-1, 1), _SIGNS, captions, "ink")
+        yield from gallery.marks("weights", 1 + shades.clip(-1, 1), _SIGNS, captions, "ink", len(names))
 
     def _wrong(self, scene: Scene, gallery: Gallery) -> Marks:
+        rows = self.rows(scene)
+        names = [one_line(name) for name in scene.run.model.examples.class_names or ()]
         if is_undecided(scene.run, scene.parameters_of(scene.run)):
             yield heading("wrong", _("cannot tell the classes apart"), gallery.viewport, gallery.top)
+            labels = [names[int(own)] for own in rows.y[: gallery.capacity]]
+            yield from gallery.rows(rows.x[: gallery.capacity], labels, "muted")
             return
-        rows = self.rows(scene)
         predicted = self.predicted(scene)
         wrong = np.flatnonzero(predicted != rows.y)
         text = _("wrong: {count} of {rows}").format(count=f"{len(wrong):,}", rows=f"{len(rows.y):,}")
@@ -94,7 +97,6 @@ class PicturesView(CountingView):
             text += " · " + _("under each: the prediction, then the actual class")
         yield heading("wrong", text, gallery.viewport, gallery.top)
         shown = wrong[: gallery.capacity]
-        names = [one_line(name) for name in scene.run.model.examples.class_names or ()]
         captions = [
             _("{predicted}, not {actual}").format(
                 predicted=names[predicted[row]], actual=names[int(rows.y[row])]
