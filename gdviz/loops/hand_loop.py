@@ -108,19 +108,21 @@ class HandLoop:
                 replayed = self._replayed(recording, options, judge.guesses)
         except InputError as refusal:
             if own is None and self.arguments.cost is None:
-                raise InputError(f"{refusal} {self._what_would_settle(recording)}") from None
+                raise InputError(f"{refusal} {self._what_would_settle(recording, judge)}") from None
         if own is not None:
             return _joined(own, replayed, recording)
         check = replayed or Check.undecided(_(NO_LOOP_FITS))
-        return check.saying(self._what_would_settle(recording)) if check.outcome == "undecided" else check
+        return check.saying(self._what_would_settle(recording, judge) if check.outcome == "undecided" else "")
 
-    def _what_would_settle(self, recording: Recording) -> str:
+    def _what_would_settle(self, recording: Recording, judge: OwnCostJudge) -> str:
         if len(recording.path) < FEWEST_STEPS:
             return _("Call watch in the loop, once after each update, for ten steps or more.")
         if self.arguments.spec.batch_size and not recording.batches:
             return _("To settle it, pass each update's rows too: watch(W, b, batch=(x_batch, y_batch)).")
         if recording.variables.model is not None:
             return _better_watch(recording.variables.model)
+        if judge.may_skip_updates:
+            return _("With batches, watch each update, not each epoch: watch(W, b, batch=(x_batch, y_batch))")
         if self.arguments.cost is None and not recording.batches:
             return _(_GIVE_COST)
         return _(

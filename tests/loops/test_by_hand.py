@@ -322,6 +322,6 @@ def test_a_single_step_that_the_own_cost_passes_over_is_found_by_the_replay(kick
 def test_an_undecided_loop_is_given_one_thing_to_try():
     watch = gdviz.watch(X, THREE, learning_rate=0.1)
     for weights in drawn(*[(3, 3)] * 6):
-        watch(weights)
+        watch(0.01 * weights)
     check = watch.check()
     assert check.outcome == "undecided" and check.message.endswith("gdviz.watch(x, y, cost=my_cost).")

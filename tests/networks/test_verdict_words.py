@@ -135,4 +135,4 @@ def test_a_loop_with_batches_that_is_watched_once_an_epoch_is_told_to_watch_each
             line = line - 0.1 * np.array([misses @ x[rows], misses.sum()]) / 8
     result = watch.check()
     assert result.outcome == "undecided"
-    assert "watch.callback()" in result.message
+    assert "watch each update" in result.message and "my_cost" not in result.message

@@ -25,6 +25,7 @@ FEWEST_STEPS = 5
 _WORK = 2e10  # multiplications, for the gradients of a guessed cost
 _GUESSES = 6  # that are tried on a small model
 _SAME_RATE = 5e-3  # relative
+_FAR_LONGER = 1.5  # times a step; two updates go up to twice as far as one
 _SAME_MOMENTUM = 1e-3
 _TIGHT = 2e-4  # relative; the subtlest known mistake changes the cost's fall by more
 _LARGEST = 1e30  # parameter whose steps are checked
@@ -57,6 +58,15 @@ class OwnCostJudge:
     @cached_property
     def guesses(self) -> list[Guess]:
         return known_costs.guesses(self._recording, self._arguments, self._last)
+
+    @property
+    def may_skip_updates(self) -> bool:
+        """The first move is far longer than one step on the likeliest cost, as that of an epoch is."""
+        if not (self.guesses and self._spec.learning_rate) or self._recording.batches:
+            return False
+        guess, path = self.guesses[0], self._recording.path
+        step = self._spec.learning_rate * np.linalg.norm(guess.network.gradient(guess.loss, 0))
+        return bool(np.linalg.norm(path[1] - path[0]) > _FAR_LONGER * step)
 
     def verdict(self) -> OwnVerdict | None:
         if self._last < 2:
