@@ -13,7 +13,7 @@ import numpy as np
 from gdviz.core.arrays import Flags, Floats
 from gdviz.diagnosis.evidence import Evidence
 from gdviz.diagnosis.findings import Fix
-from gdviz.objectives.models.model import likeliest
+from gdviz.objectives.models.scores import likeliest, scores_of
 from gdviz.objectives.reference.kernel_baseline import KernelBaseline
 from gdviz.training.trials import Trial
 
@@ -61,13 +61,8 @@ class HeldOut:
         return np.asarray(likeliest(self.predicted, threshold) != self.y)
 
     def scores(self, threshold: float) -> Score:
-        """The RMSE is that of `Model.scores`: a classifier's error is the probability of other classes."""
-        if self.predicted.ndim == 2:
-            misses = 1 - self.predicted[np.arange(len(self.y)), self.y.astype(int)]
-        else:
-            misses = self.predicted - self.y
-        accuracy = 1 - float(self.is_wrong(threshold).mean()) if self.classifies else None
-        return Score(len(self.y), float(np.hypot.reduce(misses, initial=0) / np.sqrt(len(misses))), accuracy)
+        scores = scores_of(self.predicted, self.y, threshold, classifies=self.classifies)
+        return Score(len(self.y), scores.rmse, scores.accuracy)
 
 
 def held_out(evidence: Evidence, options: Mapping[str, Any] | None = None) -> HeldOut | None:

@@ -22,7 +22,8 @@ from gdviz.diagnosis.findings import (
 from gdviz.diagnosis.held_out import LUCK, held_out
 from gdviz.diagnosis.level_evidence import LevelEvidence
 from gdviz.objectives.models.design import Design
-from gdviz.objectives.models.model import Model, likeliest
+from gdviz.objectives.models.model import Model
+from gdviz.objectives.models.scores import likeliest
 from gdviz.objectives.models.powers import is_product
 from gdviz.objectives.reference.one_layer import OneLayerReference
 from gdviz.objectives.reference.solving import Escape
