@@ -42,7 +42,18 @@ def run_choose(parser: ArgumentParser, words: list[str]) -> int:
         *_earlier, curve = growing_curve(source.experiment.data, spec, name, values, count, progress)
     if args.json:
         costs = {key: np.ma.masked_invalid(getattr(curve, key)).tolist() for key in ("train", "validation")}
-        print(json.dumps({"option": name, "values": curve.values, **costs, "best": curve.best}, indent=2))
+        print(
+            json.dumps(
+                {
+                    "option": name,
+                    "values": curve.values,
+                    **costs,
+                    "best": curve.best,
+                    "scale": curve.spec.scale,
+                },
+                indent=2,
+            )
+        )
         return int(curve.best_index is None)
     table = [[VARY.in_words(name), _("training rows"), _("held-out rows")]]
     for value, *pair in zip(curve.values, curve.train, curve.validation, strict=True):
@@ -53,6 +64,7 @@ def run_choose(parser: ArgumentParser, words: list[str]) -> int:
     print("\n".join([*lines, *aligned(table, right=True)]))
     if curve.best_index is None:
         return 1
-    flags = " ".join(option_words(name, curve.best))
+    best = curve.options_for(curve.best_index)
+    flags = " ".join(word for pair in best.items() for word in option_words(*pair))
     print("\n" + _("The held-out rows do best with: {flags}").format(flags=flags))
     return 0

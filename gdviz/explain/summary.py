@@ -149,15 +149,13 @@ class Summary:
         return table
 
     def class_table(self) -> list[list[str]] | None:
-        """Tabulate how well a classifier finds each class; under the logistic model, the second alone."""
+        """Tabulate how well a classifier finds each class."""
         examples = self.run.model.examples
         if (names := examples.class_names) is None:
             return None
         table = [["", _("precision"), _("recall"), "F1", "AUC"]]
         for part in examples.parts:
-            scores = self.run.scores[part]
-            named = zip(names, scores.by_class, strict=True) if scores.by_class else [(names[1], scores)]
-            for name, own in named:
+            for name, own in zip(names, self.run.scores[part].by_class, strict=True):
                 table.append([_(_CLASS_NAMES[part]).format(name=shortened(name)), *_class_cells(own)])
         return table
 

@@ -19,7 +19,13 @@ from gdviz.diagnosis.program import LoopHistory
 from gdviz.explain.comparison import run_names
 from gdviz.loops import Check
 from gdviz.training import ternary
-from gdviz.training.choosing import USUAL_FOLDS, ValidationCurve, growing_curve, variable_options
+from gdviz.training.choosing import (
+    USUAL_FOLDS,
+    ValidationCurve,
+    growing_curve,
+    suitably_scaled,
+    variable_options,
+)
 from gdviz.training.run import Run
 from gdviz.training.sweeps import Basins, RateSweep, sweep_rates, sweep_starts
 
@@ -140,7 +146,7 @@ def _varied(run: Run, display: Display) -> str:
 
 def _curve_key(run: Run, display: Display) -> object:
     option = _varied(run, display)
-    spec = run.plan.spec
+    spec = suitably_scaled(run.plan.spec, option)
     fixed = (1,) * len(spec.hidden or [0]) if option == "hidden" else 1
     return run.data, option, spec.changed(threshold=RunSpec.threshold, **{option: fixed})
 

@@ -66,6 +66,11 @@ class ValidationCurve:
     def best(self) -> Any:
         return None if self.best_index is None else self.values[self.best_index]
 
+    def options_for(self, index: int) -> dict[str, Any]:
+        """Return the options that adopt one of the values, with the scaling that it was tried under."""
+        scaling = {} if self.spec.scale == "auto" or self.option != "l2" else {"scale": self.spec.scale}
+        return {self.option: self.values[index], **scaling}
+
     @property
     def cost_name(self) -> str:
         cost = COSTS[self.spec.cost]
@@ -76,6 +81,12 @@ def variable_options(spec: RunSpec) -> list[str]:
     """Return the options that can be varied under these settings. The one that suits them is first."""
     names = ["hidden", "l2", "degree"] if spec.hidden else ["degree", "l2", "hidden"]
     return [name for name in names if spec.uses(name) and (name != "hidden" or spec.allows(hidden=1))]
+
+
+def suitably_scaled(spec: RunSpec, option: str) -> RunSpec:
+    """Powers differ so much in size that one penalty suits them all only once they are standardized."""
+    has_powers = spec.uses("degree") and spec.degree > 1 and not spec.hidden
+    return spec.changed(scale="standard") if option == "l2" and has_powers and spec.scale == "auto" else spec
 
 
 def _suitable_values(data: Dataset, spec: RunSpec, option: str) -> list[Any]:
@@ -113,6 +124,8 @@ def growing_curve(
     """Yield the curve before any fit, and again whenever more values have been fitted on all folds."""
     if option not in variable_options(spec):
         raise InputError(_("This model has no {option} to vary.").format(option=VARY.in_words(option)))
+    if values is None:
+        spec = suitably_scaled(spec, option)
     tried = _suitable_values(data, spec, option) if values is None else list(values)
     if not tried:
         raise InputError(_("Give at least one value of {option}.").format(option=_(OPTIONS[option].label)))

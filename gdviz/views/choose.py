@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdviz.core.arrays import Floats
+from gdviz.core.catalog.scaling import COORDINATES
 from gdviz.core.data.frame import Field
 from gdviz.core.i18n import _
 from gdviz.core.settings.fields import OPTIONS
@@ -51,7 +52,11 @@ class ChooseView(View):
         return Axes(across, Axis(_("cost ({name})").format(name=curve.cost_name.lower()), 0, 1.25 * top))
 
     def note(self, scene: Scene) -> str:
-        return _("over {count} folds").format(count=_curve(scene).folds)
+        curve = _curve(scene)
+        notes = [_("over {count} folds").format(count=curve.folds)]
+        if curve.option == "l2":
+            notes.append(_(COORDINATES.get(curve.spec.scale, "")))
+        return ", ".join(filter(None, notes))
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         choices = [(VARY.in_words(name), {"varied": name}) for name in variable_options(scene.run.plan.spec)]
@@ -65,14 +70,19 @@ class ChooseView(View):
         is_fitted = ~np.isnan(curve.validation)
         own = getattr(scene.run.plan.spec, curve.option)
         sizes = _sizes(curve.values)
-        if own and np.ptp(own) == 0 and sizes[0] <= np.max(own) <= sizes[-1]:
+        if (
+            own
+            and np.ptp(own) == 0
+            and scene.run.plan.spec.scale == curve.spec.scale
+            and sizes[0] <= np.max(own) <= sizes[-1]
+        ):
             here = np.interp(np.log(np.max(own)), np.log(sizes), places)
             yield Line("now", viewport.vertical(here), "accent", 9, 0.14)
-            yield Label("now", _("in use"), xy(here, viewport.axes.y.across(9)[4:7]), "muted")
+            yield Label("now", _("in use"), xy(here, viewport.axes.y.across(9)[[4, 5, 3, 6, 2, 1]]), "muted")
         yield Line("train", train, "accent", 2)
         yield Line("held out", held_out, "ink", 1.8, dashes=DASHES[1])
         yield Dots("train", train[is_fitted], "accent", 3.2)
-        yield Dots("held out", held_out[is_fitted], "card", 3.6, "ink")
+        yield Dots("held out", held_out[is_fitted], "ink", 3.2, shape="square")
         if curve.best_index is not None:
             yield star(held_out[curve.best_index])
             yield from _named_ends(curve, viewport)
@@ -103,7 +113,7 @@ class ChooseView(View):
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
         if scene.curve is None:
             return None
-        return setting(**{scene.curve.option: scene.curve.values[self._nearest(scene, viewport, pixel)]})
+        return setting(**scene.curve.options_for(self._nearest(scene, viewport, pixel)))
 
 
 def _named_ends(curve: ValidationCurve, viewport: Viewport) -> Marks:

@@ -21,6 +21,7 @@ def test_a_click_in_choose_adopts_a_value_and_keeps_the_curve(open_window):
     user.menu("degree", "penalty λ")
     user.click_at("choose", user.scene.curve.values.index(0.01), 0.5)
     assert (user.run.plan.spec.degree, user.run.plan.spec.l2) == (expected.best, 0.01)
+    assert user.run.objective.scale == user.scene.curve.spec.scale == "standard"
 
     user.paste("x,y\n1,2\n2,3\n3,5\n")
     user.session.change_display(views=("fit", "choose"))

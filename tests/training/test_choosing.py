@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, validation_curve
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -165,3 +166,25 @@ def test_the_command_prints_the_same_curve(capsys):
     assert 0 < curve.best_index < len(curve.values) - 1
     assert main(["choose", "sample:curve", "--values", "1", "3"]) == 0
     assert capsys.readouterr().out.endswith("--degree 3\n")
+
+
+def test_a_stop_on_a_plateau_is_said_to_be_too_soon():
+    x, y = gdviz.generate("curve", seed=1)
+    options = {"hidden": 32, "optimizer": "adam", "learning_rate": 0.03, "scale": "standard", "steps": 3000}
+    options |= {"test_fraction": 0.25, "validation_fraction": 0.3}
+    hasty, patient = (gdviz.fit(x, y, early_stopping=epochs, **options) for epochs in (50, 500))
+    assert patient.scores["validation"].rmse < hasty.scores["validation"].rmse / 2
+    assert "too soon" in hasty.verdict and "too soon" not in patient.verdict
+    assert [fix.options["early_stopping"] for fix in hasty.fixes if fix.code == "stop"] == [5000]
+
+
+def test_a_rare_first_class_is_scored_and_named():
+    random = np.random.default_rng(0)
+    is_fraud = np.arange(300) < 18
+    x = random.normal(2.4 * is_fraud)
+    run = gdviz.fit_table({"x": x, "status": np.where(is_fraud, "fraud", "ok")}, y="status")
+    called = run.predict(x) < 0.5
+    fraud = run.scores["train"].by_class[run.classes.index("fraud")]
+    assert fraud.recall == approx(called[is_fraud].mean()) and 0.25 < fraud.recall < 0.5
+    assert fraud.auc == approx(roc_auc_score(is_fraud, x))
+    assert "rare-class" in run.causes and "“fraud”" in run.verdict

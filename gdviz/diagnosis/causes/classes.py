@@ -23,8 +23,8 @@ from gdviz.diagnosis.held_out import LUCK, held_out
 from gdviz.diagnosis.level_evidence import LevelEvidence
 from gdviz.objectives.models.design import Design
 from gdviz.objectives.models.model import Model
-from gdviz.objectives.models.scores import likeliest
 from gdviz.objectives.models.powers import is_product
+from gdviz.objectives.models.scores import likeliest
 from gdviz.objectives.reference.one_layer import OneLayerReference
 from gdviz.objectives.reference.solving import Escape
 from gdviz.training.trials import Trial
@@ -35,6 +35,7 @@ _FLATTENED = 1_000  # times flatter at the bottom than at a start of zeros
 _NO_GAIN = 0.02  # of the cost of guessing
 _HARDLY_EVER = 0.25  # the share of a class's rows that are found, up to which it is neglected
 _RARE = 0.5  # of the rows of the commonest class
+_VERY_RARE = 0.2
 _AS_WELL = 0.01  # a difference in accuracy that is not worth praise
 _THRESHOLD_ODDS = (1, 1.5, 2, 3, 5)  # times the rare class's odds; at 1, both classes count alike
 # Early stopping is itself a cure for a cost with no bottom.
@@ -301,10 +302,17 @@ def level_at_chance(evidence: LevelEvidence) -> Finding | None:
 
 
 def _neglected(model: Model, parameters: Floats, threshold: float) -> Flags:
-    """Return True for each class that is hardly ever the answer, even for its own training rows."""
+    """Return True for each class that is seldom the answer, even for its own training rows."""
     confusion = model.confusion(model.examples.train, parameters, threshold)
     counts = confusion.sum(1)
-    return np.asarray((confusion.diagonal() <= _HARDLY_EVER * counts) & (2 * confusion.sum(0) < counts))
+    found = confusion.diagonal()
+    is_neglected = (found <= _HARDLY_EVER * counts) & (2 * confusion.sum(0) < counts)
+    # An accuracy that is about that of always answering the commonest class can hide a larger miss too.
+    if abs(confusion.trace() - counts.max()) <= 2 * _AS_WELL * counts.sum():
+        is_neglected |= (
+            (2 * found < counts) & (confusion.sum(0) < counts) & (counts <= _VERY_RARE * counts.max())
+        )
+    return np.asarray(is_neglected)
 
 
 @cause(
@@ -333,9 +341,7 @@ def rare_class(evidence: Evidence, model: Model) -> Finding | None:
     rare = int(min(np.flatnonzero(neglected), key=lambda index: counts[index]))
     confusion = model.confusion(model.examples.train, run.end, threshold)
     if confusion[:, rare].any():
-        finds = _(
-            "The model hardly ever answers “{rare}”: it finds {found} of the {count} such training rows."
-        )
+        finds = _("The model seldom answers “{rare}”: it finds {found} of the {count} such training rows.")
     else:
         finds = _("The model never answers “{rare}”: it finds {found} of the {count} such training rows.")
     accuracy = confusion.trace() / counts.sum()

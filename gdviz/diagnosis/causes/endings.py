@@ -19,6 +19,7 @@ from gdviz.training.run import Run
 from gdviz.training.trials import Trial
 
 _MORE_PATIENCE = 100  # times, to get over a plateau
+_FAR_LOWER = 0.6  # of the validation error; a longer wait always finds one that is a little lower
 _LEARNT = 0.95  # of the error of guessing; the best of many steps gets a little below it by luck
 _RISE = 0.1  # of the first cost
 _STILL_FALLING = 0.02  # of the cost itself, over the last quarter of the run
@@ -208,17 +209,21 @@ def stopped_early(evidence: Evidence) -> Finding:
     baseline = evidence.baseline
     own = held_out(evidence)
     assert own is not None
-    if run.kept_step:
-        if own.error < _LEARNT * baseline.errors_of_guessing(own.y).mean():
+    patience = _MORE_PATIENCE * (evidence.spec.early_stopping or 1)
+    wait = Fix("stop", _("Wait {epochs} epochs").format(epochs=f"{patience:,}"), {"early_stopping": patience})
+    if run.kept_step and own.error < _LEARNT * baseline.errors_of_guessing(own.y).mean():
+        later = held_out(evidence, wait.options)
+        if later is None or later.error > _FAR_LOWER * own.error:
             return Finding(sentence)
+        sentence += " " + _("It stopped too soon: in a trial that waited longer, that cost fell far lower.")
+        return Finding(sentence, fixes=(replace(wait, works=lambda _trial: True),), casts_doubt=True)
+    if run.kept_step:
         sentence += " " + _("On the validation rows, it does little or no better than guessing.")
 
     def learns(trial: Trial) -> bool:
         errors = HeldOut.of([trial], baseline).errors
         return is_no_luck(errors, own.errors) and is_no_luck(errors, baseline.errors_of_guessing(own.y))
 
-    patience = _MORE_PATIENCE * (evidence.spec.early_stopping or 1)
-    wait = Fix("stop", _("Wait {epochs} epochs").format(epochs=f"{patience:,}"), {"early_stopping": patience})
     fixes = tuple(replace(fix, works=learns) for fix in (choose_the_rate(), wait))
     return Finding(sentence, fixes=fixes, casts_doubt=True)
 

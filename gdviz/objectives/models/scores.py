@@ -25,7 +25,7 @@ class Scores(ClassScores):
     mae: float
     r2: float | None  # None where the target does not vary
     accuracy: float | None  # for a classifier
-    by_class: tuple[ClassScores, ...] = ()  # under softmax
+    by_class: tuple[ClassScores, ...] = ()
 
 
 def likeliest(probabilities: Floats, threshold: float = 0.5) -> Ints:
@@ -91,7 +91,7 @@ def scores_of(predicted: Floats, y: Floats, threshold: float, *, classifies: boo
     given = likeliest(predicted, threshold)
     accuracy = float(np.mean(given == y))
     if predicted.ndim == 1:
-        return Scores(rmse, mae, r2, accuracy, **asdict(_class_scores(predicted, y == 1, given == 1)))
+        predicted = np.column_stack([-predicted, predicted])  # only the order of the rows counts from here on
     by_class = tuple(_class_scores(own, y == k, given == k) for k, own in enumerate(predicted.T))
     second = by_class[1] if len(by_class) == 2 else ClassScores()
     return Scores(rmse, mae, r2, accuracy, by_class, **asdict(second))
