@@ -86,8 +86,8 @@ class Display:
     ternary: bool = False
 
     # Loss and Weights
-    log_cost: bool = True
-    log_steps: bool = True
+    log_cost: bool = False
+    log_steps: bool = False
     epochs: bool = False
 
     # Gradients

@@ -117,7 +117,10 @@ def parse(source: str, name: str) -> Lesson:
     experiment = _experiment(record.experiment, name, version)
     with at("look"):
         # A lesson's text names its weight, so the view does not choose one.
-        display = _changed(Display(weight=0), record.look, version)
+        first = Display(weight=0)
+        if version <= 2:  # its Loss opened on logarithmic axes
+            first = replace(first, log_cost=True, log_steps=True)
+        display = _changed(first, record.look, version)
     with at("steps"):
         _STEPS.check(len(record.steps))
         if not record.steps:
