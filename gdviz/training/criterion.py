@@ -259,8 +259,8 @@ class LevelCriterion(Criterion):
     _STRIDE = 100  # steps between looks
     _LEAST_STEPS = 500
     _WORK = 5e9  # multiplications of a default run, a few seconds, since matrix products are quick
-    _HEAVY_WORK = 1.5e11  # the same where the costs are averaged, about ten seconds
-    _EPOCHS = 30  # of such a run, if that is within its work and these steps:
+    _HEAVY_WORK = 1e11  # the same where the costs are averaged, about ten seconds
+    _EPOCHS = 20  # of such a run, if that is within its work and these steps:
     _HEAVY_STEPS = (3_000, 50_000)
     _BLOWN_UP = 100  # times the first cost, or that of guessing
 
