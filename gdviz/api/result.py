@@ -45,7 +45,7 @@ class History:
         if recorded.shape[0] * recorded.shape[1] <= limits.RECORDED_VALUES.most:
             return read_only(to_data(np.asarray(recorded)))
 
-        def read(steps: Ints, columns: Ints) -> Floats:
+        def read(steps: Ints, columns: Any) -> Floats:
             return np.array([to_data(recorded[step])[columns] for step in steps])
 
         return cast(Floats, LazyRows(recorded.shape, read))

@@ -90,7 +90,7 @@ class LazyRows:
         steps = np.asarray(rows, np.int64)
         if ((steps < -len(self)) | (steps >= len(self))).any():
             raise IndexError(index)
-        found = self._read(steps.ravel() % len(self), np.arange(self.shape[1])[columns])
+        found = self._read(steps.ravel() % len(self), columns)
         return found if steps.ndim else found[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
@@ -121,8 +121,8 @@ class Checkpoints(Trace):
         return self.costs
 
     def _columns(self, first: int, count: int) -> Floats:
-        def read(steps: Ints, columns: Ints) -> Floats:
-            found = np.empty((len(steps), *columns.shape))
+        def read(steps: Ints, columns: Any) -> Floats:
+            found = np.empty((len(steps), *np.empty(count)[columns].shape))
             for index in np.argsort(steps):
                 found[index] = self._row(int(steps[index]))[first : first + count][columns]
             return found

@@ -19,7 +19,7 @@ from gdviz.formulas.evaluation import Backend
 from gdviz.formulas.functions import Array
 from gdviz.objectives.models.scores import Scores, likeliest, scores_of
 
-_BLOCK_ROWS = 16_384  # predicted at a time, which keeps a network's layers in the processor's cache
+_BLOCK_VALUES = 500_000  # of one layer, predicted at a time, which the processor's cache holds
 _DRAG_ROWS = 100  # over which a dragged curve changes least
 _DRAG_ROUNDS = 20
 _DRAG_DAMPING = 1e-4  # keeps a drag from using a change of the parameters that the rows hardly notice
@@ -208,7 +208,8 @@ class Model(Coordinates, ABC):
     # Scores
 
     def _predict_all(self, rows: Rows, parameters: Floats) -> Floats:
-        blocks = (rows.x[first : first + _BLOCK_ROWS] for first in range(0, len(rows.y), _BLOCK_ROWS))
+        length = _BLOCK_VALUES // max(self.forward.width, 32)
+        blocks = (rows.x[first : first + length] for first in range(0, len(rows.y), length))
         return np.concatenate([self.predict(block, parameters) for block in blocks])
 
     def scores(self, rows: Rows, parameters: Floats, threshold: float = 0.5) -> Scores:
