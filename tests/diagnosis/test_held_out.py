@@ -81,7 +81,9 @@ def test_a_best_step_of_zero_has_learnt_nothing():
     x = np.tile(np.linspace(-1, 1, 5), 4)
     y = np.r_[np.ones(15), -np.ones(5)] * (1 + x)
     run = gdviz.fit(x, y, validation_fraction=0.25, split="last", early_stopping=5)
-    assert run.best_step == 0 and run.verdict.startswith("Nothing was learnt") and tone(run) == "warn"
+    assert (
+        run.best_step == 0 and run.verdict.startswith("The model has learnt nothing") and tone(run) == "warn"
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))

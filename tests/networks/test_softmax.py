@@ -138,7 +138,7 @@ def test_separable_classes_and_a_class_of_one_row():
     y[np.linalg.norm(x - x.mean(0), axis=1).argmin()] = 2
     assert fit(x, y).status == "converged"
     x[y == 2] = 20
-    assert "2 can be told from every other class" in fit(x, y).verdict
+    assert "2 can be separated from every other class" in fit(x, y).verdict
 
 
 @pytest.mark.parametrize("l2", [0, 0.1])

@@ -50,7 +50,7 @@ def test_presets_come_to_rest(preset, optimizer):
         ("double-well", {"steps": 20}, "unfinished", [], "heading for a local minimum"),
         ("saddle", {"start": [1, 0]}, "unfinished", ["saddle"], "saddle"),
         ("plateau", {"start": [6, 0], "learning_rate": 0.1}, "unfinished", ["plateau"], "plateau"),
-        ("x^3 - 3*x", {"start": [-2]}, "diverged", ["unbounded"], "no bottom"),
+        ("x^3 - 3*x", {"start": [-2]}, "diverged", ["unbounded"], "no minimum"),
         (
             "x^3 - 3*x",
             {"start": [3], "learning_rate": 0.3},

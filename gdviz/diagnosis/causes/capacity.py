@@ -113,7 +113,7 @@ def closer_fit(evidence: LevelEvidence) -> Finding | None:
         return None
     scores = _training_scores(evidence, found.trial)
     if scores.accuracy is None:
-        result = _("{run} explains {share} of the variation, though with so few rows some may be noise.")
+        result = _("{run} explains {share} of the variance, though with so few rows some may be noise.")
     else:
         result = _("{run} gets {share} right, though with so few rows it may be learning noise.")
     runs = {
@@ -200,10 +200,10 @@ def underfit(evidence: Evidence, model: Model) -> Finding | None:
         sentence = _("The model underfits: it has too few terms to follow the data.")
     before, after = (each.scores(evidence.spec.threshold) for each in (own, found[0][1]))
     if before.accuracy is None or after.accuracy is None:
-        trial = _("On rows held out, a freer model lowers the error (RMSE) from {before} to {after}.")
+        trial = _("On held-out rows, a more flexible model lowers the error (RMSE) from {before} to {after}.")
         trial = trial.format(before=short(before.rmse, 3), after=short(after.rmse, 3))
     else:
-        trial = _("On rows held out, a freer model raises the accuracy from {before} to {after}.")
+        trial = _("On held-out rows, a more flexible model raises the accuracy from {before} to {after}.")
         trial = trial.format(before=percent(before.accuracy), after=percent(after.accuracy))
     sentence = sentence.format(l2=short(evidence.spec.l2))
     return Finding(f"{sentence} {trial}", fixes=tuple(fix for fix, _result in found))

@@ -144,10 +144,10 @@ def perfect_predictor(evidence: Evidence, reference: OneLayerReference) -> Findi
     lone = np.flatnonzero(apart.all(1))
     pairs = np.argwhere(np.triu(apart, 1))
     if len(lone):
-        reason = _("In the training rows, {names} can be told from every other class without a mistake.")
+        reason = _("In the training rows, {names} can be separated from every other class without a mistake.")
         reason = reason.format(names=listing((names[index] for index in lone), 3))
     elif len(pairs):
-        reason = _("In the training rows, {first} and {second} can be told apart without a mistake.")
+        reason = _("In the training rows, {first} and {second} can be separated without a mistake.")
         reason = reason.format(first=names[pairs[0, 0]], second=names[pairs[0, 1]])
     else:
         reason = _("The classes overlap, but in some training rows {name} can be ruled out for certain.")
@@ -171,7 +171,7 @@ def _without_a_bottom(evidence: Evidence, reference: OneLayerReference, reason: 
     else:
         standing = _("The model gets {train} of the rows right.")
     standing = standing.format(**{name: percent(share) for name, share in shares.items()})
-    result = _("So larger weights can always lower the cost a little, and it has no bottom to stop at.")
+    result = _("So larger weights can always lower the cost a little, and it has no minimum to stop at.")
     sentences = (reason, result) if evidence.status == "diverged" else (standing, reason, result)
     return Finding(" ".join(sentences), fixes=(add_a_penalty(),))
 
@@ -189,10 +189,10 @@ def _telling_terms(reference: OneLayerReference, escape: Escape) -> Finding:
         terms = np.flatnonzero(effects > 1e-4 * effects.max()).tolist()
         rows = apart
     sentence = ngettext(
-        "The classes overlap, but {count} of the {rows} training rows can be told for certain from {names}. "
-        "A larger weight for it always lowers the cost, so there is no best fit to reach.",
-        "The classes overlap, but {count} of the {rows} training rows can be told for certain from {names}. "
-        "Larger weights for them always lower the cost, so there is no best fit to reach.",
+        "The classes overlap, but {count} of the {rows} training rows can be classified for certain from "
+        "{names}. A larger weight for it always lowers the cost, so there is no best fit to reach.",
+        "The classes overlap, but {count} of the {rows} training rows can be classified for certain from "
+        "{names}. Larger weights for them always lower the cost, so there is no best fit to reach.",
         len(terms),
     ).format(
         count=f"{np.count_nonzero(rows):,}",

@@ -90,7 +90,7 @@ def _with_switch(sentence: str, run: Run) -> str:
     switch = run.plan.all_rows_from
     if switch is None or run.steps <= switch:
         return sentence
-    note = _("Batches alone never came to rest, so from step {step} on it used all the rows.")
+    note = _("With batches the run never settled, so from step {step} on it used all the rows.")
     return f"{sentence} {note.format(step=f'{switch:,}')}"
 
 
@@ -204,7 +204,9 @@ def stopped_early(evidence: Evidence) -> Finding:
     if run.kept_step:
         kept = _("Early stopping keeps the model of step {steps}, whose training cost is {cost}.")
     else:
-        kept = _("Nothing was learnt: early stopping keeps the model of step 0, which is only the start.")
+        kept = _(
+            "The model has learnt nothing: early stopping keeps the model of step 0, which is only the start."
+        )
     sentence = f"{kept.format(**evidence.standing)} {_why_kept(run)}"
     baseline = evidence.baseline
     own = held_out(evidence)
@@ -242,11 +244,11 @@ def _is_still_falling(evidence: LevelEvidence) -> bool:
 def solved(evidence: LevelEvidence) -> Finding | None:
     if not evidence.is_solved:
         return None
-    opening = _("Converged: at step {steps} the cost is {cost}, next to nothing beside that of guessing.")
+    opening = _("Converged: at step {steps} the cost is {cost}, far below the cost of guessing.")
     sentences = [opening.format(**evidence.standing)]
     scores = evidence.run.scores["train"]
     if scores.accuracy is None and scores.r2 is not None and scores.r2 > 0:
-        explained = _("The model explains {share} of the variation in the training rows.")
+        explained = _("The model explains {share} of the variance in the training rows.")
         sentences.append(explained.format(share=whole_percent(scores.r2)))
     if evidence.is_hopping:
         sentences.append(_("The steps still hop from side to side."))
@@ -259,8 +261,8 @@ def solved(evidence: LevelEvidence) -> Finding | None:
 def levelled_off(evidence: LevelEvidence) -> Finding:
     if evidence.is_hopping:
         sentence = _(
-            "Converged, but not at rest: at step {steps} the cost is {cost}, and the steps hop from side to "
-            "side of a valley."
+            "Converged, but still oscillating: at step {steps} the cost is {cost}, and the steps hop from "
+            "side to side of a valley."
         )
     elif _is_still_falling(evidence):
         sentence = _(
@@ -299,7 +301,7 @@ def unlucky(evidence: LevelEvidence) -> Finding:
         len(seeds),
     ).format(count=len(seeds), starts=len(trials), **evidence.standing)
     if any(trial is None or trial.was_cut_short for seed, trial in trials.items() if seed not in seeds):
-        sentence += " " + _("Some of the others were cut short, and may solve it too.")
+        sentence += " " + _("Some of the others were stopped for lack of time, and may solve it too.")
     if evidence.is_hopping:
         sentence += " " + _("The steps still hop from side to side.")
     starts = (Fix("start", _("Try another start"), evidence.another_start(seed)) for seed in seeds)

@@ -105,13 +105,13 @@ def correlated(evidence: BottomEvidence, reference: OneLayerReference) -> Findin
     first, second = design.r_factor[:, pair].T
     if first @ second > _TOGETHER * np.linalg.norm(first) * np.linalg.norm(second):
         sentence = _(
-            "{first} and {second} rise and fall together, which makes the cost a long, narrow valley."
+            "{first} and {second} are strongly correlated, which makes the cost a long, narrow valley."
         )
         sentence = sentence.format(first=design.names[pair[0]], second=design.names[pair[1]])
     else:
         involved = np.union1d(pair, np.flatnonzero(flattest > 0.3 * flattest.max()))
         sentence = _(
-            "The weights of {names} can stand in for each other, which makes the cost a long, narrow valley."
+            "The weights of {names} can make up for each other, which makes the cost a long, narrow valley."
         )
         sentence = sentence.format(names=listing((design.names[term] for term in involved), 4))
     return Finding(sentence, fixes=(_rescale(reference, "whiten"),))
@@ -133,8 +133,8 @@ def oddness(mean: Floats, std: Floats) -> Floats:
 
 def not_scaled(name: str, low: float, high: float) -> str:
     return _(
-        "{name} runs from {low} to {high} and is not scaled, but descent works best on numbers that spread "
-        "about 1 to either side of 0."
+        "{name} runs from {low} to {high} and is not scaled, but descent works best on values between about "
+        "−1 and 1."
     ).format(name=name, low=short(low), high=short(high))
 
 
@@ -216,7 +216,7 @@ def collinear(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
     for term in involved[::-1].tolist():
         if np.linalg.matrix_rank(unseen[[*spare, term]], tol=1e-6) > len(spare):
             spare.append(term)
-    sentence = _("{names} repeat each other's information, so many weights fit equally well.")
+    sentence = _("{names} carry the same information (they are collinear), so many weights fit equally well.")
     names = listing(design.names[term] for term in involved)
     return Finding(sentence.format(names=names), fixes=_removal(evidence, reference, spare))
 

@@ -92,7 +92,7 @@ def unbounded(evidence: Evidence) -> Finding | None:
     if not run.objective.reference.falls_for_ever(run.trace):
         return None
     sentence = _(
-        "There is no bottom this way: the cost is {cost} at step {step}, and it falls further as far out as "
+        "There is no minimum this way: the cost is {cost} at step {step}, and it falls further as far out as "
         "gdviz looked."
     ).format(cost=short(run.cost), step=f"{run.steps:,}")
     for fix in _auto_rate(run):
@@ -110,7 +110,7 @@ def falls_far_out(evidence: Evidence, reference: FunctionReference) -> Finding |
     if not reference.downhill_from(evidence.run.end).far_out[0]:
         return None
     sentence = _(
-        "There is no bottom this way: from {place} the cost keeps falling as far out as gdviz looked."
+        "There is no minimum this way: from {place} the cost keeps falling as far out as gdviz looked."
     ).format(place=reference.point_text(evidence.run.end))
     return Finding(sentence, fixes=_nearer_starts(evidence.run))
 
@@ -123,7 +123,7 @@ def _penalty() -> Fix:
 def separable(reference: CurveReference) -> Finding | None:
     if not reference.separates:
         return None
-    sentence = _("The hypothesis can put every row on its right side, so the cost has no bottom.")
+    sentence = _("The hypothesis can classify every row correctly, so the cost has no minimum.")
     return Finding(sentence, fixes=(_penalty(),))
 
 
@@ -227,11 +227,11 @@ def idle_parameters(evidence: Evidence, reference: CurveReference) -> Finding | 
         value = reference.model.to_data(run.end)[run.objective.names.index(names[0])]
         sentence = _(
             "Stuck on a plateau: at {name} = {value}, a change of {name} hardly moves any prediction, so its "
-            "gradient is all but 0."
+            "gradient is almost 0."
         ).format(name=names[0], value=short(value, 3))
     else:
         sentence = _(
-            "Stuck on a plateau: around {place}, changes of {names} can cancel out, so the cost is all but "
+            "Stuck on a plateau: around {place}, changes of {names} can cancel out, so the cost is almost "
             "flat that way."
         ).format(place=reference.point_text(run.end), names=listing(names))
     return Finding(sentence, fixes=_off_the_plateau(run))
@@ -242,7 +242,7 @@ def plateau(evidence: Evidence, reference: SearchedReference) -> Finding | None:
     run = evidence.run
     if _ground(run, reference) != "plateau":
         return None
-    sentence = _("Stuck on a plateau: around {place} the cost is all but flat, so the steps are tiny.")
+    sentence = _("Stuck on a plateau: around {place} the cost is almost flat, so the steps are tiny.")
     return Finding(sentence.format(place=reference.point_text(run.end)), fixes=_off_the_plateau(run))
 
 
@@ -254,15 +254,16 @@ def saddle(evidence: Evidence, reference: SearchedReference) -> Finding | None:
         return None
     if ground == "top":
         sentence = _(
-            "Stalled on a top: at {place} the slope is all but 0, yet it goes downhill on every side."
+            "Stalled at a local maximum: at {place} the slope is almost 0, yet it goes downhill on every "
+            "side."
         )
     elif run.objective.size == 1:
         sentence = _(
-            "Stalled at an inflection point: at {place} the slope is all but 0, yet it goes downhill beyond."
+            "Stalled at an inflection point: at {place} the slope is almost 0, yet it goes downhill beyond."
         )
     else:
         sentence = _(
-            "Stalled at a saddle: at {place} the slope is all but 0, yet it goes downhill to one side."
+            "Stalled at a saddle: at {place} the slope is almost 0, yet it goes downhill to one side."
         )
     reach = reference.reach_at(run.end)
     _curvatures, axes = np.linalg.eigh(np.nan_to_num(run.objective.hessian(run.end) * np.outer(reach, reach)))
@@ -291,11 +292,12 @@ def slow_bottom(evidence: BottomEvidence, reference: SearchedReference) -> Findi
     along = way @ there @ way
     if abs(along) < 0.05 * (way @ here @ way):
         sentence = _(
-            "The bottom is so flat that the slope, and with it each step, fades before the run arrives."
+            "The minimum is so flat that the gradient, and with it each step, becomes tiny long before the "
+            "run gets there."
         )
         return Finding(sentence, fixes=(*_adam(run), *_nearer_starts(run)))
     if np.linalg.eigvalsh(there)[-1] > _NARROW * along > 0:
-        sentence = _("The valley is narrow: steps that are safe across it make little way along it.")
+        sentence = _("The valley is narrow: steps that are safe across it make little progress along it.")
         faster = (use_momentum(),) if run.plan.spec.optimizer == "gd" else _adam(run)
         return Finding(sentence, fixes=(*faster, *_nearer_starts(run)))
     return None

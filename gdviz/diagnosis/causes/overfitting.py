@@ -211,15 +211,15 @@ def learns_by_heart(evidence: Evidence, model: Model) -> Finding | None:
     gap = _gap(evidence, unseen)
     if unseen.accuracy is None:
         sentence = _(
-            "With {count} parameters for {rows} rows, it could learn them by heart. In trials, its error "
-            "(RMSE) was {test} on rows that were held out, against {train} here."
+            "With {count} parameters for {rows} rows, it could memorize them. In trials, its error (RMSE) "
+            "was {test} on rows that were held out, against {train} here."
         )
         numbers = gap.numbers
         only_guesses = np.sort(own.errors)[:-_OUTERMOST_ROWS].mean() >= baseline.guessing
     else:
         sentence = _(
-            "With {count} parameters for {rows} rows, it could learn them by heart. In trials, it got {test} "
-            "of the rows that were held out right."
+            "With {count} parameters for {rows} rows, it could memorize them. In trials, it got {test} of "
+            "the rows that were held out right."
         )
         numbers = {"test": whole_percent(unseen.accuracy)}
         only_guesses = unseen.accuracy <= np.bincount(model.examples.train.y.astype(int)).max() / rows

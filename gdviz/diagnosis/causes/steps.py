@@ -89,7 +89,7 @@ def over_the_local_limit(evidence: BottomEvidence) -> Finding | None:
     if not 0 < limit.rate < plan.rate:
         return None
     sentence = _(
-        "Not at rest: at step {steps} the cost is {cost}. A learning rate of {rate} is too high for the "
+        "Oscillating: at step {steps} the cost is {cost}. A learning rate of {rate} is too high for the "
         "bottom of this valley, so the steps hop across it; there it must stay below {limit}."
     ).format(rate=exact(plan.rate), limit=limit.below(5), **evidence.standing)
     return Finding(sentence, fixes=(use_rate(plan, rounded(limit.rate / 2, 1)), choose_the_rate()))
@@ -156,7 +156,7 @@ def thrown_off(evidence: LevelEvidence) -> Finding | None:
     if not evidence.is_beaten_by(evidence.trials.rerun(use_rate(plan, auto_rate).options)):
         return None
     sentence = _(
-        "A learning rate of {rate} is too high: its steps overshoot, and threw the cost up to {peak}."
+        "A learning rate of {rate} is too high: its steps overshoot, and raised the cost to {peak}."
     ).format(rate=exact(plan.rate), peak=short(costs.max(), 3))
     return Finding(sentence, fixes=evidence.better_rates(auto_rate))
 
@@ -219,7 +219,9 @@ def schedule_ended_early(evidence: BottomEvidence) -> Finding | None:
     ):
         return None
     fix = choose_the_rate() if evidence.spec.learning_rate else run_to_the_end()
-    return Finding(_("The schedule shrank the learning rate before the run arrived."), fixes=(fix,))
+    return Finding(
+        _("The schedule shrank the learning rate before the run reached the minimum."), fixes=(fix,)
+    )
 
 
 @cause("", Role.REASON, BottomEvidence)
@@ -251,7 +253,7 @@ def more_steps_help(evidence: LevelEvidence) -> Finding | None:
         return None
     more = take_steps(int(rounded(evidence.run.steps + LONG_PROBE, 1)))
     if plan.schedule != "constant":
-        sentence = _("The schedule shrank the learning rate before the run arrived.")
+        sentence = _("The schedule shrank the learning rate before the run reached the minimum.")
     elif evidence.is_level:
         sentence = _("It is on a plateau: with more steps, the cost falls again.")
     else:
