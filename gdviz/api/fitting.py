@@ -13,6 +13,7 @@ from gdviz.core.experiment import for_text_target
 from gdviz.core.i18n import _
 from gdviz.core.samples import Sample
 from gdviz.core.settings.spec import RunSpec
+from gdviz.sources import for_pictures
 from gdviz.tables import Table, choose_columns, read_table
 from gdviz.tables.in_memory import frame_of, has_columns
 from gdviz.training import ternary
@@ -76,7 +77,8 @@ def fit_table(
         frame = frame_of(table)
     else:
         frame = (table if isinstance(table, Table) else read_table(table)).frame
-    selection = choose_columns(frame, features, y, most_classes=spec.output.most_classes)
+    selection = choose_columns(frame, features, y, most_classes=spec.output.most_classes, image=spec.image)
+    spec = for_pictures(spec, frame, selection, options)
     return FinishedRun(complete(*_suited(select(frame, selection), spec, options)))
 
 

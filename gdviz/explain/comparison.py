@@ -14,7 +14,7 @@ from gdviz.core.catalog.scaling import COORDINATES
 from gdviz.core.errors import Progress
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings.fields import OPTIONS
-from gdviz.core.settings.options import SWITCH
+from gdviz.core.settings.options import ALL_ROWS, SWITCH
 from gdviz.core.settings.spec import RunSpec
 from gdviz.core.text import listing, percent, rounded, short
 from gdviz.diagnosis.status import status_in_words
@@ -50,7 +50,8 @@ def _batches(plan: Plan, _progress: Progress) -> list[RunSpec]:
     rows = plan.objective.rows
     rate = plan.spec.learning_rate or rounded(min(plan.rate, auto_rate(replace(plan, batch_size=1)) / 2), 1)
     epochs = plan.spec.epochs or max(1, min(_MOST_EPOCHS, _MOST_UPDATES // rows))
-    sizes = (plan.batch_size if (plan.batch_size or 0) > 1 else max(2, min(_USUAL_BATCH, rows // 3)), None, 1)
+    usual = plan.batch_size if (plan.batch_size or 0) > 1 else max(2, min(_USUAL_BATCH, rows // 3))
+    sizes = (usual, ALL_ROWS if plan.objective.is_heavy else None, 1)  # None would let auto choose batches
     return [at_rate(plan, rate, batch_size=size, epochs=epochs) for size in sizes]
 
 

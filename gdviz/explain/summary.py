@@ -292,6 +292,8 @@ def settings_sentence(plan: Plan) -> str:
     )
     if not plan.objective.rows:
         sentence = _("{optimizer}. Learning rate: {rate} ({schedule}).")
+    if plan.has_auto_batches:
+        sentence += " " + _("Auto batch size: {rows} rows.").format(rows=plan.batch_size)
     if plan.even_weights:
         sentence += " " + _("Each batch counts by its share of the rows.")
     sentence = sentence.format(
@@ -320,6 +322,8 @@ def readouts(run: Run, steps: Sequence[int], last: int | None) -> list[list[str]
         for symbol, column in zip(objective.names, values.T.tolist(), strict=True):
             columns.append([f"{symbol} {short(value, 5)}" for value in column])
     height = _("cost") if objective.rows else "f"
+    if run.plan.averages_costs:  # all but the fitted model's are means over the last batches
+        height += " ≈"
     costs = map(run.cost_at, own.tolist()) if run.plan.estimates_costs else run.trace.cost[own].tolist()
     columns.append([f"{height} {objective.cost_text(cost, 5)}" for cost in costs])
     return list(map(list, zip(*columns, strict=True)))

@@ -24,6 +24,7 @@ from gdviz.objectives.objective import fitted_objective
 from gdviz.objectives.problem import dense_problem
 from gdviz.training.execute import complete
 from gdviz.training.folds import folds
+from gdviz.training.trials import Trial, at_the_optimum
 
 USUAL_FOLDS = 5
 VARY = Option(
@@ -175,20 +176,15 @@ def _fold_costs(data: Dataset, spec: RunSpec, stopping_share: float, check: Prog
     if missing := set(examples.y) - set(examples.train.y) if examples.classes else None:
         message = _("One fold has no “{name}” left to train on. Add rows of it, or use a random split.")
         raise InputError(message.format(name=(examples.class_names or [])[int(min(missing))]))
-    falls_short = spec.steps is not None or spec.epochs is not None or spec.early_stopping
-    is_solved = objective.reference.convex and not (falls_short or spec.constants.get("weight_decay"))
-    fitted: Any = objective.rescaled("whiten") if is_solved else objective
-    if is_solved and fitted.reference.optimum:  # descent would end there
-        end = fitted.reference.optimum.parameters
-    else:
+    falls_short = spec.steps is not None or spec.epochs is not None or spec.constants.get("weight_decay")
+    trial = None if falls_short else at_the_optimum(objective, spec)
+    if trial is None:
         run = complete(data, spec, check)
         if run.evident_status == "diverged":
             return np.inf, np.inf
-        fitted = run.objective
-        end = run.end
-    is_mean = COSTS[spec.cost].averaged
-    costs = [
-        fitted.cost_on(part, end) / (1 if is_mean else len(examples.parts[part].y))
-        for part in ("train", held_out)
-    ]
-    return [float(cost) if np.isfinite(cost) else np.inf for cost in costs]
+        trial = Trial.of(run)
+    parts = ("train", held_out)
+    costs = np.array([trial.objective.cost_on(part, trial.end) for part in parts])
+    if not COSTS[spec.cost].averaged:
+        costs /= [len(examples.parts[part].y) for part in parts]
+    return [cost if math.isfinite(cost) else np.inf for cost in costs.tolist()]

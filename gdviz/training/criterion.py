@@ -324,6 +324,9 @@ class LevelCriterion(Criterion):
     def is_beaten_by_a_line(self, costs: Floats) -> bool:
         """The same model without its hidden layers has a lower cost, and no penalty explains that."""
         line = self.reference.line_cost
+        activation = self.reference.model.layers.activation
+        if activation and activation.is_linear:
+            return False  # at its best it is that line, and it only ever comes near
         return line is not None and not self.plan.spec.constants.get("weight_decay") and costs[-1] > line
 
     def has_levelled(self, costs: Floats) -> bool:

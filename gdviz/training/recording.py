@@ -137,7 +137,9 @@ class _EarlyStopping:
     def stop_step(self, records: Floats, first: int) -> int | None:
         """Take in the records of the steps from `first`, and return the one at which patience runs out."""
         plan = self._plan
-        ends = np.flatnonzero(plan.epoch_at(first + np.arange(len(records))) % 1 == 0)
+        steps = first + np.arange(len(records))
+        has_all_rows = steps >= (np.inf if plan.all_rows_from is None else plan.all_rows_from)
+        ends = np.flatnonzero(has_all_rows | (steps % plan.steps_an_epoch == 0))
         for block in np.split(ends, range(self._BLOCK, len(ends), self._BLOCK)):
             costs = plan.objective.cost_on("validation", records[block, : plan.objective.size])
             assert costs is not None

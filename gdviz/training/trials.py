@@ -93,7 +93,7 @@ def _trained(objective: Objective, spec: RunSpec, work: float) -> Run:
     return run
 
 
-def _at_the_optimum(objective: Objective, spec: RunSpec) -> Trial | None:
+def at_the_optimum(objective: Objective, spec: RunSpec) -> Trial | None:
     """Return where a run ends without running it, if that is known exactly."""
     if spec.early_stopping or not objective.reference.convex:
         return None
@@ -138,12 +138,12 @@ class Trials:
             *_earlier, trace = self.going_on(rate, steps, work, all_rows=all_rows)
             kept = trace.cost[:-1] if trace.ending == "diverged" else trace.cost
             if self.plan.averages_costs and trace.ending != "diverged":
-                kept = self._on_the_same_rows(trace)
+                kept = self._costs_on_one_sample(trace)
             return np.append(kept, np.full(steps + 1 - len(kept), np.inf))
 
         return self.remembered((rate, steps, all_rows), costs)
 
-    def _on_the_same_rows(self, further: Trace) -> Floats:
+    def _costs_on_one_sample(self, further: Trace) -> Floats:
         """Measure the change of the cost on one sample of the rows, since batches differ by more."""
         steps = further.at_hand(spread(further.steps + 1, _MEASURED_STEPS))
         reference = self.plan.objective.reference
@@ -228,7 +228,7 @@ class Trials:
         """Return where a run under other options would end: at the optimum, if that is known exactly."""
         try:
             spec = self.plan.spec.changed(**options)
-            exact = _at_the_optimum(self.plan.objective.changed(spec), spec)
+            exact = at_the_optimum(self.plan.objective.changed(spec), spec)
         except InputError:
             return None
         return exact or self.rerun(options, most_rows=None)
@@ -255,7 +255,7 @@ class Trials:
                 objective = fitted_objective(rows, spec)
                 if objective.model.examples.classes != examples.classes:
                     return []
-                trial = _at_the_optimum(objective, spec) if to_the_optimum else None
+                trial = at_the_optimum(objective, spec) if to_the_optimum else None
                 if trial is None:
                     run = _trained(objective, spec, 2 * TRIAL_WORK / used)
                     if run.trace.ending == "diverged":

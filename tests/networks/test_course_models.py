@@ -57,6 +57,13 @@ def test_one_sigmoid_under_squared_error_learns_a_gate_and_stops():
     assert (run.status, run.scores["train"].accuracy) == ("converged", 1) and run.steps <= 20_000
 
 
+@pytest.mark.parametrize("cost", ["mse", "sse"])
+def test_a_squared_cost_is_not_judged_as_if_it_were_log_loss(cost):
+    run = gdviz.fit(*gdviz.generate("classes", size=60, noise=2), model="logistic", cost=cost, steps=5_000)
+    assert "at-chance" not in run.causes
+    assert run._run.objective.reference.guessing_cost == pytest.approx({"mse": 0.25, "sse": 15}[cost])
+
+
 def test_a_change_to_the_logistic_model_takes_log_loss():
     assert RunSpec(cost="half-mse").changed(model="logistic").cost == "log-loss"
     assert RunSpec(model="logistic", cost="sse").changed(hidden=2).cost == "sse"

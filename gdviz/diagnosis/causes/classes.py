@@ -247,8 +247,8 @@ def at_chance(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
     run = evidence.run
     design = reference.design
     labels = design.examples.class_names
-    if labels is None or run.best is None or run.best_cost is None:
-        return None
+    if labels is None or run.best is None or run.best_cost is None or not reference.convex:
+        return None  # the test holds only for log-loss and cross-entropy
     shares = np.bincount(design.examples.train.y.astype(int), minlength=len(labels)) / design.rows
     if not shares.all():
         return None

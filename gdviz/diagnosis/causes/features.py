@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdviz.core.arrays import Floats
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing, short
 from gdviz.diagnosis.causes.cause import Role, cause
 from gdviz.diagnosis.causes.units import FLAT_UNITS
@@ -189,7 +189,11 @@ def constant_column(evidence: Evidence, reference: OneLayerReference) -> Finding
     elif len(constant) == len(design.terms):
         sentence = _("Every row has the same {names}, so the data says nothing about the slope.")
     else:
-        sentence = _("{names} is the same in every training row, so its weight means nothing.")
+        sentence = ngettext(
+            "{names} is the same in every training row, so its weight means nothing.",
+            "{names} are the same in every training row, so their weights mean nothing.",
+            len(constant),
+        )
     names = listing(design.names[term] for term in constant)
     return Finding(sentence.format(names=names), fixes=_removal(evidence, reference, constant))
 

@@ -27,7 +27,7 @@ _WAY_TO_GO = 0.3  # about how far a weight moves, on scaled data
 
 
 class NetworkReference(FittedReference[DenseProblem, Dense]):
-    """A network has this reference, as do a large softmax and a sigmoid under a squared cost."""
+    """A network has this reference, as do a large softmax and a squared cost with no bottom."""
 
     def __init__(self, problem: DenseProblem, model: Dense) -> None:
         super().__init__(problem, model)

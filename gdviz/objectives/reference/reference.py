@@ -187,7 +187,7 @@ class FittedReference(Reference, Generic[_Problem, _Model]):
         """This is the cost of the best answer that ignores the features."""
         problem = self.problem
         y = problem.examples.train.y
-        if problem.output.classifies:
+        if problem.output.classifies and problem.loss.convex:  # log-loss or cross-entropy
             shares = np.unique(y, return_counts=True)[1] / len(y)
             return float(-shares @ np.log(shares)) or float(np.log(2))
         errors = y - y.mean() if np.ptp(y) else np.full(len(y), self.model.spread)

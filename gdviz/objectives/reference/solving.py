@@ -16,7 +16,7 @@ from gdviz.core.catalog.outputs import Output
 from gdviz.formulas.tree import parse
 from gdviz.objectives.cost import NO_PENALTY, NumpyCost
 from gdviz.objectives.models.layers import Layers
-from gdviz.objectives.newton import newton_on
+from gdviz.objectives.newton import local_minimum, newton_on
 from gdviz.objectives.problem import DenseProblem
 from gdviz.objectives.reference.reference import TINY
 
@@ -98,11 +98,11 @@ def contrasts(outputs: int) -> Floats:
 
 def is_solvable(problem: DenseProblem) -> bool:
     """Tell whether the optimum can be found within about a second."""
-    if problem.output.classifies and not problem.loss.convex:
-        return False  # its lowest cost may lie infinitely far out, beyond other valleys
     layers = problem.layers
     if layers.is_wide and problem.output.classifies:
         return False
+    if layers.is_linear and problem.output.classifies and not problem.loss.convex:
+        return solution_of(problem) is not None
     work = problem.design.rows * layers.sizes[-1] * layers.size * max(layers.size, 100)
     is_small = layers.size <= _MOST_PARAMETERS and work <= _MOST_WORK
     return layers.is_one_unit or (layers.is_linear and is_small)
@@ -126,6 +126,9 @@ def solution_of(problem: DenseProblem) -> Solution | None:
 def _solve(rows: NumpyCost, output: Output, cost: Cost) -> Solution | None:
     if not len(rows.x):
         return Solution(np.zeros(0), "newton" if output.classifies else "formula", np.zeros((0, 0)))
+    if not rows.loss.convex and output.classifies:  # where descent leads far out, there is no valley to find
+        floor = local_minimum(rows, np.zeros(len(rows.x)))
+        return None if floor is None else Solution(floor, "search", rows.hessian(floor))
     if not rows.loss.convex:
         return _best_wave(rows) if output.period else None
     if output.classifies:

@@ -128,6 +128,9 @@ class TextField(Control):
             self._label.setText(_(self._option.label) + (f" {names}" if len(names) <= len("W, b") else ""))
         if self.name in spec.rule.constants:
             self.field.setPlaceholderText(exact(spec.rule.constants[self.name]))
+        if self.name == "batch_size":
+            auto = plan and plan.has_auto_batches and _("Auto: {choice}").format(choice=plan.batch_size)
+            self.field.setPlaceholderText(auto or _(self._option.unset))
         if self.name in ("steps", "epochs"):
             other = spec.epochs if self.name == "steps" else spec.steps
             self.field.setPlaceholderText(_(self._option.unset) if other is None else "–")

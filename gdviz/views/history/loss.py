@@ -182,7 +182,9 @@ class LossView(StepsView):
                 yield Label(part, _(PARTS[part].name), anchors, _held_out_colour(scene, 0, part))
         if batch_cost is not None:
             yield Caption("batch", _("faint: each batch's cost"), "muted")
-        if any(run.plan.estimates_costs for run in scene.runs):
+        if any(run.plan.averages_costs for run in scene.runs):
+            yield Caption("estimate", _("the curve is the mean of the last batches"), "muted")
+        elif any(run.plan.estimates_costs for run in scene.runs):
             yield Caption("estimate", _("the curve is estimated from a sample of the rows"), "muted")
 
     def _held_out(self, scene: Scene, viewport: Viewport, number: int, run: Run) -> Marks:
