@@ -90,7 +90,7 @@ def _compared(variables: WatchedVariables, point: Floats, flat: Floats, most: in
         return GradientCheck("right", _("Your gradient is right: it gives the slopes of your cost."), ())
     wrong = tuple(np.unique(owners[is_off]).tolist())
     worst = int(misses.argmax())
-    message = _("The slopes of {parameter} are off: your gradient gives {given} where your cost has {true}.")
+    message = _("The gradient of {parameter} is wrong: yours is {given}, and the numerical one is {true}.")
     names = ", ".join(variables.names[each] for each in wrong)
     numbers = {"given": short(claimed[worst], 4), "true": short(true[worst], 4)}
     return GradientCheck("wrong", message.format(parameter=names, **numbers), wrong)

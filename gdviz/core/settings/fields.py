@@ -128,7 +128,7 @@ class Settings:
     )
     init: str = _model_option(
         "auto",
-        N_("First weights"),
+        N_("Weight initialization"),
         N_(
             "How a network's weights are drawn, unless a start is given. Auto takes Xavier's rule, as Keras "
             "does, or He's for a ReLU with an auto rate."
@@ -278,7 +278,7 @@ class Settings:
     )
     split: str = _option(
         "random",
-        N_("Rows kept out"),
+        N_("Split"),
         N_("Which rows are kept out for validation and for the test."),
         one_of({"random": N_("Random"), "last": N_("The last")}),
         folded=True,

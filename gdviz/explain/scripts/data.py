@@ -66,7 +66,7 @@ def term_lines(powers: Powers) -> str | None:
 
 
 def _centring(columns: str, origin: Floats) -> str:
-    about = _("Powers of the distance from the middle draw the same curves, and lose no digits.")
+    about = _("Centre x first: that gives the same curves, with less rounding error.")
     return lines(comment(about), f"centred = {columns} - {literal(origin)}")
 
 

@@ -139,7 +139,7 @@ def _explained(search: LoopSearch, match: Match, rivals: list[Match]) -> Check:
     if rivals:
         doubt = _("This log cannot rule out {causes}: print more steps, digits or columns to be sure.")
         if search.log.is_watched:
-            doubt = _("These steps cannot rule out {causes}, which would change them by next to nothing.")
+            doubt = _("These steps cannot rule out {causes}, which would hardly change them.")
         check = replace(check.saying(doubt.format(causes=named_causes(rivals))), also=_causes(rivals))
     check = reported(check, search, match)
     if cause is None:
@@ -209,7 +209,7 @@ def _unexplained(search: LoopSearch, found: Diagnosis, plain: list[Match]) -> Ch
     # Where the columns have no labels, the sign must hold whichever way they are read.
     layouts = {match.reading.columns: match for match in reversed(told)}.values()
     if told and all(signs.climbs(match) for match in layouts):
-        sign = _("Its cost climbs, which no right loop's can here at this rate.")
+        sign = _("Its cost rises. At this learning rate, the cost of a correct loop cannot.")
     elif any(signs.leaves_the_gradient(match) for match in judged):
         begins_right = longest is not None and _lines_matched(longest) > 2
         if not begins_right and (batched := search.with_batches()):

@@ -127,7 +127,9 @@ def _troubles(log: Log, right: Run | None, dropped: list[int]) -> list[Finding]:
         found.append(Finding(sentence, ("log-of-zero",)))
     verdict = diagnose(right)
     if verdict.causes or verdict.status == "local-minimum":
-        sentence = _("A right loop with these settings ends so: {verdict}").format(verdict=verdict.text)
+        sentence = _("With these settings, a correct loop ends like this: {verdict}").format(
+            verdict=verdict.text
+        )
         found.append(Finding(sentence, verdict.causes))
     return found
 
@@ -252,5 +254,5 @@ def _how_it_was_read(match: Match) -> list[str]:
     if match.residuals.printed in _PRINTED:
         sentences.append(_(_PRINTED[match.residuals.printed]))
     if _prints_another_cost(match):
-        sentences.append(_("The printed cost is not the cost of these parameters, and is left aside."))
+        sentences.append(_("The printed cost is not the cost of these parameters, and is ignored."))
     return sentences

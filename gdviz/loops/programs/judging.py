@@ -70,7 +70,7 @@ def _inquire(evidence: ProgramEvidence) -> tuple[list[Finding], list[CodeFix]]:
     ]
     findings: list[Finding] = [each for remedy, each in suspects.items() if remedy in named]
     if findings and settings:
-        findings.append(Finding(_("With that mended, something else holds a copy back.")))
+        findings.append(Finding(_("With that fixed, a copy of your model still has another problem.")))
     return [*findings, *settings.values()], fixes
 
 
