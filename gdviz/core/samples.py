@@ -167,3 +167,9 @@ class Sample:
         frame = DataFrame.of({name: values.round(3) for name, values in columns.items()})
         selection = Selection(tuple(frame.names[:-1]), "y")
         return Experiment(frame, selection, RunSpec(**kind.options), name=f"sample:{self.kind}")
+
+
+def sample_for(spec: RunSpec) -> Experiment:
+    """Return sample data that this model can fit, with the model and its hidden layers."""
+    name = next((name for name, kind in KINDS.items() if kind.options.get("model") == spec.model), "line")
+    return Sample(name).experiment().with_options(hidden=spec.hidden, activation=spec.activation)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -135,7 +136,7 @@ COMPARISONS = {
 
 
 def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[str]:
-    """Each run is named by the settings that are not the same in all."""
+    """Name each run by those of the settings that it uses which are not the same in all."""
     varied = {name for name in OPTIONS if len({getattr(spec, name) for spec in specs}) > 1}
     candidates = [
         name
@@ -143,7 +144,7 @@ def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[st
         if name in (*varied, "learning_rate", "scale") and not option.internal
     ]
     described = [
-        {name: _describe(name, spec, plan) for name in candidates}
+        {name: _describe(name, spec, plan) if _is_telling(name, spec, specs) else "" for name in candidates}
         for spec, plan in zip(specs, plans, strict=True)
     ]
     differing = [name for name in described[0] if len({words[name] for words in described}) > 1]
@@ -159,9 +160,20 @@ def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[st
     ]
 
 
+def _value_in_use(name: str, spec: RunSpec) -> Any:
+    return spec.constants.get(name, getattr(spec, name))
+
+
+def _is_telling(name: str, spec: RunSpec, specs: Sequence[RunSpec]) -> bool:
+    """An option that only some runs use is named if it was set, or if those runs differ in it."""
+    values = [_value_in_use(name, each) for each in specs if each.uses(name)]
+    is_set = getattr(spec, name) != getattr(RunSpec, name)
+    return spec.uses(name) and (is_set or len(values) == len(specs) or len(set(values)) > 1)
+
+
 def _describe(name: str, spec: RunSpec, plan: Plan | None) -> str:
     option = OPTIONS[name]
-    value = getattr(spec, name)
+    value = _value_in_use(name, spec)
     if name == "learning_rate":
         rate = plan.rate if plan else value
         return _("rate {rate}").format(rate=short(rate) if rate else _("auto"))
@@ -171,6 +183,8 @@ def _describe(name: str, spec: RunSpec, plan: Plan | None) -> str:
         if spec.epochs is not None:
             return _("{count} epochs").format(count=f"{spec.epochs:,}")
         return _("to the end") if spec.steps is None else _("{count} steps").format(count=f"{spec.steps:,}")
+    if name == "momentum":  # its label would repeat the optimizer's name
+        return f"β {option.in_words(value)}"
     if name == "batch_size":
         return _("all rows") if value is None else _("batches of {size}").format(size=value)
     if option.values.choices:

@@ -80,8 +80,11 @@ def hypothesis(spec: RunSpec, features: int) -> str:
     return " = ".join(["H(x)" if features == 1 else "H(X)", *sides])
 
 
-def layers(spec: RunSpec, features: int, output: str | None = None) -> list[str]:
-    """Write a line for each layer, and one for H. `output` is H in terms of z, if not the model's own."""
+def layers(spec: RunSpec, features: int, output: str | None = None, *, brief: bool = False) -> list[str]:
+    """Write a line for each layer, and one for H. `output` is H in terms of z, if not the model's own.
+
+    With `brief`, the hidden layers after the first share one line.
+    """
     x = "x" if features == 1 else "X"
     depth = len(spec.hidden or ())
 
@@ -92,6 +95,9 @@ def layers(spec: RunSpec, features: int, output: str | None = None) -> list[str]
 
     activation = ACTIVATIONS[spec.activation].formula
     hidden = [f"h_{{{layer + 1}}} = {_of_sum(activation, total(layer))}" for layer in range(depth)]
+    if brief and depth > 2:
+        later = "h_{k-1}W_k + b_k" if spec.bias else "h_{k-1}W_k"
+        hidden[1:] = [rf"h_k = {_of_sum(activation, later)},\ k \leq {depth}"]
     last = f"H({x}) = {output or latex(parse(spec.output.hypothesis))}"
     if spec.output.per_class:
         last = rf"H({x})[k] = \frac{{\mathrm{{exp}}(z[k])}}{{\sum \,\mathrm{{exp}}(z[j])}}"

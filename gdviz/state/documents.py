@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from gdviz.core.display import Look
+from gdviz.core.display import Display, Look
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import N_, _, ngettext
@@ -122,6 +122,12 @@ class Documents:
 
     def start_over(self, experiment: Experiment, then: Callable[[], object] = lambda: None) -> None:
         self._show(Document(experiment, Origin()), Baseline(experiment), then=then)
+
+    def open_example(self, experiment: Experiment) -> None:
+        """Start over with the views that suit this experiment. Answers that the user hid stay hidden."""
+        look = Look(Display(hide_answers=self._session.state.look.display.hide_answers))
+        document = Document(experiment, Origin())
+        self.switch(partial(edits.open_document, document=document, baseline=Baseline(experiment), look=look))
 
     def open_results(self, results: Results) -> None:
         """Show a run or a watch from Python, at its end."""

@@ -1,5 +1,6 @@
 """What the window has to say: one message, and the long jobs under way."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +10,11 @@ from gdviz.core.i18n import _
 from gdviz.state.worker import Post, Ticket, Worker
 
 Action = tuple[str, Callable[[], object]]  # a button's label, and what it does
+
+
+def without_flags(message: object) -> str:
+    """Remove hints for the command line, such as “(--model softmax)”, which are no help in the window."""
+    return re.sub(r" ?\(--[a-z][a-z -]*\)", "", str(message))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +38,7 @@ class Notices:
         self.jobs: dict[object, JobStatus] = {}
 
     def say(self, text: str, action: Action | None = None) -> None:
-        self.latest = Notice(text, False, action)
+        self.latest = Notice(without_flags(text), False, action)
         self._changed()
 
     def add(self, text: str) -> None:
@@ -42,7 +48,7 @@ class Notices:
         self._changed()
 
     def refuse(self, error: object, action: Action | None = None) -> None:
-        self.latest = Notice(str(error), True, action)
+        self.latest = Notice(without_flags(error), True, action)
         self._changed()
 
     def dismiss(self) -> None:

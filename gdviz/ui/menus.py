@@ -4,7 +4,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from gdviz.core.experiment import of_function
 from gdviz.core.i18n import LANGUAGES, _
 from gdviz.core.typed.formula import PRESETS
 from gdviz.lessons import course
@@ -13,6 +12,7 @@ from gdviz.state.available_views import offered_panels, offered_views
 from gdviz.state.edits.formulas import set_formula
 from gdviz.state.edits.layers import choose_views
 from gdviz.ui.dialogs import basic as dialogs
+from gdviz.ui.dialogs.gallery import Gallery
 from gdviz.ui.theme import THEME_NAMES
 from gdviz.ui.widgets.basics import add_item
 from gdviz.ui.workspace import Workspace
@@ -25,11 +25,8 @@ def _add(workspace: Workspace, menu: QMenu, *names: str) -> None:
 
 
 def choose_formula(workspace: Workspace, option: str, text: str) -> None:
-    """A function takes the place of data as another document does."""
     session = workspace.session
-    if option == "function" and session.experiment.spec.fits_data:
-        workspace.documents.start_over(of_function(text))
-    elif session.apply(partial(set_formula, option=option, text=text)):
+    if session.apply(partial(set_formula, option=option, text=text)):
         session.go_to(0)
 
 
@@ -40,15 +37,10 @@ def fill_presets(workspace: Workspace, menu: QMenu) -> None:
         add_item(menu, _(preset.label), choose, spec.function == name).setToolTip(preset.text)
 
 
-def fill_functions(workspace: Workspace, menu: QMenu) -> None:
-    _add(workspace, menu, "function", "")
-    fill_presets(workspace, menu)
-
-
 def fill_file(workspace: Workspace, menu: QMenu) -> None:
     documents = workspace.documents
-    _add(workspace, menu, "new", "classes", "open", "paste", "sample")
-    fill_functions(workspace, menu.addMenu(_("Function")))
+    add_item(menu, _("New…"), lambda: Gallery(workspace, menu.parentWidget()).open())
+    _add(workspace, menu, "open", "paste")
     recent = menu.addMenu(_("Recent files"))
     for path in workspace.preferences.recent:
         add_item(recent, path.name, partial(documents.open, Request(str(path))))

@@ -8,7 +8,7 @@ from tests.user import cells
 
 
 def test_choose_drag_fix_race_save_export(open_window, tmp_path):
-    user = open_window().menu("or a function", "Double well").keys("End")
+    user = open_window().press("New…").press("A function").menu("presets", "Double well").keys("End")
     assert "local minimum" in user.central.verdict.words.text()
     deepest = np.roots([4, 0, -8, 1]).min()
     assert_allclose(user.press("Start in the deepest valley").run.end, [deepest, 0], atol=1e-4)

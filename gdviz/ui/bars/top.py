@@ -15,6 +15,7 @@ from gdviz.state.notices import JobStatus, Notice
 from gdviz.ui import menus
 from gdviz.ui.bars import action_button, action_icon, progress_bar, wrapping_label
 from gdviz.ui.dialogs import basic as dialogs
+from gdviz.ui.dialogs.gallery import Gallery
 from gdviz.ui.sidebar.controls import WideRate
 from gdviz.ui.widgets.basics import (
     Part,
@@ -54,7 +55,8 @@ class TopBar(QFrame):
         }
         self._undo = action_icon(workspace, "undo")
         self._redo = action_icon(workspace, "redo")
-        left = [self._menu(_("File"), menus.fill_file), action_button(workspace, "open")]
+        new = button(_("New…"), lambda: Gallery(workspace, self).open(), "flat")
+        left = [self._menu(_("File"), menus.fill_file), new, action_button(workspace, "open")]
         left += [action_button(workspace, "paste"), self._menu(_("Lessons"), menus.fill_lessons)]
         right = [*self._panels.values(), action_button(workspace, "present")]
         right += [self._menu(_("Export"), menus.fill_export), self._menu(_("View"), menus.fill_view)]

@@ -13,6 +13,7 @@ from gdviz.core.i18n import _
 from gdviz.core.samples import KINDS, SAMPLE_OPTIONS, Sample
 from gdviz.sources import Opened, from_table
 from gdviz.state.documents import read_source
+from gdviz.state.notices import without_flags
 from gdviz.tables import READ_OPTIONS, ReadOption, Table, explain_choice
 from gdviz.tables.options import shown_value
 from gdviz.ui.dialogs.basic import Dialog
@@ -136,7 +137,7 @@ class ReadingDialog(Dialog):
             self._remarks.addLayout(row(words, switch, grows=words))
         choice = explain_choice(frame, self.opened.experiment.selection)
         for text in [*choice, *(note.message for note in table.notes)]:
-            self._remarks.addWidget(label(text, wrap=True))
+            self._remarks.addWidget(label(without_flags(text), wrap=True))
         self._accept.setEnabled(True)
         if is_open:  # accepting it would only undo the user's edits
             self.opened = None

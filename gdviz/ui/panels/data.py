@@ -16,6 +16,7 @@ from gdviz.core.i18n import _, ngettext
 from gdviz.state.app_state import Origin
 from gdviz.state.edits.classes import following_classes, target_of, with_class, with_class_renamed
 from gdviz.state.edits.table import renamed, with_pasted, with_typed
+from gdviz.state.notices import without_flags
 from gdviz.state.scene import Scene
 from gdviz.tables import explain_choice
 from gdviz.ui.dialogs import basic as dialogs
@@ -181,5 +182,5 @@ class DataPanel(Panel):
         remarks = [*explain_choice(frame, selection), dropped]
         if table := origin.table:
             remarks += [doubt.message for doubt in table.doubts] + [note.message for note in table.notes]
-        self._remarks.setText("\n".join(filter(None, remarks)))
+        self._remarks.setText(without_flags("\n".join(filter(None, remarks))))
         show_if(self._reading, origin.source)

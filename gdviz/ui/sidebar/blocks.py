@@ -19,7 +19,6 @@ from gdviz.state.app_state import AppState
 from gdviz.state.scene import Results
 from gdviz.training.criterion import STATUSES
 from gdviz.training.run import Run
-from gdviz.ui import menus
 from gdviz.ui.plot.canvas import pen
 from gdviz.ui.plot.lettering import NORMAL, elided
 from gdviz.ui.sidebar.controls import FIELD_WIDTH
@@ -82,11 +81,8 @@ class Columns(QWidget):
         self._dropped = button("", workspace.trigger("panel-data"), "link")
         for field in (self.features, self.target):
             field.setFixedWidth(FIELD_WIDTH)
-        self._function = menu_button(_("or a function"), partial(menus.fill_functions, workspace), "link")
         clear = button(_("clear"), workspace.trigger("clear"), "link", _("Remove all points"))
-        header = row(
-            label(_("Data"), "heading"), self._function, None, self._count, label("·", "small"), clear, gap=2
-        )
+        header = row(label(_("Data"), "heading"), None, self._count, label("·", "small"), clear, gap=2)
         features = explain(label(_("Features"), "muted"), _("The columns to predict from: x."))
         target = explain(label(_("Target"), "muted"), _("The column to predict: y."))
         choices = (row(features, None, self.features), row(target, None, self.target))
@@ -102,7 +98,6 @@ class Columns(QWidget):
     @on_change
     def _show_columns(self, rows: int, selection: Selection, usable: list[str], picture: Size | None) -> None:
         self._count.setText(ngettext("{count} row", "{count} rows", rows).format(count=f"{rows:,}"))
-        show_if(self._function, rows < 100)  # a longer count needs the room, and File has it too
         names = listing(selection.features, 12)
         if picture:
             names = _("{width} × {height} pixels").format(width=picture[0], height=picture[1])

@@ -19,6 +19,8 @@ from gdviz.ui.widgets.basics import Shrinking, button, column, combo, explain, l
 from gdviz.ui.workspace import Workspace
 
 FIELD_WIDTH = 146
+_ROW_WIDTH = 228  # for a label and its field, beside the sidebar's scroll bar
+_LIST_PADDING = 28  # a drop-down list's border and arrow
 _MOST_NUMBERS = 250  # that a field writes out
 _MOST_LETTERS = 300_000  # a pasted start of the largest network fits
 
@@ -84,6 +86,10 @@ class Choice(Control):
             if chosen == SCALINGS["standard-y"]:  # its whole name is wider than the field
                 choices["auto"] = _("Auto: std. x and y")
         offer(self.field, *self._offer(choices, spec))
+        advance = self.field.fontMetrics().horizontalAdvance
+        wanted = advance(self.field.currentText()) + _LIST_PADDING
+        room = _ROW_WIDTH - max(map(advance, self._label.text().split()))  # the label can wrap
+        self.field.setFixedWidth(max(FIELD_WIDTH, min(wanted, room)))
 
     def _offer(self, choices: dict[str, str], spec: RunSpec) -> tuple[dict[str, str], str]:
         """Return the choices to offer, and the current one."""

@@ -19,6 +19,7 @@ from gdviz.formulas.printing import latex, latex_name
 from gdviz.state.app_state import Document
 from gdviz.state.edits.classes import lacks_classes
 from gdviz.state.edits.formulas import named_start, set_formula, with_own_hypothesis
+from gdviz.state.notices import without_flags
 from gdviz.ui import menus
 from gdviz.ui.sidebar.controls import Choice, Control
 from gdviz.ui.widgets.basics import (
@@ -158,7 +159,7 @@ class FormulaField(Control):
         index = error.place if isinstance(error, FormulaError) and self.field.text().strip() else None
         if index is not None:
             self.pointer.setText(_pointed_at(self.field.text(), index, self._workspace.theme.danger))
-        show_text(self.mistake, str(error or ""))
+        show_text(self.mistake, without_flags(error or ""))
         show_if(self.pointer, index is not None)
 
     def show_spec(self, spec: RunSpec, plan: Plan | None) -> None:

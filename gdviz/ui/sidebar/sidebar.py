@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gdviz.core.display import BLOCKS
 from gdviz.core.i18n import N_, _
+from gdviz.core.samples import sample_for
 from gdviz.core.settings.fields import OPTIONS
 from gdviz.core.settings.spec import ONE_UNIT, RunSpec
 from gdviz.engine.plan import Plan
@@ -29,6 +30,7 @@ _GROUPS = {"model": N_("Model"), "descent": N_("Descent")}
 _RULE = "rule"  # a fold for an optimizer's formulas and fine print, which would fill the sidebar
 _NAMED_START = "named start"
 _OWN_CONTROLS = {"hypothesis": FormulaField, "model": ModelChoice}
+_NEVER_FOLDED = ("model", "hidden")  # a newcomer looks for these first
 _FINE_PRINT = ("convention", "epsilon", "accumulator")
 
 
@@ -45,7 +47,7 @@ def _fold_of(name: str) -> str | None:
         return name  # no link opens this fold: the Model control writes the first hypothesis
     if name in _FINE_PRINT:
         return _RULE
-    return OPTIONS[name].group if OPTIONS[name].folded else None
+    return OPTIONS[name].group if OPTIONS[name].folded and name not in _NEVER_FOLDED else None
 
 
 @lru_cache(maxsize=1)  # it is asked at each frame of Play
@@ -58,8 +60,6 @@ def _visible(spec: RunSpec, asked: tuple[str, ...] | None, unfolded: frozenset[s
             for name in OPTIONS
             if _fold_of(name) in (None, *unfolded) or getattr(spec, name) != getattr(default, name)
         ]
-        if "hypothesis" in in_sight:
-            in_sight.append("model")  # it is the way back
         asked = (*BLOCKS, *in_sight)
         has_rule = _RULE in unfolded or not spec.rule.state
     else:
@@ -81,7 +81,7 @@ def _model_formulas(spec: RunSpec, features: int, visible: set[str]) -> list[str
         lines = (
             [notation.hypothesis(spec, features)]
             if spec.family is ONE_UNIT
-            else notation.layers(spec, features)
+            else notation.layers(spec, features, brief=True)
         )
     return [*lines, notation.cost_formula(spec)] if spec.uses("cost") else lines
 
@@ -93,6 +93,10 @@ def _rule_formulas(spec: RunSpec, plan: Plan | None) -> list[str]:
     height = notation.COST if spec.uses("cost") else "f"
     name = latex_name(plan.objective.names[0])
     return [line.replace(notation.COST, height).replace("W", name) for line in notation.rule(spec)]
+
+
+def _open_sample(workspace: Workspace) -> None:
+    workspace.documents.open_example(sample_for(workspace.session.experiment.spec))
 
 
 class Sidebar(QScrollArea):
@@ -117,7 +121,11 @@ class Sidebar(QScrollArea):
             "descent": holding(row(self._folds[_RULE], None, self._folds["descent"], gap=0)),
         }
         self._groups = {name: self._group(name) for name in _GROUPS}
-        parts = (self.lesson, self.columns, self._function, *self._groups.values(), self._runs, None)
+        self._sample = button(_("Open data for this model"), partial(_open_sample, workspace), "primary")
+        self._undo = button(_("Undo the last change"), workspace.trigger("undo"))
+        self._ways_on = holding(column(self._sample, self._undo))  # for when nothing can run
+        data = (self.columns, self._function, self._ways_on)
+        parts = (self.lesson, *data, *self._groups.values(), self._runs, None)
         self.setWidget(styled(holding(column(*parts, gap=14, margins=(14, 12, 12, 8))), "paper"))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -145,6 +153,9 @@ class Sidebar(QScrollArea):
         run = results.runs[0]
         self.lesson.refresh(state)
         self.columns.refresh(state)
+        show_if(self._ways_on, results.refusals[0])
+        show_if(self._sample, not (spec.formula or state.place))
+        show_if(self._undo, state.undo)
         hidden = state.display.hide_answers
         self._runs.refresh(results, hidden)
         visible = _visible(spec, state.display.controls, state.unfolded)
@@ -169,7 +180,7 @@ class Sidebar(QScrollArea):
     @on_change
     def _name_folds(self, spec: RunSpec, unfolded: frozenset[str]) -> None:
         held = {
-            "model": _("Model, degree, penalty") if spec.uses("degree") else _("Penalty"),
+            "model": _("Degree, penalty") if spec.uses("degree") else _("Penalty"),
             "descent": _("Batches, validation, test") if spec.uses("batch_size") else _("Schedule, seed"),
         }
         for fold, contents in held.items():

@@ -1,0 +1,54 @@
+"""A newcomer who has read nothing finds each model, and is never left without a way on."""
+
+import pytest
+
+from gdviz.core.catalog.optimizers import OPTIMIZERS
+from gdviz.core.catalog.views import first_views
+from gdviz.core.settings.spec import RunSpec
+from gdviz.explain.comparison import run_names
+
+
+def test_each_example_of_the_gallery_opens_its_model_and_its_views(user, tmp_path):
+    for title, model, hidden, degree in [
+        ("A curve", "linear", None, 3),
+        ("Two classes", "logistic", None, 1),
+        ("Many classes", "softmax", None, 1),
+        ("A network", "logistic", (4,), 1),
+        ("A function", "linear", None, 1),
+        ("A line", "linear", None, 1),
+    ]:
+        user.session.change_display(views=("weights",))
+        spec = user.press("New…").press(title).run.plan.spec
+        assert (spec.model, spec.hidden, spec.degree) == (model, hidden, degree)
+        assert user.session.state.views == first_views(*user.scene.offer.setups) and not user.dialog()
+    assert not user.press("Undo").session.experiment.spec.fits_data
+    (tmp_path / "mine.csv").write_text("hours,score\n1,50\n2,61\n3,68\n")
+    assert user.press("New…").press("My table…").pick_file(tmp_path / "mine.csv").run.data.rows == 3
+
+
+def test_a_refused_model_and_an_empty_table_each_have_a_way_on(user):
+    controls = user.central.sidebar.controls
+    assert controls["model"].isVisible() and controls["hidden"].isVisible()
+    assert not user.set("model", "logistic").scene.has_run
+    assert user.press("Undo the last change").run.plan.spec.model == "linear"
+    user.set("model", "logistic").press("Open data for this model")
+    assert user.run.model.examples.classes == (0, 1)
+    assert "Open data for this model" not in [each.text() for each in user.buttons()]
+    assert user.press("clear").press("Open data for this model").run.data.rows == 40
+
+
+def test_the_rate_stays_in_sight_beside_a_deep_network(open_window):
+    sidebar = open_window("sample:xor", hidden=(2,) * 8, steps=1).central.sidebar
+    slider = sidebar.controls["learning_rate"].slider
+    assert slider.mapTo(sidebar, slider.rect().bottomLeft()).y() < sidebar.height()
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_a_run_is_named_only_by_settings_that_it_uses(optimizer):
+    edited = RunSpec(optimizer="momentum", momentum=0.6, learning_rate=0.6)
+    adagrad = RunSpec(optimizer="adagrad", convention="torch", epsilon=1e-3, learning_rate=1.5)
+    names = run_names([edited, adagrad, RunSpec(optimizer=optimizer, learning_rate=0.1)], [None] * 3)
+    assert names[0] == "Momentum, Keras, β 0.6, rate 0.6" and "β" not in names[1]
+    assert ("β 0.9" in names[2]) == (optimizer in ("momentum", "nesterov"))
+    assert ("ε" in names[2]) == (optimizer not in ("gd", "momentum", "nesterov")) and "auto" not in names[2]
+    assert optimizer != "gd" or names[2] == "Plain descent, rate 0.1"
