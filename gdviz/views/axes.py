@@ -74,10 +74,13 @@ class Axes:
     widened: bool = False  # upwards, for a run's hops; even axes that never shrink give that back
     drawn: bool = True  # False for a view that draws its own
     key: tuple[str, ...] = ()  # names that get room above the plot
+    headed: bool = False  # a line above the plot is kept free for a caption
 
     def is_like(self, other: "Axes") -> bool:
         """Tell whether the other axes show the same quantities."""
-        return (self.equal, bool(self.key)) == (other.equal, bool(other.key)) and all(
+        if self.shrinks and self.equal != other.equal:  # points that are being placed must not change it
+            return False
+        return (self.headed, bool(self.key)) == (other.headed, bool(other.key)) and all(
             (one.name, one.scale, one.field) == (two.name, two.scale, two.field)
             for one, two in ((self.x, other.x), (self.y, other.y))
         )
@@ -93,7 +96,8 @@ class Axes:
             return old if holds and new.span > (0.6 if new.margin else 0.999) * old.span else new
 
         x = settle(self.x, wanted.x, wanted.shrinks)
-        return replace(wanted, x=x, y=settle(self.y, wanted.y, wanted.shrinks or self.widened))
+        y = settle(self.y, wanted.y, wanted.shrinks or self.widened)
+        return replace(wanted, x=x, y=y, equal=self.equal)
 
 
 BLANK = Axes(Axis("", 0, 1), Axis("", 0, 1), drawn=False)

@@ -134,13 +134,14 @@ class Inscription(Mark):
 
 @dataclass(frozen=True, eq=False)
 class Caption(Mark):
-    """Text that stands in the emptiest corner, or at the top left."""
+    """Text that stands in the emptiest corner, at the top left, or above the plot."""
 
     text: str
     colour: Colour
     size: int = SMALL
     top_left: bool = False
     shorter: Sequence[str] = ()  # for a plot that is too narrow
+    above: bool = False  # in the line that `Axes.headed` keeps free
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,11 @@ def row_dots(
             yield Dots(part, own, PARTS[part].fill(colour), radius, colour, 1, 1.1, shape)
 
 
+def judged_part(examples: Examples) -> list[str]:
+    """List the validation rows, or else any test rows. Beside validation rows, those must choose nothing."""
+    return [part for part in PARTS if part != "train" and part in examples.parts][:1]
+
+
 def held_out_key(examples: Examples) -> str:
     """Say how the validation and test rows look. It is empty if there are none."""
     return " · ".join(PARTS[part].key for part in examples.parts if part != "train")

@@ -66,6 +66,8 @@ class Viewport:
         before, after = np.array([[62.0, 6], [16, 40]] if self.axes.drawn else [[8.0, 0], [8, 8]])
         if self.axes.key:
             before[1] += self.key_cells[0][-1, 1] + _KEY_LINE
+        if self.axes.headed:
+            before[1] += _KEY_LINE
         return np.array([before, np.maximum([self.width, self.height] - after, before + 10)])
 
     @cached_property

@@ -115,7 +115,7 @@ def test_loss_marks_the_lowest_validation_cost_unless_answers_are_hidden(stopped
     costs = [squared_error(run, "validation", step) for step in range(run.steps + 1)]
     shown = Shown("loss", stopped)
     assert_allclose(shown.one(marks.Line, "validation").points[:, 1], costs)
-    assert ends(shown, "test") == pytest.approx({"ink": squared_error(run, "test")})
+    assert run.model.examples.test and not ends(shown, "test")  # they must choose nothing
     assert_allclose(shown.one(marks.Dots, "best step").points, [np.argmin(costs), min(costs)])
     hidden = visible(shown.foreground, replace(stopped.display, hide_answers=True))
     assert "best step" not in {mark.name for mark in hidden}

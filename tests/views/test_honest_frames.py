@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from gdviz.views import view_for
 from gdviz.views.answers import axes_of, known
-from gdviz.views.marks import Label, Line, Segments
+from gdviz.views.marks import Caption, Dots, Label, Line, Segments
 from tests.views.looking import Shown, scene_of
 
 
@@ -55,12 +55,56 @@ def test_hidden_frames_at_the_start_are_the_same_at_any_rate(name, features):
     assert len({axes_of(view_for(name, scene), scene) for scene in scenes}) == 1
 
 
-@pytest.mark.parametrize("hidden", [False, True])
+@pytest.mark.parametrize("whole", ["hide_answers", "log_steps"])
 @pytest.mark.parametrize("rate", [0.01, 1e4])
-def test_a_typed_length_is_the_axis_of_loss(hidden, rate):
-    scene = scene_of(*table(0), 0, {"hide_answers": hidden}, learning_rate=rate, steps=500)
+def test_a_typed_length_is_the_whole_axis_of_loss(whole, rate):
+    scene = scene_of(*table(0), 0, {whole: True}, learning_rate=rate, steps=500)
     axis = axes_of(view_for("loss", scene), scene).x
     assert axis.value(axis.high) == pytest.approx(500)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_loss_frames_the_fall_holds_still_and_keeps_the_cursor(seed):
+    scene = scene_of(*table(seed), 0, learning_rate=0.01, steps=7_000)
+    costs = scene.run.trace.cost
+    first, last = Shown("loss", scene), Shown("loss", replace(scene, step=7_000))
+    end = int(first.viewport.axes.x.high)
+    assert first.viewport == last.viewport
+    assert np.ptp(costs[end:]) < 0.025 * costs[0] < np.ptp(costs[end // 2 :]) * 1.25
+    assert "7,000" in first.one(Label, "future steps").text
+    assert "7,000" in last.one(Label, "beyond").text and last.one(Dots, "now").kept
+
+
+def test_a_diverging_run_leaves_loss_at_the_top_and_says_so():
+    scene = scene_of(*table(0), 500, learning_rate=0.5, steps=500)
+    shown = Shown("loss", scene)
+    assert shown.viewport.pixels(shown.one(Dots, "now").points)[0] > shown.viewport.area[0, 0]
+    assert shown.one(Label, "outside").anchors[1] == shown.viewport.ranges[1, 1]
+
+
+@pytest.mark.parametrize("log_cost", [False, True])
+@pytest.mark.parametrize(("cost", "guessing"), [("log-loss", np.log(2)), ("mse", 0.25)])
+def test_a_dead_network_stays_level_at_the_cost_of_guessing(log_cost, cost, guessing):
+    layers = {"model": "logistic", "hidden": (3, 3, 3), "activation": "sigmoid", "cost": cost}
+    shown = Shown("loss", scene_of(table(0)[0], np.arange(30) % 2, 30, {"log_cost": log_cost}, **layers))
+    assert_allclose(shown.one(Line, "guessing").points[:, 1], guessing)
+    heights = shown.viewport.pixels(shown.one(Line, "cost").points)[:, 1]
+    assert np.ptp(heights) < 0.25 * shown.viewport.size[1] and shown.viewport.axes.x.high == 30
+
+
+def test_loss_says_that_only_the_training_curve_has_the_penalty():
+    shown = Shown("loss", scene_of(*table(0), l2=0.1, validation_fraction=0.3))
+    assert "penalty" in shown.one(Caption, "train").text
+
+
+@pytest.mark.parametrize(("stretch", "is_round"), [(1, True), (1.2, True), (40, False)])
+def test_features_of_like_size_get_equal_units_which_hold_while_points_are_placed(stretch, is_round):
+    angles = np.linspace(0, 6, 30)
+    x = np.column_stack([stretch * np.cos(angles), np.sin(angles)])
+    viewport = Shown("fit", scene_of(x, np.arange(30) % 2, model="logistic")).viewport
+    assert np.isclose(*np.abs(viewport.scales)) == is_round
+    other = replace(viewport.axes, equal=not is_round)
+    assert other.is_like(viewport.axes) and viewport.axes.settled(other).equal == is_round
 
 
 def test_a_hidden_weights_name_stands_by_its_dot():

@@ -79,10 +79,9 @@ def test_the_threshold_rules_every_view_and_prediction():
     weight, bias = scene.run.trace.parameters[20]
     assert fit.one(Line, "boundary").points[:, 0] == approx((logit(0.3) - bias) / weight)
     readings = [caption.text for caption in Shown("accuracy", scene).all(Caption, "reading")]
-    for rows, part, reading in zip(
-        (TRAIN, VALIDATION, TEST), ("train", "validation", "test"), readings, strict=True
-    ):
+    for rows, part, reading in zip((TRAIN, VALIDATION), ("train", "validation"), readings, strict=True):
         assert part in reading and reading.endswith(f"{np.mean((given == Y)[rows]):.1%}")
+    for rows, part in ((TRAIN, "train"), (VALIDATION, "validation"), (TEST, "test")):
         display = Display(confusion_test=part == "test", confusion_validation=part == "validation")
         counts = Shown("confusion", replace(scene, display=display)).one(Tags, "counts").texts
         assert list(map(int, counts)) == metrics.confusion_matrix(Y[rows], given[rows]).ravel().tolist()
@@ -140,6 +139,33 @@ def test_threshold_makes_up_no_precision_and_takes_a_click():
     assert shown.drag(right, left - 1).experiment.spec.threshold == 0.01
 
 
+def test_threshold_is_about_the_rarer_class_on_either_side():
+    scene = scene_of(X, 1 - Y, step=20, model="logistic", threshold=0.7)
+    shown = Shown("threshold", scene)
+    chances = 1 - probabilities(scene)
+    precision, recall, _f1, auc = theirs(Y == 1, chances > 0.3, chances)
+    finds, alarms = (mark.text for mark in shown.all(Inscription, "sentence"))
+    assert f"30 “y = 0” rows (recall {recall:.1%})" in finds and f"{precision:.1%}" in alarms
+    assert shown.one(Inscription, "auc").text.endswith(f"{auc:.3f}")
+    assert shown.one(Inscription, "threshold").text == "← below 0.7: called “y = 0”"
+    assert shown.one(Polygons, "called").corners[..., 0].max() == shown.one(Line, "threshold").points[0, 0]
+
+
+def test_fit_rings_the_row_of_softmax_and_a_click_on_a_point_chooses_it():
+    x = np.column_stack([X, np.roll(X, 3)])
+    display = {"views": ("fit", "softmax"), "graph_row": 4}
+    scene = scene_of(x, np.arange(90) % 3, display=display, model="softmax", **SPLIT)
+    fit = Shown("fit", scene)
+    assert fit.one(Dots, "chosen").points == approx(x[4])
+    for row in (11, 85):  # a training row and a test row
+        state = fit.click(*x[row])
+        assert state.experiment.frame.rows == 90
+        assert Shown("fit", replace(scene, display=state.display)).one(Dots, "chosen").points == approx(
+            x[row]
+        )
+    assert not Shown("fit", replace(scene, display=Display())).all(Dots, "chosen")
+
+
 def test_softmax_shows_the_chosen_row_at_this_step():
     y = np.arange(90) % 3
     scene = scene_of(X, y, step=9, model="softmax", display={"graph_row": 4})
@@ -152,7 +178,7 @@ def test_softmax_shows_the_chosen_row_at_this_step():
         ]
         assert np.array(texts, float) == approx(np.array([z, np.exp(z), 100 * softmax(z)]), rel=6e-3)
         assert shown.one(Tags, "classes").framed == y[row]
-    assert shown.click(0.5, 0.5).display.graph_row == 5
+    assert Shown("softmax", scene).click(0.5, 0.5).display.graph_row == 5
     assert "two classes" in Shown("threshold", scene).one(Prompt, "message").text
     text = "\n".join(report_lines(scene.run))
     assert "RMSE" not in text and all(f"{own.auc:.3f}" in text for own in scene.run.scores["train"].by_class)

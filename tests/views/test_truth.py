@@ -214,7 +214,9 @@ def test_a_cost_may_be_negative_or_undefined(qapp, name, start):
     scene = Scene(Results(points([], []), None, (run,)), sweep=sweep)
     for step in (0, 3, 40):
         shown = Shown(name, replace(scene, step=step))
-        assert all(in_frame(shown, dot.points) for dot in shown.all(Dots, "now"))
+        is_beyond = name == "loss" and step > shown.viewport.axes.x.high
+        assert bool(shown.all(marks.Label, "beyond")) == is_beyond
+        assert all(in_frame(shown, dot.points * [not is_beyond, 1]) for dot in shown.all(Dots, "now"))
         assert shown.viewport.axes.y.scale == "linear"
         assert not Figure(shown.scene, (name,), (560, 315)).image().isNull()
     if name == "map":
@@ -224,4 +226,6 @@ def test_a_cost_may_be_negative_or_undefined(qapp, name, start):
 
 def test_logarithmic_axes_say_so():
     axes = Shown("loss", Line().scene()).viewport.axes
+    assert (axes.x.title, axes.y.title) == ("step", "cost")
+    axes = Shown("loss", Line().scene(display={"log_cost": True, "log_steps": True})).viewport.axes
     assert (axes.x.title, axes.y.title) == ("step (log scale)", "cost (log scale)")

@@ -290,7 +290,11 @@ class Canvas:
 
     def _caption(self, caption: marks.Caption) -> None:
         text = _first_to_fit((caption.text, *caption.shorter), caption.size, self.area.width() - 50)
-        self.letters.corner(text, _resolved(self.theme, caption.colour), caption.size, caption.top_left)
+        name = _resolved(self.theme, caption.colour)
+        if caption.above:
+            self.letters.above(text, name, caption.size)
+        else:
+            self.letters.corner(text, name, caption.size, caption.top_left)
 
     def _tags(self, tags: marks.Tags) -> None:
         indent = tags.size + 6 if tags.swatches else 0

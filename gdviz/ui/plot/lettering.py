@@ -130,6 +130,11 @@ class Lettering:
         ranks = np.tile(rows, 6) / 4 + np.repeat([0, 0.5, 2, 1, 1.5, 2.5], 4) * (1e3 if top_left else 1)
         self._place(lines, extent, corners, ranks, name, size)
 
+    def above(self, text: str, name: str, size: int) -> None:
+        self._painter.setClipping(False)
+        self.write(self._measure(text, size)[0][0], self._area.left(), self._area.top() - 9, name, size)
+        self._painter.setClipping(True)
+
     def _measure(self, text: str, size: int) -> tuple[list[str], Floats]:
         text = re.sub(r"(?<![^\s(])-(?=[\d ])", "−", text)
         lines = [elided(line, size, self._area.width() - 18) for line in text.split("\n")]

@@ -1,4 +1,4 @@
-"""Softmax: one row's scores at this step, their exponentials, and each one's share of the sum."""
+"""Softmax: one row's scores at this step, their exponentials, and the probabilities that they give."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,13 +7,12 @@ import numpy as np
 
 from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
-from gdviz.explain.graph.computation import table_row
+from gdviz.state.available_views import suited_views
 from gdviz.state.edits.basic import Edit, change_display
 from gdviz.state.scene import Scene
 from gdviz.views.classes.styles import class_colour, class_scores, class_shape, classes_of, probability_text
 from gdviz.views.graph.passes import AFRESH
 from gdviz.views.graph.text import number
-from gdviz.views.graph.view import chosen_row
 from gdviz.views.marks import SMALL, Inscription, Line, Polygons, Prompt, Tags
 from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
@@ -26,14 +25,21 @@ _LARGEST_SCORE = 700  # whose exponential a float can hold
 
 
 def _row(scene: Scene) -> int:
-    """Return the dataset's row that the pointer is on in a panel, or else the one that Graph shows."""
-    if scene.lit_row is not None and scene.lit_row < scene.run.data.rows:
+    """Return the dataset's row that the pointer is on in a panel, or else the chosen one."""
+    data = scene.run.data
+    if scene.lit_row is not None and scene.lit_row < data.rows:
         return scene.lit_row
-    return int(scene.run.model.examples.train.index[chosen_row(scene)])
+    return int(np.searchsorted(data.kept, min(scene.display.graph_row, int(data.kept[-1]))))
 
 
-def _choosing(scene: Scene, training_row: int) -> dict[str, object]:
-    return {"graph_row": table_row(scene.run, training_row % scene.run.objective.rows), **AFRESH}
+def marked_row(scene: Scene) -> int | None:
+    """Return the dataset's row that Softmax shows, or None if that view is not shown."""
+    return _row(scene) if "softmax" in suited_views(scene.display, scene.results) else None
+
+
+def choosing(scene: Scene, row: int) -> dict[str, object]:
+    """Return the change to `Display` that chooses this row of the dataset."""
+    return {"graph_row": int(scene.run.data.kept[row % scene.run.data.rows]), **AFRESH}
 
 
 @np.errstate(all="ignore")
@@ -59,7 +65,7 @@ def _columns(scene: Scene) -> list[tuple[str, list[str], Floats, str]]:
             _("sum {value}").format(value=number(powers.sum(), 3)),
         ),
         (
-            "→ " + _("share of the sum"),
+            "→ " + _("÷ sum = probability"),
             [probability_text(share) for share in shares],
             xy(0, shares),
             _("sum {value}").format(value="100%"),
@@ -75,16 +81,16 @@ class SoftmaxView(View):
         return _("row {row}, actually {name}").format(row=f"{scene.run.data.kept[row] + 1:,}", name=name)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        y = scene.run.model.examples.train.y
+        y = scene.run.model.examples.y
         classes = classes_of(scene)
-        choices = [(_("Next row"), 1 + chosen_row(scene)), (_("Previous row"), chosen_row(scene) - 1)]
+        choices = [(_("Next row"), _row(scene) + 1), (_("Previous row"), _row(scene) - 1)]
         for own, index in enumerate(classes.numbers.tolist()):
             if y[first := int((y == own).argmax())] == own:
                 choices.append((_("a row of {name}").format(name=classes.names[index]), first))
-        return [Pick(_("other rows"), [(text, _choosing(scene, row)) for text, row in choices])]
+        return [Pick(_("other rows"), [(text, choosing(scene, row)) for text, row in choices])]
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
-        return partial(change_display, **_choosing(scene, chosen_row(scene) + 1))
+        return partial(change_display, **choosing(scene, _row(scene) + 1))
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         classes = classes_of(scene)

@@ -19,7 +19,7 @@ from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.graph.text import width_of
 from gdviz.views.marks import SMALL, Dots, Shape, Tags
-from gdviz.views.parts import dot_radius, held_out_key, row_dots, sampled
+from gdviz.views.parts import dot_radius, row_dots, sampled
 from gdviz.views.view import Marks, Pick
 from gdviz.views.viewport import Viewport, xy
 
@@ -209,16 +209,6 @@ def class_dots(scene: Scene, rows: Ints, points: Floats) -> Marks:
         yield from row_dots(examples, rows[is_own], points[is_own], *style, alpha=alpha)
 
 
-def _footnote(name: str, text: str, viewport: Viewport, align: float, shorter: str = "") -> Tags:
-    """Write beside the name of the x axis, clear of the rows: at the left for 0, and at the right for 1."""
-    (left, _top), (right, bottom) = viewport.area.tolist()
-    x = viewport.width - 8 if align else 8
-    room = abs((left + right) / 2 - x) - width_of(viewport.axes.x.title, 12) / 2 - 6
-    room = max(room, 90)
-    text = shorter if shorter and width_of(text, SMALL) > room else text
-    return Tags(name, [text], viewport.values(xy([x], bottom + 28)), "ink", room, align=align)
-
-
 def mistakes(scene: Scene, viewport: Viewport, rows: Ints, points: Floats, *, sliced: bool = False) -> Marks:
     """Cross each row that gets another class. A `sliced` model is drawn without some of its features."""
     run = scene.run
@@ -231,9 +221,14 @@ def mistakes(scene: Scene, viewport: Viewport, rows: Ints, points: Floats, *, sl
         given = likeliest(run.model.predict(run.data.x[rows], parameters), run.plan.spec.threshold)
         wrong = points[given != examples.y[rows]]
         yield Dots("wrong", wrong, None, dot_radius(len(rows)) + 0.8, "ink", rim_width=1, shape="cross")
-        text = _("× wrong, by all features: {count} of {rows}") if sliced else _("× wrong: {count} of {rows}")
+        text = _("× wrong: {count} of {rows}")
+        if sliced:
+            text = _("× wrong, by all features: {count} of {rows}")
+        elif len(examples.parts) > 1:  # other views count one part of the rows
+            text = _("× wrong: {count} of all {rows} points")
         text = text.format(count=f"{len(wrong):,}", rows=f"{len(rows):,}")
         shorter = f"× {len(wrong):,}/{len(rows):,}"
-    yield _footnote("wrong", text, viewport, 0, shorter)
-    if text := held_out_key(examples):
-        yield _footnote("test", text, viewport, 1)
+    # It stands left of the name of the x axis, clear of the rows.
+    room = max(viewport.area[:, 0].mean() - width_of(viewport.axes.x.title, 12) / 2 - 14, 90)
+    text = shorter if width_of(text, SMALL) > room else text
+    yield Tags("wrong", [text], viewport.values(xy([8], viewport.area[1, 1] + 28)), "ink", room, align=0)

@@ -14,11 +14,12 @@ from gdviz.state.scene import Scene
 from gdviz.views.classes.counted import CountingView
 from gdviz.views.classes.styles import class_colour, class_shape, classes_of, one_line
 from gdviz.views.frames import LINE, MARGIN, Frame
-from gdviz.views.marks import DOTTED, Dots, Inscription, Label, Line, Polygons, Tags, run_dot, run_line
+from gdviz.views.marks import DOTTED, Dots, Inscription, Line, Polygons, Tags, run_dot, run_line
 from gdviz.views.view import Drag, Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
 _BINS = 20
+_RARER = 2 / 3  # of the other class's rows; with more, two classes are about even
 _ENDS = {"0": 0, "0.5": 0.5, "1": 1}  # the ticks of a share
 
 
@@ -29,20 +30,28 @@ def _frames(viewport: Viewport) -> tuple[Frame, Frame]:
     bottom -= 2 * LINE  # for the ticks and the name of an axis
     floor = bottom - 2 * LINE - 2
     side = max(min(bottom - top, 0.28 * (right - left)), 10)
-    size = np.maximum([right - left - side - 2 * MARGIN - 8, floor - top], 10)
+    size = np.maximum([right - left - side - 2 * MARGIN - 8, floor - top - LINE], 10)
     roc = Frame(viewport, xy(right - side - 4, max(floor, top + side)), xy(side, side))
     return Frame(viewport, xy(left + MARGIN, floor), size), roc
 
 
-def _sentences(is_actual: Flags, is_called: Flags) -> tuple[str, str]:
+def _sought(scene: Scene) -> int:
+    """Return the class that recall and precision are about: the rarer one, or of even ones the second."""
+    y = scene.run.model.examples.y
+    return 0 if np.count_nonzero(y == 0) < _RARER * np.count_nonzero(y == 1) else 1
+
+
+def _sentences(name: str, is_actual: Flags, is_called: Flags) -> tuple[str, str]:
     found = np.count_nonzero(is_actual & is_called)
     actual = np.count_nonzero(is_actual)
     called = np.count_nonzero(is_called)
     recall = _("There is no row to find, so there is no recall.")
     precision = _("It raises no alarm, so there is no precision.")
     if actual:
-        recall = _("Finds {found} of {actual} (recall {share}).")
-        recall = recall.format(found=f"{found:,}", actual=f"{actual:,}", share=percent(found / actual))
+        recall = _("Finds {found} of the {actual} “{name}” rows (recall {share}).")
+        recall = recall.format(
+            name=name, found=f"{found:,}", actual=f"{actual:,}", share=percent(found / actual)
+        )
     if called:
         precision = _("True alarms: {found} of {called} (precision {share}).")
         precision = precision.format(found=f"{found:,}", called=f"{called:,}", share=percent(found / called))
@@ -79,7 +88,7 @@ class ThresholdView(CountingView):
         room = histogram.size[0] / 2
         numbers = classes_of(scene).numbers.tolist()
         swatches = [(class_colour(number), class_shape(number)) for number in numbers]
-        points = histogram.at([0, 0.5], 1, (0, -0.7 * LINE))
+        points = histogram.at([0, 0.5], 1, (0, -1.7 * LINE))
         yield Tags("key", names, points, "ink", room, align=0, swatches=swatches)
         yield from roc.axes(_("false positive rate"), _("recall"), _ENDS, {"0": 0, "1": 1})
         yield Line("guessing", roc.at([0, 1], [0, 1]), "muted", 1.5, dashes=DOTTED)
@@ -88,13 +97,14 @@ class ThresholdView(CountingView):
         run = scene.run
         rows = self.rows(scene)
         probabilities = run.model.predict(rows.x, scene.parameters_of(run))
-        is_actual = rows.y == 1
-        is_called = likeliest(probabilities, run.plan.spec.threshold) == 1
+        sought = _sought(scene)
+        is_actual = rows.y == sought
+        is_called = likeliest(probabilities, run.plan.spec.threshold) == sought
         histogram, roc = _frames(viewport)
         yield from self._histogram(scene, histogram, probabilities)
-        yield from _roc(roc, probabilities, is_actual, is_called)
+        yield from _roc(roc, probabilities if sought else -probabilities, is_actual, is_called)
         room = roc.corner[0] - viewport.area[0, 0] - 20
-        for line, text in enumerate(_sentences(is_actual, is_called)):
+        for line, text in enumerate(_sentences(self._names(scene)[sought], is_actual, is_called)):
             place = xy(viewport.area[0, 0] + 2, viewport.area[1, 1] - (1.5 - line) * LINE)
             yield Inscription("sentence", text, viewport.values(place), "ink", 12, room, 0)
 
@@ -102,7 +112,8 @@ class ThresholdView(CountingView):
         """The classes stand side by side in each bin, on a square-root scale that shows a rare one too."""
         threshold = scene.run.plan.spec.threshold
         colours = [class_colour(number) for number in classes_of(scene).numbers.tolist()]
-        yield Polygons("called", boxes(frame.at(threshold, 0), frame.at(1, 1)), [colours[1]], 0.08)
+        sought = _sought(scene)
+        yield Polygons("called", boxes(frame.at(threshold, 0), frame.at(sought, 1)), [colours[sought]], 0.08)
         # The threshold splits its bin, so that each row is drawn on its own side of the line.
         edges = np.union1d(np.arange(_BINS + 1) / _BINS, [threshold])
         for own, colour in enumerate(colours):
@@ -113,10 +124,11 @@ class ThresholdView(CountingView):
             bars = boxes(frame.at(lefts, 0), frame.at(lefts + widths, heights))
             yield Polygons("rows", bars, [colour] * len(bars))
         yield Line("threshold", frame.at(threshold, [0, 1]), "ink", 2.5)
-        text = _("from {value}: called “{name}” →").format(value=short(threshold), name=self._names(scene)[1])
-        yield Label(
-            "threshold", text, frame.at(threshold, 1), "ink", 12, [(1 if threshold <= 0.5 else -1, 1)]
-        )
+        text = _("from {value}: called “{name}” →") if sought else _("← below {value}: called “{name}”")
+        text = text.format(value=short(threshold), name=self._names(scene)[sought])
+        # Aligned by the threshold, the text follows the line and never leaves the frame.
+        place = frame.at(threshold, 1, (0, -0.6 * LINE))
+        yield Inscription("threshold", text, place, "ink", 12, frame.size[0], threshold)
         if frame.viewport.live:
             yield Dots("handle", frame.at(threshold, 0.5), "card", 5, "ink", rim_width=2)
 

@@ -11,6 +11,7 @@ from gdviz.core.i18n import _
 from gdviz.state.edits.basic import Edit, change_display
 from gdviz.state.edits.classes import following_classes, target_of, with_class
 from gdviz.state.scene import Scene
+from gdviz.views.classes.softmax import choosing, marked_row
 from gdviz.views.classes.styles import (
     class_colour,
     class_dots,
@@ -20,11 +21,19 @@ from gdviz.views.classes.styles import (
     mistakes,
     sample_note,
 )
-from gdviz.views.fit.points import MOST_DOTS, PointsView, data_of, data_points, feature_pick, rings
+from gdviz.views.fit.points import (
+    MOST_DOTS,
+    PointsView,
+    data_of,
+    data_points,
+    feature_pick,
+    held_out_caption,
+    rings,
+)
 from gdviz.views.marks import Caption, Dots, Prompt
 from gdviz.views.parts import dot_radius, sampled
-from gdviz.views.view import Marks, Pick, Switch
-from gdviz.views.viewport import Viewport, xy
+from gdviz.views.view import GRAB_RADIUS, Marks, Pick, Switch
+from gdviz.views.viewport import Pixel, Viewport, xy
 
 _SAMPLE = 1_000
 
@@ -72,6 +81,14 @@ class ClassPointsView(PointsView):
     def without_point(self, row: int, experiment: Experiment) -> Experiment:
         return following_classes(experiment, super().without_point(row, experiment))
 
+    def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
+        """Beside Softmax, a click on a point chooses its row, and adds none."""
+        if scene.has_run and marked_row(scene) is not None:
+            distances = viewport.distance(xy(*self.places(scene)), pixel)
+            if distances.min() <= GRAB_RADIUS:
+                return partial(change_display, **choosing(scene, int(distances.argmin())))
+        return super().click(scene, viewport, pixel)
+
     def click_key(self, scene: Scene, entry: int) -> Edit | None:
         labels = classes_of(scene).labels
         if not self.is_editable(scene) or entry >= len(labels):
@@ -118,3 +135,4 @@ class ClassPointsView(PointsView):
             yield from mistakes(
                 scene, viewport, rows, xy(x[rows], y[rows]), sliced=not self.has_every_feature(scene)
             )
+            yield from held_out_caption(scene)

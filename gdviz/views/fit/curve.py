@@ -138,7 +138,7 @@ class CurveView(PointsView):
         if _classifies(scene):
             value = data.target.show(_classes(scene)[1])
             name = _("probability of {name} = {value}").format(name=data.target.name, value=value)
-            return Axes(x, Axis(name, -0.15, 1.3, is_share=True), shrinks=False)
+            return Axes(x, Axis(name, -0.15, 1.15, is_share=True), shrinks=False, headed=True)
         widened = False
         if scene.has_run and data.target.kind == "number":
             start = scene.run.model.predict(rows_along(scene, ends), scene.run.plan.start)
@@ -151,8 +151,7 @@ class CurveView(PointsView):
                 widened = True
                 low = min(low, hop.min())
                 high = max(high, hop.max())
-        y = data_axis(data.target, low, high)
-        return Axes(x, y.between(y.low, y.high + 0.08 * y.span), shrinks=False, widened=widened)
+        return Axes(x, data_axis(data.target, low, high), shrinks=False, widened=widened, headed=True)
 
     def note(self, scene: Scene) -> str:
         return _("other features at their means") if len(data_of(scene).features) > 1 else ""
@@ -214,7 +213,7 @@ class CurveView(PointsView):
             yield from mistakes(
                 scene, viewport, rows, xy(x[rows], y[rows]), sliced=len(run.data.features) > 1
             )
-        elif len(x) <= MOST_DOTS:
+        if len(x) <= MOST_DOTS:
             yield from held_out_caption(scene)
 
     def grab(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Drag | None:

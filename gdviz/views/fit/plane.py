@@ -1,6 +1,7 @@
 """Fit over two features: the rows in space, and the model as a plane among them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -13,7 +14,7 @@ from gdviz.core.text import short
 from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views import space
-from gdviz.views.axes import Axis
+from gdviz.views.axes import BLANK, Axes, Axis
 from gdviz.views.classes.styles import sample_note
 from gdviz.views.fit.points import (
     equation_caption,
@@ -57,6 +58,9 @@ def _rim(grid: Floats) -> Floats:
 class FittedPlaneView(space.TurningView):
     def __init__(self) -> None:
         self._ranges = lru_cache(maxsize=1)(_ranges)
+
+    def axes(self, scene: Scene) -> Axes:
+        return replace(BLANK, headed=True)
 
     def note(self, scene: Scene) -> str:
         return sample_note(_MOST_IN_SPACE, scene.run.data.rows)

@@ -14,13 +14,15 @@ from gdviz.core.i18n import _
 from gdviz.state.edits.basic import Edit, edit_experiment
 from gdviz.state.scene import Scene
 from gdviz.training.run import Run
-from gdviz.views.axes import Axis
-from gdviz.views.marks import NORMAL, Caption, Colour, Dots, Image
+from gdviz.views.axes import Axes, Axis
+from gdviz.views.classes.softmax import marked_row
+from gdviz.views.marks import NORMAL, Caption, Colour, Dots, Image, Label
 from gdviz.views.parts import dot_radius, held_out_key, row_dots
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
 MOST_DOTS = 2_000  # more are drawn as a density, and edited in the table only
+_LIKE_RANGES = 1.5  # two ranges seem to have one unit if neither is over this many times their overlap
 
 
 def data_of(scene: Scene) -> Dataset:
@@ -80,6 +82,18 @@ def data_axis(field: Field, low: float, high: float) -> Axis:
     return replace(Axis.over(field.name, low, high, 0.11), field=field)
 
 
+def feature_axes(data: Dataset, pair: Sequence[int], ends: Floats, key: tuple[str, ...]) -> Axes:
+    """Return axes of two features. Numbers of like size get equal units, so that a circle is round.
+
+    `ends` are the data's `extents`.
+    """
+    x, y = (data_axis(data.features[index], *ends[index]) for index in pair)
+    are_numbers = all(data.features[index].kind == "number" for index in pair)
+    overlap = min(x.high, y.high) - max(x.low, y.low)
+    equal = are_numbers and data.rows > 2 and _LIKE_RANGES * overlap > max(x.span, y.span)
+    return Axes(x, y, equal, shrinks=False, key=key)
+
+
 def feature_pick(scene: Scene) -> Sequence[Pick]:
     names = [field.name for field in data_of(scene).features]
     choices = [(name, {"feature": index}) for index, name in [(None, _("all features")), *enumerate(names)]]
@@ -115,11 +129,15 @@ def _density(viewport: Viewport, x: Floats, y: Floats, colour: Colour) -> Image:
 
 
 def rings(scene: Scene, points_of: Callable[[Ints], Floats], radius: float) -> Marks:
-    """Ring the current batch, and the row that the pointer is on in a panel. `points_of` places the rows."""
+    """Ring the batch, the row of Softmax, and the row that is lit in a panel. `points_of` places the rows."""
     run = scene.run
     if (batch := run.plan.batch_at(scene.now)) is not None:
         rows = run.model.examples.train.index[batch[:300]]
         yield Dots("batch", points_of(rows), None, radius + 2.5, "accent")
+    if (row := marked_row(scene)) is not None:
+        point = points_of(np.array([row]))[0]
+        yield Dots("chosen", point, None, radius + 5, "ink", rim_width=2)
+        yield Label("chosen", _("row {row}").format(row=f"{run.data.kept[row] + 1:,}"), point, "ink")
     if scene.lit_row is not None and scene.lit_row < run.data.rows:
         lit = points_of(np.array([scene.lit_row]))[0]
         yield Dots("glow", lit, "class0", 11, alpha=0.3)
@@ -138,7 +156,7 @@ def equation_caption(scene: Scene, viewport: Viewport) -> Caption:
         texts.append(scene.run.model.equation(scene.run.trace.parameters[scene.now], 3, most))
         if len(texts[-1]) * NORMAL < viewport.size[0] - 50:
             break
-    return Caption("equation", texts[0], "accent", NORMAL, top_left=True, shorter=texts[1:])
+    return Caption("equation", texts[0], "accent", NORMAL, shorter=texts[1:], above=True)
 
 
 class PointsView(View):

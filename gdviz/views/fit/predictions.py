@@ -53,7 +53,7 @@ class PredictionsView(View):
         start = run.model.predict(run.data.x[self._spread(run.data.rows, _MOST)], run.plan.start)
         name = _("predicted {name}").format(name=target.name)
         up = Axis.over(name, *with_start(low, high, start, room=4), 0.1)
-        return Axes(Axis.over(across, low, high, 0.08), up.between(up.low, up.high + 0.08 * up.span))
+        return Axes(Axis.over(across, low, high, 0.08), up, headed=True)
 
     def note(self, scene: Scene) -> str:
         return sample_note(_MOST, scene.run.data.rows)
@@ -109,7 +109,7 @@ class ProbabilitiesView(View):
         height = _("probability of the actual class")
         if len(levels) == 2:
             height = _("probability of {name} = {value}").format(name=target.name, value=levels[1])
-        return Axes(across, Axis(height, -0.08, 1.2, is_share=True), key=classes.names)
+        return Axes(across, Axis(height, -0.08, 1.08, is_share=True), key=classes.names, headed=True)
 
     def note(self, scene: Scene) -> str:
         return sample_note(_MOST, scene.run.data.rows)
@@ -140,3 +140,4 @@ class ProbabilitiesView(View):
         yield from rings(scene, partial(_probability_points, scene, run), radius)
         yield equation_caption(scene, viewport)
         yield from mistakes(scene, viewport, rows, points)
+        yield from held_out_caption(scene)

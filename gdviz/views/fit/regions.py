@@ -10,6 +10,8 @@ from gdviz.core.arrays import Floats, Ints
 from gdviz.core.data.dataset import Dataset
 from gdviz.core.display import offer_of
 from gdviz.core.i18n import _
+from gdviz.core.settings.spec import RunSpec
+from gdviz.core.text import short
 from gdviz.formulas.functions import softmax
 from gdviz.state.scene import Scene
 from gdviz.training.run import Run
@@ -24,7 +26,15 @@ from gdviz.views.classes.styles import (
     classifiers,
 )
 from gdviz.views.fit.class_points import ClassPointsView
-from gdviz.views.fit.points import cell_value, data_axis, data_of, has_two_features, rows_along, shown_feature
+from gdviz.views.fit.points import (
+    cell_value,
+    data_axis,
+    data_of,
+    feature_axes,
+    has_two_features,
+    rows_along,
+    shown_feature,
+)
 from gdviz.views.marks import DASHES, DOTTED, Dots, Image, Label, Line, run_line
 from gdviz.views.parts import sampled
 from gdviz.views.view import Marks, Pick, Switch
@@ -212,8 +222,7 @@ class BoundaryView(ClassPointsView):
 
     def axes(self, scene: Scene) -> Axes:
         data = data_of(scene)
-        x, y = (data_axis(data.features[index], *self.extents(data)[index]) for index in self.pair(scene))
-        return Axes(x, y, shrinks=False, key=classes_of(scene).names)
+        return feature_axes(data, self.pair(scene), self.extents(data), classes_of(scene).names)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         if has_two_features(scene):
@@ -245,4 +254,7 @@ class BoundaryView(ClassPointsView):
         if best:
             line = max(best, key=len)
             anchors = line[[len(line) * sixth // 6 for sixth in (3, 4, 2, 5, 1)]]
-            yield Label("best", _("best boundary"), anchors, "best")
+            text = _("best fit")
+            if run.plan.spec.uses("threshold") and run.plan.spec.threshold != RunSpec.threshold:
+                text = _("best weights, at threshold {value}").format(value=short(run.plan.spec.threshold))
+            yield Label("best", text, anchors, "best")

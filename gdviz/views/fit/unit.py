@@ -10,7 +10,7 @@ from gdviz.core.text import short
 from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.classes.styles import class_dots, classes_of, key
-from gdviz.views.fit.points import data_axis
+from gdviz.views.fit.points import data_axis, extents, feature_axes
 from gdviz.views.marks import Caption, Dots, Image, Line
 from gdviz.views.network.units import NetworkUnits
 from gdviz.views.parts import dot_radius
@@ -49,9 +49,8 @@ class UnitView(View):
         units = NetworkUnits(scene.run)
         data = scene.run.data
         if units.dimensions == 2:
-            columns = zip(data.features, data.x.T, strict=True)
-            x, y = (data_axis(field, values.min(), values.max()) for field, values in columns)
-            return Axes(x, y, shrinks=False, key=classes_of(scene).names if scene.offer.has_classes else ())
+            names = classes_of(scene).names if scene.offer.has_classes else ()
+            return feature_axes(data, (0, 1), extents(data), names)
         # The whole run's, so that the range holds still during Play.
         rows = data.x[units.rows]
         steps = {0, scene.now, units.landmarks[-1]}

@@ -1,4 +1,4 @@
-"""Accuracy: the share of training, validation and test rows that get their own class, at each step."""
+"""Accuracy: the share of training and held-out rows that get their own class, at each step."""
 
 from functools import lru_cache
 
@@ -14,14 +14,15 @@ from gdviz.views.axes import Axes, Axis
 from gdviz.views.classes.styles import classifiers, percent_text
 from gdviz.views.history.over_steps import (
     StepsView,
+    beyond_the_frame,
+    framed_step_axis,
     measured_steps,
     on_axis,
     pointer_marks,
-    step_axis,
     step_under,
 )
 from gdviz.views.marks import Caption, Dots, Label, Line, run_dot, run_line
-from gdviz.views.parts import PARTS, affordable_rows
+from gdviz.views.parts import PARTS, affordable_rows, judged_part
 from gdviz.views.view import Marks
 from gdviz.views.viewport import Pixel, Viewport, xy
 
@@ -40,7 +41,8 @@ class _Meter:
         examples = model.examples
         self._model = model
         self._known: dict[int, list[np.ndarray]] = {}
-        self.samples = {part: affordable_rows(model, part, _WORK, _MOST_ROWS) for part in examples.parts}
+        parts = ["train", *judged_part(examples)]
+        self.samples = {part: affordable_rows(model, part, _WORK, _MOST_ROWS) for part in parts}
         self.sampled = [part for part, rows in self.samples.items() if rows is not examples.parts[part]]
         self.commonest = 100 * np.bincount(examples.train.y.astype(np.int64)).max() / len(examples.train.y)
 
@@ -86,10 +88,14 @@ class AccuracyView(StepsView):
         if until is not None:
             percents = np.vstack([percents[steps < until], self._percents(run, run.trace.parameters[until])])
             steps = np.append(steps[steps < until], until)
-        return dict(zip(run.model.examples.parts, xy(on_axis(scene, run, steps), percents.T), strict=True))
+        return dict(
+            zip(self._meter(run.model).samples, xy(on_axis(scene, run, steps), percents.T), strict=True)
+        )
 
     def axes(self, scene: Scene) -> Axes:
-        return Axes(step_axis(scene), Axis(_("accuracy (%)"), -4, 104))
+        up = Axis(_("accuracy (%)"), -4, 104)
+        curves = [curve for _number, run in classifiers(scene) for curve in self._curves(scene, run).values()]
+        return Axes(framed_step_axis(scene, curves, up), up)
 
     def note(self, scene: Scene) -> str:
         meters = [self._meter(run.model) for _number, run in classifiers(scene)]
@@ -97,7 +103,6 @@ class AccuracyView(StepsView):
         return _("from a sample of {count} rows").format(count=f"{min(sizes):,}") if sizes else ""
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        yield Line("guessing", viewport.horizontal(self._meter(scene.run.model).commonest), "muted", 1, 0.6)
         for number, run in classifiers(scene):
             curves = self._curves(scene, run)
             yield run_line("future accuracy", curves.pop("train"), number, 1.5, 0.35)
@@ -105,6 +110,8 @@ class AccuracyView(StepsView):
                 yield Line(f"future {part}", curve, "ink", 1.3, 0.25, PARTS[part].dashes)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
+        meter = self._meter(scene.run.model)
+        yield Line("guessing", viewport.horizontal(meter.commonest), "muted", 1)
         for number, run in classifiers(scene):
             curves = self._curves(scene, run, scene.step_of(run))
             train = curves.pop("train")
@@ -116,10 +123,11 @@ class AccuracyView(StepsView):
                 )
             yield run_line("accuracy", train, number)
             yield run_dot(train[-1], number)
-        meter = self._meter(scene.run.model)
+        percents = self._percents(scene.run, scene.parameters_of(scene.run))
+        yield from beyond_the_frame(scene, viewport, percents[0])
         anchors = xy(viewport.axes.x.across(6)[::-1], meter.commonest)
         yield Label("guessing", _("always naming the commonest class"), anchors, "muted")
-        train_reading, *others = meter.readings(self._percents(scene.run, scene.parameters_of(scene.run)))
+        train_reading, *others = meter.readings(percents)
         yield Caption("reading", train_reading, "accent", 12)
         yield from (Caption("reading", text, "ink", 12) for text in others)
 

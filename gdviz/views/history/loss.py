@@ -8,10 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from gdviz.core.arrays import Floats, Ints
+from gdviz.core.arrays import Floats, Ints, spread
+from gdviz.core.catalog.costs import SQUARED_ERROR
 from gdviz.core.display import offer_of
 from gdviz.core.i18n import _
 from gdviz.explain.comparison import OWN_COST, Measure, share_an_optimum, shared_measure
+from gdviz.objectives.reference.reference import FittedReference
 from gdviz.state.scene import Scene
 from gdviz.training.framing import framed_steps
 from gdviz.training.run import Run
@@ -19,22 +21,26 @@ from gdviz.training.slices import affordable_steps, path_steps
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.history.over_steps import (
     StepsView,
+    beyond_the_frame,
+    framed_step_axis,
     on_axis,
     pointer_marks,
     so_far,
-    step_axis,
     step_under,
     whole,
 )
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, crosses, run_dot, run_line
-from gdviz.views.parts import PARTS
+from gdviz.views.parts import PARTS, judged_part
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, xy
 from gdviz.views.wording import best_name, height_name, height_words, knows_best_fit
 
 _EXACT_WORK = 10_000_000  # multiplications
 _SAMPLE_ROWS = 1_000
+_SCANNED_STEPS = 20_000  # for a late spike, which the frame has to hold
 _ROOM_BELOW = 100  # times; a model that fits its training rows exactly would flatten the held-out curves
+_PLAIN_ROOM = 5  # times the first cost; a curve that rises further leaves the frame, to flatten no other
+_LOG_ROOM = 30  # the same on a logarithmic axis, where held-out curves get its square
 _MARKERS = 9  # along a held-out curve
 
 
@@ -57,10 +63,23 @@ def _scored(run: Run, measure: Measure, part: str) -> tuple[Ints, Floats]:
     return steps, values * np.interp(np.arange(len(path)), anchors, shares)
 
 
-def _held_out_parts(scene: Scene, run: Run) -> list[str]:
-    """A lone run shows all its held-out rows. Each of several shows the ones that it is judged on."""
-    parts = [part for part in run.model.examples.parts if part != "train"] if run.objective.model else []
-    return parts if len(scene.runs) == 1 else parts[:1]
+def _held_out_parts(run: Run) -> list[str]:
+    return judged_part(run.model.examples) if run.objective.model else []
+
+
+def _guessing_cost(scene: Scene) -> float | None:
+    """Return the cost of a classifier or a network that ignores the features."""
+    is_wanted = scene.offer.has_classes or scene.offer.has_hidden_layers
+    if not is_wanted or shared_measure(scene.runs) is not OWN_COST:
+        return None
+    reference = scene.run.objective.reference
+    y = scene.run.model.examples.train.y
+    if not isinstance(reference, FittedReference) or not np.ptp(y):
+        return None
+    cost = reference.problem.cost
+    if scene.offer.has_classes and cost.loss == SQUARED_ERROR:  # the reference's is a log-loss
+        return float(cost.row_weight(len(y)) * len(y) * y.var())
+    return reference.guessing_cost
 
 
 def _rounding(run: Run) -> float:
@@ -72,14 +91,9 @@ def _best_cost(scene: Scene) -> float | None:
     return scene.run.best_cost if share_an_optimum(scene.runs) else None
 
 
-def _goes_negative(scene: Scene) -> bool:
-    """Tell whether any cost is below zero, where it has no logarithm."""
-    return any(min(_lowest(run), run.cost) < 0 for run in scene.runs)
-
-
-def _lowest(run: Run) -> float:
-    costs = run.trace.cost[framed_steps(run)]
-    return float(min(costs.min(), np.inf if run.best_cost is None else run.best_cost))
+def _lowest(scene: Scene, run: Run) -> float:
+    lowest = float(run.trace.cost[framed_steps(run)].min())
+    return lowest if run.best_cost is None or scene.display.hide_answers else min(lowest, run.best_cost)
 
 
 class LossView(StepsView):
@@ -113,28 +127,46 @@ class LossView(StepsView):
         elif (best := _best_cost(scene)) is not None:
             # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
             low = min(low, best if best > floor else costs[0] / 10)
-        high = min(costs.max(), 30 * max(costs[0], low))  # a run that blows up leaves the frame
-        for part in _held_out_parts(scene, run):
+        room = _LOG_ROOM if scene.display.log_cost else _PLAIN_ROOM
+        high = min(costs.max(), room * max(costs[0], low))
+        for part in _held_out_parts(run):
             values = self._values(scene, run, part)[1]
             low = min(low, np.nanmin(values))
-            high = max(high, min(np.nanmax(values), 1_000 * costs[0]))
+            ceiling = room**2 * costs[0] if scene.display.log_cost else room * max(costs[0], values[0])
+            high = max(high, min(np.nanmax(values), ceiling))
             if not share_an_optimum(scene.runs):
                 floor = max(floor, np.nanmin(values) / _ROOM_BELOW)
         return max(float(low), floor), max(float(high), floor)
 
-    def axes(self, scene: Scene) -> Axes:
+    def _cost_axis(self, scene: Scene) -> Axis:
         name = _measure_name(scene)
-        if _goes_negative(scene):
+        lowest = min(_lowest(scene, run) for run in scene.runs)
+        if lowest < 0 or any(run.cost < 0 for run in scene.runs):  # such a cost has no logarithm
             highest = max(run.trace.cost[framed_steps(run)].max() for run in scene.runs)
-            return Axes(step_axis(scene), Axis.over(name, min(map(_lowest, scene.runs)), highest, 0.07))
+            return Axis.over(name, lowest, highest, 0.07)
         ranges = np.array([self._range(scene, run) for run in scene.runs])
         low = ranges[:, 0].min()
         high = ranges[:, 1].max()
         if scene.check is not None and len(scene.check.overlay.costs):
             high = max(high, min(scene.check.overlay.costs.max(), 100 * high))
+        if (guessing := _guessing_cost(scene)) is not None:
+            low = min(low, guessing / 10)  # so that a fall to the cost of guessing does not fill the frame
+            high = max(high, min(guessing, _PLAIN_ROOM * high))
         if scene.display.log_cost:
-            return Axes(step_axis(scene), Axis.over(name, low, high, 0.07, "log"))
-        return Axes(step_axis(scene), Axis.over(name, 0, high, 0.05))
+            return Axis.over(name, low, high, 0.07, "log")
+        return Axis.over(name, 0, high if high > _rounding(scene.run) else 1, 0.05)
+
+    def axes(self, scene: Scene) -> Axes:
+        curves = []
+        for run in scene.runs:
+            curves += [self._curve(scene, run, part) for part in _held_out_parts(run)]
+            if shared_measure(scene.runs) is OWN_COST:
+                steps = np.union1d(path_steps(run), spread(run.steps + 1, _SCANNED_STEPS))
+                curves.append(xy(on_axis(scene, run, steps), run.trace.cost[steps]))
+            else:
+                curves.append(self._curve(scene, run, "train"))
+        up = self._cost_axis(scene)
+        return Axes(framed_step_axis(scene, curves, up), up)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         if (scene.run.best_cost or 0) < 0 or min(scene.run.trace.cost[[0, -1]]) < 0:
@@ -146,8 +178,8 @@ class LossView(StepsView):
             yield Line("future batch", whole(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
         for number, run in scene.results.numbered:
             yield run_line("future cost", self._training_curve(scene, viewport, run), number, 1.5, 0.35)
-            for part in _held_out_parts(scene, run):
-                colour = _held_out_colour(scene, number, part)
+            for part in _held_out_parts(run):
+                colour = _held_out_colour(scene, number)
                 yield Line(
                     f"future {part}", self._curve(scene, run, part), colour, 1.3, 0.25, PARTS[part].dashes
                 )
@@ -157,6 +189,8 @@ class LossView(StepsView):
         batch_cost = _batch_cost(scene)
         if (best := _best_cost(scene)) is not None:
             yield Line("best", viewport.horizontal(best), "best", 2, dashes=DOTTED)
+        if (guessing := _guessing_cost(scene)) is not None:
+            yield Line("guessing", viewport.horizontal(guessing), "muted", 1)
         if batch_cost is not None and scene.display.hide_answers:
             yield Line("batch", so_far(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
         dots = []
@@ -167,19 +201,22 @@ class LossView(StepsView):
             yield run_line("cost", curve, number)
             cost = run.trace.cost[step] if shared_measure(scene.runs) is OWN_COST else curve[-1, 1]
             height = max(cost, floor) if 0 <= cost <= _rounding(run) and floor <= _rounding(run) else cost
-            height = max(height, floor - 10 * (ceiling - floor))  # or its marker would slide sideways
+            reach = 10 * (ceiling - floor)  # from further out, its marker would slide sideways
+            height = np.clip(height, floor - reach, ceiling + reach)
             dots.append(run_dot(xy(on_axis(scene, run, step), height), number))
         yield from _log(scene, viewport)
         yield from dots
         yield from self._kept_steps(scene, viewport)
         yield from _best_label(scene, viewport)
-        for part in sorted({part for run in scene.runs for part in _held_out_parts(scene, run)}):
-            if len(scene.runs) > 1:
-                yield Caption(part, PARTS[part].key, "ink")
-            else:
-                curve = self._curve(scene, scene.run, part, scene.now)
-                anchors = curve[:: -max(1, len(curve) // 8)]
-                yield Label(part, _(PARTS[part].name), anchors, _held_out_colour(scene, 0, part))
+        if cost > ceiling and shared_measure(scene.runs) is OWN_COST:  # the first run was drawn last
+            text = _(height_words(scene.run).outside).format(cost=scene.run.objective.cost_text(cost))
+            yield Label("outside", text, dots[-1].points.clip(*viewport.ranges), "accent")
+        else:
+            yield from beyond_the_frame(scene, viewport, height)
+        if guessing is not None:
+            anchors = xy(viewport.axes.x.across(6)[::-1], guessing)
+            yield Label("guessing", _("guessing without the features"), anchors, "muted")
+        yield from _key(scene)
         if batch_cost is not None:
             yield Caption("batch", _("faint: each batch's cost"), "muted")
         if any(run.plan.averages_costs for run in scene.runs):
@@ -189,9 +226,9 @@ class LossView(StepsView):
 
     def _held_out(self, scene: Scene, viewport: Viewport, number: int, run: Run) -> Marks:
         """Among several runs, markers tell a held-out curve from a pinned run's own dashes."""
-        for part in _held_out_parts(scene, run):
+        for part in _held_out_parts(run):
             curve = self._curve(scene, run, part, scene.step_of(run))
-            colour = _held_out_colour(scene, number, part)
+            colour = _held_out_colour(scene, number)
             if len(scene.runs) == 1:
                 yield Line(part, curve, colour, 1.6, 1, PARTS[part].dashes)
                 continue
@@ -231,8 +268,19 @@ def _measure_name(scene: Scene) -> str:
     return height_name(scene.run) if measure is OWN_COST else _(measure.name)
 
 
-def _held_out_colour(scene: Scene, number: int, part: str) -> str:
-    return "ink" if part == "test" and len(scene.runs) == 1 else f"run{number}"
+def _held_out_colour(scene: Scene, number: int) -> str:
+    return "ink" if len(scene.runs) == 1 else f"run{number}"
+
+
+def _key(scene: Scene) -> Marks:
+    """Name the rows of each curve, where there are held-out ones. Only the training cost has the penalty."""
+    parts = sorted({part for run in scene.runs for part in _held_out_parts(run)})
+    if parts and scene.run.plan.spec.l2 and shared_measure(scene.runs) is OWN_COST:
+        yield Caption("train", "— " + _("training rows, plus the penalty"), "accent")
+    elif parts and len(scene.runs) == 1:
+        yield Caption("train", "— " + _(PARTS["train"].name), "accent")
+    for part in parts:
+        yield Caption(part, PARTS[part].key if scene.runs[1:] else "- - " + _(PARTS[part].name), "ink")
 
 
 def _best_label(scene: Scene, viewport: Viewport) -> Marks:
@@ -241,7 +289,7 @@ def _best_label(scene: Scene, viewport: Viewport) -> Marks:
         return
     main = scene.run
     floor, ceiling = viewport.ranges[:, 1]
-    has_other_rows = _held_out_parts(scene, main) or main.plan.batch_size
+    has_other_rows = _held_out_parts(main) or main.plan.batch_size
     name = best_name(main, _("best for the training rows") if has_other_rows else _("best possible"))
     if floor <= best <= ceiling:
         yield Label("best", name, xy(viewport.axes.x.across(6)[[0, 2, 5]], best), "best")

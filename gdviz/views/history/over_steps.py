@@ -19,6 +19,9 @@ from gdviz.views.viewport import Pixel, Viewport, xy
 _BINS = 220  # stretches of steps that a curve is drawn in, each about two pixels wide
 _MOST_REMEMBERED = 5_000  # points, which is many runs' measured steps
 _QUICK_STEPS = 20_000  # that can all be looked at in every frame
+_VISIBLE_MOVE = 0.02  # of a plot's height, which is about four pixels
+_CLEAR_MOVE = 0.15  # of a plot's height; curves that move less have no fall to frame
+_FEWEST_STEPS = 10  # in a frame
 _LINE = 15  # pixels between names
 
 
@@ -40,6 +43,40 @@ def step_axis(scene: Scene) -> Axis:
     scale: Scale = "steps" if scene.display.log_steps else "linear"
     axis = Axis.over(name, 0, max(last, 1e-9) if last else 1, scale=scale)
     return replace(axis, whole=last >= 1)
+
+
+def framed_step_axis(scene: Scene, curves: Sequence[Floats], up: Axis) -> Axis:
+    """Return an axis of the steps in which these curves move, if they are level for most of the run.
+
+    It spans all steps while a run grows or its end is hidden, and where a learner's own loop is compared.
+    """
+    axis = step_axis(scene)
+    if axis.scale != "linear" or not scene.results.finished or scene.check or scene.results.watched:
+        return axis
+    ends = []
+    largest_move = 0.0
+    for curve in curves:
+        heights = np.nan_to_num((up.place(curve[:, 1]) - up.low) / up.span, nan=1).clip(0, 1)
+        moving = np.flatnonzero(np.abs(heights - heights[-1]) > _VISIBLE_MOVE)
+        ends.append(curve[moving[-1] + 1, 0] if len(moving) else 0)
+        largest_move = max(largest_move, np.ptp(heights))
+    ends += [on_axis(scene, run, run.best_step or 0) for run in scene.runs]
+    end = max(1.5 * float(np.max(ends)), float(on_axis(scene, scene.run, _FEWEST_STEPS)))
+    if largest_move < _CLEAR_MOVE or end > axis.high / 4:
+        return axis
+    return replace(axis, high=end, whole=end >= 1)
+
+
+def beyond_the_frame(scene: Scene, viewport: Viewport, height: float) -> Marks:
+    """Say at the right edge, at this height, that the cursor or the end of the run lies further on."""
+    right = viewport.ranges[1, 0]
+    anchor = xy(right, height).clip(*viewport.ranges)
+    if on_axis(scene, scene.run, scene.step) > right:
+        text = _("now at step {step} →").format(step=f"{scene.step:,}")
+        yield Label("beyond", text, anchor, "accent")
+    elif on_axis(scene, scene.run, scene.last_step - 1) > right:
+        text = _("goes on to step {step} →").format(step=f"{scene.last_step:,}")
+        yield Label("future steps", text, anchor, "muted")
 
 
 def measured_steps(run: Run) -> Ints:

@@ -47,7 +47,8 @@ def _curves(scene: Scene, viewport: Viewport, run: Run, last: int) -> Floats:
 
 def _name(scene: Scene, parameter: int) -> str:
     objective = scene.run.objective
-    return f"{objective.names[parameter]} {objective.coordinates.axis_label(parameter)[:16]}".strip()
+    label = objective.coordinates.axis_label(parameter)[:16]
+    return objective.names[parameter] + (f" ({label})" if label else "")  # “W₁ x₁” would read as a product
 
 
 def _colour(scene: Scene, number: int, index: int) -> str:
