@@ -60,7 +60,7 @@ def test_each_flag_changes_the_picture(tmp_path, flags):
         ("a.png", "--view fit --xlim 1", "two numbers"),
         ("a.png", "--view fit --xlim nan,1", "two numbers"),
         ("a.png", "--view fit --xlim 2,1", "lower number"),
-        ("a.png", "--view loss --ylim 0,1", "logarithmic"),
+        ("a.png", "--view gradients --ylim 0,1", "logarithmic"),
         ("a.png", "--view surface --ylim 0,1", "no flat axes"),
         ("a.png", "--to-step 0", "--step"),
         ("a.png", "--rename x", "OLD=NEW"),

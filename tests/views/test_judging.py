@@ -12,6 +12,7 @@ from sklearn import metrics
 
 from gdviz.cli import main
 from gdviz.core.display import Display
+from gdviz.core.text import percent
 from gdviz.explain.report import report_lines
 from gdviz.objectives.models.scores import roc_curve, scores_of
 from gdviz.state import runner
@@ -145,7 +146,7 @@ def test_threshold_is_about_the_rarer_class_on_either_side():
     chances = 1 - probabilities(scene)
     precision, recall, _f1, auc = theirs(Y == 1, chances > 0.3, chances)
     finds, alarms = (mark.text for mark in shown.all(Inscription, "sentence"))
-    assert f"30 “y = 0” rows (recall {recall:.1%})" in finds and f"{precision:.1%}" in alarms
+    assert f"30 “y = 0” rows (recall {percent(recall)})" in finds and f"{precision:.1%}" in alarms
     assert shown.one(Inscription, "auc").text.endswith(f"{auc:.3f}")
     assert shown.one(Inscription, "threshold").text == "← below 0.7: called “y = 0”"
     assert shown.one(Polygons, "called").corners[..., 0].max() == shown.one(Line, "threshold").points[0, 0]
