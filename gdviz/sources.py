@@ -8,17 +8,25 @@ from typing import Any
 import numpy as np
 
 from gdviz import lessons
-from gdviz.core.data.dataset import Selection
+from gdviz.core.data.dataset import Dataset, Selection
 from gdviz.core.data.frame import DataFrame
 from gdviz.core.display import Look
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.experiment import Experiment, classifier_for, count_values, for_text_target, of_function
+from gdviz.core.experiment import (
+    Experiment,
+    classifier_for,
+    count_values,
+    for_text_target,
+    for_zero_one_target,
+    of_function,
+)
 from gdviz.core.i18n import _
 from gdviz.core.samples import Sample
 from gdviz.core.settings.spec import RunSpec
 from gdviz.files.experiment_file import is_experiment, load
 from gdviz.lessons import Lesson
 from gdviz.tables import Table, choose_columns, label_to_offer, labels_pictures, read_table
+from gdviz.tables.choice.defaults import unnamed_label
 from gdviz.tables.choice.matching import find_column
 
 
@@ -65,7 +73,7 @@ def is_built_in(source: str) -> bool:
     return source.lower().startswith(("lesson:", "sample:", "function:"))
 
 
-def open_source(request: Request, progress: Progress | None = None) -> Opened:
+def open_source(request: Request, progress: Progress | None = None, *, in_window: bool = False) -> Opened:
     path = Path(request.source)
     RunSpec().changed(**request.options)  # a mistyped option is refused before a long read
     kind, _colon, name = request.source.partition(":")
@@ -80,7 +88,7 @@ def open_source(request: Request, progress: Progress | None = None) -> Opened:
         saved = load(path, progress)
         return Opened(overridden(saved.experiment, request), saved.step, look=saved.look)
     table = read_table(path, progress=progress, **request.reading)
-    return from_table(table, path.name, request.x, request.y, request.options)
+    return from_table(table, path.name, request.x, request.y, request.options, in_window=in_window)
 
 
 def overridden(experiment: Experiment, request: Request) -> Experiment:
@@ -104,8 +112,15 @@ def overridden(experiment: Experiment, request: Request) -> Experiment:
 
 
 def from_table(
-    table: Table, name: str, x: Sequence[str | int], y: str | int | None, options: Mapping[str, Any]
+    table: Table,
+    name: str,
+    x: Sequence[str | int],
+    y: str | int | None,
+    options: Mapping[str, Any],
+    *,
+    in_window: bool = False,
 ) -> Opened:
+    """The window guesses more than a command may, since it shows the model and one click changes it."""
     spec = RunSpec().changed(**options)
     spec.refuse_unused(options)
     for note in table.notes:
@@ -114,9 +129,27 @@ def from_table(
     selection = choose_columns(table.frame, x, y, most_classes=spec.output.most_classes, image=spec.image)
     spec = for_text_target(spec, table.frame.column(selection.target), options)
     spec = for_pictures(spec, table.frame, selection, options)
-    is_decided = spec.hypothesis or spec.output.classifies or {"model", "cost"} & set(options)
-    offer = None if is_decided else label_offer(table.frame, selection.target, x, y)
-    return Opened(Experiment(table.frame, selection, spec, name=name), table=table, offer=offer)
+    experiment = Experiment(table.frame, selection, spec, name=name)
+    if spec.hypothesis or spec.output.classifies or {"model", "cost"} & set(options):
+        return Opened(experiment, table=table)
+    offer = label_offer(table.frame, selection.target, x, y, in_window=in_window)
+    if in_window:
+        experiment = for_zero_one_target(experiment)
+    if offer and offer.selection.target == selection.target and experiment.spec.output.classifies:
+        offer = None
+    return Opened(experiment, table=table, offer=offer)
+
+
+def reading_notes(table: Table, data: Dataset | None) -> list[str]:
+    """Return the reader's notes, less the one on missing cells if `data.dropped_note` names the same rows."""
+    dropped = data.dropped if data and data.dropped_are_lines else np.zeros(0)
+    return [
+        note.message
+        for note in table.notes
+        if not (
+            note.code == "missing-cells" and note.count == len(dropped) and np.isin(note.lines, dropped).all()
+        )
+    ]
 
 
 def for_pictures(spec: RunSpec, frame: DataFrame, selection: Selection, asked: Collection[str]) -> RunSpec:
@@ -127,10 +160,10 @@ def for_pictures(spec: RunSpec, frame: DataFrame, selection: Selection, asked: C
 
 
 def label_offer(
-    frame: DataFrame, target: str, x: Sequence[str | int], y: str | int | None
+    frame: DataFrame, target: str, x: Sequence[str | int], y: str | int | None, *, in_window: bool = False
 ) -> LabelOffer | None:
     """Offer classes in place of a target fitted as a number, but never against the user's `x` and `y`."""
-    label = label_to_offer(frame, target)
+    label = label_to_offer(frame, target) or (unnamed_label(frame) if in_window else None)
     if label is None or (y is not None and label.name != target):
         return None
     try:

@@ -11,7 +11,7 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
-from gdviz.sources import Opened, Request, open_source
+from gdviz.sources import Opened, Request, open_source, reading_notes
 from gdviz.tables import explain_choice
 from gdviz.training.execute import complete
 from gdviz.training.run import Run
@@ -53,10 +53,10 @@ def opened(request: Request) -> Opened:
 
 
 def notes_on(source: Opened) -> list[str]:
-    notes = [note.message for note in source.table.notes] if source.table else []
+    data = source.experiment.data_to_fit
+    notes = reading_notes(source.table, data) if source.table else []
     if source.offer:
         notes.append(offer_with_flags(source.offer, source.experiment.frame))
-    data = source.experiment.data_to_fit
     if data and data.dropped_note():
         notes.append(data.dropped_note())
     return notes

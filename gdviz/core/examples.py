@@ -118,6 +118,11 @@ def _classes(data: Dataset, most: int) -> tuple[float, ...] | None:
             "{name} has {count} different values, and a classifier tells at most {most} apart. "
             "Choose a column of classes, or the linear model."
         )
+    elif most and 2 * len(values) > data.rows:  # most values come once, so softmax would be no help
+        message = _(
+            "The logistic model needs a target with two different values, such as 0 and 1, but {name} has "
+            "{count}. Use other data, or the linear model."
+        )
     elif most:
         message = _(
             "The logistic model needs a target with two different values, and {name} has {count}. "

@@ -109,6 +109,15 @@ def for_text_target(spec: RunSpec, target: Column, asked: Collection[str] = ()) 
     return spec.changed(model=classifier_for(spec, count_values(target)), **start)
 
 
+def for_zero_one_target(experiment: Experiment) -> Experiment:
+    """Turn a linear first run into a logistic one, if the target holds only 0 and 1."""
+    values = experiment.frame.column(experiment.selection.target).values
+    is_linear = experiment.spec.model == "linear" and not experiment.spec.formula
+    if is_linear and np.array_equal(np.unique(values[~np.isnan(values)]), [0, 1]):
+        return experiment.with_options(model="logistic")
+    return experiment
+
+
 def for_other_classes(spec: RunSpec) -> RunSpec:
     """Drop a typed start that has numbers for each of the old classes."""
     return spec.without_typed_start() if spec.output.per_class else spec

@@ -146,7 +146,7 @@ class Documents:
         def work(progress: Progress) -> Callable[[], None]:
             # Before the reading, so that a change in between counts as one.
             file = None if is_built_in(request.source) else Fingerprint.of(path)
-            opened = open_source(request, progress)
+            opened = open_source(request, progress, in_window=True)
             bookmark = read_note(path).get("lesson") if is_experiment(path) else None
             return partial(self._take, opened, request, file, bookmark)
 
@@ -193,7 +193,9 @@ class Documents:
             return
 
         def work(progress: Progress) -> Callable[[], None]:
-            opened = from_table(read_text(text, progress=progress), _("pasted cells"), (), None, {})
+            opened = from_table(
+                read_text(text, progress=progress), _("pasted cells"), (), None, {}, in_window=True
+            )
             return partial(
                 self._show_table,
                 Document(opened.experiment, Origin(opened.table, text)),

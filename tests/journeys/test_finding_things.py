@@ -1,11 +1,14 @@
 """A newcomer who has read nothing finds each model, and is never left without a way on."""
 
 import pytest
+from PySide6.QtWidgets import QLabel
 
+from gdviz.cli.source import notes_on
 from gdviz.core.catalog.optimizers import OPTIMIZERS
 from gdviz.core.catalog.views import first_views
 from gdviz.core.settings.spec import RunSpec
 from gdviz.explain.comparison import run_names
+from gdviz.sources import Request, open_source
 
 
 def test_each_example_of_the_gallery_opens_its_model_and_its_views(user, tmp_path):
@@ -30,11 +33,41 @@ def test_a_refused_model_and_an_empty_table_each_have_a_way_on(user):
     controls = user.central.sidebar.controls
     assert controls["model"].isVisible() and controls["hidden"].isVisible()
     assert not user.set("model", "logistic").scene.has_run
+    assert "--" not in user.session.results.refusals[0]
     assert user.press("Undo the last change").run.plan.spec.model == "linear"
     user.set("model", "logistic").press("Open data for this model")
     assert user.run.model.examples.classes == (0, 1)
     assert "Open data for this model" not in [each.text() for each in user.buttons()]
     assert user.press("clear").press("Open data for this model").run.data.rows == 40
+
+
+def test_the_window_takes_0_and_1_as_classes_and_a_command_does_not(user, tmp_path):
+    path = tmp_path / "exam.csv"
+    path.write_text("hours,passed\n1,0\n2,1\n3,0\n4,1\n5,1\n6,\n")
+    assert user.paste(path.read_text()).run.plan.spec.model == "logistic"
+    assert user.choose(user.central.sidebar.columns.target, "hours").run.plan.spec.model == "linear"
+    assert user.choose(user.central.sidebar.columns.target, "passed").run.plan.spec.model == "logistic"
+    assert " ".join(each.text() for each in user.panel("data").findChildren(QLabel)).count("line 7") == 1
+
+    command = open_source(Request(str(path)))
+    assert command.experiment.spec.model == "linear" and " ".join(notes_on(command)).count("line 7") == 1
+    for options in ({"model": "linear"}, {"cost": "mae"}):
+        assert (
+            open_source(Request(str(path), options=options), in_window=True).experiment.spec.model == "linear"
+        )
+
+
+@pytest.mark.parametrize(
+    ("line", "label"),
+    [("{a},{b},{code}", -1), ("{code},{a},{b},{a}1", 0), ("{code},{a}", None), ("{a},{b},{a}1", None)],
+)
+def test_class_codes_without_a_header_get_the_offer_of_softmax_in_the_window(tmp_path, line, label):
+    path = tmp_path / "rows.data"
+    path.write_text("\n".join(line.format(a=row + 0.5, b=row**2 / 8, code=row % 3 + 1) for row in range(12)))
+    opened = open_source(Request(str(path)), in_window=True)
+    offered = opened.offer and (opened.offer.selection.target, opened.offer.model)
+    assert offered == (None if label is None else (opened.experiment.frame.names[label], "softmax"))
+    assert open_source(Request(str(path))).offer is None
 
 
 def test_the_rate_stays_in_sight_beside_a_deep_network(open_window):

@@ -73,6 +73,7 @@ _REASONS = {
     "other": N_("Other columns that you can choose: {names}."),
 }
 Flaws = dict[Column, str]  # for each column that is free to choose, what `_flaw` says of it
+_NARROW_TABLE = 3  # columns
 _ROWS_A_CODE = 3  # on average; the code of a class repeats at least so often
 
 
@@ -226,6 +227,17 @@ def label_to_offer(frame: DataFrame, target: str) -> Column | None:
         elif (is_named or (is_last and not _is_circumstance(column))) and len(_classes_in(column)):
             return column
     return None
+
+
+def unnamed_label(frame: DataFrame) -> Column | None:
+    """Return the column of class codes at either end of a table without a header, if there is one."""
+    if not isinstance(frame, HeaderlessFrame):
+        return None
+    first, last = frame.columns[0], frame.columns[-1]
+    if _holds_codes(last):
+        return last
+    # In a narrow table, a first column that repeats 1, 2, 3 is more likely the x of repeated measurements.
+    return first if len(frame.columns) > _NARROW_TABLE and _holds_codes(first) else None
 
 
 def _holds_codes(column: Column) -> bool:

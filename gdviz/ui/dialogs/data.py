@@ -124,7 +124,7 @@ class ReadingDialog(Dialog):
         padded = ([*line.cells, *[""] * width][:width] for line in table.preview)
         self._raw.fill_with([[str(number) for number in range(1, width + 1)], *padded])
         try:
-            self.opened = from_table(table, self._name, (), None, {})
+            self.opened = from_table(table, self._name, (), None, {}, in_window=True)
         except InputError as error:
             self._refuse(error)
             return

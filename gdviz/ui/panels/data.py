@@ -8,11 +8,12 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QMenu
 
 from gdviz.core import limits
-from gdviz.core.data.dataset import Selection
+from gdviz.core.data.dataset import Dataset, Selection
 from gdviz.core.data.frame import DataFrame
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _, ngettext
+from gdviz.sources import reading_notes
 from gdviz.state.app_state import Origin
 from gdviz.state.edits.classes import following_classes, target_of, with_class, with_class_renamed
 from gdviz.state.edits.table import renamed, with_pasted, with_typed
@@ -169,18 +170,18 @@ class DataPanel(Panel):
         self._show_cells(frame)
         show_if(self._classes, _has_labels(state.experiment))
         as_read = state.origin.table.frame if state.origin.table else frame
-        self._show_remarks(
-            state.origin, as_read, state.experiment.selection, data.dropped_note() if data else ""
-        )
+        self._show_remarks(state.origin, as_read, state.experiment.selection, data)
 
     @on_change
     def _show_cells(self, frame: DataFrame) -> None:
         self.grid.fill(frame.names, frame.rows + 1, partial(row_cells, frame))
 
     @on_change
-    def _show_remarks(self, origin: Origin, frame: DataFrame, selection: Selection, dropped: str) -> None:
-        remarks = [*explain_choice(frame, selection), dropped]
+    def _show_remarks(
+        self, origin: Origin, frame: DataFrame, selection: Selection, data: Dataset | None
+    ) -> None:
+        remarks = [*explain_choice(frame, selection), data.dropped_note() if data else ""]
         if table := origin.table:
-            remarks += [doubt.message for doubt in table.doubts] + [note.message for note in table.notes]
+            remarks += [doubt.message for doubt in table.doubts] + reading_notes(table, data)
         self._remarks.setText(without_flags("\n".join(filter(None, remarks))))
         show_if(self._reading, origin.source)

@@ -11,7 +11,7 @@ from gdviz.core import limits
 from gdviz.core.data.dataset import Dataset, Selection
 from gdviz.core.data.frame import Column
 from gdviz.core.data.pixels import Size
-from gdviz.core.experiment import Experiment
+from gdviz.core.experiment import Experiment, for_zero_one_target
 from gdviz.core.i18n import _, ngettext
 from gdviz.core.text import listing
 from gdviz.explain.comparison import OWN_COST, shared_measure
@@ -62,7 +62,8 @@ def _with_target(name: str, experiment: Experiment) -> Experiment:
     """Make a column the target. If it was the only feature, the two change places."""
     old = experiment.selection
     features = tuple(feature for feature in old.features if feature != name) or (old.target,)
-    return experiment.with_selection(Selection(features, name))
+    chosen = experiment.with_selection(Selection(features, name))
+    return chosen if name == old.target or chosen.pinned else for_zero_one_target(chosen)
 
 
 def _with_features(names: set[str], experiment: Experiment) -> Experiment:
