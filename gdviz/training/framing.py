@@ -118,8 +118,8 @@ _NEAR = 5  # times the way from the start to the bottom
 
 
 @np.errstate(all="ignore")
-def landmarks(objective: FunctionObjective, run: Run) -> Floats:
-    """Return the start, a few bottoms, and the far wall where that is not much higher than the start."""
+def landmarks(objective: FunctionObjective, run: Run, wall: float) -> Floats:
+    """Return the start, a few bottoms, and this share of the far wall, unless that is far above the start."""
     starts = np.array([run.plan.start])
     if objective.coordinates.typed.preset:  # so that its picture holds still, wherever the start is put
         starts = np.vstack([starts, objective.coordinates.default_start(run.plan.spec)])
@@ -133,7 +133,7 @@ def landmarks(objective: FunctionObjective, run: Run) -> Floats:
         return np.vstack([starts, -starts[np.isfinite(objective.cost(-starts))]])
     if objective.reference.misses(starts, anchor(run)).max() <= 1:  # no way to go, and so no size to go by
         starts = anchor(run) + 2 * objective.reference.reach_at(anchor(run)) * np.array([[-1], [1]])
-    across = 2 * bottoms.mean(0) - starts
+    across = bottoms.mean(0) + wall * (bottoms.mean(0) - starts)
     lowest = objective.cost(bottoms).min()
     is_low = objective.cost(across) - lowest <= 3 * (objective.cost(starts) - lowest)
     is_beyond_the_domain = np.isnan(objective.cost(across))  # its edge is then worth seeing

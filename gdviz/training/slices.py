@@ -26,6 +26,7 @@ from gdviz.training.run import Run
 
 Span = tuple[float, float]
 _MOST_UNEQUAL = 10  # a valley's length over its width, beyond which its true shape is only a slit
+_FOOT = 0.25  # the share of the far wall that is enough to show a bottom as one
 _LEAST_PACE = 1e-150  # in a slower direction, the parameters do not change the cost at all
 _START_ERROR = 1e-3  # the share of a dragged start that rounding may move it by, which is under a pixel
 _STRIDES = np.append(0, np.geomspace(1e-3, 1e3, 21))  # for a line search, in Newton's steps
@@ -48,6 +49,11 @@ def telling_steps(steps: int) -> Ints:
 def path_steps(run: Run) -> Ints:
     """Return the steps to draw the path by, as far as the run has kept their parameters."""
     return run.trace.at_hand(telling_steps(run.steps))
+
+
+def last_drawn_step(run: Run) -> int:
+    """Return where a drawn path ends. The later swings of a run that blows up would paint over all else."""
+    return int(framed_steps(run)[-1]) + 2 if run.trace.ending == "diverged" else run.steps
 
 
 def affordable_steps(run: Run, work: float) -> Ints:
@@ -76,19 +82,25 @@ def path_in(objective: Objective, run: Run, steps: Ints | int) -> Floats | None:
     return objective.coordinates.converted(run.objective.coordinates, run.trace.parameters[steps])
 
 
+def ways_to_go(run: Run) -> Floats:
+    """Return how much each parameter changes the predictions on its way to the optimum, or 0 without one."""
+    objective = run.objective
+    if objective.reference.optimum is None:
+        return np.zeros(objective.size)
+    # From the default start, so that a choice by these holds still while the start is dragged.
+    way = objective.reference.optimum.parameters - objective.coordinates.default_start(run.plan.spec)
+    if offer_of(run.plan.spec).has_weight_matrices:  # a distance for each of thousands would take too long
+        return np.abs(way)
+    return objective.reference.distance(np.diag(way))
+
+
 def chosen_parameter(run: Run, display: Display) -> int:
     """Return the index of the parameter that the user chose, or of the weight that has most to do."""
     objective = run.objective
     if display.weight is not None:
         return display.weight % objective.size
     weights = objective.size - 1 if objective.coordinates.has_bias else objective.size
-    if weights < 2 or objective.reference.optimum is None:
-        return 0
-    # From the default start, so that the choice holds still while the start is dragged.
-    way = objective.reference.optimum.parameters - objective.coordinates.default_start(run.plan.spec)
-    if offer_of(run.plan.spec).has_weight_matrices:  # a distance for each of thousands would take too long
-        return int(np.abs(way).argmax())
-    return int(objective.reference.distance(np.diag(way)[:weights]).argmax())
+    return int(ways_to_go(run)[:weights].argmax()) if weights > 1 else 0
 
 
 def reach(run: Run, direction: Floats) -> float:
@@ -129,16 +141,20 @@ def visited(run: Run, runs: tuple[Run, ...], direction: Floats) -> Span:
     return float(everywhere.min()), float(everywhere.max())
 
 
-def function_spans(run: Run, runs: tuple[Run, ...], directions: Floats) -> list[Span]:
-    """Return a span along each direction, around the runs and the landmarks of a typed function."""
+def function_spans(run: Run, runs: tuple[Run, ...], directions: Floats, close: bool = False) -> list[Span]:
+    """Return a span along each direction, around the runs and the landmarks of a typed function.
+
+    A `close` frame has only the foot of the far wall, and narrow margins.
+    """
     function = as_function(run.objective)
     assert function is not None
-    places = landmarks(function, run)
+    places = landmarks(function, run, _FOOT if close else 1.0)
     ends = [np.append(places @ direction, visited(run, runs, direction)) for direction in directions]
     widest = max(float(np.ptp(each)) for each in ends) or 4.0
     spans = []
     for direction, each in zip(directions, ends, strict=True):
-        margin = 0.2 * max(float(np.ptp(each)), min(widest, 10 * reach(run, direction)))
+        least = min(widest / 2 if close else widest, 10 * reach(run, direction))
+        margin = (0.1 if close else 0.2) * max(float(np.ptp(each)), least)
         spans.append((float(each.min()) - margin, float(each.max()) + margin))
     return spans
 
@@ -251,13 +267,16 @@ class Plane:
         reaches = [reach(run, direction) for direction in self.basis]
         return max(reaches) <= _MOST_UNEQUAL * min(reaches)
 
-    def spans(self, run: Run, runs: tuple[Run, ...], equal: bool = False) -> tuple[Span, Span]:
+    def spans(
+        self, run: Run, runs: tuple[Run, ...], equal: bool = False, close: bool = False
+    ) -> tuple[Span, Span]:
         """Return the spans to show.
 
         `equal` units leave out a long valley's ends, or the path would be a speck.
+        A `close` frame leaves out most of the far wall, so that the paths fill it.
         """
         if as_function(run.objective):
-            across, up = function_spans(run, runs, self.basis)
+            across, up = function_spans(run, runs, self.basis, close)
             return across, up
         if self.is_fixed:
             return self._around_paths(run, runs)
@@ -267,7 +286,8 @@ class Plane:
             low, high = visited(run, runs, direction)
             centre = float(self.origin @ direction)
             if run.objective.reference.extent(direction) is None:
-                margin = max(0.3 * (high - low), 0.3 * (min(far, 2 * min(reaches)) if equal else far))
+                least = min(far, 2 * min(reaches)) if equal else far
+                margin = (0.15 if close else 0.3) * max(high - low, least)
                 spans.append((low - margin, high + margin))
             else:
                 spans.append((min(low - 0.1 * far, centre - far), max(high + 0.1 * far, centre + far)))

@@ -35,6 +35,12 @@ _OF_A_FUNCTION = HeightWords(
     N_("final f"), N_("log f"), N_("Out of the picture: f is {cost}"), N_("height and colour: f")
 )
 _DEEPER = 1e-6  # a share of the cost, by which a place must be lower than a bottom to be more than rounding
+_NOISE = 1e-6  # a run stops once about seven digits are right, so what is left below this share means nothing
+
+
+def without_noise(value: float, usual: float) -> float:
+    """Return the value, or 0 if it is only rounding beside the usual size of such values."""
+    return 0.0 if abs(value) < _NOISE * usual else value
 
 
 def height_words(run: Run) -> HeightWords:

@@ -226,7 +226,7 @@ def test_the_course_starts_with_the_worked_examples():
 
 def test_the_race_ends_where_the_book_says():
     ends = [complete(None, spec).trace.parameters[-1] for spec in course()["race"].steps[1].experiment.specs]
-    book = [[-0.350393, 0.084782], [0.896414, 0.088086], [-0.120162, 0], [0.136007, 0.318245]]
+    book = [[-0.350393, 0.084782], [-0.120162, 0], [0.896414, 0.088086], [0.136007, 0.318245]]
     np.testing.assert_allclose(ends, book, atol=1e-6)
 
 

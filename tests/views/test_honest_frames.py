@@ -115,12 +115,6 @@ def test_a_hidden_weights_name_stands_by_its_dot():
         assert (shown.viewport.pixels(tie.ends) - shown.viewport.pixels(tie.starts))[0, 0] < 15
 
 
-def test_the_green_curve_is_named_only_while_it_can_be_seen():
-    scene = scene_of(*table(0), 0, learning_rate=0.1, steps=900)
-    assert Shown("cost", scene).all(Label, "best slice")
-    assert not Shown("cost", replace(scene, step=900)).all(Label, "best slice")
-
-
 def test_with_the_answers_hidden_the_loss_axis_does_not_end_at_the_best_cost():
     def lowest(y):
         scene = scene_of([-1, 0, 1], y, step=0, display={"hide_answers": True})

@@ -81,7 +81,7 @@ def test_the_tangent_touches_the_cost_and_the_arrow_is_the_next_step(line):
         arrow = shown.one(Arrow, "future step")
         assert arrow.start == approx(point)
         assert arrow.end - arrow.start == approx([-RATE * line.gradient(here)[parameter], 0])
-        assert shown.one(Dots, "best").points == approx([line.best[parameter], line.cost(line.best)])
+        assert shown.one((Dots, marks.Line), "best").points[..., 1] == approx(line.cost(line.best))
         assert shown.one(Dots, "earlier").points[:, 1] == approx(line.cost(line.path[:3]))
 
 

@@ -52,6 +52,12 @@ def in_frame(shown, points):
     return bool(np.all(shown.viewport.inside(shown.viewport.pixels(np.asarray(points, float)), 0.01)))
 
 
+def pixels_from(curve, pixel):
+    moves = np.diff(curve, axis=0, append=curve[-1:])
+    shares = ((pixel - curve) * moves).sum(1) / np.maximum((moves**2).sum(1), 1e-12)
+    return np.hypot(*(curve + shares.clip(0, 1)[:, None] * moves - pixel).T).min()
+
+
 @pytest.mark.parametrize("seed", range(48))
 def test_every_dot_is_on_a_curve_and_what_matters_is_in_the_frame(seed):
     scene = random_scene(seed)
@@ -61,11 +67,13 @@ def test_every_dot_is_on_a_curve_and_what_matters_is_in_the_frame(seed):
         shown = Shown("cost", replace(scene, step=step))
         lines = [mark for mark in shown.backdrop + shown.foreground if isinstance(mark, marks.Line)]
         curves = [shown.viewport.pixels(line.points) for line in lines if line.name != "tangent"]
-        dots = [mark for name in ("now", "earlier", "best") for mark in shown.all(Dots, name)]
+        dots = [mark for name in ("now", "earlier") for mark in shown.all(Dots, name)]
         for point in np.concatenate([mark.points.reshape(-1, 2) for mark in dots]):
             if in_frame(shown, point):
-                x, y = shown.pixel(*point)
-                assert min(abs(np.interp(x, *curve.T) - y) for curve in curves) < 0.5
+                assert min(pixels_from(curve, shown.pixel(*point)) for curve in curves) < 0.5
+        for star in shown.all(Dots, "best"):
+            curve = shown.viewport.pixels(shown.one(marks.Line, "cost").points)
+            assert pixels_from(curve, shown.pixel(*star.points)) < 1.5
         ball = shown.all(Dots, "now")[-1]
         assert ball.points[1] == costs[shown.scene.now] and ball.kept
         blows_up = costs[-1] > costs[0]
@@ -77,9 +85,8 @@ def test_every_dot_is_on_a_curve_and_what_matters_is_in_the_frame(seed):
             assert shown.all(Caption, "outside")
             assert step > FIRST_HOPS or costs[: step + 1].max() > 100 * costs[0]
     if run.best is not None:
-        best = shown.one(Dots, "best").points
-        assert in_frame(shown, best) and in_frame(on_map, on_map.one(Dots, "best").points)
-        assert shown.one(marks.Line, "best slice").points[:, 1].min() == approx(best[1], rel=0.02)
+        assert in_frame(shown, shown.one((Dots, marks.Line), "best").points)
+        assert in_frame(on_map, on_map.one(Dots, "best").points)
 
 
 @pytest.mark.parametrize(("rate", "words"), [(0.13, "higher"), (0.105, "lower")])
@@ -113,10 +120,11 @@ def test_on_the_opening_points_the_ball_never_rolls_past_the_best():
     assert (np.diff(weights) >= 0).all() and weights.max() <= run.best[0]
 
 
-def test_many_features_open_on_the_busiest_weight_and_its_whole_parabola():
+@pytest.mark.parametrize(("bias", "name"), [(5, "W₄"), (25, "b")])
+def test_many_features_open_on_the_busiest_parameter_and_its_whole_parabola(bias, name):
     x = np.random.default_rng(0).normal(size=(200, 6))
-    shown = Shown("cost", scene_of(x, x @ [0.1, 0.5, 0, -3, 1, 0.2] + 25, step=0))
-    assert shown.viewport.axes.x.name.startswith("W₄")
+    shown = Shown("cost", scene_of(x, x @ [0.1, 0.5, 0, -3, 1, 0.2] + bias, step=0))
+    assert shown.viewport.axes.x.name.startswith(name)
     heights = shown.viewport.pixels(shown.one(marks.Line, "cost").points)[:, 1] - shown.viewport.area[0, 1]
     depth = shown.viewport.size[1]
     assert heights.max() > 0.35 * depth and max(heights[[0, -1]]) < heights.max() - 0.25 * depth

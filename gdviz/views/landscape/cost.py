@@ -1,11 +1,11 @@
 """Cost vs W: the cost along one parameter, the tangent at the current point, and the next step."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from gdviz.core.arrays import Floats
+from gdviz.core.arrays import Floats, Ints
 from gdviz.core.display import offer_of
 from gdviz.core.i18n import _
 from gdviz.core.text import short
@@ -27,7 +27,6 @@ from gdviz.training.ternary import STEPS
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import (
     DOTTED,
-    SIDES,
     Arrow,
     Caption,
     Dots,
@@ -37,6 +36,7 @@ from gdviz.views.marks import (
     Segments,
     hop_arrows,
     run_dot,
+    run_line,
     star,
 )
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Parameters, Pick, Switch, View, starting_at
@@ -47,12 +47,13 @@ from gdviz.views.wording import (
     estimate_caption,
     height_name,
     height_words,
-    knows_best_fit,
     undefined_at,
+    without_noise,
 )
 
 _ROOM = 1.5  # each side of a network's weight, at least
 _HEADROOM = 1.1  # above the highest dot, for its words
+_CAPTIONS = 0.25  # of the curve's height, above it, for a search's two lines of text
 _STEEP = 5  # times the height that the run needs
 _WALLS = 1.8  # the frame's height over that of a curve's own bottom, so that the curve still looks like a U
 
@@ -95,6 +96,8 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
             highest = bottom + _STEEP * (top - bottom) if is_unbounded else np.inf
             top = max(top, min(curve.max(), highest))
             bottom = min(bottom, curve.min())
+    if bracket:
+        top += _CAPTIONS * (top - bottom)
     # From zero, unless that would leave the curves in a strip at the top.
     cost = Axis.over(height_name(run), 0 if 0 < bottom < 0.7 * top else bottom, top, 0.1)
     return Axes(
@@ -105,11 +108,20 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
 
 _RECENT = 2  # the steps before this one that keep their dots, beside the first hops
 _TANGENT = 62  # pixels each way
-_APART = 5  # pixels; an earlier dot that is nearer to a later one is left out, with its curve
+_APART = 5  # pixels; an earlier dot that is nearer to a later one is left out
+_ON_THE_CURVE = 0.005  # the share of the frame's height by which the star may miss the curve, about a pixel
+_BIAS_LEADS = 4  # with a bias that has this many times as far to go, a weight seems to stand still
 
 
 def _parameter(scene: Scene) -> int:
-    return slices.chosen_parameter(scene.run, scene.display)
+    """Return the index of the parameter on the axis. Of many, it is the bias if that does nearly all."""
+    run = scene.run
+    chosen = slices.chosen_parameter(run, scene.display)
+    if scene.display.weight is None and run.trace.size > 2 and not scene.offer.has_weight_matrices:
+        ways = slices.ways_to_go(run)
+        if run.objective.coordinates.has_bias and ways[-1] > _BIAS_LEADS * ways[chosen]:
+            return run.trace.size - 1
+    return chosen
 
 
 def _searches(scene: Scene) -> bool:
@@ -128,19 +140,16 @@ def _across(run: Run, axis: Axis, weight: float) -> Floats:
     return np.sort(np.append(axis.across(count), weight))
 
 
-def _slice(run: Run, step: int | None, parameter: int, axis: Axis) -> Floats:
-    """Return the curve through a step, or with None through the optimum."""
-    if step is None:
-        assert run.best is not None and run.best_cost is not None
-        across = _across(run, axis, run.best[parameter])
-        return xy(across, slices.cost_through(run.objective, run.best, run.best_cost, parameter, across, 0))
-    across = _across(run, axis, run.trace.parameters[step, parameter])
-    return xy(across, slices.cost_along(run, step, parameter, across, rough=True)[0])
+def _path(run: Run, parameter: int) -> tuple[Ints, Floats]:
+    """Return the steps to draw the run's path by, and the parameter and the cost at each."""
+    steps = slices.path_steps(run)
+    steps = steps[steps <= slices.last_drawn_step(run)]
+    return steps, xy(run.trace.parameters[steps, parameter], run.trace.cost[steps])
 
 
 class CostView(View):
     def __init__(self) -> None:
-        self._slice = lru_cache(maxsize=16)(_slice)
+        self._path = lru_cache(maxsize=1)(_path)
 
     def axes(self, scene: Scene) -> Axes:
         bracket = tuple(scene.results.search.brackets[0].tolist()) if _searches(scene) else None
@@ -164,25 +173,6 @@ class CostView(View):
             return [Switch(_("ternary search"), "ternary")]
         return [Pick(objective.names[_parameter(scene)], Parameters(objective).choices())]
 
-    def backdrop_key(self, scene: Scene) -> Hashable:
-        return scene.results, scene.display, _first_steps(scene)
-
-    def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        yield from self._earlier_slices(scene, viewport, _first_steps(scene))
-        if (curve := self._best_slice(scene, viewport)) is not None:
-            yield Line("best slice", curve, "best", 2, dashes=DOTTED)
-
-    def _earlier_slices(self, scene: Scene, viewport: Viewport, steps: Iterable[int]) -> Marks:
-        for step in steps if scene.run.trace.size > 1 else ():
-            curve = self._slice(scene.run, step, _parameter(scene), viewport.axes.x)
-            yield Line("earlier slice", curve, "muted", 1, 0.3)
-
-    def _best_slice(self, scene: Scene, viewport: Viewport) -> Floats | None:
-        """Return the curve through the optimum, or None with one parameter, where there is only one curve."""
-        if scene.run.best is None or scene.run.trace.size == 1:
-            return None
-        return self._slice(scene.run, None, _parameter(scene), viewport.axes.x)
-
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         run = scene.run
         parameter = _parameter(scene)
@@ -193,30 +183,24 @@ class CostView(View):
         earlier = _earlier_steps(scene, viewport)
         if _searches(scene):
             yield from _search(scene, viewport)
-        yield from self._earlier_slices(scene, viewport, (step for step in earlier if step > FIRST_HOPS))
+        if run.trace.size > 1:  # the curve has moved on from the earlier dots, so the path holds them
+            steps, path = self._path(run, parameter)
+            path = np.vstack([path[steps < scene.now], point]) if scene.now <= steps[-1] else path
+            yield run_line("path", path, 0, 1.2, 0.55)
         yield Line("cost", curve, "ink", 2)
         if scene.offer.may_be_undefined and len(holes := across[np.isnan(costs)]):
             places = xy(holes, viewport.axes.y.across(3)[1])
             yield from undefined_at(places[::8])
         yield from _pinned(scene, viewport)
         if zigzags(run.trace.parameters[: FIRST_HOPS + 1, parameter]):
-            steps = [*earlier, scene.now]
-            yield from hop_arrows(steps, _points(scene, steps), gap=5)
+            hops = [*earlier, scene.now]
+            yield from hop_arrows(hops, _points(scene, hops), gap=5)
         yield Dots("earlier", _points(scene, earlier), ("card", "accent", 0.55), 3.5)
         yield from _tangent_and_step(scene, viewport, point, slope)
         yield run_dot(point, 0)
-        best = None if run.best is None or run.best_cost is None else xy(run.best[parameter], run.best_cost)
-        if best is not None:
-            yield star(best)
-        if (best_slice := self._best_slice(scene, viewport)) is not None:
-            yield Dots("best clearance", best_slice, None, 2)
+        yield from _best(scene, viewport, curve)
         yield from _search_captions(scene) if _searches(scene) else _hop_caption(scene)
         yield _point_words(scene, viewport, point, slope)
-        if best is not None and viewport.distance(best, viewport.pixels(point)) > 25:
-            sides = ((1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1))
-            yield Label("best", best_name(run, _("best")), best, "best", sides=sides)
-        if run.trace.size > 1:
-            yield from _curve_labels(scene, viewport, curve, best_slice)
         yield from estimate_caption(scene, run.objective.sketch())
         yield from absent_caption(scene)
 
@@ -232,17 +216,31 @@ class CostView(View):
         return drag
 
 
-def _first_steps(scene: Scene) -> range:
-    """Return the first steps. Their curves stay for the rest of the run, so the backdrop keeps them."""
-    return range(min(scene.now, FIRST_HOPS + 1))
+def _best(scene: Scene, viewport: Viewport, curve: Floats) -> Marks:
+    """Mark the optimum with a star where the curve passes through it, and otherwise only its cost.
+
+    Until the other parameters arrive, the dot rolls to another bottom, and would seem to miss a star.
+    """
+    run = scene.run
+    if run.best is None or run.best_cost is None:
+        return
+    best = xy(run.best[_parameter(scene)], run.best_cost)
+    miss = abs(np.interp(best[0], *curve.T) - best[1])
+    if run.trace.size > 1 and not miss <= _ON_THE_CURVE * viewport.axes.y.span:
+        level = viewport.horizontal(run.best_cost)
+        yield Line("best", level, "best", 2, dashes=DOTTED)
+        yield Label("best", best_name(run, _("lowest possible cost")), level, "best")
+        return
+    yield star(best)
+    if viewport.distance(best, viewport.pixels(_points(scene, scene.now))) > 25:
+        sides = ((1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1))
+        yield Label("best", best_name(run, _("best")), best, "best", sides=sides)
 
 
 def _earlier_steps(scene: Scene, viewport: Viewport) -> list[int]:
     steps = sorted(
         {*range(min(scene.now, FIRST_HOPS) + 1), *range(max(scene.now - _RECENT, 0), scene.now + 1)}
     )
-    if scene.offer.has_weight_matrices:  # each curve takes long, and only the first ones are kept
-        steps = [*_first_steps(scene), scene.now]
     pixels = viewport.pixels(_points(scene, steps))
     crowded = np.triu(np.abs(pixels[:, None] - pixels).max(-1) < _APART, 1).any(1)
     shown = viewport.inside(pixels, 1) & ~crowded
@@ -284,11 +282,17 @@ def _point_words(scene: Scene, viewport: Viewport, point: Floats, slope: float) 
     if not viewport.inside(viewport.pixels(point), 2):
         text = _(height_words(run).outside)
         return Caption("outside", text.format(cost=short(point[1], 3)), "danger", 12)
+    x, y = viewport.axes.x, viewport.axes.y
+    # On a plateau the slope is tiny from the first step on, and then it is no noise.
+    first_slope = float(np.abs(run.trace.gradient[0]).max())
+    slope = without_noise(slope, np.clip(1e3 * first_slope, 1e-7 * y.span / x.span, y.span / x.span))
     text = _("slope {value}").format(value=short(slope))
     if not slices.has_exact_slope(run, scene.now):
         text = _("slope {value} on a sample of the rows").format(value=short(slope, 2))
     if scene.now < run.steps and not scene.display.hide_answers:
         move = _points(scene, scene.now + 1)[0] - point[0]
+        if not slope:
+            move = without_noise(move, x.span)
         # A batch has a slope of its own, which may even point the other way.
         batched = run.plan.batch_at(scene.now) is not None
         words = _("this batch moves {name} by {value}") if batched else _("{name} moves {value}")
@@ -312,36 +316,6 @@ def _hop_caption(scene: Scene) -> Marks:
         yield Caption("hops", _("each hop overshoots, but lands lower"), "accent", 12)
 
 
-def _curve_labels(scene: Scene, viewport: Viewport, curve: Floats, best_slice: Floats | None) -> Marks:
-    run = scene.run
-    now = _("now")
-    best = _("the others at their best") if knows_best_fit(run) else _("the others as at the star")
-    if run.trace.size == 2:
-        other = 1 - _parameter(scene)
-        name = run.objective.names[other]
-        now = _("now, {name} = {value}").format(
-            name=name, value=short(run.trace.parameters[scene.now, other], 3)
-        )
-        # With many valleys, another value may be better at each place along this curve.
-        best = _("at the best {name}") if knows_best_fit(run) else _("at the star's {name}")
-        best = best.format(name=name)
-
-    def anchors(points: Floats) -> Floats:
-        seen = points[viewport.inside(viewport.pixels(points), -8)]
-        return seen[:: max(1, len(seen) // 4)]
-
-    yield Label("cost", now, anchors(curve[::-1]), "ink", sides=SIDES[:4])
-    if best_slice is None:
-        return
-    # Where the black curve covers the green one, there is nothing to name.
-    green = viewport.pixels(best_slice)
-    black = viewport.pixels(curve)
-    apart = np.abs(green[:, 1] - np.interp(green[:, 0], *black.T))
-    slopes = np.gradient(green[:, 1]) / np.maximum(np.gradient(green[:, 0]), 1e-9)
-    if len(seen := anchors(best_slice[apart > _APART * np.hypot(1, slopes)])):
-        yield Label("best slice", best, seen, "best", sides=((-1, 1), (1, 1), (1, -1), (-1, -1)))
-
-
 def _search(scene: Scene, viewport: Viewport) -> Marks:
     search = scene.results.search
     step = min(scene.step, STEPS)
@@ -357,7 +331,9 @@ def _search(scene: Scene, viewport: Viewport) -> Marks:
 def _search_captions(scene: Scene) -> Marks:
     text = _("ternary search: {count} cost evaluations").format(count=2 * min(scene.step, STEPS))
     if scene.step >= STEPS:
-        text += f", {scene.run.objective.names[0]} = {short(scene.results.search.weight)}"
+        search = scene.results.search
+        weight = without_noise(search.weight, float(np.ptp(search.brackets[0])))
+        text += f", {scene.run.objective.names[0]} = {short(weight)}"
     yield Caption("search", text, "class1", 12, top_left=True)
     text = _("descent: {count} evaluations of cost and slope").format(count=f"{scene.now:,}")
     yield Caption("descent", text, "accent", 12, top_left=True)

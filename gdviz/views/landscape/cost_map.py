@@ -39,7 +39,7 @@ class MapView(FlatPlaneView):
     def axes(self, scene: Scene) -> Axes:
         plane = self.plane(scene)
         equal = scene.display.equal_axes or self._fits_true_shape(scene.run, scene.display)
-        named = zip(plane.names, plane.spans(scene.run, scene.runs, equal), strict=True)
+        named = zip(plane.names, plane.spans(scene.run, scene.runs, equal, close=True), strict=True)
         x, y = (Axis.over(name, *span, 0.04) for name, span in named)
         return Axes(x, y, equal=equal)
 

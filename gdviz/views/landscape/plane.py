@@ -13,9 +13,9 @@ from gdviz.core.display import Display
 from gdviz.core.i18n import _
 from gdviz.state.edits.basic import Edit
 from gdviz.state.scene import Scene
-from gdviz.training.framing import FIRST_HOPS, LARGEST_DRAWN, anchor, as_function, framed_steps, zigzags
+from gdviz.training.framing import FIRST_HOPS, LARGEST_DRAWN, anchor, as_function, zigzags
 from gdviz.training.run import Run
-from gdviz.training.slices import Plane, affordable_steps, path_in, plane_parameters
+from gdviz.training.slices import Plane, affordable_steps, last_drawn_step, path_in, plane_parameters
 from gdviz.views.answers import known, known_step
 from gdviz.views.marks import Caption, Dots, Label, crosses, hop_arrows, run_dot, run_line, star
 from gdviz.views.view import GRAB_RADIUS, Choice, Drag, Marks, Parameters, Pick, Switch, View, starting_at
@@ -35,8 +35,8 @@ def _path(scene: Scene, plane: Plane, run: Run, last: int) -> Floats | None:
     paths = _projected.setdefault(plane, WeakKeyDictionary()) if plane.is_fixed else {}
     if run not in paths:
         steps = affordable_steps(run, 30 * run.trace.size if plane.is_fixed else 1)
-        end = framed_steps(run)[-1] + 2 if run.trace.ending == "diverged" else run.steps
-        steps = steps[steps <= end]  # its later swings would only paint over the map
+        end = last_drawn_step(run)
+        steps = steps[steps <= end]
         path = path_in(scene.run.objective, run, steps)
         paths[run] = None if path is None else (steps, end, plane.project(path))
     if (found := paths[run]) is None:
@@ -67,8 +67,7 @@ def now_on(scene: Scene, plane: Plane, number: int) -> Floats:
 def _sliced_at(scene: Scene) -> Floats:
     """Return the current parameters. A run that blows up is followed only as far as its path is."""
     run = scene.run
-    step = min(scene.now, framed_steps(run)[-1] + 2) if run.trace.ending == "diverged" else scene.now
-    here = run.trace.parameters[step]
+    here = run.trace.parameters[min(scene.now, last_drawn_step(run))]
     return here if np.abs(here).max() < LARGEST_DRAWN else run.plan.start
 
 
@@ -109,18 +108,20 @@ def _undefined(run: Run, plane: Plane, viewport: Viewport) -> Marks:
     return undefined_at(places[np.isnan(run.objective.sketch(400).cost(plane.lift(places)))])
 
 
-def _found_bottoms(run: Run, plane: Plane, viewport: Viewport) -> Marks:
-    """Say what the star is where it is no sure best fit, and put a small one on each bottom as low as it."""
-    if run.best is None or run.best_cost is None or run.trace.size > 2 or knows_best_fit(run):
-        return
-    if function := as_function(run.objective):
-        minima = function.reference.minima
-        others = minima[function.reference.misses(minima, run.best).max(-1) > 1]
-        others = others[viewport.inside(viewport.pixels(plane.project(others)))]
-        is_as_low = function.cost(others) <= run.best_cost + _AS_LOW * (1 + abs(run.best_cost))
-        if is_as_low.any():
-            yield replace(star(plane.project(others[is_as_low])), name="best too", radius=6, kept=False)
-    yield Label("best", best_name(run, ""), plane.project(run.best), "best")
+def other_bottoms(run: Run) -> Floats:
+    """Return the bottoms of a function of two variables that are as low as the star's."""
+    function = as_function(run.objective)
+    if function is None or run.best is None or run.best_cost is None or run.trace.size > 2:
+        return np.zeros((0, run.trace.size))
+    minima = function.reference.minima
+    is_other = function.reference.misses(minima, run.best).max(-1) > 1
+    is_as_low = function.cost(minima) <= run.best_cost + _AS_LOW * (1 + abs(run.best_cost))
+    return minima[is_other & is_as_low]
+
+
+def small_stars(points: Floats) -> Marks:
+    if len(points):
+        yield replace(star(points), name="best too", radius=6, kept=False)
 
 
 class PlaneView(View):
@@ -195,16 +196,15 @@ class FlatPlaneView(PlaneView):
             yield star(plane.project(scene.run.best))
         if scene.offer.may_be_undefined:
             yield from _undefined(scene.run, current_slice(scene, plane), viewport)
-        yield from _found_bottoms(scene.run, plane, viewport)
+        yield from small_stars(plane.project(other_bottoms(scene.run)))
         # A thinned path has no single hops to draw.
         hops = not plane.is_fixed and any(
             map(zigzags, plane.project(scene.run.trace.parameters[: FIRST_HOPS + 1]).T)
         )
         for number, path in plane_paths(scene, plane, whole=False):
             if hops and not number:
-                # Hops across a valley lie along one line, where straight arrows would hide each other.
                 first = path[: FIRST_HOPS + 1]
-                yield from hop_arrows(list(range(len(first))), first, gap=3, bow=0.2)
+                yield from hop_arrows(list(range(len(first))), first, gap=3)
                 yield run_line("path", path[FIRST_HOPS:], number, 1.0)
             else:
                 yield run_line("path", path, number, 2.2)
@@ -216,6 +216,8 @@ class FlatPlaneView(PlaneView):
         if scene.check is not None:
             logged = scene.run.objective.coordinates.from_data(scene.check.overlay.parameters[:300])
             yield crosses(plane.project(logged))
+        if scene.run.best is not None and scene.run.trace.size == 2 and not knows_best_fit(scene.run):
+            yield Label("best", best_name(scene.run, ""), plane.project(scene.run.best), "best")
 
     def start_label(self, scene: Scene, viewport: Viewport) -> Label:
         text = _("drag the start") if viewport.live and not self.plane(scene).of_path else _("start")

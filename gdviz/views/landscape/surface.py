@@ -11,7 +11,7 @@ from gdviz.core.display import Display
 from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.state.scene import Results, Scene
-from gdviz.training.framing import has_steep_walls
+from gdviz.training.framing import as_function, has_steep_walls
 from gdviz.training.slices import Plane
 from gdviz.views import space
 from gdviz.views.answers import known, known_step
@@ -22,19 +22,22 @@ from gdviz.views.landscape.plane import (
     current_slice,
     has_fixed_ground,
     now_on,
+    other_bottoms,
     plane_paths,
     projection_captions,
     slice_key,
+    small_stars,
 )
 from gdviz.views.marks import Caption, Polygons, Segments, run_dot, run_line, star
 from gdviz.views.view import Marks
 from gdviz.views.viewport import Viewport, cut_to_box
-from gdviz.views.wording import height_words
+from gdviz.views.wording import height_words, without_noise
 
 _CELLS = 24
 _FINE_CELLS = 36  # for a function, which may have narrow valleys
 _LIFT = 0.5  # of the surface's lowest point, so that the floor shows beneath it
 _SHADES = 23
+_ASKEW = 12  # degrees off a ridge's line, so that the picture has depth
 _PRESSED_FLAT = 0.15  # with half of the surface below this share of its height, the valleys do not show
 
 
@@ -46,6 +49,10 @@ class _Box:
     costs: Axis  # from the surface's lowest point to its highest
     squeeze: float = 0.0  # above 0, heights are logarithmic
     mesh: Floats | None = None  # the costs at the grid, on a fixed plane
+    turn: float = 0.0  # degrees, beside the user's own
+
+    def angles(self, display: Display) -> Display:
+        return replace(display, turn=display.turn + self.turn)
 
     def on_floor(self, places: Floats) -> Floats:
         floor = 2 * (places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) - 1
@@ -89,10 +96,23 @@ class _Box:
         return self.on_floor(starts), self.on_floor(ends)
 
 
+def _turn_to_ridge(start: Floats, lowest: Floats, second: Floats) -> float:
+    """Return the angle that looks along the ridge between two valleys on the floor, towards the start.
+
+    The valleys then lie side by side, the lowest a little nearer, so that what is lower looks lower.
+    """
+    x, y = (second - lowest)[:2]
+    turn = float(np.degrees(np.arctan2(y, -x)))
+    return turn - _ASKEW if (start - lowest)[:2] @ [y, -x] >= 0 else turn + 180 + _ASKEW
+
+
 def _box(results: Results, display: Display, step: int) -> _Box:
     scene = known(Scene(results, step, display))
     plane = Plane.of(scene.run, scene.display)
-    axes = [Axis.over("", *span) for span in plane.spans(scene.run, scene.runs)]
+    function = as_function(scene.run.objective)
+    valleys = function.reference.minima[:2] if function else np.zeros((0, 2))
+    has_ridge = valleys.shape == (2, 2)  # the near wall would hide it, so most of that is left out
+    axes = [Axis.over("", *span) for span in plane.spans(scene.run, scene.runs, close=has_ridge)]
     spans = np.array([[axis.low, axis.high] for axis in axes])
     is_rugged = has_steep_walls(scene.run.objective) or plane.is_fixed
     if not is_rugged and plane.fits_true_shape(scene.run):
@@ -103,6 +123,9 @@ def _box(results: Results, display: Display, step: int) -> _Box:
         unit = 2 ** np.floor(np.log2(np.ptp(spans, axis=1, keepdims=True) / 6))
         spans = unit * np.hstack([np.floor(spans[:, :1] / unit), np.ceil(spans[:, 1:] / unit)])
     box = _Box(scene, plane, spans, Axis("", 0, 1))
+    if has_ridge:
+        places = box.on_floor(plane.project(np.vstack([scene.run.plan.start, valleys])))
+        box = replace(box, turn=_turn_to_ridge(*places) - Display.turn)
     if plane.is_fixed:
         box = replace(box, mesh=np.nan_to_num(box.cost(box.grid), nan=1e300).clip(None, 1e300))
     costs = np.append(box.cost(box.grid), box.cost(plane.project(plane.origin)))
@@ -125,9 +148,13 @@ def _sliced(box: _Box, scene: Scene) -> _Box:
     return replace(box, costs=Axis.over("", costs.min(), costs.max()))
 
 
+def _range_text(low: float, high: float) -> str:
+    return " … ".join(short(without_noise(end, high - low), 3) for end in (low, high))
+
+
 def _future_paths(box: _Box, scene: Scene, viewport: Viewport) -> Marks:
     for number, path in plane_paths(scene, box.plane, whole=True):
-        points = space.projected(viewport, scene.display, box.raised(path))
+        points = space.projected(viewport, box.angles(scene.display), box.raised(path))
         yield run_line("future path", points[:, :2], number, 1.3, 0.4)
 
 
@@ -158,12 +185,18 @@ class SurfaceView(space.TurningView, PlaneView):
 
     def backdrop_key(self, scene: Scene) -> Hashable:
         box = self._whole_box(scene)
-        return super().backdrop_key(scene), box.spans.tobytes(), box.costs, slice_key(scene, box.plane)
+        return (
+            super().backdrop_key(scene),
+            box.spans.tobytes(),
+            box.costs,
+            box.turn,
+            slice_key(scene, box.plane),
+        )
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         box = _sliced(self._whole_box(scene), scene)
-        project = partial(space.projected, viewport, scene.display)
-        yield space.floor(viewport, scene.display)
+        project = partial(space.projected, viewport, box.angles(scene.display))
+        yield space.floor(viewport, box.angles(scene.display))
         starts, ends = self._floor_contours(box)
         yield Segments("contours", project(starts)[:, :2], project(ends)[:, :2], "contour", 0.8)
         tiles = space.tiles(box.raised(box.grid))
@@ -178,22 +211,24 @@ class SurfaceView(space.TurningView, PlaneView):
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         box = _sliced(self._whole_box(scene), scene)
-        project = partial(space.projected, viewport, scene.display)
+        project = partial(space.projected, viewport, box.angles(scene.display))
         if has_fixed_ground(scene):
             yield from _future_paths(box, scene, viewport)
         if scene.run.best is not None:
             lowest = replace(box, plane=self._whole_box(scene).plane)
             yield star(project(lowest.raised(box.plane.project(scene.run.best)))[:2])
+            others = box.raised(box.plane.project(other_bottoms(scene.run)))
+            yield from small_stars(project(others[np.abs(others[:, :2]).max(1) <= 1])[:, :2])
         for number, path in plane_paths(scene, box.plane, whole=False):
             points = project(box.raised(path))[:, :2]
             yield run_line("path", points, number, 2.4)
             yield run_dot(project(box.raised(now_on(scene, box.plane, number)))[:2], number)
         named = zip(box.plane.names, box.spans, strict=True)
-        texts = [f"{name}\n{short(low, 3)} … {short(high, 3)}" for name, (low, high) in named]
-        yield from space.floor_labels(viewport, scene.display, texts)
+        texts = [f"{name}\n{_range_text(*span)}" for name, span in named]
+        yield from space.floor_labels(viewport, box.angles(scene.display), texts)
         text = _(height_words(scene.run).on_surface)
         if not scene.display.hide_answers:
-            text += f", {scene.run.objective.cost_text(box.costs.low, 3)} … {short(box.costs.high, 3)}"
+            text += f", {_range_text(box.costs.low, box.costs.high)}"
         if box.squeeze:
             text = _("{name} (log scale)").format(name=text)
         yield Caption("height", text, "muted", top_left=True)
