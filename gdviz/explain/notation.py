@@ -97,7 +97,7 @@ def layers(spec: RunSpec, features: int, output: str | None = None, *, brief: bo
     hidden = [f"h_{{{layer + 1}}} = {_of_sum(activation, total(layer))}" for layer in range(depth)]
     if brief and depth > 2:
         later = "h_{k-1}W_k + b_k" if spec.bias else "h_{k-1}W_k"
-        hidden[1:] = [rf"h_k = {_of_sum(activation, later)},\ k \leq {depth}"]
+        hidden[1:] = [rf"h_k = {_of_sum(activation, later)},\,\,k\,≤\,{depth}"]
     last = f"H({x}) = {output or latex(parse(spec.output.hypothesis))}"
     if spec.output.per_class:
         last = rf"H({x})[k] = \frac{{\mathrm{{exp}}(z[k])}}{{\sum \,\mathrm{{exp}}(z[j])}}"

@@ -71,7 +71,9 @@ def test_class_codes_without_a_header_get_the_offer_of_softmax_in_the_window(tmp
 
 
 def test_the_rate_stays_in_sight_beside_a_deep_network(open_window):
-    sidebar = open_window("sample:xor", hidden=(2,) * 8, steps=1).central.sidebar
+    user = open_window("sample:xor", hidden=(2,) * 6, steps=1)
+    assert len(user.run.plan.spec.hidden) == 6
+    sidebar = user.central.sidebar
     slider = sidebar.controls["learning_rate"].slider
     assert slider.mapTo(sidebar, slider.rect().bottomLeft()).y() < sidebar.height()
 

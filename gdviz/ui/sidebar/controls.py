@@ -75,9 +75,8 @@ class Choice(Control):
         if self.name == "scale" and not scales_target and spec.scale != "standard-y":
             del choices["standard-y"]
         if self.name == "init":
-            choices["auto"] = _("Auto: {choice}").format(
-                choice=choices[spec.changed(init="auto").first_weights]
-            )
+            name = choices[spec.changed(init="auto").first_weights]
+            choices["auto"] = _("Auto: {choice}").format(choice=name.partition("(")[0].strip())  # to fit
         elif plan is not None and getattr(spec, self.name) == "auto":
             chosen = (
                 SCALINGS[plan.objective.scale] if self.name == "scale" else SCHEDULES[plan.schedule].label
@@ -169,6 +168,7 @@ class Rate(TextField):
         self._auto.setChecked(spec.learning_rate is None)
         self.slider.setEnabled(plan is not None)
         if plan is None:
+            self.field.setPlaceholderText(_(self._option.unset))
             self._limit.set_text("")
             return
         limit = plan.limit
