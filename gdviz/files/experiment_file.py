@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -25,7 +25,7 @@ from gdviz.files import json_text
 from gdviz.files.atomic import replacing
 from gdviz.files.frame_record import frame_from, frame_record
 from gdviz.files.look_record import look_from, look_record
-from gdviz.files.records import RunOptions, at, read
+from gdviz.files.records import RunOptions, at, entries, items, read
 from gdviz.objectives.objective import objective_for
 from gdviz.tables import choose_columns
 
@@ -36,13 +36,15 @@ VERSION = 3  # of lessons too; each version only adds entries, all of which may 
 # features like any other, and auto chose no batches.
 _AUTO_START_SINCE = 3
 
-_FILE_KEYS = ("format", "version", "recovery", "step", "look")
+_FILE_KEYS = ("format", "version", "recovery", "step", "look", "scenes")
+_SCENE_KEYS = ("step", "look", "data_of")
 _STEP = Option(N_("Step"), "", COUNT, unset=N_("to the end"))
 _NOT_AN_EXPERIMENT = N_("This is not a gdviz experiment. If it is a table, give it an ending such as .csv.")
 _TOO_LARGE = limits.Limit(
     limits.FILE_BYTES.most,
     N_("The saved experiment would be over the limit of 1 GB ({most} bytes). Use fewer rows or columns."),
 )
+SCENES = limits.Limit(100, N_("There can be at most {most} scenes. Remove one first."))
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,13 @@ class Saved:
     look: Look | None = None
 
 
+@dataclass(frozen=True)
+class LookWithScenes(Look):
+    """A window's look includes the scenes that were prepared in it for a presentation."""
+
+    scenes: tuple[Saved, ...] = ()
+
+
 def is_experiment(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIX)
 
@@ -77,6 +86,10 @@ def _half(progress: Progress | None, start: float) -> Progress:
 
 def to_record(experiment: Experiment, progress: Progress | None = None) -> dict[str, Any]:
     """Return plain data with every setting written out, so that a new default changes no saved run."""
+    return _settings_record(experiment) | frame_record(experiment.frame, progress or (lambda _share: None))
+
+
+def _settings_record(experiment: Experiment) -> dict[str, Any]:
     frame = experiment.frame
     selection = experiment.selection
     return {
@@ -84,12 +97,11 @@ def to_record(experiment: Experiment, progress: Progress | None = None) -> dict[
         "features": [frame.column(name).name for name in selection.features],
         "target": frame.column(selection.target).name,
         "runs": [asdict(spec) for spec in experiment.specs],
-        **frame_record(frame, progress or (lambda _share: None)),
     }
 
 
-def from_record(value: Any, progress: Progress | None = None) -> Experiment:
-    """Read an experiment. Only `columns` must be there, and whatever else is left out takes its default."""
+def from_record(value: Any, progress: Progress | None = None, frame: DataFrame | None = None) -> Experiment:
+    """Read an experiment. It needs `columns` or a `frame`. Whatever else is left out takes its default."""
     record = read(_ExperimentRecord, value)
     with at("runs"):
         limits.RUNS.check(len(record.runs))
@@ -100,7 +112,8 @@ def from_record(value: Any, progress: Progress | None = None) -> Experiment:
     with at("runs"):
         if len({spec.function for spec in specs}) > 1:
             raise InputError(_("All runs must descend the same function, or all be fitted to the data."))
-    frame = frame_from(record.reading, record.columns, record.lines, progress or (lambda _share: None))
+    if frame is None:
+        frame = frame_from(record.reading, record.columns, record.lines, progress or (lambda _share: None))
     return Experiment(frame, _selection(record, frame, specs[0]), specs[0], tuple(specs[1:]), record.name)
 
 
@@ -115,6 +128,45 @@ def _selection(record: _ExperimentRecord, frame: DataFrame, spec: RunSpec) -> Se
         if not frame.rows:
             raise InputError(_("With no rows to judge by, “features” and “target” must name the columns."))
         return choose_columns(frame, features, target, most_classes=spec.output.most_classes)
+
+
+def _shown_record(step: int | None, look: Look | None) -> dict[str, Any]:
+    return {"step": _STEP.read(step)} | ({"look": look_record(look)} if look else {})
+
+
+def _scene_records(scenes: Sequence[Saved], first: DataFrame) -> Iterator[dict[str, Any]]:
+    """Write each table once. `data_of` is the number of an earlier scene, or 0 for the experiment itself."""
+    frames = [first]
+    for scene in scenes:
+        frame = scene.experiment.frame
+        data = {"data_of": frames.index(frame)} if frame in frames else frame_record(frame, _half(None, 0))
+        yield _shown_record(scene.step, scene.look) | _settings_record(scene.experiment) | data
+        frames.append(frame)
+
+
+def _scenes_from(records: Any, first: DataFrame) -> Iterator[Saved]:
+    frames = [first]
+    with at("scenes"):
+        SCENES.check(len(items(records)))
+    for index, record in enumerate(records):
+        with at(f"scenes[{index}]"):
+            source = entries(record).get("data_of")
+            if source is not None and not (type(source) is int and 0 <= source <= index):
+                raise InputError(_("“data_of” must be 0 or the number of an earlier scene."))
+            scene = _saved_from(record, _SCENE_KEYS, None, None if source is None else frames[source])
+        yield scene
+        frames.append(scene.experiment.frame)
+
+
+def _saved_from(
+    record: Mapping[str, Any], own_keys: Sequence[str], progress: Progress | None, frame: DataFrame | None
+) -> Saved:
+    """Read a file's or a scene's step and look. All entries but `own_keys` belong to its experiment."""
+    with at("step"):
+        step = _STEP.read(record.get("step"))
+    look = look_from(record["look"]) if "look" in record else None
+    rest = {key: value for key, value in record.items() if key not in own_keys}
+    return Saved(from_record(rest, progress, frame), step, record.get("recovery"), look)
 
 
 def migrated(experiment: Experiment, version: int) -> Experiment:
@@ -156,8 +208,9 @@ def save(
 ) -> None:
     """Write the file whole, or leave the earlier one as it is."""
     head = {"format": FORMAT, "version": VERSION} | ({"recovery": dict(recovery)} if recovery else {})
-    shown = {"step": _STEP.read(step)} | ({"look": look_record(look)} if look else {})
-    document = head | shown | to_record(experiment, _half(progress, 0))
+    document = head | _shown_record(step, look) | to_record(experiment, _half(progress, 0))
+    if isinstance(look, LookWithScenes):
+        document["scenes"] = list(_scene_records(look.scenes, experiment.frame))
     report = _half(progress, 0.5)
     expected = 11 * experiment.frame.rows * len(experiment.frame.columns) + 10_000
     with replacing(path) as file:
@@ -208,8 +261,7 @@ def _saved(document: Any, progress: Progress) -> Saved:
             "Update gdviz to open it."
         )
         raise InputError(message.format(version=version, known=VERSION))
-    with at("step"):
-        step = _STEP.read(document.get("step"))
-    record = {key: value for key, value in document.items() if key not in _FILE_KEYS}
-    look = look_from(document["look"]) if "look" in document else None
-    return Saved(migrated(from_record(record, progress), version), step, document.get("recovery"), look)
+    saved = _saved_from(document, _FILE_KEYS, progress, None)
+    if scenes := tuple(_scenes_from(document.get("scenes", []), saved.experiment.frame)):
+        saved = replace(saved, look=LookWithScenes(**vars(saved.look or Look()), scenes=scenes))
+    return replace(saved, experiment=migrated(saved.experiment, version))

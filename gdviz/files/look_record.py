@@ -1,14 +1,15 @@
 """A look as plain data. Entries and their checks follow from the fields, so a new field is saved too."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 from gdviz.core.catalog.views import VIEWS
-from gdviz.core.display import PANELS, Display, Look, Range, Zoom
+from gdviz.core.display import BLOCKS, PANELS, Display, Look, Range, Zoom
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.settings.fields import OPTIONS
 from gdviz.core.settings.options import Values, one_of
 from gdviz.files.records import at, names_among, read, read_entries, read_fields
 
@@ -18,9 +19,7 @@ _TINY = 1e-200  # stands in for ends that are smaller still
 
 
 def look_record(look: Look) -> dict[str, Any]:
-    record = asdict(look)
-    del record["display"]["controls"]  # a lesson's choice, which nothing outside the lesson could undo
-    return record
+    return asdict(Look(look.display, look.zooms, look.enlarged))
 
 
 def look_from(record: Any) -> Look:
@@ -36,7 +35,11 @@ def display_changes(record: Any, **kinds: Any) -> dict[str, Any]:
 
 
 def _display(record: Any) -> Display:
-    return replace(Display(**display_changes(record)), controls=None)
+    return Display(**display_changes(record, controls=_controls))
+
+
+def _controls(value: Any) -> tuple[str, ...] | None:
+    return None if value is None else names_among((*OPTIONS, *BLOCKS), value)
 
 
 def _one_or_none(names: Mapping[str, Any]) -> Values:

@@ -25,7 +25,7 @@ from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.files.atomic import Fingerprint, remove_drafts
-from gdviz.files.experiment_file import SUFFIX, load, save
+from gdviz.files.experiment_file import SUFFIX, LookWithScenes, Saved, load, save
 
 _WORK = f"work{SUFFIX}"
 _UNMODIFIED_KEPT = 4
@@ -42,6 +42,11 @@ class Work:
     look: Look | None = None
     lesson: Any = None  # the place in a lesson, as plain data
     before: str | None = None  # the name of the slot with the work from before that lesson
+    only_scenes_modified: bool = False  # then a later copy with the same scenes can take its place
+
+    @property
+    def scenes(self) -> tuple[Saved, ...]:
+        return self.look.scenes if isinstance(self.look, LookWithScenes) else ()
 
 
 @dataclass(frozen=True)

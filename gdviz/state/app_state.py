@@ -13,7 +13,7 @@ from gdviz.core.experiment import Experiment, first_points
 from gdviz.core.settings.spec import NETWORK
 from gdviz.diagnosis.verdict import Verdict
 from gdviz.files.atomic import Fingerprint
-from gdviz.files.experiment_file import is_experiment
+from gdviz.files.experiment_file import LookWithScenes, Saved, is_experiment
 from gdviz.lessons import Lesson, Step
 from gdviz.lessons.lesson import within_step
 from gdviz.loops import Check
@@ -42,6 +42,7 @@ class Baseline:
     experiment: Experiment | None = None
     file: Fingerprint | None = None  # as it was when it was opened or saved
     data_only: bool = False  # trying settings is what a lesson is for, so they are no changes
+    scenes: tuple["Snapshot", ...] = ()  # those that the file holds
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Document:
     experiment: Experiment
     origin: Origin
     place: LessonPlace | None = None
+    scenes: tuple["Snapshot", ...] = ()  # prepared for a lecture; they go along to the next document
+    scene_index: int | None = None  # of the one that was last shown or kept
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,15 @@ class Snapshot:
     display: Display
     step: int | None
     zooms: Mapping[str, Zoom] = field(default_factory=dict)
+    enlarged: str = ""
+
+    @classmethod
+    def of(cls, document: Document, step: int | None, look: Look) -> "Snapshot":
+        return cls(document, look.display, step, look.zooms, look.enlarged)
+
+    @property
+    def saved(self) -> Saved:
+        return Saved(self.document.experiment, self.step, look=Look(self.display, self.zooms, self.enlarged))
 
 
 @dataclass(frozen=True)
@@ -108,6 +120,7 @@ class AppState:
     engine_ready: bool = False
     engine_failure: str = ""  # why TensorFlow did not load
     stopped: bool = False  # the user stopped the computing of these runs
+    overdue: Results | None = None  # these were still shown a noticeable time after an edit
     judged: tuple[Run, str, Verdict] | None = None  # the string is the language
     sweeps: Mapping[str, tuple[object, Any]] = field(default_factory=dict)
     checked: tuple[Experiment, Check] | None = None
@@ -132,14 +145,17 @@ class AppState:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.document, self.display, self.playback.saved_step, self.zooms)
+        return Snapshot(self.document, self.display, self.playback.saved_step, self.zooms, self.enlarged)
 
     @property
     def look(self) -> Look:
         """This much of what is shown is saved. A lesson's hiding of the answers is not."""
         display = replace(self.display, hide_answers=False) if self.place else self.display
         zooms = {name: zoom for name, zoom in self.zooms.items() if name in self.views}
-        return Look(display, zooms, self.enlarged if self.enlarged in self.views else "")
+        enlarged = self.enlarged if self.enlarged in self.views else ""
+        if scenes := tuple(each.saved for each in self.document.scenes):
+            return LookWithScenes(display, zooms, enlarged, scenes)
+        return Look(display, zooms, enlarged)
 
     @property
     def baseline(self) -> Baseline:
@@ -153,6 +169,10 @@ class AppState:
 
     @property
     def modified(self) -> bool:
+        return self.experiment_is_modified or self.document.scenes != self.baseline.scenes
+
+    @property
+    def experiment_is_modified(self) -> bool:
         kept = self.baseline.experiment
         if kept is not None and self.baseline.data_only:
             return self.experiment.frame is not kept.frame
@@ -161,6 +181,16 @@ class AppState:
     @property
     def up_to_date(self) -> bool:
         return self.results.experiment == self.experiment
+
+    @property
+    def has_former_results(self) -> bool:
+        """The results are still those of the document before this one, and must not be shown at all."""
+        return not self.up_to_date and self.results.origin is not self.origin
+
+    @property
+    def has_old_results(self) -> bool:
+        """The results must look out of date. After an edit they do so only once the new ones are overdue."""
+        return self.has_former_results or (not self.up_to_date and self.overdue is self.results)
 
     @property
     def runs_are_slow(self) -> bool:

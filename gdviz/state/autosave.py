@@ -41,6 +41,7 @@ class Autosave:
         self._unwritten: dict[Origin, Work | None] = {}
         self._in_slot: Origin | None = None
         self._slot_is_modified = False
+        self._written: Work | None = None  # what the slot holds
         self._shelved: WeakKeyDictionary[Origin, Orphan] = WeakKeyDictionary()
         # For each step of a lesson, the work that closing the lesson gives back.
         self._before: WeakKeyDictionary[Origin, Origin] = WeakKeyDictionary()
@@ -53,6 +54,7 @@ class Autosave:
         step = state.playback.saved_step
         lesson = bookmark_record(state)
         work = Work(state.experiment, step, state.baseline.file, state.modified, state.look, lesson)
+        work = replace(work, only_scenes_modified=state.modified and not state.experiment_is_modified)
         self._newest = work
         needs_copy = work.modified or work.lesson or not is_large(state)
         with self._queue_lock:
@@ -95,23 +97,28 @@ class Autosave:
 
     def _write(self, origin: Origin, work: Work | None) -> None:
         if origin is not self._in_slot:
-            self._change_slot(origin)
+            self._change_slot(origin, work)
         if work is None:
             self.recovery.clear()
         else:
             before = self._shelved.get(self._before[origin]) if work.lesson else None
             self.recovery.write(replace(work, before=before.slot.name if before else None))
             self._failing = False
+        self._written = work
         self._slot_is_modified = bool(work and work.modified)
 
-    def _change_slot(self, origin: Origin) -> None:
+    def _change_slot(self, origin: Origin, work: Work | None) -> None:
         """Shelve unsaved work, and the work from before a lesson. Returning to it takes its slot again."""
         is_before_lesson = origin in self._before and self._before[origin] is self._in_slot
+        last = self._written
+        # Otherwise each turn of a page would leave one more copy of the same scenes under Earlier work.
+        is_superseded = last and work and last.only_scenes_modified and last.scenes == work.scenes
         if not (self._slot_is_modified or is_before_lesson):
             self.recovery.clear()
-        elif self._in_slot and (left := self.recovery.shelve()):
+        elif self._in_slot and (is_before_lesson or not is_superseded) and (left := self.recovery.shelve()):
             self._shelved[self._in_slot] = left
         self._in_slot = origin
+        self._written = None
         earlier = self._shelved.pop(origin, None)
         self._slot_is_modified = earlier is not None and self.recovery.resume(earlier)
 
@@ -141,7 +148,7 @@ def compared_with_its_file(work: Work) -> tuple[Baseline, Path | None]:
     now = Fingerprint.of(work.file.path)
     if now.digest and now == work.file:
         return as_noted, None
-    if is_experiment(now.path) and _holds(now.path, work.experiment):
+    if is_experiment(now.path) and not work.scenes and _holds(now.path, work.experiment):
         return Baseline(work.experiment, now), None
     if now.digest and work.modified and not work.file.digest:  # version 1 noted none, so nothing is known
         return as_noted, None

@@ -50,7 +50,7 @@ class _Growing:
         """A run counts as finished only once its status is known, so the window never has to work it out."""
         if self.run is None or not self.awaits_trials:
             return self.run
-        return Run(self.run.plan, replace(self.run.trace, ending="running"))
+        return replace(self.run, trace=replace(self.run.trace, ending="running"))
 
     def assess(self, ticket: Ticket) -> None:
         """Run the trials that decide the run's status. A newer request cancels them."""

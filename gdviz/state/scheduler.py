@@ -21,6 +21,11 @@ from gdviz.state.worker import Post, Ticket, Worker
 from gdviz.training.recording import interruptible
 from gdviz.training.run import Run
 
+# Old results fade after this many seconds, so that a quick edit does not flicker. A drag waits longer than
+# the runner does for a network.
+_OVERDUE = 0.3
+_OVERDUE_IN_A_DRAG = 1.2
+
 
 class Scheduler:
     def __init__(
@@ -33,9 +38,10 @@ class Scheduler:
         self._runner = Runner(post, lambda results: apply(partial(replace, results=results)))
         self._loader = Worker("loader", post)
         self._judge = Worker("verdict", post)
+        self._clock = Worker("overdue", post)
         self._sweepers = {name: JobRunner(name, post, notices) for name in SWEEPS}
         self._asked: dict[str, object] = {}
-        self.workers = [self._runner.worker, self._loader, self._judge]
+        self.workers = [self._runner.worker, self._loader, self._judge, self._clock]
         self.workers += [sweeper.worker for sweeper in self._sweepers.values()]
 
     def load_engine(self) -> None:
@@ -50,13 +56,14 @@ class Scheduler:
 
     def follow(self, state: AppState) -> None:
         self._follow_runs(state)
+        self._follow_delay(state)
         self._follow_verdict(state)
         for name in self._sweepers:
             self._follow_sweep(name, state)
         # The first points are not worth a copy, which would pass for the newest work at the next start.
         is_worth_keeping = (state.undo or state.redo or state.path) and not state.drag
         look = None if is_large(state) else state.look  # a large table is not written again for a zoom
-        work = (state.experiment, state.origin, state.baseline, look, bookmark_record(state))
+        work = (state.document, state.baseline, look, bookmark_record(state))
         if is_worth_keeping and self._is_new("autosave", work):
             self._autosave.keep(state)
 
@@ -74,6 +81,18 @@ class Scheduler:
                 self._runner.hand_over(replace(watched, origin=state.origin))
             else:
                 self._runner.request(*request, _awaited_step(state))
+
+    def _follow_delay(self, state: AppState) -> None:
+        """Mark the results as overdue if they are out of date, and no others arrive in time."""
+        due = time.perf_counter() + (_OVERDUE_IN_A_DRAG if state.drag else _OVERDUE)
+
+        def wait(ticket: Ticket) -> None:
+            while time.perf_counter() < due and not ticket.stale:
+                time.sleep(0.02)
+            ticket.deliver(lambda: self._apply(partial(replace, overdue=state.results)))
+
+        if self._is_new("delay", None if state.up_to_date else state.results):
+            self._clock.cancel() if state.up_to_date else self._clock.submit(wait)
 
     def _follow_verdict(self, state: AppState) -> None:
         run = state.results.runs[0]

@@ -15,16 +15,16 @@ from gdviz.training.recording import traces
 from gdviz.training.run import Run
 
 
-def execute(plan: Plan, *, persist: bool = True) -> Iterator[Run]:
+def execute(plan: Plan, *, persist: bool = True, first_try: Plan | None = None) -> Iterator[Run]:
     """Yield the run so far after each chunk, and the finished run last.
 
     With `persist`, a run on auto that falls short starts over: at a lower rate, or on a slower schedule.
     """
     for trace in traces(plan):
-        run = Run(plan, trace)
+        run = Run(plan, trace, first_try)
         longer = second_try(run) if persist and run.finished else None
         if longer is not None:
-            yield from execute(longer)
+            yield from execute(longer, first_try=first_try or plan)
         else:
             yield run
 

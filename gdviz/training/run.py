@@ -18,6 +18,7 @@ from gdviz.training.criterion import Criterion, criterion_for
 class Run:
     plan: Plan
     trace: Trace
+    first_try: Plan | None = None  # the plan that auto gave up, if the run started over
 
     @property
     def objective(self) -> Objective:

@@ -29,6 +29,8 @@ LEFT_OVER_KEYS = {
     Qt.Key.Key_Home: "start",
     Qt.Key.Key_End: "end",
     Qt.Key.Key_Escape: "escape",
+    Qt.Key.Key_PageUp: "previous-scene",
+    Qt.Key.Key_PageDown: "next-scene",
 }
 
 
@@ -77,6 +79,19 @@ def _toggle_presenting(workspace: Workspace) -> None:
     asks_for_points = session.experiment.spec.fits_data and not session.experiment.frame.rows
     session.change(presenting=not session.state.presenting, adding_points=asks_for_points)
     workspace.rebuild()
+
+
+def _keep_scene(workspace: Workspace) -> None:
+    session = workspace.session
+    if session.apply(edits.keep_scene):
+        session.notices.say(_("Kept as a scene. Page Up and Page Down go through the scenes."))
+
+
+def _turn_page(workspace: Workspace, by: int) -> None:
+    """Show the next or the previous scene. From any other work, both keys go to the first."""
+    document = workspace.session.state.document
+    index = 0 if document.scene_index is None else document.scene_index + by
+    workspace.documents.switch(partial(edits.show_scene, index=index))
 
 
 def _escape(workspace: Workspace) -> None:
@@ -140,6 +155,9 @@ def make_actions(workspace: Workspace, window: QWidget, owner: QWidget) -> dict[
     add("enlarge", _("Enlarge the next view"), partial(_enlarge_next, workspace), "F6")
     add("answers", _("Hide the answers"), partial(session.apply, edits.toggle_answers), "F7")
     add("present", _("Present"), partial(_toggle_presenting, workspace), "F5")
+    add("keep-scene", _("Keep as a scene"), partial(_keep_scene, workspace), "Ctrl+K")
+    add("previous-scene", _("Previous scene"), partial(_turn_page, workspace, -1))
+    add("next-scene", _("Next scene"), partial(_turn_page, workspace, 1))
     add("escape", _("Leave an enlarged view or the presentation"), partial(_escape, workspace))
     add("shortcuts", _("Keyboard shortcuts"), asking(dialogs.show_shortcuts), "F1")
     add("quit", _("Quit"), window.close, "Ctrl+Q")

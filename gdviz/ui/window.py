@@ -1,12 +1,22 @@
 """The window: it holds the workspace, and makes its widgets anew for another language, theme or mode."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QLibraryInfo, QSize, Qt, QTranslator
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
+from PySide6.QtGui import (
+    QCloseEvent,
+    QColor,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+)
 from PySide6.QtWidgets import QLineEdit, QMainWindow, QSplitter, QWidget
 
 from gdviz.core.i18n import _, language, set_language
@@ -14,6 +24,7 @@ from gdviz.sources import Request, overridden
 from gdviz.state.app_state import AppState
 from gdviz.state.available_views import offered_panels
 from gdviz.state.documents import Documents
+from gdviz.state.edits.basic import change_display
 from gdviz.state.scene import Results
 from gdviz.state.session import Session
 from gdviz.ui.actions import LEFT_OVER_KEYS, make_actions, take_in
@@ -182,8 +193,40 @@ class Window(QMainWindow):
             self.session.close()
 
 
+_FADED = 0.65  # the opacity of the veil over old results, which can still be read through it
 _PANEL_WIDTH = 470
 _WIDE_PANEL_WIDTH = 660  # for lines of code, test scores of many runs, and the working in a presentation
+
+
+def _for_controls(state: AppState) -> AppState:
+    """Leave out what the controls must not show: another document's runs, and a choice made for Present."""
+    if state.has_former_results:
+        state = replace(state, results=Results(state.experiment))
+    if state.display.controls is not None and not (state.presenting or state.place):
+        state = change_display(state, controls=None)
+    return state
+
+
+class Veil(QWidget):
+    """It lies over a widget that shows results, to fade those that are old or to cover them."""
+
+    def __init__(self, parent: QWidget, colour: str) -> None:
+        super().__init__(parent, visible=False)
+        self._colour = QColor(colour)
+        self.resize(self.maximumSize())  # the parent clips it, at any size
+
+    @on_change
+    def set_opacity(self, opacity: float) -> None:
+        self._colour.setAlphaF(opacity)
+        # What cannot be seen cannot be dragged either.
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents, opacity < 1)
+        self.setVisible(opacity > 0)
+        self.raise_()  # over panels that were made after it
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), self._colour)
 
 
 class CentralWidget(QWidget):
@@ -206,20 +249,26 @@ class CentralWidget(QWidget):
         self._split.addWidget(self.panels)
         self._split.setStretchFactor(0, 1)
         parts = (self._split, self.legend, self.transport, self.verdict)
-        stage = column(*parts, gap=8, margins=(10, 10, 10, 10), grows=self._split)
+        gap, edge = (4, 4) if self._presenting else (8, 10)
+        stage = column(*parts, gap=gap, margins=(edge,) * 4, grows=self._split)
         styled(self, "central").setLayout(column(self.top, row(self.sidebar, stage, gap=0), gap=0))
         self.panels.hide()
         self.legend.hide()
+        theme = workspace.theme
+        self._veils = [Veil(part, theme.window) for part in (self.cards, self.legend)]
+        self._veils.append(Veil(self.transport.readout, theme.card))
+        self._panel_veil = Veil(self.panels, theme.card)
 
     def refresh(self, state: AppState) -> None:
         display = state.display
         panel = "" if self._presenting and display.panel != "working" else display.panel
         panel = panel if panel in offered_panels(state.experiment.spec) else ""
-        has_sidebar = not self._presenting or state.place is not None
-        self.top.refresh(state)
+        has_sidebar = not self._presenting or state.place or display.controls
+        controls_state = _for_controls(state)
+        self.top.refresh(controls_state)
         show_if(self.sidebar, has_sidebar)
         if has_sidebar:
-            self.sidebar.refresh(state)
+            self.sidebar.refresh(controls_state)
         show_if(self.panels, panel)
         if panel:
             self.panels.refresh(state)
@@ -231,6 +280,11 @@ class CentralWidget(QWidget):
         if not self.cards.isHidden():
             self.cards.refresh(state)
         self.transport.refresh(state)
+        opacity = 1.0 if state.has_former_results else _FADED if state.has_old_results else 0.0
+        for veil in self._veils:
+            veil.set_opacity(opacity)
+        is_being_edited = panel == "data" and not state.has_former_results  # the table is never behind
+        self._panel_veil.set_opacity(0.0 if is_being_edited else opacity)
 
     @on_change
     def _share_room(self, panel_width: int, panel_takes_all: bool) -> None:

@@ -90,6 +90,6 @@ def test_a_look_that_cannot_be_shown_is_refused(record):
         look_from(json.loads(json.dumps(record)))
 
 
-def test_version_1_has_no_look_and_a_lessons_controls_are_not_kept():
+def test_version_1_has_no_look_and_the_chosen_controls_are_kept():
     assert load(Path(__file__).parents[1] / "data/version-1.gdviz").look is None
-    assert look_from(look_record(Look(Display(controls=("steps",))))) == Look()
+    assert look_from(look_record(Look(Display(controls=("steps",))))).display.controls == ("steps",)

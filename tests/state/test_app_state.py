@@ -48,7 +48,7 @@ def test_undo_is_bounded_and_still_knows_the_work_behind_a_long_lesson():
         state = lesson_edits.open_step(state, course()["first-line"])
     assert (len(state.undo), len(state.baselines)) == (300, 302)
     state = lesson_edits.leave(state)
-    assert state.document is mine.document
+    assert state.document == mine.document
     assert state.modified
 
 

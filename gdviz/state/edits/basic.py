@@ -1,6 +1,6 @@
 """Edits: pure functions from one state to the next. One that raises InputError changes nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from gdviz.core.experiment import Experiment
 from gdviz.core.settings.fields import OPTIONS
 from gdviz.explain.comparison import validation_fraction_for
 from gdviz.files.atomic import Fingerprint
+from gdviz.files.experiment_file import SCENES, LookWithScenes
 from gdviz.state.app_state import AppState, Baseline, Document, Dragging, Origin, Snapshot
 from gdviz.state.playback import resting_step
 from gdviz.training.auto import Choices
@@ -107,29 +108,42 @@ def clear_points(state: AppState) -> AppState:
 
 
 def switch_to(state: AppState, snapshot: Snapshot, baseline: Baseline) -> AppState:
-    """Go to another document. This can be undone like any edit."""
-    state = replace(end_drag(state), baselines={**state.baselines, snapshot.document.origin: baseline})
-    state = _pushed(state, snapshot.document)
-    return _as_left(state, snapshot)
+    """Go to another document, and take the prepared scenes along. This can be undone like any edit."""
+    document = replace(snapshot.document, scenes=state.document.scenes, scene_index=None)
+    state = replace(end_drag(state), baselines={**state.baselines, document.origin: baseline})
+    return _as_left(_pushed(state, document), snapshot)
+
+
+def _amended(state: AppState, /, **fields: Any) -> AppState:
+    """Change fields of the document within the same step of undo."""
+    return replace(state, document=replace(state.document, **fields))
 
 
 def _as_left(state: AppState, snapshot: Snapshot) -> AppState:
     playback = state.playback.at(snapshot.step)
-    return replace(state, display=snapshot.display, zooms=snapshot.zooms, playback=playback)
+    return replace(
+        state, display=snapshot.display, zooms=snapshot.zooms, enlarged=snapshot.enlarged, playback=playback
+    )
 
 
 def open_document(
     state: AppState, document: Document, baseline: Baseline, step: int | None = 0, look: Look | None = None
 ) -> AppState:
-    """A document without a look of its own takes over the views that are shown."""
+    """A document without a look or scenes of its own takes over those that are there."""
+    if isinstance(look, LookWithScenes):
+        scenes = tuple(
+            Snapshot.of(Document(each.experiment, Origin()), each.step, each.look or Look())
+            for each in look.scenes
+        )
+        baseline = replace(baseline, scenes=scenes if baseline.file else ())
+        return _amended(switch_to(state, Snapshot.of(document, step, look), baseline), scenes=scenes)
     if look is not None:
-        state = switch_to(state, Snapshot(document, look.display, step, look.zooms), baseline)
-        return replace(state, enlarged=look.enlarged)
+        return switch_to(state, Snapshot.of(document, step, look), baseline)
     display = state.place.before.display if state.place else state.display
     display = replace(display, **_FOR_OTHER_DATA)
     if document.experiment.spec.fits_data != state.experiment.spec.fits_data:
         display = replace(display, views=Display.views)
-    return switch_to(state, Snapshot(document, display, step), baseline)
+    return switch_to(state, Snapshot(document, display, step, enlarged=state.enlarged), baseline)
 
 
 def mark_overwritten(state: AppState, path: Path) -> AppState:
@@ -143,7 +157,40 @@ def mark_overwritten(state: AppState, path: Path) -> AppState:
 
 def mark_saved(state: AppState, origin: Origin, experiment: Experiment, file: Fingerprint) -> AppState:
     state = mark_overwritten(state, file.path)
-    return replace(state, baselines={**state.baselines, origin: Baseline(experiment, file)})
+    baseline = Baseline(experiment, file, scenes=state.document.scenes)
+    return replace(state, baselines={**state.baselines, origin: baseline})
+
+
+# Prepared scenes
+
+
+def keep_scene(state: AppState) -> AppState:
+    """Add what is shown as a scene, after the current one. A lesson's question is no part of it."""
+    state = end_drag(state)
+    scenes = state.document.scenes
+    SCENES.check(len(scenes) + 1)
+    index = len(scenes) if state.document.scene_index is None else state.document.scene_index + 1
+    kept = replace(state.snapshot, document=Document(state.experiment, state.origin))
+    scenes = (*scenes[:index], kept, *scenes[index:])
+    return _pushed(state, replace(state.document, scenes=scenes, scene_index=index))
+
+
+def remove_scenes(state: AppState, indices: Collection[int]) -> AppState:
+    scenes = tuple(each for index, each in enumerate(state.document.scenes) if index not in indices)
+    return _pushed(end_drag(state), replace(state.document, scenes=scenes, scene_index=None))
+
+
+def show_scene(state: AppState, index: int) -> AppState:
+    """Open a scene as it was kept, under a new origin. Save still writes to the same file."""
+    if index not in range(len(state.document.scenes)):
+        return state
+    scene = state.document.scenes[index]
+    document = Document(scene.document.experiment, replace(scene.document.origin))
+    file = state.baseline.file if state.path else None
+    # If the file no longer holds the work, its scenes are unsaved too.
+    saved_scenes = state.baseline.scenes if state.baseline.experiment else ()
+    baseline = Baseline(document.experiment, file, scenes=saved_scenes)
+    return _amended(switch_to(state, replace(scene, document=document), baseline), scene_index=index)
 
 
 # Undo

@@ -13,6 +13,7 @@ from gdviz.explain.summary import readout
 from gdviz.state.app_state import AppState
 from gdviz.state.playback import SPEEDS
 from gdviz.ui.bars import action_icon
+from gdviz.ui.bars.lecture import LectureControls
 from gdviz.ui.plot.lettering import text_width
 from gdviz.ui.sliders import Slider
 from gdviz.ui.widgets.basics import Shrinking, add_item, button, explain, menu_button, on_change, row, styled
@@ -47,8 +48,11 @@ class Transport(QFrame):
         for each in (start, back, forward, end):
             each.setIconSize(QSize(18, 18))
             each.setAutoRepeat(each in (back, forward))
+        self._lecture = LectureControls(workspace)
         parts = (start, back, self.play, forward, end, 4, self.timeline, self._speed, self.readout)
-        styled(self, "card").setLayout(row(*parts, gap=4, margins=(8, 5, 14, 5), grows=self.timeline))
+        styled(self, "card").setLayout(
+            row(*parts, self._lecture, gap=4, margins=(8, 4, 14, 4), grows=self.timeline)
+        )
         self._last_tick = 0.0
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -87,8 +91,10 @@ class Transport(QFrame):
         self._show_playing(state.playback.playing, state.playback.speed)
         self.timeline.set_share(_along(scene.step) / _along(last) if last else 0)
         # The readout's width is fixed, so that the timeline holds still. A narrow window drops the weights.
-        widest = 720 if state.presenting else 450
-        width = widest if self.width() > widest + 480 else int(0.65 * widest)
+        self._lecture.refresh(state)
+        room = self.width() - (0 if self._lecture.isHidden() else self._lecture.sizeHint().width())
+        widest = 580 if state.presenting else 450
+        width = widest if room > widest + 480 else int(0.65 * widest)
         parts = readout(scene.run, scene.step, scene.told_last_step) if scene.has_run else []
         if self.readout.fontMetrics().horizontalAdvance("    ".join(parts)) > width:
             del parts[1:-1]

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QFrame
 
 from gdviz.core.i18n import _
+from gdviz.core.text import exact
 from gdviz.diagnosis.findings import Fix
 from gdviz.diagnosis.status import assess
 from gdviz.state.app_state import AppState
@@ -63,6 +64,9 @@ def _message(state: AppState) -> _Message:
         if not state.experiment.spec.fits_data:
             words = words or _("Loading TensorFlow… You can already edit the function.")
         return _Message(words or _("Loading TensorFlow… You can already add and move points."), progress=-1)
+    if state.has_old_results and not state.stopped:
+        words = _("Computing the new run… The faded results are from before your change.")
+        return _Message(_("Computing…") if state.has_former_results else words, progress=-1)
     if not scene.has_run:
         no_rows = results.data is not None and not results.data.rows
         return _Message(results.refusals[0], "plain" if no_rows else "bad")
@@ -109,6 +113,21 @@ def _as_a_warning(message: _Message, state: AppState) -> _Message:
     return message
 
 
+def _with_restart(message: _Message, state: AppState) -> _Message:
+    """Add that auto gave up its first try, since the plots jump back to the start when it does."""
+    run = state.results.runs[0]
+    if run is None or run.first_try is None or state.has_old_results or state.display.hide_answers:
+        return message
+    if run.first_try.rate != run.plan.rate:
+        words = _("The run did not settle at the auto rate {before}, so it started over at {now}.")
+        words = words.format(before=exact(run.first_try.rate), now=exact(run.plan.rate))
+    elif not run.finished:
+        words = _("The first try did not converge, so the run started over.")
+    else:
+        return message
+    return replace(message, text=f"{message.text} {words}")
+
+
 class VerdictBar(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -119,10 +138,10 @@ class VerdictBar(QFrame):
         parts = (self.words, self._progress, self._buttons)
         self.setLayout(row(*parts, gap=10, margins=(14, 2, 8, 2), grows=self.words))
         self._presenting = workspace.session.state.presenting
-        self.setFixedHeight(64 if self._presenting else 52)  # so that a longer verdict never moves the plots
+        self.setFixedHeight(52)  # so that a longer verdict never moves the plots
 
     def refresh(self, state: AppState) -> None:
-        self._show(_as_a_warning(_message(state), state), self.width())
+        self._show(_with_restart(_as_a_warning(_message(state), state), state), self.width())
 
     @on_change
     def _show(self, message: _Message, width: int) -> None:
@@ -137,7 +156,7 @@ class VerdictBar(QFrame):
         lines = advance(message.text) / max(room, 1)
         # The longer the text, the smaller its type, so that it stays within two lines.
         if self._presenting and lines < 1.6:
-            styled(self.words, "large" if lines < 1.15 else "medium")
+            styled(self.words, "large" if lines < 0.62 else "medium")
         else:
             styled(self.words, "notice" if lines > 1.85 else "")
 

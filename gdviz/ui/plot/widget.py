@@ -21,6 +21,7 @@ from gdviz.views.view import Drag, Message, View
 from gdviz.views.viewport import Pixel, Viewport
 
 _CLICK_SLACK = 4  # pixels that a hand may move during a click
+_LEAST_HEIGHT = 215  # before it is magnified, a view needs this many pixels for its labels and its plot
 
 
 class Plot(pg.GraphicsView):
@@ -62,7 +63,10 @@ class Plot(pg.GraphicsView):
 
     @property
     def _zoom(self) -> float:
-        return 1.0 if self.view.grows_by_itself else self._wanted_zoom
+        """A presentation magnifies a view, but a low one less, or its labels would leave no room to draw."""
+        if self.view.grows_by_itself:
+            return 1.0
+        return min(self._wanted_zoom, max(1.0, self.height() / _LEAST_HEIGHT))
 
     @property
     def mapping(self) -> Viewport:
