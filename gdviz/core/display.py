@@ -29,6 +29,7 @@ LENSES = {
 }
 # The parts of the sidebar that are not options of a run.
 BLOCKS = ("data", "formulas", "runs")
+_DEEP = 3  # hidden layers, from which it is worth watching whether the gradient vanishes
 
 
 @lru_cache(maxsize=16)  # every card asks at every frame
@@ -37,17 +38,20 @@ def offer_of(spec: RunSpec, picture: Size | None = None) -> Offer:
     if spec.function:
         variables = len(read_formula(spec.function).names)
         setups: tuple[str, ...] = (f"function of {variables}", "function")
-        return Offer(setups, variables, may_have_many_valleys=True, may_be_undefined=True)
+        return Offer(setups, variables, may_be_undefined=True)
     output = spec.output
     repeats = output.period is not None
-    offer = Offer(("data",), has_data=True, has_classes=output.classifies, may_have_many_valleys=repeats)
+    offer = Offer(("data",), has_data=True, has_classes=output.classifies)
     offer = replace(offer, has_threshold=spec.uses("threshold"), has_softmax=output.per_class)
     if spec.hypothesis:
         return replace(offer, setups=("hypothesis", "data"), most_classes=2, may_be_undefined=True)
     offer = replace(offer, most_classes=limits.CATEGORIES, has_bias_option=True, has_units=not repeats)
     offer = replace(offer, has_weight_matrices=output.per_class)
     if spec.hidden:
-        offer = replace(offer, setups=("network", "data"), has_hidden_layers=True, has_weight_matrices=True)
+        setups = ("deep network" if len(spec.hidden) >= _DEEP else "network", "data")
+        offer = replace(offer, setups=setups, has_hidden_layers=True, has_weight_matrices=True)
+    elif output.classifies:
+        offer = replace(offer, setups=("softmax" if output.per_class else "logistic", "data"))
     if picture and offer.has_units and spec.degree == 1:
         setups = ("pictures", *offer.setups) if output.classifies else offer.setups
         return replace(offer, setups=setups, picture=picture)
@@ -96,9 +100,7 @@ class Display:
     # Network
     gradient_lines: bool = False  # in place of the weights
     network_page: int = 0  # of the layers that are too wide to show whole
-    network_declined: bool = (
-        False  # the default views were chosen for a network or pictures, which have their own
-    )
+    network_declined: bool = False  # the default views were chosen over those of the model
 
     lone_class: int = 0  # of many, the one whose boundary the last layer's view shows
 
@@ -109,7 +111,7 @@ class Display:
     turn: float = -35.0
     tilt: float = 28.0
 
-    # Graph, which follows `weight` too
+    # Back-propagation, which follows `weight` too
     graph_row: int = 0  # of the table; Softmax shows it too
     graph_moves: int | None = None  # those made of the forward and then the backward pass; None for all
     graph_quiz: bool = True  # hidden gradients can be filled in; off while a lesson asks its own question

@@ -165,6 +165,8 @@ def _changed(display: Display, record: Mapping[str, Any], version: int) -> Displ
         record = {
             name: value for name, value in record.items() if isinstance(value, usable.get(name, object))
         }
+    if "views" in record:  # even if they are the default ones, which would give way to the model's own
+        display = replace(display, network_declined=True)
     controls = (*BLOCKS, *(name for name, option in OPTIONS.items() if not option.internal))
     code_styles = one_of(dict.fromkeys((*STYLES, "all"), ""))
     return replace(

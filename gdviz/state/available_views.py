@@ -19,13 +19,6 @@ def offered_views(spec: RunSpec) -> dict[str, str]:
     return {name: info.title_for(offer) for name, info in VIEWS.items() if info.is_offered(offer)}
 
 
-def linked_views(spec: RunSpec) -> list[str]:
-    """Return the views that are worth a link on the last card, the best first."""
-    offer = offer_of(spec)
-    linked = [info for info in VIEWS.values() if info.link_rank and info.linked_if(offer)]
-    return [info.name for info in sorted(linked, key=lambda info: info.link_rank) if info.is_offered(offer)]
-
-
 def offered_panels(spec: RunSpec) -> list[str]:
     has_data = offer_of(spec).has_data
     return [name for name in PANELS if has_data or name not in _PANELS_OF_DATA]
@@ -35,8 +28,7 @@ def chosen_views(display: Display, spec: RunSpec, picture: Size | None = None) -
     """Return the user's views, with others in place of those that these settings do not offer."""
     offer = offer_of(spec, picture)
     first = first_views(*offer.setups)
-    is_declined = display.network_declined and (offer.has_hidden_layers or picture)
-    if display.views == Display.views and not is_declined:
+    if display.views == Display.views and not (display.network_declined and offer.has_data):
         return first
     chosen: list[str] = []
     for name in display.views:

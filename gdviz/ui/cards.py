@@ -1,6 +1,7 @@
 """The views on the screen: a card for each, and their arrangement."""
 
 import math
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -8,10 +9,12 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QWidget
 
-from gdviz.core.catalog.views import VIEWS
+from gdviz.core.catalog.views import MORE, VIEWS
+from gdviz.core.display import LENSES, Display
 from gdviz.core.i18n import _
+from gdviz.core.settings.spec import RunSpec
 from gdviz.state.app_state import AppState
-from gdviz.state.available_views import linked_views, offered_views, view_title
+from gdviz.state.available_views import offered_views, view_title
 from gdviz.state.edits.layers import choose_views
 from gdviz.ui import exports
 from gdviz.ui.bars.graph import GraphBar
@@ -46,6 +49,31 @@ _NUDGES = {
 _ZOOMS = {Qt.Key.Key_Plus: 0.8, Qt.Key.Key_Equal: 0.8, Qt.Key.Key_Minus: 1.25}
 
 
+def fill_views(menu: QMenu, spec: RunSpec, choose: Callable[[str], object], ticked: Collection[str]) -> QMenu:
+    """List the views by group, each with its sentence. Return the submenu “More”."""
+    more = QMenu(_(MORE), menu)
+    group = ""
+    for name, title in offered_views(spec).items():
+        info = VIEWS[name]
+        if info.group not in (group, MORE):
+            group = info.group
+            menu.addSeparator()
+            menu.addAction(_(group)).setEnabled(False)
+        item = add_item(more if info.group == MORE else menu, title, partial(choose, name), name in ticked)
+        item.setText(f"{title}\t{_(info.about)}")  # Qt sets what follows a tab in a column of its own
+    menu.addSeparator()
+    menu.addMenu(more)
+    return more
+
+
+def _is_tucked_away(option: Switch | Pick, display: Display) -> bool:
+    """The lenses and ternary search are under “More”, and come into the title bar only while they are on."""
+    if isinstance(option, Switch):
+        return option.field == "ternary" and not display.ternary
+    changes = [each for _text, each in option.choices if not isinstance(each, Parameters)]
+    return any(LENSES.keys() & each.keys() for each in changes) and not option.ticked
+
+
 class Card(QFrame):
     def __init__(self, workspace: Workspace, index: int) -> None:
         super().__init__()
@@ -74,8 +102,7 @@ class Card(QFrame):
         styled(self, "card").setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
-    def present(self, name: str, state: AppState, others: tuple[str, ...]) -> None:
-        """Show the view of this name. `others` are views to link to in the header."""
+    def present(self, name: str, state: AppState) -> None:
         self.name = name
         scene = state.scene
         view = view_for(name, scene, self.plot.view)
@@ -87,25 +114,24 @@ class Card(QFrame):
             options = [
                 (option, isinstance(option, Switch) and getattr(scene.display, option.field))
                 for option in view.options(scene)
+                if not _is_tucked_away(option, scene.display)
             ]
             room = self.width() - self._title.sizeHint().width() - 80
             # In steps, so that a note that changes with each frame of Play leaves the links alone.
             reserved = 24 * math.ceil(text_width(note, SMALL) / 24 + 0.5) if note else 0
-            self._show_links(options, others, self.plot.moved_by_user, room - reserved)
+            self._show_links(options, self.plot.moved_by_user, room - reserved)
         hint = "" if state.presenting else view.hint(scene)
         self._note.set_text(note or (hint if text_width(hint, SMALL) <= self._room else ""))
 
     @on_change
     def _show_title(self, name: str, title: str, enlarged: bool) -> None:
-        self._title.setText(title)
+        self._title.setText(f"{title} ▾")
         explain(self._title, _(VIEWS[name].about)).setAccessibleName(title)
         self.setAccessibleName(f"{title}. {_(VIEWS[name].about)}")
         self._enlarge.setIcon(icon("shrink" if enlarged else "enlarge", self._workspace.theme.muted))
 
     @on_change
-    def _show_links(
-        self, options: list[tuple[Switch | Pick, bool]], others: tuple[str, ...], moved: bool, room: float
-    ) -> None:
+    def _show_links(self, options: list[tuple[Switch | Pick, bool]], moved: bool, room: float) -> None:
         """Show as many links as fit. The menus hold them all."""
         empty(self._links)
         links = [button(_("reset view"), self.plot.reset_range, "option")] if moved else []
@@ -116,8 +142,6 @@ class Card(QFrame):
                 links.append(button(option.label, partial(self._flip, option), "option"))
                 links[-1].setCheckable(True)
                 links[-1].setChecked(is_on)
-        spec = self._session.results.experiment.spec
-        links += [button(view_title(name, spec), partial(self._switch_to, name), "link") for name in others]
         for link in links:
             width = text_width(link.text(), SMALL) + 14
             if width <= room:
@@ -144,10 +168,9 @@ class Card(QFrame):
         self._session.change(enlarged="" if self._session.state.enlarged == self.name else self.name)
 
     def _fill_views(self, menu: QMenu) -> None:
-        for name, title in offered_views(self._session.experiment.spec).items():
-            add_item(menu, title, partial(self._switch_to, name), name == self.name).setToolTip(
-                _(VIEWS[name].about)
-            )
+        more = fill_views(menu, self._session.experiment.spec, self._switch_to, [self.name])
+        more.addSeparator()
+        self._fill_options(more)
 
     def _fill_pick(self, pick: Pick, menu: QMenu) -> None:
         for text, changes in pick.choices:
@@ -162,9 +185,8 @@ class Card(QFrame):
         if menu.isEmpty():
             self._fill_pick(Pick("", submenu.choices()), menu)
 
-    def _fill_menu(self, menu: QMenu) -> None:
+    def _fill_options(self, menu: QMenu) -> None:
         scene = self.plot.shown
-        workspace = self._workspace
         for option in self.plot.view.options(scene):
             if isinstance(option, Pick):
                 self._fill_pick(option, menu.addMenu(option.label.replace("&", "&&")))
@@ -172,6 +194,10 @@ class Card(QFrame):
                 add_item(
                     menu, option.label, partial(self._flip, option), getattr(scene.display, option.field)
                 )
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        workspace = self._workspace
+        self._fill_options(menu)
         add_item(menu, _("reset view"), self.plot.reset_range)
         menu.addSeparator()
         self._fill_views(menu.addMenu(_("Show another view here")))
@@ -226,10 +252,8 @@ class Cards(QWidget):
         shown = [names.index(name) for name in state.visible_views]
         stacked = state.narrow or len(shown) == 1 or (len(shown) == 2 and self.width() < 1.5 * self.height())
         self._arrange(shown, 1 if stacked else 2)
-        linked = linked_views(state.results.experiment.spec) if len(shown) == 4 else []
-        others = tuple(name for name in linked if name not in names)[:3]
         for index in shown:
-            self.cards[index].present(names[index], state, others if index == 3 else ())
+            self.cards[index].present(names[index], state)
 
     @on_change
     def _arrange(self, shown: list[int], columns: int) -> None:

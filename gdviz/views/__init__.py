@@ -23,8 +23,9 @@ def view_for(name: str, scene: Scene, last: View | None = None) -> View:
     info = VIEWS[name]
     data = scene.results.data
     if not scene.has_run and (info.needs_run or data is None):
-        is_empty = data is not None and not data.rows
-        return Message(_("Add a point in Fit, or open a table.") if is_empty else scene.results.refusals[0])
+        if data is not None and not data.rows:
+            return Message(_("Add a point in Fit, or open a table."))
+        return Message(_("No run. The bar below says why.") if scene.results.refusals[0] else "")
     if refusal := info.refusal(scene.offer):
         return Message(refusal)
     if isinstance(sweep := getattr(scene, info.sweep, None), InputError):

@@ -37,7 +37,7 @@ def student(open_window, tmp_path):
     options = {"cost": "half-mse", "start": "-2,8", "scale": "none", "learning_rate": 0.01, "steps": 5}
     user = open_window(tmp_path / "rows.csv", **options)
     assert all(card.graph_bar.isHidden() for card in user.central.cards.cards)
-    user.menu("Cost map", "Graph").keys("Home")
+    user.menu("Cost map", "Back-propagation").keys("Home")
     user.bar = user.central.cards.cards[3].graph_bar
     return user
 

@@ -103,7 +103,7 @@ def test_a_presentation_keeps_a_lessons_question(open_window):
 
 
 def prepared(user):
-    user.click_at("fit", 3, 1).press("Surface")
+    user.click_at("fit", 3, 1).menu("Cost map", "Surface")
     user.session.change_display(log_cost=False, turn=12.5, hide_answers=True)
     user.plot("fit").nudge(0.1, 0, 0.5)
     return user.wait().scene.display, user.plot("fit").mapping.ranges

@@ -41,7 +41,7 @@ def test_pinned_runs_follow_the_data_up_to_eight(user):
 
 
 def test_a_click_on_the_sweep_adopts_its_setting_and_hidden_views_cost_nothing(user, monkeypatch):
-    user.press("Rate sweep").click_at("sweep", 0.02, 1)
+    user.menu("Cost map", "More", "Rate sweep").click_at("sweep", 0.02, 1)
     assert user.result.learning_rate == pytest.approx(0.02, rel=0.06)
     spec = user.press("momentum too").click_at("sweep", 0.05, 0.5).run.plan.spec
     assert (spec.optimizer, spec.momentum) == ("momentum", pytest.approx(0.5, abs=0.02))
@@ -57,7 +57,7 @@ def test_the_surface_turns_and_equal_axes_are_equal(open_window, tmp_path):
     across, up = abs(mapping.pixels(xy(1, 1)) - mapping.pixels(xy(0, 0)))
     assert across == pytest.approx(up)
     undo = user.session.state.undo
-    before = user.press("Surface").plot("surface").grab().toImage()
+    before = user.menu("Cost map", "Surface").plot("surface").grab().toImage()
     user.drag_on(user.plot("surface").viewport(), QPoint(200, 100), QPoint(300, 120))
     assert user.plot("surface").grab().toImage() != before and user.session.state.undo == undo
 

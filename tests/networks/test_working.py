@@ -130,7 +130,7 @@ def test_the_panels_follow_a_network(open_window):
     user = open_window("sample:xor", hidden=(3,), steps=20)
     user.session.change_display(weight=10)
     panel = user.panel("working")
-    assert "∂W2[2,1] share" in panel.working.headings
+    assert "adds to ∂cost/∂W2[2,1]" in panel.working.headings
     assert len(cells(panel.grid)[0]) == len(panel.working.headings)
     assert "h₁ = tanh(XW₁ + b₁)" in panel.formulas.accessibleName()
     assert "W1 = tf.Variable(glorot(2, 3)" in user.panel("code").fields["tensorflow"].toPlainText()

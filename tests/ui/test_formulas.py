@@ -52,7 +52,7 @@ def test_the_views_follow_the_number_of_variables(open_window, text, views):
 
 
 def test_data_gets_its_views_back(open_window):
-    user = open_window("function:bowl").press("Basins").press("use data")
+    user = open_window("function:bowl").menu("Slice of f", "More", "Basins").press("use data")
     assert user.session.state.views == Display.views
 
 

@@ -268,7 +268,7 @@ def test_a_shape_over_a_limit_is_refused():
 
 def test_a_network_has_its_own_first_views_until_others_are_chosen():
     state = Shown("network", network()).state
-    assert state.views == ("fit", "network", "loss", "cost")
+    assert state.views == ("fit", "network", "loss", "last_layer")
     assert choose_views(state, Display.views).views == Display.views
     assert choose_views(state, ("basins", "loss")).views == ("map", "loss")
     assert "basins" not in offered_views(state.experiment.spec)

@@ -10,7 +10,7 @@ from gdviz.cli import main
 from gdviz.core.catalog.views import VIEWS, ViewInfo, classes, first_views
 from gdviz.core.display import Display, offer_of
 from gdviz.core.settings.spec import RunSpec
-from gdviz.state.available_views import chosen_views, linked_views, offered_views, wanted_sweeps
+from gdviz.state.available_views import chosen_views, offered_views, wanted_sweeps
 from gdviz.ui.theme import LIGHT
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.marks import Image as Picture
@@ -66,12 +66,27 @@ def test_a_new_view_is_refused_where_its_needs_are_not_met():
     assert chosen_views(Display(("swatch", "loss")), RunSpec()) == ("fit", "loss")
 
 
-def test_a_row_says_whether_its_view_is_shown_first_is_linked_and_needs_a_sweep(monkeypatch):
-    row = replace(SWATCH, needs=(), first_card={"function of 1": 3}, link_rank=99, sweep="sweep")
-    monkeypatch.setitem(VIEWS, "swatch", row)
-    assert chosen_views(Display(), RunSpec(function="x^2")) == ("cost", "loss", "swatch")
-    assert linked_views(RunSpec())[-1] == "swatch"
+def test_a_row_says_whether_its_view_needs_a_sweep(monkeypatch):
+    monkeypatch.setitem(VIEWS, "swatch", replace(SWATCH, needs=(), sweep="sweep"))
     assert list(wanted_sweeps(("swatch",), Line().scene().results, Display())) == ["sweep"]
+
+
+def test_the_menu_is_grouped_says_what_each_view_shows_and_fits_a_small_screen(open_window):
+    user = open_window("sample:xor", steps=5)
+    title = next(button for button in user.buttons() if button.text() == "Fit ▾")
+    menu = title.menu()
+    menu.aboutToShow.emit()
+    *entries, more = [action for action in menu.actions() if action.text()]
+    assert [action.text() for action in entries if not action.isEnabled()] == [
+        "Training",
+        "The shape of the cost",
+        "Classification",
+        "Inside the model",
+    ]
+    listed = dict(action.text().split("\t") for action in entries if action.isEnabled())
+    assert {"Back-propagation", "Threshold and ROC"} <= listed.keys() and all(listed.values())
+    assert more.menu().actions()[0].text().startswith("Rate sweep")
+    assert menu.sizeHint().width() < 800 and menu.sizeHint().height() < 650
 
 
 @pytest.mark.parametrize("name", VIEWS)
@@ -81,19 +96,21 @@ def test_every_row_finds_its_class_and_its_stand_in(name):
 
 
 @pytest.mark.parametrize(
-    "options, views, links",
+    "options, views",
     [
-        ({}, "fit cost loss map", "map surface sweep"),
-        ({"model": "wave"}, "fit cost loss map", "basins map surface"),
-        ({"model": "softmax", "hidden": (3,)}, "fit network loss cost", "accuracy gradients confusion"),
-        ({"hypothesis": "a*x", "hidden": (3,)}, "fit cost loss map", "map surface sweep"),
-        ({"function": "x^2"}, "cost loss", "sweep weights"),
-        ({"function": "x^2 + y^2"}, "map loss surface cost", "basins map surface"),
-        ({"function": "x^2 + y^2 + z^2"}, "cost loss weights map", "basins map surface"),
+        ({}, "fit cost loss map"),
+        ({"model": "wave"}, "fit cost loss map"),
+        ({"model": "logistic"}, "fit cost loss threshold"),
+        ({"model": "softmax"}, "fit softmax loss confusion"),
+        ({"model": "softmax", "hidden": (3,)}, "fit network loss last_layer"),
+        ({"hidden": (3, 3, 3)}, "fit network loss gradients"),
+        ({"hypothesis": "a*x", "hidden": (3,)}, "fit cost loss map"),
+        ({"function": "x^2"}, "cost loss"),
+        ({"function": "x^2 + y^2"}, "map loss surface cost"),
+        ({"function": "x^2 + y^2 + z^2"}, "cost loss weights map"),
     ],
 )
-def test_each_model_opens_with_views_that_it_offers(options, views, links):
+def test_each_model_opens_with_views_that_it_offers(options, views):
     spec = RunSpec(**options)
     assert first_views(*offer_of(spec).setups) == tuple(views.split())
     assert set(views.split()) <= set(offered_views(spec))
-    assert linked_views(spec)[:3] == links.split()

@@ -14,7 +14,7 @@ from gdviz.core.i18n import N_, _
 class Offer:
     """What a run has for the views to draw. `offer_of` in `gdviz.core.display` works it out."""
 
-    setups: tuple[str, ...]  # the keys of `titles` and `first_card` that apply, the most particular first
+    setups: tuple[str, ...]  # the keys of `titles` and `_FIRST_VIEWS` that apply, the most particular first
     parameters: int | None = None  # None while only a run could tell
     has_data: bool = False
     has_classes: bool = False
@@ -26,7 +26,6 @@ class Offer:
     has_hidden_layers: bool = False
     has_weight_matrices: bool = False
     picture: tuple[int, int] | None = None  # its width and height, if the first layer's inputs are its pixels
-    may_have_many_valleys: bool = False
     may_be_undefined: bool = False  # the cost, in places
 
 
@@ -83,14 +82,23 @@ def _always(_offer: Offer) -> bool:
     return True
 
 
+# The groups of the menu of views. The last is a submenu.
+_TRAINING = N_("Training")
+_LANDSCAPE = N_("The shape of the cost")
+_CLASSES = N_("Classification")
+_INSIDE = N_("Inside the model")
+MORE = N_("More")
+
+
 @dataclass(frozen=True)
 class ViewInfo:
     """All that is known of a view without drawing it."""
 
     name: str  # in saved files, lessons and `--view`
     title: str
-    about: str  # one sentence
+    about: str  # one sentence, which stands beside the title in the menu
     drawn_by: str  # "module:name" of its `View` class, or of a function that chooses a view for a scene
+    group: str = MORE
     needs: tuple[Need, ...] = ()
     gives_answer: bool = False  # it is made of answers, so a lesson's question leaves it out
     sweep: str = ""  # the one of `SWEEPS` that is run for it while it is shown
@@ -99,10 +107,7 @@ class ViewInfo:
 
     # Where it is offered
     titles: Mapping[str, str] = field(default_factory=dict)  # by setup, where `title` does not suit
-    first_card: Mapping[str, int] = field(default_factory=dict)  # by setup, its card until views are chosen
     in_menus_if: Callable[[Offer], bool] = _always  # and if its needs are met
-    link_rank: int = 0  # among the links on the last card, from 1; 0 for no link
-    linked_if: Callable[[Offer], bool] = _always
     stand_in: str = ""  # the view that takes its card when the model does not meet its needs
     keeps_card: bool = False  # under any model of data, so that it is still there when layers come back
 
@@ -123,83 +128,57 @@ _ROWS = (
         N_("Fit"),
         N_("The data, and the model as it stands at this step."),
         "gdviz.views.fit.choice:choose",
+        _TRAINING,
         needs=(data,),
         needs_run=False,
-        first_card={"data": 1, "network": 1, "drawn classes": 1, "pictures": 1},
-    ),
-    ViewInfo(
-        "cost",
-        N_("Cost vs W"),
-        N_("The cost as one weight changes. Its slope tells descent which way to go."),
-        "gdviz.views.landscape.cost:CostView",
-        titles={
-            "function of 1": N_("Curve of f"),
-            "function": N_("Slice of f"),
-            "hypothesis": N_("Slice of the cost"),
-        },
-        first_card={"data": 2, "network": 4, "function of 1": 1, "function of 2": 4, "function": 1},
     ),
     ViewInfo(
         "loss",
         N_("Loss"),
         N_("The cost at each step. It should fall."),
         "gdviz.views.history.loss:LossView",
+        _TRAINING,
         titles={"function": N_("f by step")},
-        first_card={
-            "data": 3,
-            "network": 3,
-            "drawn classes": 3,
-            "pictures": 3,
-            "function of 1": 2,
-            "function of 2": 2,
-            "function": 2,
+    ),
+    ViewInfo(
+        "weights",
+        N_("Weights"),
+        N_("Each parameter at each step, and its best value."),
+        "gdviz.views.history.weights:WeightsView",
+        _TRAINING,
+        titles={"function": N_("Variables"), "hypothesis": N_("Parameters")},
+    ),
+    ViewInfo(
+        "choose",
+        N_("Choose a model"),
+        N_("The validation cost for each degree, penalty or number of units."),
+        "gdviz.views.choose:choose_view",
+        _TRAINING,
+        needs=(data,),
+        gives_answer=True,
+        sweep="curve",
+    ),
+    ViewInfo(
+        "cost",
+        N_("Cost vs W"),
+        N_("The cost as one weight changes, and its slope."),
+        "gdviz.views.landscape.cost:CostView",
+        _LANDSCAPE,
+        titles={
+            "function of 1": N_("Curve of f"),
+            "function": N_("Slice of f"),
+            "hypothesis": N_("Slice of the cost"),
         },
-    ),
-    ViewInfo(
-        "accuracy",
-        N_("Accuracy"),
-        N_("The share of rows that get their own class, at each step."),
-        "gdviz.views.history.accuracy:AccuracyView",
-        needs=(classes,),
-        first_card={"drawn classes": 4, "pictures": 4},
-        link_rank=2,
-    ),
-    ViewInfo(
-        "confusion",
-        N_("Confusion matrix"),
-        N_("For the rows of each class, which class the model gives them at this step."),
-        "gdviz.views.classes.confusion:choose_confusion",
-        needs=(classes,),
-        first_card={"drawn classes": 2, "pictures": 2},
-        link_rank=4,
-    ),
-    ViewInfo(
-        "threshold",
-        N_("Threshold"),
-        N_("Drag the threshold, and trade the rows that are missed against false alarms."),
-        "gdviz.views.classes.threshold:ThresholdView",
-        needs=(threshold,),
-        link_rank=2,
-        stand_in="confusion",
-    ),
-    ViewInfo(
-        "softmax",
-        N_("Softmax"),
-        N_("How one row's scores become the probabilities of the classes."),
-        "gdviz.views.classes.softmax:SoftmaxView",
-        needs=(softmax,),
-        stand_in="confusion",
     ),
     ViewInfo(
         "map",
         N_("Cost map"),
         N_("The cost over two parameters, seen from above like a map of a valley."),
         "gdviz.views.landscape.lenses:LensedMapView",
+        _LANDSCAPE,
         needs=(two_parameters,),
         is_map=True,
         titles={"function": N_("Map of f")},
-        first_card={"data": 4, "function of 2": 1, "function": 4},
-        link_rank=5,
         stand_in="weights",
     ),
     ViewInfo(
@@ -207,9 +186,85 @@ _ROWS = (
         N_("Surface"),
         N_("The cost over two parameters, as a landscape."),
         "gdviz.views.landscape.surface:SurfaceView",
+        _LANDSCAPE,
         needs=(two_parameters,),
-        first_card={"function of 2": 3},
-        link_rank=6,
+    ),
+    ViewInfo(
+        "accuracy",
+        N_("Accuracy"),
+        N_("The share of rows that are classified correctly, at each step."),
+        "gdviz.views.history.accuracy:AccuracyView",
+        _CLASSES,
+        needs=(classes,),
+    ),
+    ViewInfo(
+        "confusion",
+        N_("Confusion matrix"),
+        N_("Which classes the model takes for which."),
+        "gdviz.views.classes.confusion:choose_confusion",
+        _CLASSES,
+        needs=(classes,),
+    ),
+    ViewInfo(
+        "threshold",
+        N_("Threshold and ROC"),
+        N_("Precision, recall and the ROC curve, with a threshold to drag."),
+        "gdviz.views.classes.threshold:ThresholdView",
+        _CLASSES,
+        needs=(threshold,),
+        stand_in="confusion",
+    ),
+    ViewInfo(
+        "softmax",
+        N_("Softmax"),
+        N_("How one row's scores become the probabilities of the classes."),
+        "gdviz.views.classes.softmax:SoftmaxView",
+        _CLASSES,
+        needs=(softmax,),
+        stand_in="confusion",
+    ),
+    ViewInfo(
+        "graph",
+        N_("Back-propagation"),
+        N_("The computation graph: values go forward, and gradients go back."),
+        "gdviz.views.graph.view:choose_graph",
+        _INSIDE,
+    ),
+    ViewInfo(
+        "network",
+        N_("Network"),
+        N_("The layers and weights, and what each unit responds to."),
+        "gdviz.views.network.view:NetworkView",
+        _INSIDE,
+        needs=(units,),
+        keeps_card=True,
+    ),
+    ViewInfo(
+        "last_layer",
+        N_("What the last layer sees"),
+        N_("How the hidden layers move the rows until a straight line will do."),
+        "gdviz.views.fit.last_layer:LastLayerView",
+        _INSIDE,
+        needs=(hidden_layers,),
+        keeps_card=True,
+    ),
+    ViewInfo(
+        "activations",
+        N_("Activations"),
+        N_("Where each layer's sums fall on the activation function."),
+        "gdviz.views.network.activations:ActivationsView",
+        _INSIDE,
+        needs=(hidden_layers,),
+        keeps_card=True,
+    ),
+    ViewInfo(
+        "gradients",
+        N_("Gradients"),
+        N_("The size of the gradient in each layer. See whether it vanishes."),
+        "gdviz.views.history.gradients:GradientsView",
+        _INSIDE,
+        in_menus_if=lambda offer: offer.has_hidden_layers,
+        keeps_card=True,
     ),
     ViewInfo(
         "sweep",
@@ -218,62 +273,6 @@ _ROWS = (
         "gdviz.views.landscape.sweeps:rates_view",
         gives_answer=True,
         sweep="sweep",
-        link_rank=7,
-    ),
-    ViewInfo(
-        "choose",
-        N_("Choose a model"),
-        N_("The cost on held-out rows, for each degree, penalty or number of units. Click the best."),
-        "gdviz.views.choose:choose_view",
-        needs=(data,),
-        gives_answer=True,
-        sweep="curve",
-        link_rank=7,
-    ),
-    ViewInfo(
-        "weights",
-        N_("Weights"),
-        N_("Each parameter at each step, and its best value."),
-        "gdviz.views.history.weights:WeightsView",
-        titles={"function": N_("Variables"), "hypothesis": N_("Parameters")},
-        first_card={"function": 3},
-        link_rank=8,
-    ),
-    ViewInfo(
-        "network",
-        N_("Network"),
-        N_("What each unit responds to, and the weights between them. Point at a unit to see it in Fit."),
-        "gdviz.views.network.view:NetworkView",
-        needs=(units,),
-        first_card={"network": 2},
-        keeps_card=True,
-    ),
-    ViewInfo(
-        "gradients",
-        N_("Gradients"),
-        N_("The size of the gradient in each layer. A layer with a tiny one hardly learns."),
-        "gdviz.views.history.gradients:GradientsView",
-        in_menus_if=lambda offer: offer.has_hidden_layers,
-        link_rank=3,
-        keeps_card=True,
-    ),
-    ViewInfo(
-        "last_layer",
-        N_("What the last layer sees"),
-        N_("The hidden layers move the rows, and the output draws only straight lines among them."),
-        "gdviz.views.fit.last_layer:LastLayerView",
-        needs=(hidden_layers,),
-        link_rank=4,
-        keeps_card=True,
-    ),
-    ViewInfo(
-        "activations",
-        N_("Activations"),
-        N_("Each layer's sums, with the activation and its slope. On the flat, almost no gradient passes."),
-        "gdviz.views.network.activations:ActivationsView",
-        needs=(hidden_layers,),
-        link_rank=4,
-        keeps_card=True,
     ),
     ViewInfo(
         "basins",
@@ -284,15 +283,7 @@ _ROWS = (
         gives_answer=True,
         sweep="basins",
         is_map=True,
-        link_rank=1,
-        linked_if=lambda offer: offer.may_have_many_valleys,
         stand_in="map",
-    ),
-    ViewInfo(
-        "graph",
-        N_("Graph"),
-        N_("Back-propagation, node by node: each value is above its node, and its gradient below."),
-        "gdviz.views.graph.view:choose_graph",
     ),
     ViewInfo(
         "raw_map",
@@ -315,10 +306,20 @@ _ROWS = (
 VIEWS = {info.name: info for info in _ROWS}  # in the order of the menus
 
 
+_FIRST_VIEWS = {
+    "data": ("fit", "cost", "loss", "map"),
+    "logistic": ("fit", "cost", "loss", "threshold"),
+    "softmax": ("fit", "softmax", "loss", "confusion"),
+    "network": ("fit", "network", "loss", "last_layer"),
+    "deep network": ("fit", "network", "loss", "gradients"),
+    "drawn classes": ("fit", "confusion", "loss", "accuracy"),
+    "pictures": ("fit", "confusion", "loss", "accuracy"),
+    "function of 1": ("cost", "loss"),
+    "function of 2": ("map", "loss", "surface", "cost"),
+    "function": ("cost", "loss", "weights", "map"),
+}
+
+
 def first_views(*setups: str) -> tuple[str, ...]:
     """Return the views that are shown until others are chosen, for the first of these setups that has any."""
-    for setup in setups:
-        names = [name for name, info in VIEWS.items() if setup in info.first_card]
-        if names:
-            return tuple(sorted(names, key=lambda name: VIEWS[name].first_card[setup]))
-    return ()
+    return next(_FIRST_VIEWS[setup] for setup in setups if setup in _FIRST_VIEWS)

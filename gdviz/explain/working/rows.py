@@ -109,7 +109,7 @@ class RowsWorking(Working, ABC):
         columns = [*self._input_columns(block, rows), (examples.data.target.name, y)]
         columns += [*self._loss_columns(block, y), *self._slope_columns(block)]
         for parameter, node in zip(self.parameters, block.parameters, strict=True):
-            heading = _("∂{name} share").format(name=self.run.objective.names[parameter])
+            heading = _("adds to ∂cost/∂{name}").format(name=self.run.objective.names[parameter])
             columns.append((heading, self.computation.row_weight * block.graph.gradients[node.name][..., 0]))
         return columns
 

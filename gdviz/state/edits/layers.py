@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gdviz.core import limits
+from gdviz.core.catalog.views import first_views
 from gdviz.core.display import Display, offer_of
 from gdviz.objectives.models.layers import Layers
 from gdviz.state.app_state import AppState
@@ -38,6 +39,7 @@ def resize(state: AppState, layers: Layers, layer: int | None, change: int) -> A
 
 
 def choose_views(state: AppState, views: tuple[str, ...]) -> AppState:
-    has_own_views = offer_of(state.experiment.spec).has_hidden_layers or state.results.picture is not None
+    offer = offer_of(state.experiment.spec, state.results.picture)
+    has_own_views = offer.has_data and first_views(*offer.setups) != Display.views
     declined = has_own_views and views == Display.views
     return change_display(state, views=views, network_declined=declined)
