@@ -125,6 +125,36 @@ def test_it_says_that_it_is_one_rows_loss_and_what_the_step_uses(name):
     assert (spec.scale == "none") == (seen.view.note(scene).count(",") == 1)
 
 
+@pytest.mark.parametrize("scale", ["standard", "minmax", "whiten"])
+@pytest.mark.parametrize("hidden", [None, [2]])
+def test_a_row_has_its_own_values_and_the_scaling_is_a_step(scale, hidden):
+    x = np.array([[0, 0], [0, 3], [2, 0], [2, 3]])
+    scene = scene_for(x, [0, 1, 1, 0], model="logistic", hidden=hidden, scale=scale)
+    for row, given in enumerate(x):
+        values = Seen(scene, SIZES[-1], graph_row=row).of("value")
+        assert [worked_out(values[name]) for name in ("x₁", "x₂")] == given.tolist()
+        scaled = [worked_out(values[name]) for name in ("x₁′", "x₂′")]
+        if scale != "whiten":
+            assert scaled == pytest.approx(given / (2, 3) if scale == "minmax" else given / (1, 1.5) - 1)
+    assert "move" in Seen(scene, graph_moves=1).texts
+
+
+def test_a_weight_stands_on_its_edge_and_every_arrow_points_forward():
+    seen = Seen(scene_named("2-2-1"))
+    layout = seen.view.drawing(seen.scene, seen.viewport).layout
+    for source, weight, unit in (("x₂", "W1[2,1]", "z₁⁽¹⁾"), ("h₂⁽¹⁾", "W2[2,1]", "z⁽²⁾")):
+        assert layout.routes[source, weight][-1] == pytest.approx(layout.routes[weight, unit][0])
+        assert (source, unit) not in layout.routes
+    corners = seen.one(Polygons, "arrows").corners
+    assert (corners[:, 0, 0] > corners[:, 1:, 0].mean(1)).all()
+
+
+def test_rounding_noise_is_shown_as_0_and_a_small_number_is_not():
+    values = Seen(scene_for([3], [0.3], 0, cost="half-mse", start=[0.1, 0])).of("value")
+    assert (values["e"], values["cost"]) == ("0", "0")
+    assert Seen(scene_for([3], [0], 0, start=[1e-20, 0])).of("value")["e"] == "3e−20"
+
+
 def test_a_row_outside_the_batch_is_said_to_be():
     scene = scene_named("sum-in-batches")
     scene = replace(scene, step=0)

@@ -11,6 +11,7 @@ from functools import cached_property, partial, reduce
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
+from gdviz.core.catalog.scaling import COORDINATES
 from gdviz.core.i18n import _
 from gdviz.core.text import short
 from gdviz.explain.graph.computation import Block, RowComputation
@@ -37,12 +38,6 @@ class DenseComputation(RowComputation):
     def _layers(self) -> Layers:
         return self.objective.model.layers
 
-    @property
-    def _features(self) -> Sequence[str]:
-        """Whitening mixes the features, so that no input is any one of them."""
-        names = self.objective.model.terms
-        return [""] * len(names) if self.objective.scale == "whiten" else names
-
     def foldings(self) -> list[Callable[[], Graph]]:
         layers = self._layers
         ways: list[Callable[[], Graph]] = []
@@ -66,12 +61,14 @@ class DenseComputation(RowComputation):
         """Return the graph of x₁·W₁ + x₂·W₂ + b, with a node for each product and each sum."""
         builder = Builder()
         names = self.objective.names
-        inputs = [self._name("x", -1, [index]) for index in range(self._layers.sizes[0])]
+        nodes = self._add_inputs(builder, [[index] for index in range(self._layers.sizes[0])], self.row)
+        inputs = [node.name for node in nodes]
         terms: list[Formula] = [Call("*", (Name(x), Name(w))) for x, w in zip(inputs, names, strict=False)]
         terms += map(Name, names[len(inputs) :])
         formula = reduce(lambda total, term: Call("+", (total, term)), terms)
-        data = zip(inputs, self._row_inputs[:, 0], self._features, strict=False)
-        leaves = {name: partial(builder.datum, name, x, feature) for name, x, feature in data}
+        leaves: dict[str, Callable[[], Node]] = {
+            node.name: partial(builder.node, node.name) for node in nodes
+        }
         for index, name in enumerate(names):
             leaves[name] = partial(builder.parameter, name, self.point[index], index)
         z = expression_of(formula).add_to(builder, leaves)[formula]
@@ -126,16 +123,13 @@ class DenseComputation(RowComputation):
         layers = self._layers
         builder = Builder()
         forward = layers.forward(layers.matrices(self.point), self._inputs(rows))
-        nodes = [builder.add(self._input(units, by_row(forward.inputs[0]))) for units in groups(-1)]
+        nodes = self._add_inputs(builder, groups(-1), rows)
         drawn = sorted(drawn, key=lambda index: layers.connections[index].unit)
         for layer, (inputs, sums) in enumerate(zip(*forward, strict=True)):
             if layer:
                 nodes = [builder.add(self._activation(layer - 1, node)) for node in nodes]
-            leaves = [
-                builder.parameter(self.objective.names[index], self.point[index], index, f"W{layer}")
-                for index in drawn
-                if layers.connections[index].layer == layer
-            ]
+            own = [index for index in drawn if layers.connections[index].layer == layer]
+            leaves = [builder.add(self._weight(index, nodes)) for index in own]
             sums_of = partial(self._sums, layer, nodes, leaves, by_row(inputs), by_row(sums))
             nodes = [builder.add(sums_of(units)) for units in groups(layer)]
         if self.objective.model.scales_target:
@@ -149,12 +143,41 @@ class DenseComputation(RowComputation):
         name = letter + subscript(units[0] + 1) if len(units) == 1 < sizes[layer + 1] else letter
         return f"{name}⁽{superscript(layer + 1)}⁾" if layer >= 0 and len(sizes) > 2 else name
 
-    def _input(self, units: list[int], inputs: Floats) -> Node:
-        name = self._name("x", -1, units)
-        symbol = name if len(units) == 1 else _("{count} inputs").format(count=len(units))
-        features = self._features
-        meaning = ", ".join(filter(None, (features[unit] for unit in units[:_MOST_NAMED])))
-        return Node(name, symbol, "data", inputs[..., units], layer="h-1", units=units, meaning=meaning)
+    def _add_inputs(self, builder: Builder, groups: list[list[int]], rows: int | Ints) -> list[Node]:
+        """Add the data's own values, and then any scaling as a step. Return what the first layer gets."""
+        model = self.objective.model
+        scaling = model.scaling
+        terms = model.design.x[rows]
+        given = []
+        for units in groups:
+            name = self._name("x", -1, units)
+            symbol = name if len(units) == 1 else _("{count} inputs").format(count=len(units))
+            meaning = ", ".join(model.terms[unit] for unit in units[:_MOST_NAMED])
+            given.append(
+                builder.add(Node(name, symbol, "data", terms[..., units], units=units, meaning=meaning))
+            )
+        if scaling.kind == "none":
+            return given
+        inputs = self._inputs(rows).T.reshape(*np.shape(rows), -1)
+        scaled = []
+        for x in given:
+            sources = given if scaling.kind == "whiten" else [x]
+            slopes = {source.name: scaling.mix[np.ix_(source.units, x.units)].T for source in sources}
+            node = Node(
+                x.name + "′", _("scale"), "operation", inputs[..., x.units], slopes, (), "scaled", x.units
+            )
+            if len(sources) == x.size == 1:
+                (unit,) = x.units
+                operands = (x.value, scaling.centre[unit], scaling.unmix[unit, unit])
+                node = replace(node, rule="({} − {}) / {}", operands=operands)
+            scaled.append(builder.add(replace(node, meaning=_(COORDINATES[scaling.kind]))))
+        return scaled
+
+    def _weight(self, index: int, inputs: list[Node]) -> Node:
+        layer, source, _unit = self._layers.connections[index]
+        name = self.objective.names[index]
+        node = Node(name, name, "parameter", self.point[[index]], parameters=(index,), layer=f"W{layer}")
+        return replace(node, multiplies=next((each.name for each in inputs if each.units == [source]), ""))
 
     @cached_property
     def _indices(self) -> list[Ints]:

@@ -16,6 +16,12 @@ from gdviz.core.arrays import Floats
 from gdviz.formulas.functions import Array
 
 TARGET = "target"  # the layer of a row's y
+_ROUNDING = 1e-14  # of the terms' sizes, which is all that is left of a sum that cancels
+
+
+def without_noise(total: Floats, terms: Floats) -> Floats:
+    """Return a sum, with 0 where it is only the rounding of terms whose sizes add up to `terms`."""
+    return np.where(np.isfinite(terms) & (np.abs(total) < _ROUNDING * terms), 0.0, total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +39,7 @@ class Node:
     meaning: str = ""  # a column's name, or a formula
     rule: str = ""  # how it is computed, as a format string for the operands
     operands: tuple[Array, ...] = ()
+    multiplies: str = ""  # the node that a unit's weight multiplies
 
     @property
     def size(self) -> int:
@@ -95,7 +102,9 @@ class Graph:
             users = [user for user in self.users[name] if user in found]
             if users and name in self._varying:
                 shares = [found[user][..., None, :] @ self.nodes[user].slopes[name] for user in users]
-                found[name] = sum(shares[1:], shares[0])[..., 0, :]
+                found[name] = without_noise(sum(shares[1:], shares[0]), np.asarray(sum(map(np.abs, shares))))[
+                    ..., 0, :
+                ]
         return found
 
     @cached_property
@@ -130,7 +139,13 @@ class Builder:
     def __init__(self) -> None:
         self._nodes: dict[str, Node] = {}
 
+    @np.errstate(all="ignore")
     def add(self, node: Node) -> Node:
+        terms = [
+            np.abs(slope) @ np.abs(self._nodes[name].values)[..., None] for name, slope in node.slopes.items()
+        ]
+        if terms:
+            node = replace(node, values=without_noise(node.values, sum(terms[1:], terms[0])[..., 0]))
         while node.name in self._nodes:
             node = replace(node, name=node.name + "*")
         self._nodes[node.name] = node
@@ -143,8 +158,11 @@ class Builder:
     def datum(self, name: str, value: Array, meaning: str, layer: str = "") -> Node:
         return self.add(Node(name, name, "data", np.asarray(value)[..., None], layer=layer, meaning=meaning))
 
-    def parameter(self, name: str, value: float, index: int, layer: str = "") -> Node:
-        return self.add(Node(name, name, "parameter", np.array([value]), parameters=(index,), layer=layer))
+    def parameter(self, name: str, value: float, index: int) -> Node:
+        return self.add(Node(name, name, "parameter", np.array([value]), parameters=(index,)))
+
+    def node(self, name: str) -> Node:
+        return self._nodes[name]
 
     def graph(self) -> Graph:
         return Graph(self._nodes.values())

@@ -15,6 +15,8 @@ from gdviz.views.graph.passes import Passes
 from gdviz.views.graph.text import brief, cut, factor, multiplied_out, number
 from gdviz.views.marks import Colour
 
+_CANCELLED = 1e-9  # of one row's gradient; a step's that is smaller still has reached the bottom
+
 
 @dataclass(frozen=True)
 class Sentence:
@@ -195,6 +197,8 @@ class Captions:
             )
         total = float(computation.run.trace.gradient[computation.step, computation.parameter])
         pull = computation.penalty_slope
+        if abs(total) < _CANCELLED * abs(self.passes.graph.gradients[self._followed][0]):
+            total = 0.0
         results = [f" = {brief(total)}"]
         if pull:
             results.insert(0, f" = {brief(total - pull)} + {factor(pull)} = {brief(total)}")

@@ -47,6 +47,16 @@ def _around(x: float, y: float, width: float, height: float) -> Box:
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
+def _arrowhead(route: Sequence[Point], scale: float) -> Floats:
+    """Return the corners of a triangle at the end of a route."""
+    start, tip = route[-2:]
+    angle = math.atan2(tip[1] - start[1], tip[0] - start[0])
+    along, across = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+    return np.asarray(
+        tip + scale * np.array([0 * along, 2.6 * across - 7 * along, -2.6 * across - 7 * along])
+    )
+
+
 def _amount(values: Floats) -> str:
     """Write a single number, or the length of a group's vector."""
     return brief(values[0]) if len(values) == 1 else f"‖{number(math.hypot(*values), 3)}‖"
@@ -102,6 +112,11 @@ class Drawing:
     def _lit(self) -> set[str]:
         return self.passes.graph.downstream([self.followed]) if self.passes.has_turned else set()
 
+    def _is_lit(self, edge: Edge) -> bool:
+        """A lit path goes on through the weights that stand on it."""
+        source = edge[0]
+        return source in self._lit or self.passes.graph.nodes[source].multiplies in self._lit
+
     def node_at(self, pixel: Pixel) -> Node | None:
         """Return the node under the pointer. Its numbers count as part of it."""
         x, y = (pixel - self.viewport.area[0]).tolist()
@@ -111,18 +126,18 @@ class Drawing:
     @cached_property
     def _rooms(self) -> dict[str, Box]:
         line = LINE * self.layout.scale
-        return self.layout.listed | {
-            name: (left - 4, top - line, right + 4, bottom + line)
-            for name, (left, top, right, bottom) in self.layout.nodes.items()
+        return {
+            name: (left - 2, top - line, right + 2, bottom + line)
+            for name, (left, top, right, bottom) in (self.layout.weights | self.layout.nodes).items()
         }
 
     def marks(self) -> Marks:
+        taken = [self._rooms[name] for name in self.layout.weights]
+        for name in sorted(self.layout.weights, key=self.followed.__eq__):  # its frame lies on top
+            yield from self._weight(self.passes.graph.nodes[name])
         yield from self._edges()
-        taken = list(self.layout.listed.values())
         for name, box in self.layout.nodes.items():
             yield from self._node(self.passes.graph.nodes[name], box, taken)
-        for name in sorted(self.layout.listed, key=self.followed.__eq__):  # its frame lies on top
-            yield from self._listed(self.passes.graph.nodes[name], self.layout.listed[name])
         yield from self._slopes(taken)
         yield from self._names(taken)
         yield from self._legend(taken)
@@ -130,13 +145,18 @@ class Drawing:
 
     def _edges(self) -> Marks:
         routes = self.layout.routes
-        plain = [ends for (source, _user), *ends in self._segments if source not in self._lit]
+        plain = [ends for edge, *ends in self._segments if not self._is_lit(edge)]
         if plain:
             ends = _at(self.viewport, np.array(plain))
             yield Segments("edges", ends[:, 0], ends[:, 1], _EDGE, 1.3)
         for (source, user), route in routes.items():
-            if source in self._lit:
+            if self._is_lit((source, user)):
                 yield Line(f"path {source} → {user}", _at(self.viewport, route), "danger", 1.8)
+        # An edge goes on through a weight, so only its end at a node has an arrow.
+        arrows = [edge for edge in routes if edge[1] in self.layout.nodes]
+        heads = np.array([_arrowhead(routes[edge], self.layout.scale) for edge in arrows])
+        colours: list[Colour] = ["danger" if self._is_lit(edge) else "muted" for edge in arrows]
+        yield Polygons("arrows", _at(self.viewport, heads), colours)
 
     def _fill(self, name: str) -> Colour:
         passes = self.passes
@@ -184,20 +204,28 @@ class Drawing:
                 at = _at(self.viewport, (x, level))
                 yield Inscription(name, text, at, colour, self._font, room, backed=True)
 
-    def _listed(self, node: Node, box: Box) -> Marks:
-        left, top, right, bottom = box
+    def _weight(self, node: Node) -> Marks:
+        """Write a weight's value above its edge, and its gradient below. Its name goes before them."""
+        left, top, right, bottom = self._rooms[node.name]
         y = (top + bottom) / 2
+        rise = (LINE / 2 + 0.5) * self.layout.scale
         room = NUMBER_ROOM * self.layout.scale
         rim = "accent" if node.name == self.followed else None
         outline = _at(self.viewport, boxes(xy(left, top), xy(right, bottom)))
         yield Polygons(f"node {node.name}", outline, [self._fill(node.name)], 1, rim, 1.0)
-        at = _at(self.viewport, (left + 2, y))
-        name_room = right - left - 2 * room - 4
-        yield Inscription(f"symbol {node.name}", node.symbol, at, "accent", self._font, name_room, align=0)
-        for (name, text, colour), end in zip(self._numbers(node), (right - room, right), strict=True):
+        numbers = list(self._numbers(node))
+        name_room = right - left - room - 3
+        if width_of(node.symbol, self._font) <= name_room:
+            at = _at(self.viewport, (left + 2, y - rise))
+            yield Inscription(
+                f"symbol {node.name}", node.symbol, at, "accent", self._font, name_room, align=0
+            )
+        elif not node.multiplies:  # a bias
+            numbers[0] = (numbers[0][0], f"b {number(node.values[0], 3)}", "ink")
+        for (name, text, colour), level in zip(numbers, (y - rise, y + rise), strict=True):
             if text:
-                at = _at(self.viewport, (end - 1, y))
-                yield Inscription(name, text, at, colour, self._font, room - 3, align=1)
+                at = _at(self.viewport, (right - 2 - room / 2, level))
+                yield Inscription(name, text, at, colour, self._font, room - 1)
 
     def _is_free(self, box: Box, taken: Sequence[Box]) -> bool:
         is_inside = min(box[:2]) >= 0 and box[2] <= self.viewport.size[0] and box[3] <= self.height
@@ -208,9 +236,10 @@ class Drawing:
         nodes = self.passes.graph.nodes
         size = self._small_font
         for source, user in self.layout.routes:
-            slope = nodes[user].slopes[source]
             is_shown = source in self._lit and source in self.passes.gradients
-            if not is_shown or slope.size > 1 or source in self.layout.listed:
+            if not is_shown or {source, user} & self.layout.weights.keys():
+                continue
+            if (slope := nodes[user].slopes[source]).size > 1:
                 continue
             for text in (f"× {factor(slope[0, 0])}", f"×{number(slope[0, 0], 3)}"):
                 room = width_of(text, size)
@@ -232,7 +261,7 @@ class Drawing:
         (x1, y1), (x2, y2) = self.layout.routes[edge][-2:]
         clear = height / 2 + 2 + min(abs(y2 - y1) / max(x2 - x1, 1) * width / 2, height)
         others = [segment for segment in self._segments if segment[0] != edge]
-        lit = [segment for segment in others if segment[0][0] in self._lit]
+        lit = [segment for segment in others if self._is_lit(segment[0])]
         for drop, rivals, margin in ((clear, others, 8), (0, others, 0), (-clear, others, 8), (0, lit, 0)):
             for share in _ALONG:
                 middle = (x1 + share * (x2 - x1), y1 + share * (y2 - y1) + drop)
@@ -253,7 +282,8 @@ class Drawing:
             room = width_of(text, size)
             end = (left + right - width_of(_amount(node.values), self._font)) / 2 - 3
             level = top - (LINE / 2 + 0.5) * self.layout.scale
-            if self._is_free(box := _around(end - room / 2, level, room, size), taken):
+            box = _around(end - room / 2 - 4, level, room + 8, size)  # apart from the number on its left
+            if self._is_free(box, taken) and not any(_crosses(a, b, box) for _edge, a, b in self._segments):
                 taken.append(box)
                 at = _at(self.viewport, (end, level))
                 yield Inscription(f"name {name}", text, at, "muted", size, room, align=1, backed=True)

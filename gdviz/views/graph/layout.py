@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
-from math import inf
+from math import copysign, inf
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,10 +14,11 @@ from gdviz.views.graph.text import cut, width_of
 FONT = 11
 RADIUS = 12
 LINE = 13
-NUMBER_ROOM = 50
+NUMBER_ROOM = 48
 _LANE = 9  # for an edge that passes through a column
 _ROW_GAP = 2
-_LEAST_GAP = 8
+_LEAST_GAP = 5
+_FAN = 26  # before a column of weights, where the edges to several units cross
 _EASY_GAP = 26  # between columns, where there is a choice
 _WIDEST_GAP = 75  # wider columns would no longer read as one picture
 _AIRY = 1.45  # times the least height, where there is a choice
@@ -38,7 +39,7 @@ class _Shape(NamedTuple):
     symbol: str
     sources: tuple[str, ...]
     has_gradient: bool
-    is_listed: bool  # a weight of a unit, which is one line of a list beside that
+    is_weight: bool  # of a unit; it stands on the edge from its source, and a bias has no source
 
 
 @dataclass(eq=False)
@@ -49,21 +50,10 @@ class _Cell:
     half: float = 0.0  # of the node's width
     above: float = _LANE / 2
     below: float = _LANE / 2
-    listed: tuple[str, ...] = ()
-    list_width: float = 0.0
-    list_below: bool = False
-    list_height: float = 0.0  # also kept free by the next node, which the list reaches over
+    is_weight: bool = False
     users: list[tuple["_Cell", float]] = field(default_factory=list)  # each with this one's turn there
-    follows: bool = False  # it stays level with its one user
     x: float = 0.0
     y: float = 0.0
-
-    @property
-    def reach(self) -> tuple[float, float]:
-        """The cell needs this much room above its middle, and below."""
-        if self.list_below:
-            return self.above, self.below + self.list_height
-        return self.above + self.list_height, self.below
 
 
 @dataclass(frozen=True)
@@ -72,7 +62,7 @@ class GraphLayout:
 
     scale: float
     nodes: dict[str, Box]
-    listed: dict[str, Box]
+    weights: dict[str, Box]  # their stretches of edge, which have no height
     routes: dict[Edge, tuple[Point, ...]]
 
 
@@ -80,26 +70,37 @@ def laid_out(graph: Graph, width: float, height: float) -> GraphLayout | None:
     """Lay a graph out in layers, as Sugiyama's method does. Return None if it does not fit."""
     if len(graph.nodes) > _MOST_NODES:
         return None
-    weights = [name for name, node in graph.nodes.items() if node.kind == "parameter" and node.layer]
-    shapes = (
-        _Shape(
-            name,
-            cut(node.symbol),
-            tuple(node.slopes),
-            name in graph.gradients,
-            name in weights and len(weights) > 1,
-        )
-        for name, node in graph.nodes.items()
-    )
-    return _layout(tuple(shapes), width, height)
+    named = _layout(_shapes(graph, names_weights=True), width, height)
+    return named or _layout(_shapes(graph, names_weights=False), width, height)
+
+
+def _shapes(graph: Graph, *, names_weights: bool) -> tuple[_Shape, ...]:
+    """An edge that has a weight on it becomes two: from its source to the weight, and on to the unit."""
+    shapes = []
+    for name, node in graph.nodes.items():
+        is_weight = node.kind == "parameter" and bool(node.layer)
+        weighted = {graph.nodes[source].multiplies for source in node.slopes}
+        sources = [source for source in node.slopes if source not in weighted]
+        if node.multiplies in graph.nodes:
+            sources = [node.multiplies]
+        symbol = cut(node.symbol) if names_weights or not is_weight else ""
+        shapes.append(_Shape(name, symbol, tuple(sources), name in graph.gradients, is_weight))
+    return tuple(shapes)
 
 
 @lru_cache(maxsize=32)
 def _layout(shapes: tuple[_Shape, ...], width: float, height: float) -> GraphLayout | None:
     columns, ways = _columns(shapes)
-    widths = _widths(columns)
+    fans = [
+        _FAN if any(cell.is_weight for cell in column) and len(after) > 1 else 0
+        for column, after in pairwise([*columns, []])
+    ]
+    widths = [
+        max(NUMBER_ROOM, *(2 * cell.half + 2 for cell in column)) + fan
+        for column, fan in zip(columns, fans, strict=True)
+    ]
     gaps = len(columns) - 1
-    tallest = max(sum(sum(cell.reach) + _ROW_GAP for cell in column) for column in columns)
+    tallest = max(sum(cell.above + cell.below + _ROW_GAP for cell in column) for column in columns)
     largest = min(width / (sum(widths) + gaps * _LEAST_GAP), height / tallest, _LARGEST)
     if largest < _SMALLEST:
         return None
@@ -109,38 +110,35 @@ def _layout(shapes: tuple[_Shape, ...], width: float, height: float) -> GraphLay
     _fit_height(columns, top, bottom, height / scale)
     gap = min((width / scale - sum(widths)) / max(gaps, 1), _WIDEST_GAP)
     left = (width / scale - sum(widths) - gaps * gap) / 2
-    for column, room in zip(columns, widths, strict=True):
-        has_list = any(cell.listed for cell in column)
+    for column, room, fan in zip(columns, widths, fans, strict=True):
         for cell in column:
-            cell.x = left + (NUMBER_ROOM if has_list else room) / 2
-            cell.half = cell.half if cell.name else room / 2
+            cell.x = left + (fan + room) / 2
+            if cell.is_weight or not cell.name:
+                cell.half = (room - fan) / 2
         left += room + gap
-    return _scaled(columns, widths, ways, scale)
+    return _scaled(columns, ways, scale)
 
 
-def _cell(shape: _Shape, listed: tuple[_Shape, ...]) -> _Cell:
+def _cell(shape: _Shape) -> _Cell:
+    if shape.is_weight:
+        return _Cell(
+            shape.name, (width_of(shape.symbol, FONT) + NUMBER_ROOM) / 2 - 1, LINE + 1, LINE + 1, True
+        )
     half = max(RADIUS, width_of(shape.symbol, FONT) / 2 + 4)
-    cell = _Cell(shape.name, half, RADIUS + LINE, RADIUS + LINE if shape.has_gradient else RADIUS)
-    if listed:
-        cell.listed = tuple(each.name for each in listed)
-        cell.list_width = max(width_of(each.symbol, FONT) for each in listed) + 2 * NUMBER_ROOM + 8
-        cell.list_height = LINE * len(listed) + 1
-    return cell
+    return _Cell(shape.name, half, RADIUS + LINE, RADIUS + LINE if shape.has_gradient else RADIUS)
 
 
 def _columns(shapes: tuple[_Shape, ...]) -> tuple[list[list[_Cell]], dict[Edge, list[_Cell]]]:
     """Return the columns, with each node as far right as it can be, and the cells along each edge."""
-    listed = {shape.name: shape for shape in shapes if shape.is_listed}
-    drawn = [shape for shape in shapes if not shape.is_listed]
-    sources = {shape.name: [name for name in shape.sources if name not in listed] for shape in drawn}
+    sources = {shape.name: shape.sources for shape in shapes}
     depths = dict.fromkeys(sources, 0)
     for name in reversed(sources):
         for source in sources[name]:
             depths[source] = max(depths[source], depths[name] + 1)
     columns: list[list[_Cell]] = [[] for _depth in range(max(depths.values()) + 1)]
     cells: dict[tuple[str, int], _Cell] = {}
-    for shape in drawn:
-        cell = _cell(shape, tuple(listed[name] for name in shape.sources if name in listed))
+    for shape in shapes:
+        cell = _cell(shape)
         cells[shape.name, depths[shape.name]] = cell
         columns[depths[shape.name]].append(cell)
     ways = {}
@@ -157,30 +155,7 @@ def _columns(shapes: tuple[_Shape, ...]) -> tuple[list[list[_Cell]], dict[Edge, 
                     cell.users.append((way[-1], turn - (len(own) - 1) / 2 if way[-1] is user else 0))
                 way.append(cell)
             ways[source, name] = way[::-1]
-    for column in columns:
-        _place_lists(column, {name for name, own in sources.items() if len(own) == 1})
     return columns[::-1], ways
-
-
-def _place_lists(column: list[_Cell], unary: set[str]) -> None:
-    """Lists stand on the outer side of their units, and reach over the units' activations."""
-    units = [cell for cell in column if cell.listed]
-    for index, cell in enumerate(units):
-        cell.list_below = index >= len(units) / 2
-        user = cell.users[0][0]
-        cell.follows = len(cell.users) == 1 and user.name in unary and len(units) == len(column)
-        if cell.follows:
-            user.list_below = cell.list_below
-            user.list_height = cell.list_height
-
-
-def _widths(columns: list[list[_Cell]]) -> list[float]:
-    widths = [max(NUMBER_ROOM, *(2 * cell.half + 4 for cell in column)) for column in columns]
-    for index, column in enumerate(columns):
-        for cell in column:
-            beyond = widths[index + 1] + _LEAST_GAP if cell.follows else 0
-            widths[index] = max(widths[index], cell.list_width - beyond)
-    return widths
 
 
 def _spread(column: list[_Cell], top: float = -inf, bottom: float = inf) -> None:
@@ -188,8 +163,8 @@ def _spread(column: list[_Cell], top: float = -inf, bottom: float = inf) -> None
     offsets = []
     total = 0.0
     for cell in column:
-        offsets.append(total + cell.reach[0])
-        total += sum(cell.reach) + _ROW_GAP
+        offsets.append(total + cell.above)
+        total += cell.above + cell.below + _ROW_GAP
     pools: list[list[float]] = []
     for cell, offset in zip(column, offsets, strict=True):
         pools.append([cell.y - offset])
@@ -205,11 +180,10 @@ def _arrange(columns: list[list[_Cell]]) -> tuple[float, float]:
     for column in columns[-2::-1]:
         for cell in column:
             cell.y = fmean(user.y + turn for user, turn in cell.users)
-        if not any(cell.listed for cell in column):
-            column.sort(key=lambda cell: cell.y)
+        column.sort(key=lambda cell: cell.y)
         _spread(column)
     cells = [cell for column in columns for cell in column]
-    return min(cell.y - cell.reach[0] for cell in cells), max(cell.y + cell.reach[1] for cell in cells)
+    return min(cell.y - cell.above for cell in cells), max(cell.y + cell.below for cell in cells)
 
 
 def _fit_height(columns: list[list[_Cell]], top: float, bottom: float, height: float) -> None:
@@ -220,57 +194,38 @@ def _fit_height(columns: list[list[_Cell]], top: float, bottom: float, height: f
     middle = (max(levels) + min(levels)) / 2
     for column in columns[::-1]:
         for cell in column:
-            level = height / 2 + middle - (top + bottom) / 2 + (cell.y - middle) * max(stretch, 0)
-            cell.y = cell.users[0][0].y if cell.follows else level
+            cell.y = height / 2 + middle - (top + bottom) / 2 + (cell.y - middle) * max(stretch, 0)
         _spread(column, 0, height)
 
 
 def _port(cell: _Cell, towards: _Cell) -> Point:
     """Return where an edge meets a node: on its side, so as to keep off the numbers above and below."""
     side = 1 if towards.x > cell.x else -1
-    if not cell.name:
+    if cell.is_weight or not cell.name:
         return cell.x + side * cell.half, cell.y
     rise = max(-_STEEPEST_PORT, min((towards.y - cell.y) / abs(towards.x - cell.x), _STEEPEST_PORT))
     across = RADIUS / (1 + rise**2) ** 0.5
     return cell.x + side * (cell.half - RADIUS + across), cell.y + rise * across
 
 
-def _scaled(
-    columns: list[list[_Cell]], widths: list[float], ways: dict[Edge, list[_Cell]], scale: float
-) -> GraphLayout:
-    """Turn the placed cells into boxes and routes."""
-    nodes: dict[str, Box] = {}
-    listed: dict[str, Box] = {}
-    routes: dict[Edge, list[Point]] = {}
-    exits = {}
-    for column, room in zip(columns, widths, strict=True):
-        for cell in column:
-            if cell.name:
-                nodes[cell.name] = (cell.x - cell.half, cell.y - RADIUS, cell.x + cell.half, cell.y + RADIUS)
-            left = cell.x - NUMBER_ROOM / 2
-            first = cell.y + cell.below + 1 if cell.list_below else cell.y - cell.reach[0]
-            for line, name in enumerate(cell.listed):
-                top = first + line * LINE
-                listed[name] = (left + 2, top, left + cell.list_width, top + LINE)
-                bend = cell.y + (9 if cell.list_below else -9)
-                end = (cell.x - cell.half + 1, (cell.y + bend) / 2)
-                routes[name, cell.name] = [
-                    (left + 2, top + LINE / 2),
-                    (left - 2, top + LINE / 2),
-                    (left - 2, bend),
-                    end,
-                ]
-            if cell.listed and not cell.follows:
-                exits[cell] = (left + room, cell.y)  # past the list, before it turns
+def _scaled(columns: list[list[_Cell]], ways: dict[Edge, list[_Cell]], scale: float) -> GraphLayout:
+    """Turn the placed cells into boxes and routes. A weight's route starts with its own stretch of edge."""
+
+    def box(cell: _Cell, reach: float) -> Box:
+        x, y, half = cell.x * scale, cell.y * scale, cell.half * scale
+        return x - half, y - reach * scale, x + half, y + reach * scale
+
+    cells = [cell for column in columns for cell in column if cell.name]
+    nodes = {cell.name: box(cell, RADIUS) for cell in cells if not cell.is_weight}
+    weights = {cell.name: box(cell, 0) for cell in cells if cell.is_weight}
+    routes = {}
     for edge, way in ways.items():
-        points = []
+        points = [(way[0].x - way[0].half, way[0].y)] if way[0].is_weight else []
         for one, two in pairwise(way):
-            points += [(one.x + one.half, one.y), exits[one]] if one in exits else [_port(one, two)]
-            points.append(_port(two, one))
-        routes[edge] = points
-
-    def grown(boxes: dict[str, Box]) -> dict[str, Box]:
-        return {name: (a * scale, b * scale, c * scale, d * scale) for name, (a, b, c, d) in boxes.items()}
-
-    lines = {edge: tuple((x * scale, y * scale) for x, y in points) for edge, points in routes.items()}
-    return GraphLayout(scale, grown(nodes), grown(listed), lines)
+            points += [_port(one, two), _port(two, one)]
+            if (
+                one.is_weight and two.name and abs(two.y - one.y) > RADIUS
+            ):  # it would cross the unit's numbers
+                points.insert(-1, (two.x - NUMBER_ROOM / 2, two.y + copysign(RADIUS, one.y - two.y)))
+        routes[edge] = tuple((x * scale, y * scale) for x, y in points)
+    return GraphLayout(scale, nodes, weights, routes)

@@ -1,4 +1,4 @@
-"""Graph: one row's loss at this step as nodes, with values flowing forward and gradients back."""
+"""Back-propagation: one row's loss at this step as nodes, with values flowing forward and gradients back."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
