@@ -59,6 +59,15 @@ def offer_of(spec: RunSpec, picture: Size | None = None) -> Offer:
 
 
 @dataclass(frozen=True)
+class OpenQuestion:
+    """While a lesson waits for a prediction with the answers hidden, only this much can be seen."""
+
+    views: tuple[str, ...]
+    panel: str
+    last_step: int | None  # None for the whole run
+
+
+@dataclass(frozen=True)
 class Display:
     """The choices of what to show. Saved files and lessons hold its fields by their names."""
 
@@ -66,6 +75,7 @@ class Display:
     panel: str = ""  # the open one
     controls: tuple[str, ...] | None = None  # the options and blocks in the sidebar; None for all
     hide_answers: bool = False  # what lies past the cursor, the optimum, the limit and the verdict
+    question: OpenQuestion | None = None  # set by a lesson, and never saved
 
     # Fit
     squares: bool = False
@@ -128,6 +138,11 @@ class Display:
     heat_map: bool = False  # the sweep varies the momentum too
     code_style: str = "tensorflow"  # or "all", side by side
     predict: str = ""  # typed values in the Results panel
+
+    @property
+    def open_question(self) -> OpenQuestion | None:
+        """Showing the answers lifts a question's limits too."""
+        return self.question if self.hide_answers else None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A look as plain data. Entries and their checks follow from the fields, so a new field is saved too."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ _TINY = 1e-200  # stands in for ends that are smaller still
 
 
 def look_record(look: Look) -> dict[str, Any]:
-    return asdict(Look(look.display, look.zooms, look.enlarged))
+    return asdict(Look(replace(look.display, question=None), look.zooms, look.enlarged))
 
 
 def look_from(record: Any) -> Look:
@@ -35,7 +35,7 @@ def display_changes(record: Any, **kinds: Any) -> dict[str, Any]:
 
 
 def _display(record: Any) -> Display:
-    return Display(**display_changes(record, controls=_controls))
+    return replace(Display(**display_changes(record, controls=_controls)), question=None)
 
 
 def _controls(value: Any) -> tuple[str, ...] | None:

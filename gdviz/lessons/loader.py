@@ -175,7 +175,9 @@ def _changed(display: Display, record: Mapping[str, Any], version: int) -> Displ
 
 
 def _without_answers(display: Display) -> Display:
-    views = tuple(name for name in display.views if not VIEWS[name].gives_answer)
+    views = tuple(
+        name for name in display.views if not (VIEWS[name].shows_ending or VIEWS[name].spoils_question)
+    )
     panel = "" if display.panel in _TELLING_PANELS else display.panel
     return replace(display, views=views or Display.views[:1], panel=panel, hide_answers=True)
 

@@ -1,8 +1,11 @@
 """Which views and panels an experiment has, from what it offers and what each view needs."""
 
+from dataclasses import replace
+
 from gdviz.core.catalog.views import VIEWS, first_views
 from gdviz.core.data.pixels import Size
 from gdviz.core.display import PANELS, Display, offer_of
+from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
 from gdviz.state.scene import SWEEPS, Results
 
@@ -53,11 +56,24 @@ def suited_views(display: Display, results: Results) -> tuple[str, ...]:
     return tuple(views)
 
 
+def why_withheld(name: str, results: Results, display: Display) -> str:
+    """Return the message that takes the place of a view that would give the answers away, or else ""."""
+    question = display.open_question
+    if question and name not in suited_views(replace(display, views=question.views), results):
+        return _("Make your prediction first.")
+    if display.hide_answers and VIEWS[name].shows_ending:
+        return _("This view shows how runs end. Show the answers (F7) to see it.")
+    return ""
+
+
 def wanted_sweeps(views: tuple[str, ...], results: Results, display: Display) -> dict[str, object]:
     """Return what each sweep that these views need depends on, by the sweep's name."""
     run = results.runs[0]
     if run is None:
         return {}
     offer = results.offer
-    names = [VIEWS[view].sweep for view in views if VIEWS[view].sweep and not VIEWS[view].refusal(offer)]
+    drawn = [
+        view for view in views if not (VIEWS[view].refusal(offer) or why_withheld(view, results, display))
+    ]
+    names = [VIEWS[view].sweep for view in drawn if VIEWS[view].sweep]
     return {name: SWEEPS[name].key(run, display) for name in names}

@@ -99,12 +99,15 @@ class Results:
         return ternary.ternary_search(self.runs[0])
 
     def last_step(self, display: Display) -> int:
+        """Return the last step that the cursor can reach."""
         searching = display.ternary and self.runs[0] and self.runs[0].trace.size == 1
         ends = (
             math.ceil(_level_step(run, run.steps, self.runs[0] or run, display) - _ROUNDING)
             for _number, run in self.numbered
         )
-        return max([ternary.STEPS if searching else 0, *ends])
+        last = max([ternary.STEPS if searching else 0, *ends])
+        question = display.open_question
+        return last if question is None or question.last_step is None else min(last, question.last_step)
 
 
 @dataclass(frozen=True)

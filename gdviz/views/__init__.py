@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from gdviz.core.catalog.views import VIEWS
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.state.available_views import why_withheld
 from gdviz.state.scene import Scene
 from gdviz.views.history.own_loop import NotedView
 from gdviz.views.view import Message, View
@@ -26,7 +27,7 @@ def view_for(name: str, scene: Scene, last: View | None = None) -> View:
         if data is not None and not data.rows:
             return Message(_("Add a point in Fit, or open a table."))
         return Message(_("No run. The bar below says why.") if scene.results.refusals[0] else "")
-    if refusal := info.refusal(scene.offer):
+    if refusal := info.refusal(scene.offer) or why_withheld(name, scene.results, scene.display):
         return Message(refusal)
     if isinstance(sweep := getattr(scene, info.sweep, None), InputError):
         return Message(str(sweep))

@@ -12,7 +12,7 @@ from gdviz.files.look_record import look_from, look_record
 from gdviz.lessons import parse
 
 ZOOM = Zoom(Range("x", "linear", -1.5, 2), Range("비용", "log", 0, 3), "ko")
-SAVED = [field.name for field in fields(Display) if field.name != "controls"]
+SAVED = [field.name for field in fields(Display) if field.name not in ("controls", "question")]
 OTHER = {"views": ("loss",), "panel": "steps", "plane": (1, 0), "code_style": "all", "predict": "1; 2"}
 OTHER |= {"adding_label": "붓꽃", "feature_pair": (2, 1)}
 OTHER |= {"varied": "l2", "confusion_test": True, "confusion_cell": (1, 0)}

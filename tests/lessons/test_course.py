@@ -1,27 +1,43 @@
 import math
 import re
 from collections import Counter
+from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 
 import numpy as np
 import pytest
 
 import gdviz
 from gdviz.core.catalog.optimizers import OPTIMIZERS
+from gdviz.core.catalog.views import VIEWS
 from gdviz.core.i18n import LANGUAGES
 from gdviz.core.settings.fields import OPTIONS
 from gdviz.diagnosis.verdict import judge
 from gdviz.lessons import course
 from gdviz.lessons.lesson import ChoiceQuestion, NumberQuestion, within_step
+from gdviz.state.app_state import AppState
+from gdviz.state.edits.basic import go_to, toggle_answers
+from gdviz.state.edits.lessons import open_step, predict
 from gdviz.state.scene import Results, Scene
 from gdviz.training.execute import complete
 from gdviz.training.predict import predict_typed
+from gdviz.views import view_for
+from gdviz.views.answers import axes_of, visible
+from gdviz.views.graph.view import GraphView
 from gdviz.views.marks import Dots, Inscription, Line, Tags
+from gdviz.views.view import Message
+from gdviz.views.viewport import Viewport
 from tests.support import DATA, WORKED, run_of
 from tests.views.looking import Shown
 
 STEPS = [(name, number) for name, lesson in course().items() for number in range(len(lesson.steps))]
 NUMBER = re.compile(r"(?<![A-Za-z\d.])−?\d+(?:,\d{3})*(?:\.\d+)?")
+
+
+@cache
+def runs_of(step):
+    return tuple(complete(step.experiment.data, spec) for spec in step.experiment.specs)
 
 
 def texts(step):
@@ -109,9 +125,10 @@ def facts_of(run):
 
 def facts(step):
     yield 2  # of the square, and of log 2
-    for experiment in filter(None, (step.experiment, step.solution)):
-        for spec in experiment.specs:
-            yield from facts_of(complete(experiment.data, spec))
+    for run in runs_of(step):
+        yield from facts_of(run)
+    for spec in step.solution.specs if step.solution else ():
+        yield from facts_of(complete(step.solution.data, spec))
     if step.display.predict:
         typed = [float(value) for value in step.display.predict.split(",")]
         yield from (*typed, *predict_typed(run_of(step.experiment), step.display.predict).values)
@@ -158,6 +175,45 @@ def test_a_goal_keeps_its_solution_to_itself_and_shown_controls_can_reach_it(nam
         value = OPTIONS[key].in_words(getattr(solved, key))
         assert value not in wanted
         assert value not in NUMBER.findall(f"{step.ask} {step.task}")
+
+
+def seen_of(name, scene):
+    """Return the ends of a view's axes, and the words of its marks but for the graph's given values."""
+    view = view_for(name, scene)
+    axes = axes_of(view, scene)
+    viewport = Viewport.of(axes, 560, 320)
+    marks = list(visible([*view.backdrop(scene, viewport), *view.foreground(scene, viewport)], scene.display))
+    words = [getattr(mark, "text", "") for mark in marks if not mark.name.startswith(("value", "move"))]
+    if isinstance(view, GraphView):
+        assert view.drawing(scene, viewport).passes.backward() is None
+    return viewport.ranges.ravel().tolist(), [view.note(scene), *words]
+
+
+@pytest.mark.parametrize(("name", "number"), STEPS)
+def test_nothing_gives_the_answer_away_while_a_question_is_open(name, number):
+    step = course()[name].steps[number]
+    runs = runs_of(step)
+    results = Results(step.experiment, step.experiment.data, runs, ("",) * len(runs))
+    state = replace(open_step(AppState.first(), course()[name], number), results=results, engine_ready=True)
+    scene = state.scene
+    at_the_end = go_to(state, None)
+    assert at_the_end.scene.step == go_to(state, 10**9).scene.step == scene.step
+    assert not state.wanted_sweeps and "confusion" not in state.views
+    assert all(isinstance(view_for(other, scene), Message) for other in VIEWS.keys() - state.views)
+    without_future = replace(scene, results=replace(results, runs=tuple(map(scene.revealed, runs))))
+    for view in state.views:
+        ends, words = seen_of(view, scene)
+        assert not isinstance(view_for(view, scene), Message)
+        if step.cursor is not None:
+            assert (ends, words) == seen_of(view, without_future), view
+        if isinstance(step.question, NumberQuestion):
+            told = [
+                float(each.replace(",", "").replace("−", "-")) for each in NUMBER.findall(" ".join(words[1:]))
+            ]
+            assert not any(map(step.question.accepts, told + ends * (view != "graph"))), view
+    answered = predict(at_the_end, None)
+    assert answered.playback.saved_step == step.cursor and answered.display == step.display
+    assert answered.scene.last_step == toggle_answers(state).scene.last_step > 0
 
 
 def test_no_place_among_the_choices_is_a_good_guess():

@@ -71,6 +71,13 @@ def test_a_row_says_whether_its_view_needs_a_sweep(monkeypatch):
     assert list(wanted_sweeps(("swatch",), Line().scene().results, Display())) == ["sweep"]
 
 
+@pytest.mark.parametrize("name", ["sweep", "basins", "choose"])
+def test_a_view_of_endings_is_blank_and_is_not_computed_while_the_answers_are_hidden(name):
+    scene = Line().scene(display={"hide_answers": True})
+    assert "how runs end" in Shown(name, scene).one(Prompt, "message").text
+    assert not wanted_sweeps((name,), scene.results, scene.display)
+
+
 def test_the_menu_is_grouped_says_what_each_view_shows_and_fits_a_small_screen(open_window):
     user = open_window("sample:xor", steps=5)
     title = next(button for button in user.buttons() if button.text() == "Fit ▾")

@@ -100,7 +100,8 @@ class ViewInfo:
     drawn_by: str  # "module:name" of its `View` class, or of a function that chooses a view for a scene
     group: str = MORE
     needs: tuple[Need, ...] = ()
-    gives_answer: bool = False  # it is made of answers, so a lesson's question leaves it out
+    shows_ending: bool = False  # it is made of how runs end, so it is blank while the answers are hidden
+    spoils_question: bool = False  # even at the start of a run, so a lesson's question leaves it out
     sweep: str = ""  # the one of `SWEEPS` that is run for it while it is shown
     needs_run: bool = True  # or else the data alone is enough
     is_map: bool = False  # it has a parameter along each axis
@@ -155,7 +156,7 @@ _ROWS = (
         "gdviz.views.choose:choose_view",
         _TRAINING,
         needs=(data,),
-        gives_answer=True,
+        shows_ending=True,
         sweep="curve",
     ),
     ViewInfo(
@@ -204,6 +205,7 @@ _ROWS = (
         "gdviz.views.classes.confusion:choose_confusion",
         _CLASSES,
         needs=(classes,),
+        spoils_question=True,
     ),
     ViewInfo(
         "threshold",
@@ -246,6 +248,7 @@ _ROWS = (
         "gdviz.views.fit.last_layer:LastLayerView",
         _INSIDE,
         needs=(hidden_layers,),
+        spoils_question=True,
         keeps_card=True,
     ),
     ViewInfo(
@@ -271,7 +274,7 @@ _ROWS = (
         N_("Rate sweep"),
         N_("Where the same run would end at other learning rates."),
         "gdviz.views.landscape.sweeps:rates_view",
-        gives_answer=True,
+        shows_ending=True,
         sweep="sweep",
     ),
     ViewInfo(
@@ -280,7 +283,7 @@ _ROWS = (
         N_("Which valley each start leads to."),
         "gdviz.views.landscape.sweeps:basins_view",
         needs=(two_parameters, one_weight_a_feature),
-        gives_answer=True,
+        shows_ending=True,
         sweep="basins",
         is_map=True,
         stand_in="map",
@@ -299,7 +302,7 @@ _ROWS = (
         N_("The cost map after scaling, in its true shape. Show it beside Raw map."),
         "gdviz.views.landscape.cost_map:scaled_map",
         needs=(data, two_parameters, one_weight_a_feature),
-        gives_answer=True,
+        spoils_question=True,
         stand_in="map",
     ),
 )

@@ -2,13 +2,21 @@
 
 from dataclasses import fields, replace
 
-from gdviz.core.display import Display, Look
+from gdviz.core.display import Display, Look, OpenQuestion
 from gdviz.core.experiment import Experiment
 from gdviz.lessons import Lesson
 from gdviz.state.app_state import AppState, Baseline, Document, LessonPlace, Origin, Snapshot
 from gdviz.state.autosave import same_data
 from gdviz.state.bookmarks import Bookmark
 from gdviz.state.edits.basic import change_display, open_document, switch_to
+
+
+def _display_at(place: LessonPlace) -> Display:
+    step = place.step
+    if place.phase != "ask":
+        return step.display
+    asking = step.ask_display
+    return replace(asking, question=OpenQuestion(asking.views, asking.panel, step.cursor))
 
 
 def open_step(
@@ -18,7 +26,7 @@ def open_step(
     before = state.place.before if state.place else state.snapshot
     place = LessonPlace(lesson, number, step.phases[0], before)
     experiment = instead or step.experiment
-    display = step.ask_display if place.phase == "ask" else step.display
+    display = _display_at(place)
     snapshot = Snapshot(Document(experiment, Origin(), place), display, step.cursor)
     return switch_to(state, snapshot, Baseline(experiment, data_only=True))
 
@@ -40,8 +48,10 @@ def resume(
         # Only other data counts as a change in a lesson, and a frame is known by its identity.
         experiment = replace(experiment, frame=step.experiment.frame)
         baseline = Baseline(experiment, data_only=True)
-    controls = (step.ask_display if place.phase == "ask" else step.display).controls
-    display = replace(look.display, controls=controls, hide_answers=bookmark.hide_answers)
+    own = _display_at(place)
+    display = replace(
+        look.display, controls=own.controls, question=own.question, hide_answers=bookmark.hide_answers
+    )
     document = Document(experiment, document.origin, place)
     return open_document(state, document, baseline, cursor, replace(look, display=display))
 
@@ -57,7 +67,10 @@ def predict(state: AppState, guess: float | None) -> AppState:
         if getattr(step.display, field.name) != getattr(step.ask_display, field.name)
     }
     place = replace(state.place, guess=guess, phase=step.phases[1])
-    return change_display(replace(state, document=replace(state.document, place=place)), **hidden)
+    if state.display.open_question:  # “the end” has meant the question's step so far
+        state = replace(state, playback=state.playback.at(step.cursor))
+    state = replace(state, document=replace(state.document, place=place))
+    return change_display(state, **hidden, question=None)
 
 
 def explain(state: AppState) -> AppState:

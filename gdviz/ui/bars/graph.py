@@ -1,4 +1,4 @@
-"""The Graph view's controls: the row, the parameter, the two passes, and a field for an answer."""
+"""Back-propagation's controls: the row, the parameter, the two passes, and a field for an answer."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -32,7 +32,7 @@ def _field(name: str, width: int) -> QLineEdit:
 
 
 class GraphBar(QWidget):
-    """The bar is shown only under the Graph view."""
+    """The bar is shown only under that view."""
 
     def __init__(self, session: Session, plot: Plot) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class GraphBar(QWidget):
         explain(self.parameters, _("The parameter to follow"))
         self.parameters.setMinimumContentsLength(3)
         self._forward = button(_("forward ▸"), self._go_forward, "link", _("Compute the next value."))
-        backward = button(_("◂ backward"), self._go_backward, "link", _("Compute the next gradient."))
+        self._backward = button(_("◂ backward"), self._go_backward, "link", _("Compute the next gradient."))
         self._all = button(_("all"), self._show_all, "link", _("Stop going node by node."))
         self.answer = _field(_("Your answer"), 76)
         self.answer.setPlaceholderText(_("Enter"))
@@ -68,7 +68,7 @@ class GraphBar(QWidget):
             self._rows,
             self.parameters,
             self._forward,
-            backward,
+            self._backward,
             self._all,
             None,
             self._question,
@@ -102,6 +102,7 @@ class GraphBar(QWidget):
         self._show_parameters(run.objective.names, chosen_parameter(run, scene.display))
         self._show_question(question, self._plot.width() >= _ROOMY)
         self._forward.setEnabled(bool(passes and passes.forward()))
+        self._backward.setEnabled(bool(passes and passes.backward()))
         self._all.setEnabled(scene.display.graph_moves is not None)
 
     @on_change
@@ -157,8 +158,8 @@ class GraphBar(QWidget):
             self._session.change_display(**changes)
 
     def _go_backward(self) -> None:
-        if passes := self._passes():
-            self._session.change_display(**passes.backward())
+        if (passes := self._passes()) and (changes := passes.backward()):
+            self._session.change_display(**changes)
 
     def _show_all(self) -> None:
         self._session.change_display(graph_moves=None, graph_asked="")

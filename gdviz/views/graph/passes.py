@@ -92,8 +92,10 @@ class Passes:
             return None
         return AFRESH | {"graph_moves": 0 if self.has_turned else self._made + 1}
 
-    def backward(self) -> Changes:
+    def backward(self) -> Changes | None:
         """Reveal the next gradient that is not shown. Once all are, start again from the loss."""
+        if self.display.open_question and self.has_turned:
+            return None
         later = enumerate(self.graph.moves[self._made :], self._made + 1)
         made = next((count for count, move in later if not self.gradients.issuperset(move.names)), None)
         if made is None or not self.has_turned:
