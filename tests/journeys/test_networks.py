@@ -50,6 +50,7 @@ def test_layers_are_built_and_read_in_the_view(open_window):
 
     lines = layout(user).lines
     click(user, (lines.starts[-1] + lines.ends[-1]) / 2)
+    user.menu("What the last layer sees", "Cost vs W")
     assert user.plot("cost").axes.x.name.startswith("W2[4,1] (h1.4 → y")
 
 
@@ -79,6 +80,7 @@ def test_a_dragged_point_moves_at_once_and_the_network_is_never_shown_untrained(
 def test_a_large_network_has_short_menus_fields_and_tables(open_window):
     user = open_window("sample:xor", steps=3, hidden="40,40", start=[0.01] * 1_801)
     assert user.central.sidebar.controls["start"].field.text() == "1,801 numbers"
+    user.menu("What the last layer sees", "Cost vs W")
     menu = next(button for button in user.buttons() if button.text().startswith("W1[1,1]")).menu()
     for text in ("layer 2", "W2[17,1]", "W2[18,1]", "W2[18,5]"):
         menu.aboutToShow.emit()

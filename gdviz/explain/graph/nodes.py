@@ -1,7 +1,7 @@
 """A computation as nodes, each with its value and its slopes by the nodes that it is made of.
 
-The Graph view draws the graph of one row. The working reads that of a block of rows, in which every array
-that depends on the row has the rows as one more axis in front, written “…” in the shapes here.
+The Back-propagation view draws the graph of one row. The working reads that of a block of rows, in which
+every array that depends on the row has the rows as one more axis in front, written “…” in the shapes here.
 """
 
 from collections.abc import Collection, Iterable, Mapping

@@ -1,1 +1,1 @@
-"""The Graph view, which draws one row's computation and steps through its back-propagation."""
+"""The Back-propagation view, which draws one row's computation and steps through its back-propagation."""

@@ -1,4 +1,4 @@
-"""Numbers and sums as the Graph view writes them, and the room that text takes."""
+"""Numbers and sums as the Back-propagation view writes them, and the room that text takes."""
 
 import math
 import unicodedata
