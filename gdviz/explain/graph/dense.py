@@ -148,14 +148,14 @@ class DenseComputation(RowComputation):
         model = self.objective.model
         scaling = model.scaling
         terms = model.design.x[rows]
+        layer = "h-1" if scaling.kind == "none" else ""
         given = []
         for units in groups:
             name = self._name("x", -1, units)
             symbol = name if len(units) == 1 else _("{count} inputs").format(count=len(units))
             meaning = ", ".join(model.terms[unit] for unit in units[:_MOST_NAMED])
-            given.append(
-                builder.add(Node(name, symbol, "data", terms[..., units], units=units, meaning=meaning))
-            )
+            node = Node(name, symbol, "data", terms[..., units], layer=layer, units=units, meaning=meaning)
+            given.append(builder.add(node))
         if scaling.kind == "none":
             return given
         inputs = self._inputs(rows).T.reshape(*np.shape(rows), -1)
@@ -164,7 +164,7 @@ class DenseComputation(RowComputation):
             sources = given if scaling.kind == "whiten" else [x]
             slopes = {source.name: scaling.mix[np.ix_(source.units, x.units)].T for source in sources}
             node = Node(
-                x.name + "′", _("scale"), "operation", inputs[..., x.units], slopes, (), "scaled", x.units
+                x.name + "′", _("scale"), "operation", inputs[..., x.units], slopes, (), "h-1", x.units
             )
             if len(sources) == x.size == 1:
                 (unit,) = x.units
