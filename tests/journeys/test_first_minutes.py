@@ -120,7 +120,7 @@ def test_typed_values_are_exact_and_a_bad_one_changes_nothing(user):
 
 def test_a_click_on_the_loss_or_the_timeline_jumps_and_ranges_hold_still(user):
     ranges = user.workspace.shown_views()
-    assert user.click_at("loss", 100, 1).scene.step == pytest.approx(100, abs=3)
+    assert user.click_at("loss", 10, 1).scene.step == 10
     timeline = user.central.transport.timeline
     QTest.mouseClick(timeline, LEFT, PLAIN, QPoint(timeline.width() - 1, 10))
     assert user.scene.step == user.run.steps and user.workspace.shown_views() == ranges

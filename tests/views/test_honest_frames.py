@@ -79,7 +79,7 @@ def test_a_diverging_run_leaves_loss_at_the_top_and_says_so():
     scene = scene_of(*table(0), 500, learning_rate=0.5, steps=500)
     shown = Shown("loss", scene)
     assert shown.viewport.pixels(shown.one(Dots, "now").points)[0] > shown.viewport.area[0, 0]
-    assert shown.one(Label, "outside").anchors[1] == shown.viewport.ranges[1, 1]
+    assert shown.one(Dots, "now").points[1] > shown.viewport.ranges[1, 1] and shown.one(Caption, "outside")
 
 
 @pytest.mark.parametrize("log_cost", [False, True])

@@ -210,7 +210,7 @@ class LossView(StepsView):
         yield from _best_label(scene, viewport)
         if cost > ceiling and shared_measure(scene.runs) is OWN_COST:  # the first run was drawn last
             text = _(height_words(scene.run).outside).format(cost=scene.run.objective.cost_text(cost))
-            yield Label("outside", text, dots[-1].points.clip(*viewport.ranges), "accent")
+            yield Caption("outside", text, "accent")
         else:
             yield from beyond_the_frame(scene, viewport, height)
         if guessing is not None:

@@ -42,7 +42,7 @@ def step_axis(scene: Scene) -> Axis:
     name = _("epoch") if scene.display.epochs else _("step")
     scale: Scale = "steps" if scene.display.log_steps else "linear"
     axis = Axis.over(name, 0, max(last, 1e-9) if last else 1, scale=scale)
-    return replace(axis, whole=last >= 1)
+    return replace(axis, whole=not 0 < last < 1)
 
 
 def framed_step_axis(scene: Scene, curves: Sequence[Floats], up: Axis) -> Axis:

@@ -100,8 +100,10 @@ class WeightsView(StepsView):
         last = step_axis(scene)
         # Many whole lines would be a grid, in which none belongs to any curve.
         across = last.across(8)[[0 if len(_shown(scene)) <= _FEW else -2, -1]]
-        for best in () if scene.run.best is None else scene.run.best[_shown(scene)]:
+        for index, best in enumerate(() if scene.run.best is None else scene.run.best[_shown(scene)]):
             yield Line("best", xy(across, best), "best", 2, dashes=DOTTED)
+            if len(_shown(scene)) > _FEW:  # or a curve beside another's mark would seem to have arrived
+                yield Dots("best owner", xy(across[0], best), _colour(scene, 0, index), 6, shape="star")
         for number, run in scene.results.numbered:
             for index, curve in enumerate(_curves(scene, viewport, run, run.steps)):
                 line = run_line("future path", curve, number, 1.3, 0.3)
