@@ -54,6 +54,14 @@ def test_the_first_points_keep_their_star_and_end_on_a_slope_of_zero():
     assert Shown("cost", replace(scene, step=scene.step - 1)).one(Label, "slope").text == "slope 0\nW moves 0"
 
 
+def test_a_run_that_blew_up_leaves_its_first_parabola_in_the_picture():
+    x, y = np.array([[1, 2, 3], [2.1, 3.9, 6.2]])
+    weights, costs = (
+        Shown("cost", scene_of(x, y, step=30, learning_rate=0.3)).one(Line, "first cost").points.T
+    )
+    assert costs == approx(np.mean((np.outer(weights, x) - y) ** 2, 1))
+
+
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
 def test_noise_is_zero_and_a_slope_is_not_in_any_unit(unit):
     y = unit * np.array([2.1, 3.9, 6.2])

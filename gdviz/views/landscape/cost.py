@@ -110,6 +110,7 @@ _RECENT = 2  # the steps before this one that keep their dots, beside the first 
 _TANGENT = 62  # pixels each way
 _APART = 5  # pixels; an earlier dot that is nearer to a later one is left out
 _ON_THE_CURVE = 0.005  # the share of the frame's height by which the star may miss the curve, about a pixel
+_MOST_INK = 30  # frame widths of the newest path; a longer zigzag paints the bowl over, and slowly
 _BIAS_LEADS = 4  # with a bias that has this many times as far to go, a weight seems to stand still
 
 
@@ -186,7 +187,12 @@ class CostView(View):
         if run.trace.size > 1:  # the curve has moved on from the earlier dots, so the path holds them
             steps, path = self._path(run, parameter)
             path = np.vstack([path[steps < scene.now], point]) if scene.now <= steps[-1] else path
-            yield run_line("path", path, 0, 1.2, 0.55)
+            ink = np.abs(np.diff(viewport.pixels(path).clip(*viewport.area)[::-1], axis=0)).sum(1).cumsum()
+            path = path[np.count_nonzero(ink > _MOST_INK * viewport.size[0]) :]
+            yield run_line("path", path, 0, 1, 0.7)
+            if not viewport.inside(viewport.pixels(point)):  # its curve has left with it
+                first = slices.cost_along(run, 0, parameter, across, rough=True)[0]
+                yield Line("first cost", xy(across, first), "muted", 1.2, 0.6)
         yield Line("cost", curve, "ink", 2)
         if scene.offer.may_be_undefined and len(holes := across[np.isnan(costs)]):
             places = xy(holes, viewport.axes.y.across(3)[1])

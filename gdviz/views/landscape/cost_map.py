@@ -92,7 +92,7 @@ class MapView(FlatPlaneView):
             )
         yield from projection_captions(scene, plane)
         yield self.start_label(scene, viewport)
-        if tip is not None and step < 20:
+        if tip is not None:
             yield Label("downhill", _("downhill"), tip, "ink")
         if scene.run.best is not None and trace.size > 2:
             star = plane.project(scene.run.best)
