@@ -34,7 +34,7 @@ def figure(qapp):
     scene = scene_of(
         Results(experiment, experiment.data, (run_of(experiment),)),
         Display(),
-        list(VIEWS),
+        [name for name in VIEWS if name != "choose"],  # which needs five rows
         lambda _share: None,
     )
     return Figure(scene, Display().views, (960, 540)).at(3)
