@@ -14,6 +14,7 @@ from gdviz.core.settings.spec import RunSpec
 from gdviz.diagnosis.status import assess
 from gdviz.engine import runtime
 from gdviz.objectives.objective import objective_for
+from gdviz.state.notices import without_flags
 from gdviz.state.scene import Results
 from gdviz.state.worker import Post, Ticket, Worker
 from gdviz.training.auto import Choices, make_plan
@@ -106,7 +107,7 @@ class Runner:
         try:
             data = experiment.data_to_fit
         except InputError as error:
-            self._publish(Results(experiment, None, (None,) * count, (str(error),) * count, origin))
+            self._publish(Results(experiment, None, (None,) * count, (without_flags(error),) * count, origin))
             return
         # A refusal is not reused, since the language may have changed.
         known = {key: each for key, each in self._growing.items() if each.run}
@@ -179,7 +180,7 @@ def _begun(data: Dataset | None, spec: RunSpec, held: Choices | None, ready: boo
     try:
         plan = make_plan(objective_for(data, spec), spec, held, provisional=not ready)
     except InputError as error:
-        return _Growing(refusal=str(error))
+        return _Growing(refusal=without_flags(error))
     except MemoryError:
         return _Growing(refusal=_(OUT_OF_MEMORY))
     return _Growing(Run(plan, plan.before_descent()), rest=execute(plan, persist=held is None))

@@ -49,6 +49,7 @@ class Legend:
 class LegendStrip(QWidget):
     def __init__(self, theme: Theme, zoom: float) -> None:
         super().__init__()
+        self._base_theme = theme
         self._theme = theme
         self._zoom = zoom
         self._names: Sequence[str] = ()
@@ -59,6 +60,7 @@ class LegendStrip(QWidget):
         show_if(self, len(results.runs) > 1)
         if len(results.runs) > 1:
             self._names = results.names
+            self._theme = self._base_theme.for_runs(results.experiment)
             self.setAccessibleName("; ".join(self._names))
             self._lay_out()
 

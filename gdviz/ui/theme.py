@@ -1,7 +1,9 @@
 """Every colour of the window and its plots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from gdviz.core.catalog.optimizers import OPTIMIZERS
+from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import N_
 
 
@@ -27,6 +29,17 @@ class Theme:
     classes: tuple[str, ...]  # each class has a shape as well
     runs: tuple[str, ...]
     tones: dict[str, tuple[str, str]]  # a bar's fill and border
+
+    def for_runs(self, experiment: Experiment) -> "Theme":
+        """Where optimizers are compared, give each its own colour, whatever its place among the runs."""
+        own = [
+            self.runs[list(OPTIMIZERS).index(spec.optimizer) % len(self.runs)] for spec in experiment.specs
+        ]
+        if len(set(own)) == 1:
+            return self
+        spare = (colour for colour in self.runs if colour not in own)  # for an optimizer's further runs
+        colours = [next(spare) if colour in own[:index] else colour for index, colour in enumerate(own)]
+        return replace(self, runs=(*colours, *spare))
 
     def role(self, name: str) -> str:
         """Return the colour for a mark's role: a field's name, or one such as "run2" or "class0"."""

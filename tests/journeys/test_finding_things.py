@@ -8,7 +8,9 @@ from gdviz.core.catalog.optimizers import OPTIMIZERS
 from gdviz.core.catalog.views import first_views
 from gdviz.core.settings.spec import RunSpec
 from gdviz.explain.comparison import run_names
+from gdviz.lessons import course
 from gdviz.sources import Request, open_source
+from gdviz.ui.theme import LIGHT
 
 
 def test_each_example_of_the_gallery_opens_its_model_and_its_views(user, tmp_path):
@@ -68,6 +70,21 @@ def test_class_codes_without_a_header_get_the_offer_of_softmax_in_the_window(tmp
     offered = opened.offer and (opened.offer.selection.target, opened.offer.model)
     assert offered == (None if label is None else (opened.experiment.frame.names[label], "softmax"))
     assert open_source(Request(str(path))).offer is None
+
+
+def test_no_refusal_in_the_window_names_a_flag(open_window):
+    user = open_window("sample:blobs", model="logistic")
+    assert user.session.results.refusals[0].endswith("choose the softmax model.")
+
+
+@pytest.mark.parametrize("lesson", ["optimizers", "race"])
+def test_an_optimizer_keeps_its_colour_through_a_lesson(lesson):
+    pairs = {
+        (spec.optimizer, colour)
+        for step in course()[lesson].steps
+        for spec, colour in zip(step.experiment.specs, LIGHT.for_runs(step.experiment).runs, strict=False)
+    }
+    assert len(pairs) == len(dict(pairs)) == len(set(dict(pairs).values())) > 2
 
 
 def test_the_rate_stays_in_sight_beside_a_deep_network(open_window):

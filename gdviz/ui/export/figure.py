@@ -156,7 +156,9 @@ class Figure:
         view = self._view(name)
         viewport = self.framing.viewport(self._axes(name, view), room.width(), room.height())
         corner = room.center() - QPointF(viewport.width, viewport.height) / 2
-        return PlacedView(view, self.scene, viewport, corner, self.theme, outlined)
+        return PlacedView(
+            view, self.scene, viewport, corner, self.theme.for_runs(self.scene.results.experiment), outlined
+        )
 
     def at(self, step: int) -> "Figure":
         return replace(
@@ -226,5 +228,5 @@ class Figure:
             letters.write(words, width - 24, height - _FOOTER / 2 - 3, theme.ink, 12, align=1)
         legend = Legend(scene.results.names, width - 2 * _PAD - 12)
         top = height - _FOOTER - 3 - legend.height
-        legend.draw(painter, letters, theme, _PAD + 6, top)
+        legend.draw(painter, letters, theme.for_runs(scene.results.experiment), _PAD + 6, top)
         return top

@@ -72,7 +72,7 @@ def _box(content: str, theme: Theme, width: int, key: str = "") -> str:
         f"color:{theme.ink};background:{theme.card}"
     )
     classes = f"gdviz gdviz-{key} tex2jax_ignore mathjax_ignore"
-    if theme is LIGHT:
+    if theme.card == LIGHT.card:
         classes += " gdviz-light"
     sheet = f'<style media="screen">{(_RESOURCES / "player.css").read_text("utf-8")}</style>'
     return f'{sheet}<div class="{classes}" lang="{language()}" style="{style}">{content}</div>'

@@ -246,5 +246,5 @@ def player_html(figure: Figure, progress: Progress) -> str:
         remark="" if scene.display.hide_answers else _remark(steps, numbered),
         captions=figure.warnings if scene.display.hide_answers else (*captions, *figure.warnings),
         film=film,
-        theme=figure.theme,
+        theme=figure.theme.for_runs(figure.scene.results.experiment),
     )

@@ -178,7 +178,7 @@ class Plot(pg.GraphicsView):
 
     def _canvas(self, painter: QPainter) -> Canvas:
         painter.scale(self._zoom, self._zoom)
-        return Canvas(painter, self.mapping, self._theme)
+        return Canvas(painter, self.mapping, self._theme.for_runs(self.shown.results.experiment))
 
     def drawForeground(self, painter: QPainter, _rect: QRectF | QRect) -> None:
         canvas = self._canvas(painter)

@@ -158,7 +158,7 @@ class _Line(QWidget):
         super().__init__()
         self._session = workspace.session
         self._number = number
-        self._colour = workspace.theme.runs[number]
+        self.colour = workspace.theme.runs[number]
         self.name = Shrinking()
         self.name.elision = Qt.TextElideMode.ElideMiddle  # a name ends in a number, which must stay whole
         self.ending = explain(label("", "small"), _("The cost at the end of this run."))
@@ -180,13 +180,14 @@ class _Line(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(pen(self._colour, 1.8 if self._number else 2.6, dashes=DASHES[self._number]))
+            painter.setPen(pen(self.colour, 1.8 if self._number else 2.6, dashes=DASHES[self._number]))
             painter.drawLine(QPointF(2, 11), QPointF(26, 11))
 
 
 class RunList(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
+        self._theme = workspace.theme
         self._lines = [_Line(workspace, number) for number in range(limits.RUNS.most)]
         tip = _("Keep it in the plots while you change the settings.")
         pin = button(_("Pin this run"), workspace.trigger("pin"), "link", tip)
@@ -202,6 +203,8 @@ class RunList(QWidget):
         for number, line in enumerate(self._lines):
             show_if(line, number < len(results.runs))
             if number < len(results.runs):
+                line.colour = self._theme.for_runs(results.experiment).runs[number]
+                line.update()
                 line.name.set_text(results.names[number])
                 line.ending.setText("?" if hidden else _ending(results.runs[number], with_cost=with_cost))
                 explain(line, results.refusals[number])
