@@ -291,7 +291,7 @@ class Documents:
                 self._notices.refuse(message.format(name=path.name))
 
         def finish(file: Fingerprint) -> None:
-            self._session.apply(lambda now: edits.mark_saved(now, state.origin, state.experiment, file))
+            self._session.apply(lambda now: edits.mark_saved(now, state.document, file))
             self._prompts.remember(file.path)
             self._notices.say(_("Saved as {name}.").format(name=path.name))
 

@@ -100,7 +100,7 @@ def fill_view(workspace: Workspace, menu: QMenu) -> None:
     answers.setCheckable(True)
     answers.setChecked(state.display.hide_answers)
     panels = (f"panel-{name}" for name in offered_panels(state.experiment.spec))
-    _add(workspace, menu, "enlarge", "present", "answers", "", *panels, "")
+    _add(workspace, menu, "enlarge", "present", "keep-scene", "answers", "", *panels, "")
     themes = {name: _(text) for name, text in THEME_NAMES.items()}
     # In both languages, so that it can be found from either.
     for key, title, choices in (

@@ -155,10 +155,10 @@ def mark_overwritten(state: AppState, path: Path) -> AppState:
     return replace(state, baselines=baselines)
 
 
-def mark_saved(state: AppState, origin: Origin, experiment: Experiment, file: Fingerprint) -> AppState:
+def mark_saved(state: AppState, document: Document, file: Fingerprint) -> AppState:
     state = mark_overwritten(state, file.path)
-    baseline = Baseline(experiment, file, scenes=state.document.scenes)
-    return replace(state, baselines={**state.baselines, origin: baseline})
+    baseline = Baseline(document.experiment, file, scenes=document.scenes)
+    return replace(state, baselines={**state.baselines, document.origin: baseline})
 
 
 # Prepared scenes

@@ -190,7 +190,8 @@ class Sidebar(QScrollArea):
 
     @on_change
     def _lay_out(self, visible: set[str], in_lesson: bool, folding: bool) -> None:
-        self.setFixedWidth(_PRESENTED_WIDTH if self._presenting else _LESSON_WIDTH if in_lesson else _WIDTH)
+        lesson_width = _PRESENTED_WIDTH if self._presenting else _LESSON_WIDTH
+        self.setFixedWidth(lesson_width if in_lesson else _WIDTH)
         for name, control in self.controls.items():
             show_if(control, name in visible)
         for fold_row in self._fold_rows.values():
