@@ -133,7 +133,7 @@ def make_actions(workspace: Workspace, window: QWidget, owner: QWidget) -> dict[
     add("forward", _("One step forward"), lambda: session.go_to(session.scene.step + 1))
     add("start", _("To the start"), partial(session.go_to, 0))
     add("end", _("To the end"), partial(session.go_to, None))
-    add("new", _("New"), lambda: documents.start_over(first_points()), "Ctrl+N")
+    add("new", _("Back to the first points"), lambda: documents.start_over(first_points()), "Ctrl+N")
     add("classes", _("Draw classes"), partial(_draw_classes, workspace))
     add("open", _("Open…"), asking(file_dialogs.ask_open), "Ctrl+O")
     add("paste", _("Paste"), partial(_paste, workspace), "Ctrl+V")

@@ -1,7 +1,6 @@
 """The views on the screen: a card for each, and their arrangement."""
 
 import math
-from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -9,17 +8,17 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QWidget
 
-from gdviz.core.catalog.views import MORE, VIEWS
+from gdviz.core.catalog.views import VIEWS
 from gdviz.core.display import LENSES, Display
 from gdviz.core.i18n import _
-from gdviz.core.settings.spec import RunSpec
 from gdviz.state.app_state import AppState
-from gdviz.state.available_views import offered_views, view_title
+from gdviz.state.available_views import view_title
 from gdviz.state.edits.layers import choose_views
 from gdviz.ui import exports
 from gdviz.ui.bars.graph import GraphBar
 from gdviz.ui.plot.lettering import text_width
 from gdviz.ui.plot.widget import Plot
+from gdviz.ui.view_menu import fill_views
 from gdviz.ui.widgets.basics import (
     Shrinking,
     add_item,
@@ -47,23 +46,6 @@ _NUDGES = {
     Qt.Key.Key_Down: (0, -0.1),
 }
 _ZOOMS = {Qt.Key.Key_Plus: 0.8, Qt.Key.Key_Equal: 0.8, Qt.Key.Key_Minus: 1.25}
-
-
-def fill_views(menu: QMenu, spec: RunSpec, choose: Callable[[str], object], ticked: Collection[str]) -> QMenu:
-    """List the views by group, each with its sentence. Return the submenu “More”."""
-    more = QMenu(_(MORE), menu)
-    group = ""
-    for name, title in offered_views(spec).items():
-        info = VIEWS[name]
-        if info.group not in (group, MORE):
-            group = info.group
-            menu.addSeparator()
-            menu.addAction(_(group)).setEnabled(False)
-        item = add_item(more if info.group == MORE else menu, title, partial(choose, name), name in ticked)
-        item.setText(f"{title}\t{_(info.about)}")  # Qt sets what follows a tab in a column of its own
-    menu.addSeparator()
-    menu.addMenu(more)
-    return more
 
 
 def _is_tucked_away(option: Switch | Pick, display: Display) -> bool:

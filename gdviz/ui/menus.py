@@ -8,12 +8,13 @@ from gdviz.core.i18n import LANGUAGES, _
 from gdviz.core.typed.formula import PRESETS
 from gdviz.lessons import course
 from gdviz.sources import Request
-from gdviz.state.available_views import offered_panels, offered_views
+from gdviz.state.available_views import offered_panels
 from gdviz.state.edits.formulas import set_formula
 from gdviz.state.edits.layers import choose_views
 from gdviz.ui.dialogs import basic as dialogs
 from gdviz.ui.dialogs.gallery import Gallery
 from gdviz.ui.theme import THEME_NAMES
+from gdviz.ui.view_menu import fill_views
 from gdviz.ui.widgets.basics import add_item
 from gdviz.ui.workspace import Workspace
 
@@ -94,8 +95,7 @@ def _prefer(workspace: Workspace, key: str, value: str) -> None:
 def fill_view(workspace: Workspace, menu: QMenu) -> None:
     state = workspace.session.state
     views = menu.addMenu(_("Views"))
-    for name, title in offered_views(state.experiment.spec).items():
-        add_item(views, title, partial(_toggle_view, workspace, name), name in state.chosen_views)
+    fill_views(views, state.experiment.spec, partial(_toggle_view, workspace), state.chosen_views)
     answers = workspace.actions["answers"]
     answers.setCheckable(True)
     answers.setChecked(state.display.hide_answers)

@@ -55,7 +55,6 @@ class Arrow(Mark):
     colour: Colour
     width: float = 1.8
     gap: float = 0.0  # it stops short by this, to leave a dot at its end in sight
-    bow: float = 0.0  # its middle rises by this share of its length
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,11 +174,11 @@ def run_dot(point: Floats, number: int, radius: float = 6.2) -> Dots:
     return Dots("now", point, f"run{number}", 4.2 if number else radius, "card", clipped=False, kept=True)
 
 
-def hop_arrows(steps: list[int], points: Floats, gap: float = 0.0, bow: float = 0.0) -> Iterator[Arrow]:
+def hop_arrows(steps: list[int], points: Floats, gap: float = 0.0) -> Iterator[Arrow]:
     """Join only steps that follow each other, so that each arrow is one real update."""
     for (step, start), (following, end) in pairwise(zip(steps, points, strict=True)):
         if following == step + 1:
-            yield Arrow("hop", start, end, ("card", "accent", 0.8), 1.0, gap, bow)
+            yield Arrow("hop", start, end, ("card", "accent", 0.8), 1.0, gap)
 
 
 def star(point: Floats) -> Dots:

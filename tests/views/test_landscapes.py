@@ -81,7 +81,8 @@ def test_the_race_fills_its_map_with_straight_hops():
     pixels = shown.viewport.pixels(shown.scene.run.trace.parameters[:])
     assert (np.ptp(pixels, axis=0) > 0.55 * shown.viewport.size).all()
     hops = [mark for mark in shown.foreground if mark.name == "hop"]
-    assert hops and not any(getattr(hop, "bow", 0) for hop in hops)
+    steps = shown.scene.run.trace.parameters[: len(hops) + 1]
+    assert hops and np.allclose([(hop.start, hop.end) for hop in hops], np.stack([steps[:-1], steps[1:]], 1))
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def middle_of(path):
 
 
 def test_a_new_view_is_in_the_menu_and_is_drawn_saved_and_reopened(open_window, tmp_path):
-    user = open_window("sample:classes", steps=5).menu("View", "Views", "Swatch")
+    user = open_window("sample:classes", steps=5).menu("View", "Views", "More", "Swatch")
     user.plot("swatch").grab().save(str(tmp_path / "card.png"))
     assert middle_of(tmp_path / "card.png") == RED
     assert user.plot("swatch").parent().accessibleName() == "Swatch. One colour."

@@ -73,7 +73,7 @@ def test_every_dot_is_on_a_curve_and_what_matters_is_in_the_frame(seed):
                 assert min(pixels_from(curve, shown.pixel(*point)) for curve in curves) < 0.5
         for star in shown.all(Dots, "best"):
             curve = shown.viewport.pixels(shown.one(marks.Line, "cost").points)
-            assert pixels_from(curve, shown.pixel(*star.points)) < 1.5
+            assert pixels_from(curve, shown.pixel(*star.points)) < 0.5
         ball = shown.all(Dots, "now")[-1]
         assert ball.points[1] == costs[shown.scene.now] and ball.kept
         blows_up = costs[-1] > costs[0]

@@ -110,7 +110,6 @@ class Settings:
         N_("Model"),
         N_("The hypothesis H(x): a line, the probabilities of two classes or of many, or a wave."),
         one_of(_labels(OUTPUTS)),
-        folded=True,
     )
     hidden: tuple[int, ...] | None = _model_option(
         None,
@@ -118,7 +117,6 @@ class Settings:
         N_("The number of units in each layer before the output, such as 8, 8. They let the model bend."),
         WIDTHS,
         unset=N_("none"),
-        folded=True,
     )
     activation: str = _model_option(
         "tanh",

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from PySide6.QtGui import QFontDatabase
 
 from gdviz.core.display import Display
-from gdviz.core.errors import Progress
+from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _, language
 from gdviz.state.available_views import wanted_sweeps
 from gdviz.state.scene import SWEEPS, Results, Scene
@@ -26,8 +26,14 @@ def start_qt() -> None:
 
 def scene_of(results: Results, display: Display, names: Sequence[str], progress: Progress) -> Scene:
     """Return the scene at the last step, with the sweeps that these views need."""
-    wanted = wanted_sweeps(tuple(names), results, display)
-    sweeps = {name: list(SWEEPS[name].compute(results.repeatable, display, progress))[-1] for name in wanted}
+    sweeps = {}
+    for name in wanted_sweeps(tuple(names), results, display):
+        try:
+            *_earlier, sweeps[name] = SWEEPS[name].compute(results.repeatable, display, progress)
+        except InputError as refusal:
+            if len(names) == 1:
+                raise
+            sweeps[name] = refusal  # it takes that view's place, as in the window
     return Scene(results, results.last_step(display), display, **sweeps)
 
 

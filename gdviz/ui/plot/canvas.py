@@ -60,7 +60,6 @@ OUTLINES = {
 _QUICK_REACH = 1e5  # pixels, up to which Qt clips a plain line quickly
 _FEW_PIECES = 8  # a line that leaves the plot more often is drawn thin, which is quicker
 _TANGLED = 4.5  # a line's length over the plot's width and height, from which it crosses itself often
-_BEZIER = np.array([[(1 - t) ** 2, 2 * t * (1 - t), t**2] for t in np.linspace(0, 1, 12)])
 
 
 @lru_cache(maxsize=512)
@@ -175,14 +174,9 @@ class Canvas:
         if not (length := np.hypot(*(end - start))) > 9 + arrow.gap:
             return
         along = (end - start) / length
-        # Always upwards, like a jump. To and fro on opposite sides would look like going round.
-        upwards = np.array([along[1], -along[0]]) * np.copysign(1, along[0])
-        bend = (start + end) / 2 + 2 * arrow.bow * length * upwards
-        along = (end - bend) / np.hypot(*(end - bend))
         end = end - arrow.gap * along
-        corners = np.array([start, bend, end - 6 * along])
         self._style(None, arrow.colour, arrow.width, 1)
-        for shaft in visible_pieces(self.viewport, _BEZIER @ corners if arrow.bow else corners[::2]):
+        for shaft in visible_pieces(self.viewport, np.array([start, end - 6 * along])):
             self.letters.avoid_line(shaft)
             self.painter.drawPolyline(polygon(shaft))
         if self.viewport.inside(end, 8):

@@ -30,7 +30,6 @@ _GROUPS = {"model": N_("Model"), "descent": N_("Descent")}
 _RULE = "rule"  # a fold for an optimizer's formulas and fine print, which would fill the sidebar
 _NAMED_START = "named start"
 _OWN_CONTROLS = {"hypothesis": FormulaField, "model": ModelChoice}
-_NEVER_FOLDED = ("model", "hidden")  # a newcomer looks for these first
 _FINE_PRINT = ("convention", "epsilon", "accumulator")
 
 
@@ -47,7 +46,7 @@ def _fold_of(name: str) -> str | None:
         return name  # no link opens this fold: the Model control writes the first hypothesis
     if name in _FINE_PRINT:
         return _RULE
-    return OPTIONS[name].group if OPTIONS[name].folded and name not in _NEVER_FOLDED else None
+    return OPTIONS[name].group if OPTIONS[name].folded else None
 
 
 @lru_cache(maxsize=1)  # it is asked at each frame of Play

@@ -1,5 +1,6 @@
 """Fit: the data and the model, in whichever form the number of features allows."""
 
+from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
 from gdviz.views.classes.styles import class_values, classes_of
 from gdviz.views.fit.curve import CurveView
@@ -23,7 +24,7 @@ def choose(scene: Scene) -> View:
     if has_classes and has_two_features(scene):
         return BoundaryView()
     if not scene.has_run:
-        return Message(scene.results.refusals[0])
+        return Message(_("No run. The bar below says why."))
     if has_classes:
         return BoundaryView() if scene.display.regions else ProbabilitiesView()
     return FittedPlaneView() if scene.display.fit_plane and has_two_features(scene) else PredictionsView()

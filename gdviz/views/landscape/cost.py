@@ -109,7 +109,7 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
 _RECENT = 2  # the steps before this one that keep their dots, beside the first hops
 _TANGENT = 62  # pixels each way
 _APART = 5  # pixels; an earlier dot that is nearer to a later one is left out
-_ON_THE_CURVE = 0.005  # the share of the frame's height by which the star may miss the curve, about a pixel
+_ON_THE_CURVE = 0.001  # the share of the frame's height by which the star may miss the curve
 _MOST_INK = 30  # frame widths of the newest path; a longer zigzag paints the bowl over, and slowly
 _BIAS_LEADS = 4  # with a bias that has this many times as far to go, a weight seems to stand still
 

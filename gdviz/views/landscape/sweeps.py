@@ -91,7 +91,7 @@ class RatesView(_SweepView):
                 heights = viewport.axes.y.place(costs.clip(None, 1e300))
                 height = np.interp(np.log(run.plan.rate), np.log(sweep.rates), heights)
                 # Its height is where the run will end.
-                cost = viewport.ranges[0, 1] if scene.display.hide_answers else viewport.axes.y.value(height)
+                cost = viewport.axes.y.value(height)
                 point = xy(run.plan.rate, min(float(cost), viewport.ranges[1, 1]))
                 yield run_dot(point, number)
         yield Label("rate", _("rate {rate}").format(rate=short(main.plan.rate)), point, "accent", 12)
