@@ -58,7 +58,7 @@ def test_andrew_ngs_case_is_the_sketch():
     assert seen.of("slope") == {"W → x·W": "× 2", "x·W → H": "× 1", "H → e": "× 1", "e → cost": "× 3"}
     assert {m.name[5:] for m in seen.foreground if isinstance(m, Line)} == set(seen.of("slope"))
     assert seen.texts["chain"] == "∂cost/∂W = 1 × 3 × 1 × 1 × 2 = 6"
-    assert seen.texts["nudge"].startswith("Nudge W by 0.001, and the cost rises by 0.006002.")
+    assert seen.texts["nudge"].startswith("Raise W by 0.001, and the cost rises by 0.006002.")
     for upper, lower in (("x", "W"), ("x·W", "b"), ("H", "y")):
         assert seen.middle(upper)[0] == pytest.approx(seen.middle(lower)[0])
         assert seen.middle(upper)[1] > seen.middle(lower)[1]

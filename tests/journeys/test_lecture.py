@@ -70,15 +70,14 @@ def test_in_a_presentation_clicks_leave_the_data_alone_until_points_are_asked_fo
     user = open_window(source).keys("F5")
     before = user.session.experiment
     point = [values[0] for values in user.plot("fit").view.places(user.scene)]
-    middle = user.plot("fit").mapping.ranges.mean(0)
-    user.click_at("fit", *middle).click_at("fit", *point).click_at("fit", *point, RIGHT)
+    low, high = user.plot("fit").mapping.ranges
+    gap = low + (high - low) * [0.2, 0.6]  # away from the points, since a click on one may choose its row
+    user.click_at("fit", *gap).click_at("fit", *point).click_at("fit", *point, RIGHT)
     QApplication.activePopupWidget().close()  # the view's menu
     assert user.session.experiment is before
-    assert user.press("Add points").click_at("fit", *middle).run.data.rows == before.frame.rows + 1
+    assert user.press("Add points").click_at("fit", *gap).run.data.rows == before.frame.rows + 1
     assert user.press("Undo").click_at("fit", *point, RIGHT).run.data.rows == before.frame.rows - 1
-    assert (
-        user.press("Leave").press("Present").click_at("fit", *middle).run.data.rows == before.frame.rows - 1
-    )
+    assert user.press("Leave").press("Present").click_at("fit", *gap).run.data.rows == before.frame.rows - 1
 
 
 def test_what_a_presentation_can_change_has_undo_and_redo_in_sight(user):

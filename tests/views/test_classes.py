@@ -99,7 +99,8 @@ def test_many_features_show_each_row_s_probability_or_a_slice():
         assert (dots.points[:, 0].round() == number).all()
     plane = showing("fit", scene, regions=True, feature_pair=(3, 1))
     assert plane.one(Dots, "wrong").points == approx(x[probabilities.argmax(1) != y][:, [3, 1]])
-    assert "means" in plane.view.note(plane.scene) and plane.gesture("click", 0, 0) is None
+    assert "means" in plane.view.note(plane.scene)
+    assert plane.click(*x[0, [3, 1]]).experiment is plane.state.experiment
     curves = showing("fit", scene, feature=2).all(Line, "probability")
     rows = np.tile(x[~is_test].mean(0), (len(curves[0].points), 1))
     rows[:, 2] = curves[0].points[:, 0]

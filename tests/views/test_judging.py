@@ -148,7 +148,7 @@ def test_threshold_is_about_the_rarer_class_on_either_side():
     finds, alarms = (mark.text for mark in shown.all(Inscription, "sentence"))
     assert f"30 “y = 0” rows (recall {percent(recall)})" in finds and f"{precision:.1%}" in alarms
     assert shown.one(Inscription, "auc").text.endswith(f"{auc:.3f}")
-    assert shown.one(Inscription, "threshold").text == "← below 0.7: called “y = 0”"
+    assert shown.one(Inscription, "threshold").text == "← below 0.7: predicted “y = 0”"
     assert shown.one(Polygons, "called").corners[..., 0].max() == shown.one(Line, "threshold").points[0, 0]
 
 

@@ -201,7 +201,7 @@ _ROWS = (
     ViewInfo(
         "confusion",
         N_("Confusion matrix"),
-        N_("Which classes the model takes for which."),
+        N_("Which classes the model confuses with each other."),
         "gdviz.views.classes.confusion:choose_confusion",
         _CLASSES,
         needs=(classes,),
@@ -244,7 +244,7 @@ _ROWS = (
     ViewInfo(
         "last_layer",
         N_("What the last layer sees"),
-        N_("How the hidden layers move the rows until a straight line will do."),
+        N_("How the hidden layers move the rows until a straight line separates them."),
         "gdviz.views.fit.last_layer:LastLayerView",
         _INSIDE,
         needs=(hidden_layers,),

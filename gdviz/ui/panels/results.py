@@ -105,7 +105,7 @@ class ResultsPanel(Panel):
             self._parts.removeWidget(widget)
             self._parts.insertWidget(index, widget)
         errors = _(
-            "RMSE and MAE are the typical size of an error. R² is the share of y's variation that is "
+            "RMSE and MAE are the typical size of an error. R² is the share of y's variance that is "
             "explained."
         )
         classes = _(

@@ -46,14 +46,14 @@ def _sentences(name: str, is_actual: Flags, is_called: Flags) -> tuple[str, str]
     actual = np.count_nonzero(is_actual)
     called = np.count_nonzero(is_called)
     recall = _("There is no row to find, so there is no recall.")
-    precision = _("It raises no alarm, so there is no precision.")
+    precision = _("It predicts no row of this class, so there is no precision.")
     if actual:
         recall = _("Finds {found} of the {actual} “{name}” rows (recall {share}).")
         recall = recall.format(
             name=name, found=f"{found:,}", actual=f"{actual:,}", share=percent(found / actual)
         )
     if called:
-        precision = _("True alarms: {found} of {called} (precision {share}).")
+        precision = _("Correct: {found} of {called} so predicted (precision {share}).")
         precision = precision.format(found=f"{found:,}", called=f"{called:,}", share=percent(found / called))
     return recall, precision
 
@@ -124,7 +124,7 @@ class ThresholdView(CountingView):
             bars = boxes(frame.at(lefts, 0), frame.at(lefts + widths, heights))
             yield Polygons("rows", bars, [colour] * len(bars))
         yield Line("threshold", frame.at(threshold, [0, 1]), "ink", 2.5)
-        text = _("from {value}: called “{name}” →") if sought else _("← below {value}: called “{name}”")
+        text = _("from {value}: predicted “{name}” →") if sought else _("← below {value}: predicted “{name}”")
         text = text.format(value=short(threshold), name=self._names(scene)[sought])
         # Aligned by the threshold, the text follows the line and never leaves the frame.
         place = frame.at(threshold, 1, (0, -0.6 * LINE))

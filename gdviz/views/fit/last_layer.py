@@ -121,7 +121,7 @@ class LastLayer(NetworkUnits):
                 (leads[0], leads[1]), scores[:, 1:] - scores[:, :1], np.eye(2, 3, 1), np.zeros(3)
             )
         across = leads[0] if self.layers.sizes[-1] > 1 else _("the units' weighted sum")
-        names = across, _("their widest other direction")
+        names = across, _("other direction of most spread")
         points = xy(scores[:, 1] - scores[:, 0], values @ self._widest)
         return Projection(names, points, np.array([[0.0, 1], [0, 0]]), np.zeros(2))
 
@@ -233,5 +233,7 @@ class LastLayerView(View):
             return _("on the wrong side: {count} of {rows}").format(count=wrong, rows=len(layer.y))
         if layer.is_one_against_rest:
             name = one_line(layer.names(layer.last)[self._chosen(scene)], 12)
-            return _("the line parts “{name}” from the rest").format(name=name)
-        return _("a line parts these rows") if len(plane.biases) == 2 else _("lines part these rows")
+            return _("the line separates “{name}” from the rest").format(name=name)
+        return (
+            _("a line separates the classes") if len(plane.biases) == 2 else _("lines separate the classes")
+        )

@@ -153,12 +153,12 @@ class Captions:
             "change": number(abs(nudge.change)),
         }
         if not math.isfinite(nudge.change):
-            text = _("Nudge {name} by {size}, and {loss} cannot be computed.")
+            text = _("Raise {name} by {size}, and {loss} cannot be computed.")
         elif nudge.change:
-            rises = _("Nudge {name} by {size}, and {loss} rises by {change}.")
-            text = rises if nudge.change > 0 else _("Nudge {name} by {size}, and {loss} falls by {change}.")
+            rises = _("Raise {name} by {size}, and {loss} rises by {change}.")
+            text = rises if nudge.change > 0 else _("Raise {name} by {size}, and {loss} falls by {change}.")
         else:
-            text = _("Nudge {name} by {size}, and {loss} shows no change.")
+            text = _("Raise {name} by {size}, and {loss} shows no change.")
         forms = [text.format(**words)]
         if nudge.change and math.isfinite(nudge.change):
             ratio = number(nudge.change / nudge.size)

@@ -126,7 +126,7 @@ class AccuracyView(StepsView):
         percents = self._percents(scene.run, scene.parameters_of(scene.run))
         yield from beyond_the_frame(scene, viewport, percents[0])
         anchors = xy(viewport.axes.x.across(6)[::-1], meter.commonest)
-        yield Label("guessing", _("always naming the commonest class"), anchors, "muted")
+        yield Label("guessing", _("always predicting the commonest class"), anchors, "muted")
         train_reading, *others = meter.readings(percents)
         yield Caption("reading", train_reading, "accent", 12)
         yield from (Caption("reading", text, "ink", 12) for text in others)

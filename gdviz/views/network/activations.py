@@ -87,7 +87,7 @@ class ActivationsView(View):
             _(units.activation.label): "ink",
             _("its slope"): "best",
             _("sums"): _STEEP,
-            _("sums on the flat"): _FLAT,
+            _("sums where it is flat"): _FLAT,
         }
         room = viewport.size[0] / len(key)
         points = viewport.values(xy(viewport.area[0, 0] + room * np.arange(4), viewport.area[1, 1] - 6))
