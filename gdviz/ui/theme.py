@@ -39,7 +39,7 @@ class Theme:
             return self
         spare = (colour for colour in self.runs if colour not in own)  # for an optimizer's further runs
         colours = [next(spare) if colour in own[:index] else colour for index, colour in enumerate(own)]
-        return replace(self, runs=(*colours, *spare))
+        return replace(self, runs=(*colours, *spare), accent=colours[0])  # the first run's arrows and labels
 
     def role(self, name: str) -> str:
         """Return the colour for a mark's role: a field's name, or one such as "run2" or "class0"."""

@@ -207,7 +207,8 @@ class CurveView(PointsView):
         if _classifies(scene):
             yield from _threshold(scene, viewport)
         yield equation_caption(scene, viewport)
-        if best is not None:
+        if best is not None and not np.allclose(best, current, rtol=0, atol=a_pixel):
+            # Under the model's own curve, there would be nothing green for the label to name.
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
         if _classifies(scene) and len(rows := shown_rows(scene)):
             yield from mistakes(

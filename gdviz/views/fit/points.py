@@ -134,6 +134,7 @@ def rings(scene: Scene, points_of: Callable[[Ints], Floats], radius: float) -> M
     if (batch := run.plan.batch_at(scene.now)) is not None:
         rows = run.model.examples.train.index[batch[:300]]
         yield Dots("batch", points_of(rows), None, radius + 2.5, "accent")
+        yield Caption("batch", _("ringed: this batch"), "accent")
     if (row := marked_row(scene)) is not None:
         point = points_of(np.array([row]))[0]
         yield Dots("chosen", point, None, radius + 5, "ink", rim_width=2)

@@ -54,7 +54,10 @@ def _histogram(frame: Frame, sums: Floats, activation: Activation) -> Marks:
         bars = boxes(frame.at(edges[:-1], bottom), frame.at(edges[1:], heights))[counts > 0]
         yield Polygons(name, bars, [colour] * len(bars), rim=colour, rim_width=0.5)
     slope = short(float(np.abs(activation.slope({"z": sums})).mean()), 2)
-    yield frame.heading("flat", _("{share} flat").format(share=f"{is_flat.mean():.0%}"), 1, "danger")
+    share = f"{is_flat.mean():.0%}"
+    yield frame.heading(
+        "flat", _("{share} flat").format(share=share), 1, "muted" if share == "0%" else "danger"
+    )
     yield frame.heading("mean slope", _("slope {slope}").format(slope=slope), 0, "best")
 
 
