@@ -78,7 +78,7 @@ def use_momentum() -> Fix:
 
 def add_a_penalty(l2: float = 0.01) -> Fix:
     """On standardized features, one λ suits data in any units."""
-    return Fix("penalty", _("Add a penalty"), ON_AUTO | {"l2": l2, "scale": "standard"})
+    return Fix("penalty", _("Standardize, with a penalty"), ON_AUTO | {"l2": l2, "scale": "standard"})
 
 
 def use_degree(degree: int, *, arrives: bool = True) -> Fix:

@@ -182,7 +182,8 @@ class Card(QFrame):
         self._fill_options(menu)
         add_item(menu, _("reset view"), self.plot.reset_range)
         menu.addSeparator()
-        self._fill_views(menu.addMenu(_("Show another view here")))
+        others = menu.addMenu(_("Show another view here"))
+        fill_views(others, self._session.experiment.spec, self._switch_to, (self.name,))
         add_item(menu, _("Copy as a picture"), partial(exports.copy_picture, workspace, (self.name,)))
         add_item(
             menu, _("Export this view…"), partial(exports.ask_picture, workspace, self.window(), self.name)

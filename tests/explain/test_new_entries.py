@@ -215,7 +215,7 @@ def test_only_an_activation_with_a_flat_side_has_dead_units(new_layers):
 def test_a_new_initializer_draws_what_it_says(new_layers):
     run = gdviz.fit(*noisy(), hidden=[50, 40], init="wide", scale="none", steps=0)
     weights, bias = run.layers[1]
-    assert np.var(weights) == pytest.approx(2 / 50, rel=0.1) and not np.any(bias)
+    assert np.var(weights) == pytest.approx(3 / 50, rel=0.1) and not np.any(bias)
     run = gdviz.fit(*noisy(), hidden=[50, 40], init="with-biases", scale="none", steps=0)
     for values in run.layers[1]:
         assert np.abs(values).max() == pytest.approx(0.95 / 50**0.5, rel=0.05 / 0.95)

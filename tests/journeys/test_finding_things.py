@@ -37,10 +37,10 @@ def test_a_refused_model_and_an_empty_table_each_have_a_way_on(user):
     assert not user.set("model", "logistic").scene.has_run
     assert "--" not in user.session.results.refusals[0]
     assert user.press("Undo the last change").run.plan.spec.model == "linear"
-    user.set("model", "logistic").press("Open data for this model")
+    user.set("model", "logistic").press("Use sample data for this model")
     assert user.run.model.examples.classes == (0, 1)
-    assert "Open data for this model" not in [each.text() for each in user.buttons()]
-    assert user.press("clear").press("Open data for this model").run.data.rows == 40
+    assert "Use sample data for this model" not in [each.text() for each in user.buttons()]
+    assert user.press("clear").press("Use sample data for this model").run.data.rows == 40
 
 
 def test_the_window_takes_0_and_1_as_classes_and_a_command_does_not(user, tmp_path):

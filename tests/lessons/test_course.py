@@ -328,7 +328,7 @@ def test_the_digits_weights_and_mistakes_are_as_their_lesson_says():
 def test_outputs_that_differ_only_by_rounding_get_no_boundary_and_no_crosses():
     shown = shown_at_end("fit", course()["xor"].steps[0])
     assert not (shown.all(Line, "model") or shown.all(Line, "best") or shown.all(Dots, "wrong"))
-    assert shown.one(Tags, "wrong").texts == ["cannot tell the classes apart"]
+    assert shown.one(Tags, "wrong").texts == ["the model cannot tell the classes apart"]
 
 
 def test_back_propagation_asks_one_question_at_a_time_and_each_on_new_numbers():

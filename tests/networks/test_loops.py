@@ -196,7 +196,7 @@ def test_a_model_that_gdviz_lacks_is_undecided_and_left_as_it_was():
 def test_a_model_other_than_the_one_that_was_given_is_refused():
     watch = gdviz.watch(X, Y, hidden=[5])
     watch(torch_network(lambda z: z.relu()))
-    with pytest.raises(gdviz.InputError, match="Hidden layers: 4"):
+    with pytest.raises(gdviz.InputError, match="Hidden layer sizes: 4"):
         watch.check()
 
 

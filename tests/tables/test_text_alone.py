@@ -90,9 +90,14 @@ def test_a_column_named_like_a_label_is_the_target():
     assert choose_columns(table_of(lines_of({"class": ["e", "p"]} | LABELS)).frame).target == "class"
 
 
-def test_one_hot_features_stay_within_the_limit():
-    frame = table_of(lines_of({f"c{n}": list("abcdefghijk") for n in range(30)}, 300)).frame
-    assert select(frame, choose_columns(frame)).x.shape == (300, 200)
+def test_one_hot_features_are_all_taken_or_refused_with_the_limit():
+    def chosen(columns):
+        frame = table_of(lines_of({f"c{n}": list("abcdefghijk") for n in range(columns)}, 300)).frame
+        return select(frame, choose_columns(frame))
+
+    assert chosen(30).x.shape == (300, 290)
+    with pytest.raises(InputError, match="1,024 features"):
+        chosen(110)
 
 
 @pytest.mark.parametrize("target", [None, "b"])

@@ -185,7 +185,7 @@ def test_the_square_of_a_switch_repeats_it_and_is_not_constant(scale):
     x, y = noisy(rows=40)
     x[:, 0] = np.arange(40) % 2
     run = gdviz.fit(x, y, degree=2, cross_terms=True, scale=scale)
-    assert run.causes == ["collinear"] and re.search(r"x1(,| and) x1² repeat", run.verdict)
+    assert run.causes == ["collinear"] and re.search(r"x1(,| and) x1² carry the same", run.verdict)
 
 
 @pytest.mark.parametrize("degree", [1, 2])
@@ -214,7 +214,7 @@ def test_cross_terms_are_blamed_where_they_harm():
     labels = np.where(switches.all(1), 1, np.arange(40) // 4 % 2)
     certain = gdviz.fit(switches, labels, model="logistic", cross_terms=True)
     assert certain.causes == ["perfect-predictor"] and "from x1·x2." in certain.verdict
-    assert [fix.label for fix in certain.fixes] == ["Add a penalty", "Turn off cross terms"]
+    assert [fix.label for fix in certain.fixes] == ["Standardize, with a penalty", "Turn off cross terms"]
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -164,7 +164,7 @@ def test_fit_rings_the_row_of_softmax_and_a_click_on_a_point_chooses_it():
         assert Shown("fit", replace(scene, display=state.display)).one(Dots, "chosen").points == approx(
             x[row]
         )
-    assert not Shown("fit", replace(scene, display=Display())).all(Dots, "chosen")
+    assert not Shown("fit", replace(scene, display=Display(views=("fit",)))).all(Dots, "chosen")
 
 
 def test_softmax_shows_the_chosen_row_at_this_step():

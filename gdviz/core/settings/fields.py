@@ -113,7 +113,7 @@ class Settings:
     )
     hidden: tuple[int, ...] | None = _model_option(
         None,
-        N_("Hidden layers"),
+        N_("Hidden layer sizes"),
         N_("The number of units in each layer before the output, such as 8, 8. They let the model bend."),
         WIDTHS,
         unset=N_("none"),

@@ -113,14 +113,18 @@ def separable(evidence: Evidence, reference: OneLayerReference) -> Finding | Non
         reason = _("Boundaries can separate all the classes with no training row on the wrong side.")
         return _without_a_bottom(evidence, reference, reason)
     sentence = _(
-        "A boundary separates the classes with no point on the wrong side, so larger weights always "
-        "lower the cost and there is no best fit to reach."
+        "Some boundary separates the classes with no point on the wrong side, so larger weights always lower "
+        "the cost and there is no best fit to reach."
     )
     if len(reference.model.examples.parts) > 1:
         sentence = _(
-            "In the training rows, a boundary separates the classes with no point on the wrong side, so "
+            "In the training rows, some boundary separates the classes with no point on the wrong side, so "
             "larger weights always lower the cost and there is no best fit to reach."
         )
+    accuracy = evidence.run.scores["train"].accuracy
+    if accuracy is not None and accuracy < 1 and evidence.status != "diverged":
+        standing = _("So far the model gets {train} of the training rows right, and {possible} is possible.")
+        sentence = f"{standing.format(train=percent(accuracy), possible=percent(1))} {sentence}"
     return Finding(sentence, fixes=(add_a_penalty(),))
 
 

@@ -160,10 +160,12 @@ def _fewer_terms(evidence: Evidence) -> list[Fix]:
 
 def _penalties(evidence: Evidence) -> list[Fix]:
     """On standardized features, these suit data in any units. A network is on those already."""
+    label = _("Add a penalty")
     choices: list[dict[str, Any]] = [{"l2": l2} for l2 in (0.001, 0.01)]
     if evidence.objective.reference.convex:
+        label = _("Standardize, with a penalty")
         choices = [AFRESH | {"l2": l2, "scale": "standard"} for l2 in (0.01, 0.1, 1.0)]
-    return [Fix("penalty", _("Add a penalty"), each) for each in choices if each["l2"] > evidence.spec.l2]
+    return [Fix("penalty", label, each) for each in choices if each["l2"] > evidence.spec.l2]
 
 
 def _early_stopping(evidence: Evidence) -> list[Fix]:
@@ -204,28 +206,34 @@ def learns_by_heart(evidence: Evidence, model: Model) -> Finding | None:
         return None
     baseline = evidence.baseline
     is_close = baseline.errors(model, evidence.run.end).mean() < LITTLE_BETTER * baseline.guessing
-    own = held_out(evidence) if is_close and not baseline.is_truth_table else None
-    if own is None:
+    if not is_close or baseline.is_truth_table:
         return None
+    holding = {"test_fraction": _HELD_OUT, "split": "random"}
+    fixes = (Fix("split", _("Hold out test rows"), holding, works=lambda _trial: True),)
+    own = held_out(evidence)
+    if own is None:  # as when the trials would take too long
+        sentence = _(
+            "With {count} parameters for {rows} rows, it could memorize them. Only test rows can tell."
+        )
+        sentence = sentence.format(count=f"{model.size:,}", rows=f"{rows:,}")
+        return Finding(sentence, fixes=fixes, blames_nothing=True) if model.size >= rows else None
     unseen = own.scores(evidence.spec.threshold)
     gap = _gap(evidence, unseen)
     if unseen.accuracy is None:
         sentence = _(
-            "With {count} parameters for {rows} rows, it could memorize them. In trials, its error (RMSE) "
-            "was {test} on rows that were held out, against {train} here."
+            "With {count} parameters for {rows} rows, it could memorize them. In trials that set some rows "
+            "aside, its error (RMSE) was {test} on those, against {train} here."
         )
         numbers = gap.numbers
         only_guesses = np.sort(own.errors)[:-_OUTERMOST_ROWS].mean() >= baseline.guessing
     else:
         sentence = _(
-            "With {count} parameters for {rows} rows, it could memorize them. In trials, it got {test} of "
-            "the rows that were held out right."
+            "With {count} parameters for {rows} rows, it could memorize them. In trials that set some rows "
+            "aside, it got {test} of those right."
         )
         numbers = {"test": whole_percent(unseen.accuracy)}
         only_guesses = unseen.accuracy <= np.bincount(model.examples.train.y.astype(int)).max() / rows
     sentence = sentence.format(count=f"{model.size:,}", rows=f"{rows:,}", **numbers)
-    holding = {"test_fraction": _HELD_OUT, "split": "random"}
-    fixes = (Fix("split", _("Hold out test rows"), holding, works=lambda _trial: True),)
     if gap.is_wide and only_guesses:
         worse = _("That is no better than guessing, so a close fit of these rows says nothing of new ones.")
         return Finding(f"{sentence} {worse}", fixes=fixes)

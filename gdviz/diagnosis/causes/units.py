@@ -17,7 +17,7 @@ def use_tanh(evidence: LevelEvidence) -> tuple[Fix, ...]:
 
 
 def more_units(evidence: LevelEvidence) -> tuple[Fix, ...]:
-    label = _("Use hidden layers of {sizes}")
+    label = _("Use {sizes} hidden units")
     return tuple(
         Fix("hidden", label.format(sizes=", ".join(map(str, shape))), REDRAWN | {"hidden": shape})
         for shape in evidence.larger_shapes

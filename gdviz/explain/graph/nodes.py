@@ -17,11 +17,14 @@ from gdviz.formulas.functions import Array
 
 TARGET = "target"  # the layer of a row's y
 _ROUNDING = 1e-14  # of the terms' sizes, which is all that is left of a sum that cancels
+_MOST_NOISE = 1e-6  # a larger value is real, though a node as steep as log(H) near 0 has huge terms
 
 
 def without_noise(total: Floats, terms: Floats) -> Floats:
     """Return a sum, with 0 where it is only the rounding of terms whose sizes add up to `terms`."""
-    return np.where(np.isfinite(terms) & (np.abs(total) < _ROUNDING * terms), 0.0, total)
+    return np.where(
+        np.isfinite(terms) & (np.abs(total) < np.minimum(_ROUNDING * terms, _MOST_NOISE)), 0.0, total
+    )
 
 
 @dataclass(frozen=True, eq=False)

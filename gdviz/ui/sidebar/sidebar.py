@@ -120,7 +120,9 @@ class Sidebar(QScrollArea):
             "descent": holding(row(self._folds[_RULE], None, self._folds["descent"], gap=0)),
         }
         self._groups = {name: self._group(name) for name in _GROUPS}
-        self._sample = button(_("Open data for this model"), partial(_open_sample, workspace), "primary")
+        self._sample = button(
+            _("Use sample data for this model"), partial(_open_sample, workspace), "primary"
+        )
         self._undo = button(_("Undo the last change"), workspace.trigger("undo"))
         self._ways_on = holding(column(self._sample, self._undo))  # for when nothing can run
         data = (self.columns, self._function, self._ways_on)

@@ -157,7 +157,7 @@ class CellRowsView(CountingView):
         count = ngettext("{count} row", "{count} rows", len(found)).format(count=f"{len(found):,}")
         if len(shown) < len(found):
             count += " · " + _("the first {count}").format(count=len(shown))
-        yield heading("cell", f"{text}: {count}", viewport, top - 4)
+        yield heading("cell", f"{text} · {count}", viewport, top - 4)
         if viewport.live:
             yield heading("back", _("click to go back to the matrix"), viewport, bottom + 2)
 

@@ -215,7 +215,7 @@ def mistakes(scene: Scene, viewport: Viewport, rows: Ints, points: Floats, *, sl
     examples = run.model.examples
     parameters = run.trace.parameters[scene.now]
     if is_undecided(run, parameters):
-        text = _("cannot tell the classes apart")
+        text = _("the model cannot tell the classes apart")
         shorter = _("all classes tie")
     else:
         given = likeliest(run.model.predict(run.data.x[rows], parameters), run.plan.spec.threshold)

@@ -86,7 +86,9 @@ class PicturesView(CountingView):
         rows = self.rows(scene)
         names = [one_line(name) for name in scene.run.model.examples.class_names or ()]
         if is_undecided(scene.run, scene.parameters_of(scene.run)):
-            yield heading("wrong", _("cannot tell the classes apart"), gallery.viewport, gallery.top)
+            yield heading(
+                "wrong", _("the model cannot tell the classes apart"), gallery.viewport, gallery.top
+            )
             labels = [names[int(own)] for own in rows.y[: gallery.capacity]]
             yield from gallery.rows(rows.x[: gallery.capacity], labels, "muted")
             return

@@ -12,10 +12,10 @@ from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.classes.styles import classifiers, percent_text
+from gdviz.views.history.loss import LossView
 from gdviz.views.history.over_steps import (
     StepsView,
     beyond_the_frame,
-    framed_step_axis,
     measured_steps,
     on_axis,
     pointer_marks,
@@ -70,6 +70,7 @@ class _Meter:
 
 class AccuracyView(StepsView):
     def __init__(self) -> None:
+        self._loss = LossView()
         self._meter = lru_cache(maxsize=8)(_Meter)
         self._history = lru_cache(maxsize=8)(self._measure)
 
@@ -94,8 +95,7 @@ class AccuracyView(StepsView):
 
     def axes(self, scene: Scene) -> Axes:
         up = Axis(_("accuracy (%)"), -4, 104)
-        curves = [curve for _number, run in classifiers(scene) for curve in self._curves(scene, run).values()]
-        return Axes(framed_step_axis(scene, curves, up), up)
+        return Axes(self._loss.axes(scene).x, up)  # side by side, the two must show the same steps
 
     def note(self, scene: Scene) -> str:
         meters = [self._meter(run.model) for _number, run in classifiers(scene)]

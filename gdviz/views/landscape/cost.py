@@ -109,7 +109,7 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
 _RECENT = 2  # the steps before this one that keep their dots, beside the first hops
 _TANGENT = 62  # pixels each way
 _APART = 5  # pixels; an earlier dot that is nearer to a later one is left out
-_ON_THE_CURVE = 0.001  # the share of the frame's height by which the star may miss the curve
+_ON_THE_CURVE = 0.005  # the share of the frame's height within which the star is put on the curve
 _MOST_INK = 30  # frame widths of the newest path; a longer zigzag paints the bowl over, and slowly
 _BIAS_LEADS = 4  # with a bias that has this many times as far to go, a weight seems to stand still
 
@@ -231,12 +231,13 @@ def _best(scene: Scene, viewport: Viewport, curve: Floats) -> Marks:
     if run.best is None or run.best_cost is None:
         return
     best = xy(run.best[_parameter(scene)], run.best_cost)
-    miss = abs(np.interp(best[0], *curve.T) - best[1])
-    if run.trace.size > 1 and not miss <= _ON_THE_CURVE * viewport.axes.y.span:
+    height = np.interp(best[0], *curve.T) if run.trace.size > 1 else best[1]
+    if not abs(height - best[1]) <= _ON_THE_CURVE * viewport.axes.y.span:
         level = viewport.horizontal(run.best_cost)
         yield Line("best", level, "best", 2, dashes=DOTTED)
         yield Label("best", best_name(run, _("lowest possible cost")), level, "best")
         return
+    best[1] = height
     yield star(best)
     if viewport.distance(best, viewport.pixels(_points(scene, scene.now))) > 25:
         sides = ((1, 1), (-1, 1), (1, 0), (-1, 0), (0, -1))

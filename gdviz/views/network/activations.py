@@ -58,7 +58,7 @@ def _histogram(frame: Frame, sums: Floats, activation: Activation) -> Marks:
     yield frame.heading(
         "flat", _("{share} flat").format(share=share), 1, "muted" if share == "0%" else "danger"
     )
-    yield frame.heading("mean slope", _("slope {slope}").format(slope=slope), 0, "best")
+    yield frame.heading("mean slope", _("mean slope {slope}").format(slope=slope), 0, "best")
 
 
 class ActivationsView(View):
