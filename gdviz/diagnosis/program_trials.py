@@ -84,6 +84,8 @@ class ProgramTrials:
 
         most_steps = min(_MOST_STEPS, _MOST_INPUTS // x[: program.batch_size].size + 1)
         epochs = change.pop("epochs", None)
+        if epochs and len(remedies) > 1 and (self._steps or program.steps) < program.steps:
+            return None  # the other remedies had fewer steps than the learner took, so more would always win
         steps = epochs * evidence.steps_an_epoch if epochs else self._steps or min(program.steps, most_steps)
         end = (
             _ALL_SECONDS if self._steps and not epochs else min(self._spent() + _TRIAL_SECONDS, _ALL_SECONDS)

@@ -84,3 +84,9 @@ def test_overfitting_is_named_with_the_epoch_of_the_lowest_validation_cost():
     model, check = trained(x, y, [(64, "relu"), SIGMOID], BINARY, 0.01, 15, validation_split=0.4)
     assert check.troubles == ("overfit",)
     assert f"after epoch {np.argmin(model.history.history['val_loss']) + 1}." in check.message
+
+
+def test_a_trial_that_ran_out_of_time_is_no_reason_to_blame_the_epochs(monkeypatch):
+    monkeypatch.setattr("gdviz.diagnosis.program_trials._MOST_STEPS", 4)
+    _model, check = trained(X, 2 * RING - 1, [RELU, SIGMOID], BINARY)
+    assert check.troubles == ("wrong-loss",)

@@ -84,7 +84,7 @@ def test_a_straight_boundary_through_noise_has_no_cause(seed):
 def test_classes_are_only_known_to_be_apart_in_the_training_rows(model, classes):
     y = np.arange(30) % classes
     run = gdviz.fit(5 * y + np.linspace(0, 1, 30), y, model=model, test_fraction=0.2)
-    assert re.search("(In the training rows, a boundary|no training row on the wrong side)", run.verdict)
+    assert re.search("(In the training rows, some boundary|no training row on the wrong side)", run.verdict)
 
 
 @pytest.mark.parametrize(
