@@ -61,7 +61,7 @@ def facts_of_layers(run):
         yield layers.activation.slope({"z": np.linspace(-2, 2, 5)}).max()
         yield from (100 * layers.activation.is_flat(sums).mean() for sums in forward.sums[:-1])
         yield from (0, *layers.sizes)  # an activation bends at 0
-    if test := model.examples.test:
+    if model.examples.classes and (test := model.examples.test):
         counts = model.confusion(test, run.end)
         yield from (layers.sizes[0], 100 * run.test_accuracy, counts.sum() - counts.trace())
     if not trace.parameters[0].any():
