@@ -82,14 +82,14 @@ def test_a_close_fit_of_noise_without_test_rows_is_found_out(options):
     run = gdviz.fit(x, y, **options)
     fresh = random.normal(size=(500, 5))
     assert run.scores["train"].r2 > 0.9 and np.std(run.predict(fresh) - random.normal(size=500)) > 1.2
-    assert "overfit" in run.causes and "held out" in run.verdict
+    assert "overfit" in run.causes and "set some rows aside" in run.verdict
 
 
 def test_a_close_fit_of_a_real_curve_is_said_to_hold_on_rows_held_out():
     x = np.linspace(-3, 3, 24)
     run = gdviz.fit(x, np.sin(x), hidden=[8])
     assert run.status == "converged" and not run.causes
-    assert "held out" in run.verdict and "guessing, so" not in run.verdict
+    assert "set some rows aside" in run.verdict and "guessing, so" not in run.verdict
 
 
 @pytest.mark.parametrize("seed", range(3))
