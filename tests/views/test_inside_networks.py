@@ -103,7 +103,7 @@ def test_activations_counts_each_layers_sums_on_the_flat(name):
     for layer, z in enumerate(sums_by_hand(scene, 3 * x, (4, 3), name)):
         share = np.mean(slope(z) < steepest / 100)
         assert shown.all(Inscription, "flat")[layer].text == f"{share:.0%} flat"
-        mean = float(shown.all(Inscription, "mean slope")[layer].text.split()[1])
+        mean = float(shown.all(Inscription, "mean slope")[layer].text.split()[-1])
         assert mean == pytest.approx(slope(z).mean(), rel=0.05)
         every, steep = (shown.all(Polygons, part)[layer].corners[..., 1] for part in ("sums", "steep sums"))
         assert np.ptp(steep, axis=1).sum() / np.ptp(every, axis=1).sum() == pytest.approx(1 - share)
