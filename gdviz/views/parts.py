@@ -61,9 +61,12 @@ def row_dots(
             yield Dots(part, own, PARTS[part].fill(colour), radius, colour, 1, 1.1, shape)
 
 
-def judged_part(examples: Examples) -> list[str]:
-    """List the validation rows, or else any test rows. Beside validation rows, those must choose nothing."""
-    return [part for part in PARTS if part != "train" and part in examples.parts][:1]
+def plotted_held_out_parts(model: Model | None) -> list[str]:
+    """List the held-out parts that get a curve over the steps, which are one or none.
+
+    Beside validation rows, the test rows get none, since they must choose nothing.
+    """
+    return list(model.examples.parts)[1:2] if model else []  # they are in order: train, validation, test
 
 
 def held_out_key(examples: Examples) -> str:

@@ -12,23 +12,23 @@ from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.axes import Axes, Axis
 from gdviz.views.classes.styles import classifiers, percent_text
-from gdviz.views.history.loss import LossView
+from gdviz.views.history.loss import loss_axes
 from gdviz.views.history.over_steps import (
     StepsView,
     beyond_the_frame,
     measured_steps,
     on_axis,
     pointer_marks,
+    remembered,
     step_under,
 )
 from gdviz.views.marks import Caption, Dots, Label, Line, run_dot, run_line
-from gdviz.views.parts import PARTS, affordable_rows, judged_part
+from gdviz.views.parts import PARTS, affordable_rows, plotted_held_out_parts
 from gdviz.views.view import Marks
 from gdviz.views.viewport import Pixel, Viewport, xy
 
 _WORK = 1_000_000  # multiplications for one step's accuracy...
 _MOST_ROWS = 2_000  # ...on at most this many rows of each part
-_MOST_REMEMBERED = 600  # points of parameters, which is the measured steps of a few runs
 
 
 class _Meter:
@@ -40,22 +40,20 @@ class _Meter:
     def __init__(self, model: Model) -> None:
         examples = model.examples
         self._model = model
-        self._known: dict[int, list[np.ndarray]] = {}
-        parts = ["train", *judged_part(examples)]
+        self._predictions = remembered(self._predict)
+        parts = ["train", *plotted_held_out_parts(model)]
         self.samples = {part: affordable_rows(model, part, _WORK, _MOST_ROWS) for part in parts}
         self.sampled = [part for part, rows in self.samples.items() if rows is not examples.parts[part]]
         self.commonest = 100 * np.bincount(examples.train.y.astype(np.int64)).max() / len(examples.train.y)
 
+    def _predict(self, parameters: Floats) -> list[np.ndarray]:
+        predicted = (self._model.predict(rows.x, parameters) for rows in self.samples.values())
+        # Of softmax's many probabilities, only the class is worth keeping.
+        return [each if each.ndim == 1 else likeliest(each) for each in predicted]
+
     def percents(self, parameters: Floats, threshold: float) -> list[float]:
-        point = hash(parameters.tobytes())
-        if point not in self._known:
-            if len(self._known) > _MOST_REMEMBERED:
-                self._known.clear()
-            predicted = (self._model.predict(rows.x, parameters) for rows in self.samples.values())
-            # Of softmax's many probabilities, only the class is worth keeping.
-            self._known[point] = [each if each.ndim == 1 else likeliest(each) for each in predicted]
         percents = []
-        for known, rows in zip(self._known[point], self.samples.values(), strict=True):
+        for known, rows in zip(self._predictions(parameters), self.samples.values(), strict=True):
             given = known if self._model.output.per_class else likeliest(known, threshold)
             percents.append(100 * float(np.mean(given == rows.y)))
         return percents
@@ -70,7 +68,6 @@ class _Meter:
 
 class AccuracyView(StepsView):
     def __init__(self) -> None:
-        self._loss = LossView()
         self._meter = lru_cache(maxsize=8)(_Meter)
         self._history = lru_cache(maxsize=8)(self._measure)
 
@@ -79,9 +76,7 @@ class AccuracyView(StepsView):
 
     def _measure(self, run: Run) -> tuple[Ints, Floats]:
         steps = measured_steps(run)
-        return steps, np.array(
-            [self._percents(run, parameters) for parameters in run.trace.parameters[steps]]
-        )
+        return steps, np.array([self._percents(run, point) for point in run.trace.parameters[steps]])
 
     def _curves(self, scene: Scene, run: Run, until: int | None = None) -> dict[str, Floats]:
         """Return the accuracy curve of each part of the rows."""
@@ -89,13 +84,12 @@ class AccuracyView(StepsView):
         if until is not None:
             percents = np.vstack([percents[steps < until], self._percents(run, run.trace.parameters[until])])
             steps = np.append(steps[steps < until], until)
-        return dict(
-            zip(self._meter(run.model).samples, xy(on_axis(scene, run, steps), percents.T), strict=True)
-        )
+        curves = xy(on_axis(scene, run, steps), percents.T)
+        return dict(zip(self._meter(run.model).samples, curves, strict=True))
 
     def axes(self, scene: Scene) -> Axes:
         up = Axis(_("accuracy (%)"), -4, 104)
-        return Axes(self._loss.axes(scene).x, up)  # side by side, the two must show the same steps
+        return Axes(loss_axes(scene).x, up)  # side by side, the two must show the same steps
 
     def note(self, scene: Scene) -> str:
         meters = [self._meter(run.model) for _number, run in classifiers(scene)]
@@ -116,11 +110,10 @@ class AccuracyView(StepsView):
             curves = self._curves(scene, run, scene.step_of(run))
             train = curves.pop("train")
             colour = f"run{number}" if number else "ink"
+            radius = 3 if number else 4
             for part, curve in curves.items():
                 yield Line(part, curve, colour, 1 if number else 1.6, 1, PARTS[part].dashes)
-                yield Dots(
-                    part, curve[-1], PARTS[part].fill(colour), 3 if number else 4, colour, clipped=False
-                )
+                yield Dots(part, curve[-1], PARTS[part].fill(colour), radius, colour, clipped=False)
             yield run_line("accuracy", train, number)
             yield run_dot(train[-1], number)
         percents = self._percents(scene.run, scene.parameters_of(scene.run))

@@ -4,7 +4,7 @@ Runs whose costs differ are drawn by a measure that they share.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from gdviz.views.history.over_steps import (
     whole,
 )
 from gdviz.views.marks import DOTTED, Caption, Dots, Label, Line, crosses, run_dot, run_line
-from gdviz.views.parts import PARTS, judged_part
+from gdviz.views.parts import PARTS, plotted_held_out_parts
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, xy
 from gdviz.views.wording import best_name, height_name, height_words, knows_best_fit
@@ -42,6 +42,7 @@ _ROOM_BELOW = 100  # times; a model that fits its training rows exactly would fl
 _PLAIN_ROOM = 5  # times the first cost; a curve that rises further leaves the frame, to flatten no other
 _LOG_ROOM = 30  # the same on a logarithmic axis, where held-out curves get its square
 _MARKERS = 9  # along a held-out curve
+_scores: WeakKeyDictionary[Run, dict[tuple[Measure, str], tuple[Ints, Floats]]] = WeakKeyDictionary()
 
 
 def _scored(run: Run, measure: Measure, part: str) -> tuple[Ints, Floats]:
@@ -61,10 +62,6 @@ def _scored(run: Run, measure: Measure, part: str) -> tuple[Ints, Floats]:
     if count == 1 < len(path):  # the last step's share says nothing of the first, where rows differ least
         anchors, shares = np.r_[0, anchors], np.r_[1, shares]
     return steps, values * np.interp(np.arange(len(path)), anchors, shares)
-
-
-def _held_out_parts(run: Run) -> list[str]:
-    return judged_part(run.model.examples) if run.objective.model else []
 
 
 def _guessing_cost(scene: Scene) -> float | None:
@@ -96,77 +93,89 @@ def _lowest(scene: Scene, run: Run) -> float:
     return lowest if run.best_cost is None or scene.display.hide_answers else min(lowest, run.best_cost)
 
 
+def _values(scene: Scene, run: Run, part: str) -> tuple[Ints, Floats]:
+    """Return `_scored` for the measure that the runs share. It is worked out once for each run."""
+    key = shared_measure(scene.runs), part
+    known = _scores.setdefault(run, {})
+    if key not in known:
+        known[key] = _scored(run, *key)
+    return known[key]
+
+
+def _curve(scene: Scene, run: Run, part: str, until: int | None = None) -> Floats:
+    """Return the curve of the shared measure on a part of the rows, whole or up to a step."""
+    steps, values = _values(scene, run, part)
+    if until is None:
+        return xy(on_axis(scene, run, steps), values)
+    shown = np.append(steps[steps < until], until)
+    return xy(on_axis(scene, run, shown), np.interp(shown, steps, values))
+
+
+def _training_curve(scene: Scene, viewport: Viewport, run: Run, until: int | None = None) -> Floats:
+    if shared_measure(scene.runs) is not OWN_COST:
+        return _curve(scene, run, "train", until)
+    return (whole if until is None else so_far)(scene, viewport, run, run.trace.cost)
+
+
+def _range(scene: Scene, run: Run) -> tuple[float, float]:
+    is_own_cost = shared_measure(scene.runs) is OWN_COST
+    costs = run.trace.cost[path_steps(run)] if is_own_cost else _values(scene, run, "train")[1]
+    costs = costs[np.isfinite(costs)]
+    floor = _rounding(run)
+    low = costs.min()
+    if scene.display.hide_answers:
+        low = min(low, costs[0] / 10)
+    elif (best := _best_cost(scene)) is not None:
+        # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
+        low = min(low, best if best > floor else costs[0] / 10)
+    room = _LOG_ROOM if scene.display.log_cost else _PLAIN_ROOM
+    high = min(costs.max(), room * max(costs[0], low))
+    for part in plotted_held_out_parts(run.objective.model):
+        values = _values(scene, run, part)[1]
+        low = min(low, np.nanmin(values))
+        ceiling = room**2 * costs[0] if scene.display.log_cost else room * max(costs[0], values[0])
+        high = max(high, min(np.nanmax(values), ceiling))
+        if not share_an_optimum(scene.runs):
+            floor = max(floor, np.nanmin(values) / _ROOM_BELOW)
+    return max(float(low), floor), max(float(high), floor)
+
+
+def _cost_axis(scene: Scene) -> Axis:
+    name = _measure_name(scene)
+    lowest = min(_lowest(scene, run) for run in scene.runs)
+    if lowest < 0 or any(run.cost < 0 for run in scene.runs):  # such a cost has no logarithm
+        highest = max(run.trace.cost[framed_steps(run)].max() for run in scene.runs)
+        return Axis.over(name, lowest, highest, 0.07)
+    ranges = np.array([_range(scene, run) for run in scene.runs])
+    low = ranges[:, 0].min()
+    high = ranges[:, 1].max()
+    if scene.check is not None and len(scene.check.overlay.costs):
+        high = max(high, min(scene.check.overlay.costs.max(), 100 * high))
+    if (guessing := _guessing_cost(scene)) is not None:
+        low = min(low, guessing / 10)  # so that a fall to the cost of guessing does not fill the frame
+        high = max(high, min(guessing, _PLAIN_ROOM * high))
+    if scene.display.log_cost:
+        return Axis.over(name, low, high, 0.07, "log")
+    return Axis.over(name, 0, high if high > _rounding(scene.run) else 1, 0.05)
+
+
+def loss_axes(scene: Scene) -> Axes:
+    """Return the axes of Loss, framed on the steps in which its curves move."""
+    curves = []
+    for run in scene.runs:
+        curves += [_curve(scene, run, part) for part in plotted_held_out_parts(run.objective.model)]
+        if shared_measure(scene.runs) is OWN_COST:
+            steps = np.union1d(path_steps(run), spread(run.steps + 1, _SCANNED_STEPS))
+            curves.append(xy(on_axis(scene, run, steps), run.trace.cost[steps]))
+        else:
+            curves.append(_curve(scene, run, "train"))
+    up = _cost_axis(scene)
+    return Axes(framed_step_axis(scene, curves, up), up)
+
+
 class LossView(StepsView):
-    def __init__(self) -> None:
-        self._scored = lru_cache(maxsize=32)(_scored)  # for two parts of each run, whole and so far
-
-    def _values(self, scene: Scene, run: Run, part: str) -> tuple[Ints, Floats]:
-        return self._scored(run, shared_measure(scene.runs), part)
-
-    def _curve(self, scene: Scene, run: Run, part: str, until: int | None = None) -> Floats:
-        """Return the curve of the shared measure on a part of the rows, whole or up to a step."""
-        steps, values = self._values(scene, run, part)
-        if until is None:
-            return xy(on_axis(scene, run, steps), values)
-        shown = np.append(steps[steps < until], until)
-        return xy(on_axis(scene, run, shown), np.interp(shown, steps, values))
-
-    def _training_curve(self, scene: Scene, viewport: Viewport, run: Run, until: int | None = None) -> Floats:
-        if shared_measure(scene.runs) is not OWN_COST:
-            return self._curve(scene, run, "train", until)
-        return (whole if until is None else so_far)(scene, viewport, run, run.trace.cost)
-
-    def _range(self, scene: Scene, run: Run) -> tuple[float, float]:
-        is_own_cost = shared_measure(scene.runs) is OWN_COST
-        costs = run.trace.cost[path_steps(run)] if is_own_cost else self._values(scene, run, "train")[1]
-        costs = costs[np.isfinite(costs)]
-        floor = _rounding(run)
-        low = costs.min()
-        if scene.display.hide_answers:
-            low = min(low, costs[0] / 10)
-        elif (best := _best_cost(scene)) is not None:
-            # A best of 0 has no logarithm. With room below, a run that hardly moves does not seem to fall.
-            low = min(low, best if best > floor else costs[0] / 10)
-        room = _LOG_ROOM if scene.display.log_cost else _PLAIN_ROOM
-        high = min(costs.max(), room * max(costs[0], low))
-        for part in _held_out_parts(run):
-            values = self._values(scene, run, part)[1]
-            low = min(low, np.nanmin(values))
-            ceiling = room**2 * costs[0] if scene.display.log_cost else room * max(costs[0], values[0])
-            high = max(high, min(np.nanmax(values), ceiling))
-            if not share_an_optimum(scene.runs):
-                floor = max(floor, np.nanmin(values) / _ROOM_BELOW)
-        return max(float(low), floor), max(float(high), floor)
-
-    def _cost_axis(self, scene: Scene) -> Axis:
-        name = _measure_name(scene)
-        lowest = min(_lowest(scene, run) for run in scene.runs)
-        if lowest < 0 or any(run.cost < 0 for run in scene.runs):  # such a cost has no logarithm
-            highest = max(run.trace.cost[framed_steps(run)].max() for run in scene.runs)
-            return Axis.over(name, lowest, highest, 0.07)
-        ranges = np.array([self._range(scene, run) for run in scene.runs])
-        low = ranges[:, 0].min()
-        high = ranges[:, 1].max()
-        if scene.check is not None and len(scene.check.overlay.costs):
-            high = max(high, min(scene.check.overlay.costs.max(), 100 * high))
-        if (guessing := _guessing_cost(scene)) is not None:
-            low = min(low, guessing / 10)  # so that a fall to the cost of guessing does not fill the frame
-            high = max(high, min(guessing, _PLAIN_ROOM * high))
-        if scene.display.log_cost:
-            return Axis.over(name, low, high, 0.07, "log")
-        return Axis.over(name, 0, high if high > _rounding(scene.run) else 1, 0.05)
-
     def axes(self, scene: Scene) -> Axes:
-        curves = []
-        for run in scene.runs:
-            curves += [self._curve(scene, run, part) for part in _held_out_parts(run)]
-            if shared_measure(scene.runs) is OWN_COST:
-                steps = np.union1d(path_steps(run), spread(run.steps + 1, _SCANNED_STEPS))
-                curves.append(xy(on_axis(scene, run, steps), run.trace.cost[steps]))
-            else:
-                curves.append(self._curve(scene, run, "train"))
-        up = self._cost_axis(scene)
-        return Axes(framed_step_axis(scene, curves, up), up)
+        return loss_axes(scene)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         if (scene.run.best_cost or 0) < 0 or min(scene.run.trace.cost[[0, -1]]) < 0:
@@ -177,12 +186,10 @@ class LossView(StepsView):
         if (batch_cost := _batch_cost(scene)) is not None:
             yield Line("future batch", whole(scene, viewport, scene.run, batch_cost), "accent", 1, 0.2)
         for number, run in scene.results.numbered:
-            yield run_line("future cost", self._training_curve(scene, viewport, run), number, 1.5, 0.35)
-            for part in _held_out_parts(run):
+            yield run_line("future cost", _training_curve(scene, viewport, run), number, 1.5, 0.35)
+            for part in plotted_held_out_parts(run.objective.model):
                 colour = _held_out_colour(scene, number)
-                yield Line(
-                    f"future {part}", self._curve(scene, run, part), colour, 1.3, 0.25, PARTS[part].dashes
-                )
+                yield Line(f"future {part}", _curve(scene, run, part), colour, 1.3, 0.25, PARTS[part].dashes)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         floor, ceiling = viewport.ranges[:, 1]
@@ -197,7 +204,7 @@ class LossView(StepsView):
         for number, run in scene.results.numbered:
             yield from self._held_out(scene, viewport, number, run)
             step = scene.step_of(run)
-            curve = self._training_curve(scene, viewport, run, step)
+            curve = _training_curve(scene, viewport, run, step)
             yield run_line("cost", curve, number)
             cost = run.trace.cost[step] if shared_measure(scene.runs) is OWN_COST else curve[-1, 1]
             height = max(cost, floor) if 0 <= cost <= _rounding(run) and floor <= _rounding(run) else cost
@@ -226,8 +233,8 @@ class LossView(StepsView):
 
     def _held_out(self, scene: Scene, viewport: Viewport, number: int, run: Run) -> Marks:
         """Among several runs, markers tell a held-out curve from a pinned run's own dashes."""
-        for part in _held_out_parts(run):
-            curve = self._curve(scene, run, part, scene.step_of(run))
+        for part in plotted_held_out_parts(run.objective.model):
+            curve = _curve(scene, run, part, scene.step_of(run))
             colour = _held_out_colour(scene, number)
             if len(scene.runs) == 1:
                 yield Line(part, curve, colour, 1.6, 1, PARTS[part].dashes)
@@ -242,7 +249,7 @@ class LossView(StepsView):
         for number, run in scene.results.numbered:
             if run.best_step is None:
                 continue
-            point = self._curve(scene, run, "validation", run.best_step)[-1]
+            point = _curve(scene, run, "validation", run.best_step)[-1]
             colour = f"run{number}"
             yield Line("best step", viewport.vertical(point[0]), colour, 1, 0.6)
             yield Dots("best step", point, colour, 7, "card", rim_width=0.8, shape="star", clipped=False)
@@ -274,7 +281,7 @@ def _held_out_colour(scene: Scene, number: int) -> str:
 
 def _key(scene: Scene) -> Marks:
     """Name the rows of each curve, where there are held-out ones. Only the training cost has the penalty."""
-    parts = sorted({part for run in scene.runs for part in _held_out_parts(run)})
+    parts = sorted({part for run in scene.runs for part in plotted_held_out_parts(run.objective.model)})
     if parts and scene.run.plan.spec.l2 and shared_measure(scene.runs) is OWN_COST:
         yield Caption("train", "— " + _("training rows, plus the penalty"), "accent")
     elif parts and len(scene.runs) == 1:
@@ -289,7 +296,7 @@ def _best_label(scene: Scene, viewport: Viewport) -> Marks:
         return
     main = scene.run
     floor, ceiling = viewport.ranges[:, 1]
-    has_other_rows = _held_out_parts(main) or main.plan.batch_size
+    has_other_rows = plotted_held_out_parts(main.objective.model) or main.plan.batch_size
     name = best_name(main, _("best for the training rows") if has_other_rows else _("best possible"))
     if floor <= best <= ceiling:
         yield Label("best", name, xy(viewport.axes.x.across(6)[[0, 2, 5]], best), "best")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from gdviz.views.marks import Colour, Dots, Label, Line, Segments
 from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
+_Value = TypeVar("_Value")
 _BINS = 220  # stretches of steps that a curve is drawn in, each about two pixels wide
-_MOST_REMEMBERED = 5_000  # points, which is many runs' measured steps
+_MOST_REMEMBERED = 600  # points of parameters, which is the measured steps of a few runs
 _QUICK_STEPS = 20_000  # that can all be looked at in every frame
 _VISIBLE_MOVE = 0.02  # of a plot's height, which is about four pixels
 _CLEAR_MOVE = 0.15  # of a plot's height; curves that move less have no fall to frame
@@ -87,11 +89,11 @@ def measured_steps(run: Run) -> Ints:
     return run.trace.at_hand(steps)
 
 
-def remembered(measure: Callable[[Floats], list[float]]) -> Callable[[Floats], list[float]]:
+def remembered(measure: Callable[[Floats], _Value]) -> Callable[[Floats], _Value]:
     """Keep what is measured at each point of parameters, so that a growing run is measured only once."""
-    known: dict[int, list[float]] = {}
+    known: dict[int, _Value] = {}
 
-    def recall(parameters: Floats) -> list[float]:
+    def recall(parameters: Floats) -> _Value:
         point = hash(parameters.tobytes())
         if point not in known:
             if len(known) > _MOST_REMEMBERED:
