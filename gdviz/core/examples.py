@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gdviz.core import limits
-from gdviz.core.arrays import Flags, Floats, Ints, read_only
+from gdviz.core.arrays import Flags, Floats, Ints
 from gdviz.core.caching import shared
 from gdviz.core.data.batches import count_of_test_rows, dealt_order
 from gdviz.core.data.dataset import Dataset
@@ -14,6 +14,8 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
 from gdviz.core.text import short
+
+_PARTS = ("train", "validation", "test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +46,21 @@ class Examples:
         self.validation = self.parts.get("validation")
         self.test = self.parts.get("test")
 
-    def is_in(self, part: str) -> Flags:
-        """Return True for each row of the dataset that is in this part."""
-        flags = np.zeros(self.data.rows, bool)
-        if part in self.parts:
-            flags[self.parts[part].index] = True
-        return read_only(flags)
-
     @cached_property
+    def _part_numbers(self) -> np.ndarray:
+        """This is the index in `_PARTS` of each row's part."""
+        numbers = np.zeros(self.data.rows, np.int8)
+        for name, rows in self.parts.items():
+            numbers[rows.index] = _PARTS.index(name)
+        return numbers
+
+    def is_in(self, part: str, rows: Ints | slice = slice(None)) -> Flags:
+        """Tell for each of these rows of the dataset whether it is in this part."""
+        return np.equal(self._part_numbers[rows], _PARTS.index(part))
+
+    @property
     def is_test(self) -> Flags:
         return self.is_in("test")
-
-    @cached_property
-    def is_held_out(self) -> Flags:
-        return ~self.is_in("train")
 
     def rows(self, index: Ints) -> Rows:
         return Rows(np.asfortranarray(self.data.x[index]), self.y[index], index)
@@ -97,7 +100,7 @@ def _dealt(rows: int, validation: float, test: float, split: str, seed: int) -> 
             )
         raise InputError(message.format(rows=f"{rows:,}", fraction=short(validation)))
     parts = np.split(dealt_order(rows, split, seed), [first_validation, first_test])
-    return dict(zip(("train", "validation", "test"), parts, strict=True))
+    return dict(zip(_PARTS, parts, strict=True))
 
 
 def _classes(data: Dataset, most: int) -> tuple[float, ...] | None:

@@ -54,7 +54,7 @@ def row_dots(
 ) -> Marks:
     """Draw these rows of the dataset at these points. Without examples, all are drawn as training rows."""
     for part in examples.parts if examples else ["train"]:
-        own = points[examples.is_in(part)[rows]] if examples else points
+        own = points[examples.is_in(part, rows)] if examples else points
         if part == "train":
             yield Dots("rows", own, colour, radius, alpha=alpha, shape=shape)
         elif len(own):

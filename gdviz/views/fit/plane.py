@@ -99,7 +99,7 @@ class FittedPlaneView(space.TurningView):
 
         points = points_of(rows)
         examples = run.model.examples
-        trains = ~examples.is_held_out[rows]
+        trains = examples.is_in("train", rows)
         below = trains & (run.data.y[rows] < predicted)
         radius = 3.4 if len(rows) <= 30 else 2.2
         # The eye is above the plane, so the rows below it are seen through it.
