@@ -23,7 +23,7 @@ from gdviz.core.settings.spec import RunSpec
 from gdviz.objectives.objective import fitted_objective
 from gdviz.objectives.problem import dense_problem
 from gdviz.training.execute import complete
-from gdviz.training.folds import folds
+from gdviz.training.folds import scoring_folds
 from gdviz.training.trials import Trial, at_the_optimum
 
 USUAL_FOLDS = 5
@@ -108,7 +108,7 @@ def _suitable_values(data: Dataset, spec: RunSpec, option: str) -> list[Any]:
 
 
 def _penalties(data: Dataset, spec: RunSpec) -> list[float]:
-    """A penalty begins to tell where it is as large as the variance of a weight's term."""
+    """Return powers of ten around the variances of the weights' terms, where a penalty begins to tell."""
     variances = np.ones(1)
     if spec.uses("degree") and not spec.hidden and spec.scale in ("auto", "none"):
         deviations = dense_problem(data, spec).design.deviation
@@ -131,7 +131,7 @@ def growing_curve(
     if not tried:
         raise InputError(_("Give at least one value of {option}.").format(option=_(OPTIONS[option].label)))
     limits.FITS.check(len(tried) * count)
-    parts = folds(data, spec, count)
+    parts = scoring_folds(data, spec, count)
     for value in tried:  # so that a refusal comes before the long work
         fitted_objective(data, spec.changed(**{option: value}))
     unknown = np.full(len(tried), np.nan)
@@ -145,8 +145,8 @@ def growing_curve(
             raise CancelledError
 
     def mean_costs(value: Any) -> Floats:
-        runs = ((rows, settings.changed(**{option: value})) for rows, settings in parts)
-        return np.mean([_fold_costs(*run, spec.validation_fraction, check) for run in runs], 0)
+        costs = [_fold_costs(rows, fold.changed(**{option: value}), check) for rows, fold in parts]
+        return np.mean(costs, 0)
 
     with ThreadPoolExecutor(_THREADS) as pool:
         futures = [pool.submit(mean_costs, value) for value in tried]
@@ -163,14 +163,9 @@ def growing_curve(
             cancelled.set()
 
 
-def _fold_costs(data: Dataset, spec: RunSpec, stopping_share: float, check: Progress) -> Sequence[float]:
+def _fold_costs(data: Dataset, spec: RunSpec, check: Progress) -> Sequence[float]:
     """Fit one fold, and return the cost of a row of its training rows and of its held-out rows."""
     check(0)
-    held_out = "validation"
-    if spec.early_stopping:  # the rows that chose the step would flatter it, so others choose
-        held_out = "test"
-        share = stopping_share * (1 - spec.validation_fraction)
-        spec = spec.changed(test_fraction=spec.validation_fraction, validation_fraction=share)
     objective = fitted_objective(data, spec)
     examples = objective.problem.examples
     if missing := set(examples.y) - set(examples.train.y) if examples.classes else None:
@@ -183,7 +178,7 @@ def _fold_costs(data: Dataset, spec: RunSpec, stopping_share: float, check: Prog
         if run.evident_status == "diverged":
             return np.inf, np.inf
         trial = Trial.of(run)
-    parts = ("train", held_out)
+    parts = ("train", "test" if spec.early_stopping else "validation")
     costs = np.array([trial.objective.cost_on(part, trial.end) for part in parts])
     if not COSTS[spec.cost].averaged:
         costs /= [len(examples.parts[part].y) for part in parts]

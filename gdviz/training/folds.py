@@ -33,3 +33,16 @@ def folds(data: Dataset, spec: RunSpec, count: int) -> list[tuple[Dataset, RunSp
         last_rows = spec.changed(test_fraction=0.0, validation_fraction=len(fold) / usable, split="last")
         runs.append((replace(data, x=x, y=data.y[rows], kept=data.kept[rows]), last_rows))
     return runs
+
+
+def scoring_folds(data: Dataset, spec: RunSpec, count: int) -> list[tuple[Dataset, RunSpec]]:
+    """Return folds that may score a run: its validation rows or, under early stopping, its test rows.
+
+    The rows that chose the step would flatter it, so some of the training rows choose it.
+    """
+    runs = []
+    for rows, fold in folds(data, spec, count):
+        size = fold.validation_fraction
+        as_test = {"test_fraction": size, "validation_fraction": spec.validation_fraction * (1 - size)}
+        runs.append((rows, fold.changed(**as_test) if spec.early_stopping else fold))
+    return runs
