@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import gdviz
 from gdviz.core.catalog.activations import ACTIVATIONS, Activation
 from gdviz.core.settings.fields import OPTIONS
 from gdviz.explain.graph import computation_for
@@ -134,3 +135,15 @@ def test_the_panels_follow_a_network(open_window):
     assert len(cells(panel.grid)[0]) == len(panel.working.headings)
     assert "h₁ = tanh(XW₁ + b₁)" in panel.formulas.accessibleName()
     assert "W1 = tf.Variable(glorot(2, 3)" in user.panel("code").fields["tensorflow"].toPlainText()
+
+
+@pytest.mark.parametrize("y", [[2, 4, 6], [2, 5, 5.5]])
+@pytest.mark.parametrize("options", [{}, {"hypothesis": "a*x + b", "scale": "standard"}])
+def test_the_slopes_at_the_bottom_are_shown_as_zero(y, options):
+    run = gdviz.fit([1, 2, 3], y, learning_rate=0.1, steps=2000, **options)._run
+    first, last = (working_for(run.objective, run, step, 0) for step in (0, run.steps))
+    for working, is_zero in ((first, False), (last, True)):
+        slopes = map(as_text, dict(working.sections)["Its slopes"])
+        assert [line.endswith(" = 0") for line in slopes] == [is_zero, is_zero]
+    assert all(value == 0 or abs(value) > 1e-6 for value in last.table(0, 3).flat)
+    assert all("·0 = " in as_text(line) for line in last.sections[-1][1])

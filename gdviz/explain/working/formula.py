@@ -99,7 +99,15 @@ class HypothesisWorking(RowsWorking):
 
     @cached_property
     def _gradient(self) -> Floats:
-        return self._model.from_data(np.eye(self._model.size)) @ self.run.trace.gradient[self.step]
+        unmix = self._model.from_data(np.eye(self._model.size))
+        return self._without_noise(unmix @ self.run.trace.gradient[self.step])
+
+    @cached_property
+    def _step_gradient(self) -> Floats:
+        """A scaled parameter's slope is 0 where all the slopes that it is made of are shown as 0."""
+        return np.where(
+            np.abs(self._gradient) @ np.abs(self._model.mix), self.run.trace.gradient[self.step], 0
+        )
 
     @cached_property
     def _formulas(self) -> list[Formula | None]:
@@ -166,5 +174,4 @@ class HypothesisWorking(RowsWorking):
             yield f"{self._own_symbol(index)} = {sides} = {number(self._point[index])}"
         for index in self.parameters:
             sides = _combination(mix[:, index], slopes, self._gradient)
-            total = number(self.run.trace.gradient[self.step, index])
-            yield f"{notation.derivative(scaled[index])} = {sides} = {total}"
+            yield f"{notation.derivative(scaled[index])} = {sides} = {number(self._step_gradient[index])}"

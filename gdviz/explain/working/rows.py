@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,10 +24,12 @@ from gdviz.formulas.layout import factor, number
 from gdviz.formulas.tree import Call, Formula, Name, Number, substitute, times
 from gdviz.objectives.problem import Problem
 
+_Numbers = TypeVar("_Numbers", float, Floats)
 Column = tuple[str, Floats]  # a heading, and a number for each row or one for them all
 
 MOST_FEATURES = 8  # that the table has room for
 BLOCK_ROWS = notation.WHOLE_SUM  # are worked out together, so that the first block has all written terms
+_NOISE = 1e-7  # of its terms' sizes; a smaller slope lies beyond the six digits that they are written with
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,21 @@ class RowsWorking(Working, ABC):
         ratio = self.computation.row_weight / cost.divisor / cost.row_weight(self.rows)
         return "" if math.isclose(ratio, 1) else number(ratio)
 
+    @property
+    def _ignores_noise(self) -> bool:
+        """An adaptive optimizer takes a real step from however small a slope, so it is shown them all."""
+        return bool(self.run.plan.optimizer.stability)
+
+    @cached_property
+    def _fits_exactly(self) -> bool:
+        """The cost of a model without hidden layers is only rounding, and so are its errors and slopes."""
+        if self.run.plan.spec.hidden or self._problem.cost.has_corner or not self._ignores_noise:
+            return False
+        return bool(0 <= self.run.trace.cost[self.step] < self.run.objective.reference.negligible_cost)
+
+    def _zero_if_exact(self, values: _Numbers) -> _Numbers:
+        return abs(0 * values) if self._fits_exactly else values
+
     # The table
 
     @property
@@ -110,7 +128,8 @@ class RowsWorking(Working, ABC):
         columns += [*self._loss_columns(block, y), *self._slope_columns(block)]
         for parameter, node in zip(self.parameters, block.parameters, strict=True):
             heading = _("adds to ∂cost/∂{name}").format(name=self.run.objective.names[parameter])
-            columns.append((heading, self.computation.row_weight * block.graph.gradients[node.name][..., 0]))
+            shares = self.computation.row_weight * block.graph.gradients[node.name][..., 0]
+            columns.append((heading, self._zero_if_exact(shares)))
         return columns
 
     @abstractmethod
@@ -119,12 +138,12 @@ class RowsWorking(Working, ABC):
 
     def _loss_columns(self, block: Block, y: Floats) -> list[Column]:
         prediction = block.prediction.value
-        return [("H(x)", prediction), (_("error"), prediction - y), self._losses(block)]
+        return [("H(x)", prediction), (_("error"), self._zero_if_exact(prediction - y)), self._losses(block)]
 
     def _losses(self, block: Block) -> Column:
         """The cost's formula has its divisor in front of the sum, so that this column is without it."""
         cost = self._problem.cost
-        return _(cost.heading), cost.divisor * block.graph.loss.value
+        return _(cost.heading), self._zero_if_exact(cost.divisor * block.graph.loss.value)
 
     def _slope_columns(self, block: Block) -> list[Column]:
         """Return the factors of the shares that no other column has."""
@@ -163,10 +182,23 @@ class RowsWorking(Working, ABC):
         """Return a parameter's name in LaTeX, as the sums have it."""
         return self._symbol(parameter)
 
+    def _without_noise(self, gradient: Floats) -> Floats:
+        """Return the gradient, with 0 for each laid-out slope whose terms cancel in all written digits."""
+        gradient = self._zero_if_exact(gradient).copy()
+        shares = self._head_columns[-len(self.parameters) :]
+        for parameter, (_heading, terms) in zip(self.parameters, shares, strict=True):
+            if self._ignores_noise and abs(gradient[parameter]) < _NOISE * self.rows * np.abs(terms).mean():
+                gradient[parameter] = 0
+        return gradient
+
     @cached_property
     def _gradient(self) -> Floats:
         """This is the gradient by the parameters as the sums have them."""
-        return self.run.trace.gradient[self.step]
+        return self._without_noise(self.run.trace.gradient[self.step])
+
+    @property
+    def _step_gradient(self) -> Floats:
+        return self._gradient
 
     @property
     def _counted(self) -> int | None:
@@ -183,7 +215,7 @@ class RowsWorking(Working, ABC):
         targets = self._problem.examples.train.y[rows].tolist()
         delta = self._problem.delta
         return [
-            {"y": y, "z": z, "H": h, "error": h - y, "loss_slope": slope, "delta": delta}
+            {"y": y, "z": z, "H": h, "error": self._zero_if_exact(h - y), "loss_slope": slope, "delta": delta}
             for y, z, h, slope in zip(targets, *(column.tolist() for column in columns), strict=False)
         ]
 
@@ -202,7 +234,7 @@ class RowsWorking(Working, ABC):
         if spec.l2:
             penalty = self.computation.objective.training_cost.penalty_at(self.computation.point)
             filled += f" + {number(float(penalty))}"
-        total = (trace.cost if trace.batch_cost is None else trace.batch_cost)[self.step]
+        total = self._zero_if_exact((trace.cost if trace.batch_cost is None else trace.batch_cost)[self.step])
         return f"{notation.cost_formula(spec, self._counted, self._penalty)} = {filled} = {number(total)}"
 
     def _slope(self, parameter: int, z_slopes: Floats) -> str:

@@ -100,6 +100,11 @@ class Working:
         """Return a setting's usual symbol, or its name where that symbol is taken."""
         return upright(name) if symbol in self._taken else symbol
 
+    @property
+    def _step_gradient(self) -> Floats:
+        """This is the gradient as the update shows it."""
+        return self.run.trace.gradient[self.step]
+
     def _updates(self) -> Iterator[str]:
         plan = self.run.plan
         trace = self.run.trace
@@ -111,7 +116,7 @@ class Working:
             symbols = {target: f"{latex_name(target)}_{{{name}}}" for target, _formula in rule.assignments}
             symbols |= constants | {"p": name, "g": notation.derivative(name, self._height)}
             values = plan.spec.constants | {"rate": plan.rate_at(self.step), "t": self.step + 1.0}
-            values |= {"p": trace.parameters[self.step, parameter], "g": trace.gradient[self.step, parameter]}
+            values |= {"p": trace.parameters[self.step, parameter], "g": self._step_gradient[parameter]}
             values |= zip(rule.state, trace.state(self.step)[:, parameter], strict=True)
             for target, formula in rule.assignments:
                 sides = f"{latex(formula, symbols)} = {notation.filled_in(formula, values)}"
