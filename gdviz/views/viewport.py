@@ -28,6 +28,16 @@ def boxes(corner: Floats, opposite: Floats) -> Floats:
     return np.where(takes_opposite, opposite.reshape(-1, 1, 2), corner.reshape(-1, 1, 2))
 
 
+def interpolated(grid: Floats, places: Floats) -> Floats:
+    """Read a grid of the shape (up, across) bilinearly. Places are x and y, counted in its cells."""
+    low = np.minimum(places.astype(np.int64), np.array(grid.shape[::-1]) - 2)
+    across, up = np.moveaxis(low, -1, 0)
+    right, above = np.moveaxis(places - low, -1, 0)
+    bottom = grid[up, across] * (1 - right) + grid[up, across + 1] * right
+    top = grid[up + 1, across] * (1 - right) + grid[up + 1, across + 1] * right
+    return np.asarray(bottom * (1 - above) + top * above)
+
+
 def cut_to_box(starts: Floats, ends: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """Return the parts of these segments that lie inside the box, by Liang–Barsky clipping."""
     moves = ends - starts

@@ -43,6 +43,11 @@ def without_noise(value: float, usual: float) -> float:
     return 0.0 if abs(value) < _NOISE * usual else value
 
 
+def row_name(index: int) -> str:
+    """Name a row by its index in the user's table, which counts from 1."""
+    return _("row {row}").format(row=f"{index + 1:,}")
+
+
 def height_words(run: Run) -> HeightWords:
     return _OF_A_FUNCTION if as_function(run.objective) else _OF_A_COST
 

@@ -14,15 +14,16 @@ from gdviz.state.scene import Scene
 from gdviz.views.classes.counted import CountingView, heading
 from gdviz.views.classes.gallery import Gallery
 from gdviz.views.classes.styles import (
-    class_colour,
-    class_shape,
+    class_names,
     classes_of,
     one_line,
     percent_text,
+    swatches,
 )
 from gdviz.views.marks import SMALL, Image, Inscription, Label, Line, Segments, Tags
 from gdviz.views.view import Marks, View
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
+from gdviz.views.wording import row_name
 
 _SHADES = (("accent", 0.0), ("accent", 0.5), ("danger", 0.0), ("danger", 0.6))
 _SMALLEST_TYPE = 8
@@ -30,10 +31,6 @@ _LINE = 17  # pixels for a line of text
 _MOST_LISTED = 120  # rows of a cell
 _MOST_FEATURES = 20  # of a listed row, which is more than fit on its line
 _DIGIT = 0.64  # its width, as a share of the type's size
-
-
-def _names(scene: Scene) -> list[str]:
-    return [one_line(name) for name in scene.run.model.examples.class_names or ()]
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class _Table:
 
 class ConfusionView(CountingView):
     def counts(self, scene: Scene) -> Ints:
-        count = len(_names(scene))
+        count = len(class_names(scene.run))
         cells = count * self.rows(scene).y.astype(np.int64) + self.predicted(scene)
         return np.bincount(cells, minlength=count**2).reshape(count, count)
 
@@ -71,24 +68,23 @@ class ConfusionView(CountingView):
         return _("click a cell to see its rows")
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
-        cell = _Table.of(_names(scene), viewport).cell_at(pixel)
+        cell = _Table.of(class_names(scene.run), viewport).cell_at(pixel)
         return None if cell is None else partial(change_display, confusion_cell=cell)
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
-        names = _names(scene)
+        names = class_names(scene.run)
         count = len(names)
         table = _Table.of(names, viewport)
         edges = np.arange(count + 1.0)
         starts = np.vstack([table.at(edges, 0), table.at(0, edges)])
         ends = np.vstack([table.at(edges, count), table.at(count, edges)])
-        yield Segments(
-            "cells", viewport.values(starts), viewport.values(ends), "border" if count < 12 else "grid"
-        )
+        colour = "border" if count < 12 else "grid"
+        yield Segments("cells", viewport.values(starts), viewport.values(ends), colour)
         yield from _headings(scene, viewport, table)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         counts = self.counts(scene)
-        names = _names(scene)
+        names = class_names(scene.run)
         table = _Table.of(names, viewport)
         shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
         # Even one row is a shade that can be seen.
@@ -106,7 +102,7 @@ class ConfusionView(CountingView):
         yield Tags("summary", [_summary(counts, names)], viewport.values(foot), "ink", viewport.size[0])
 
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
-        names = _names(scene)
+        names = class_names(scene.run)
         table = _Table.of(names, viewport)
         if (cell := table.cell_at(pixel)) is None:
             return
@@ -129,28 +125,25 @@ class CellRowsView(CountingView):
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         assert scene.display.confusion_cell is not None
         actual, predicted = scene.display.confusion_cell
-        names = _names(scene)
+        names = class_names(scene.run)
         rows = self.rows(scene)
         found = rows.index[(rows.y == actual) & (self.predicted(scene) == predicted)]
         data = scene.run.data
         (left, top), (_right, bottom) = viewport.area.tolist()
         top += _LINE + 6
-        titles = [
-            _("row {row}").format(row=f"{row + 1:,}") for row in data.kept[found[:_MOST_LISTED]].tolist()
-        ]
+        titles = [row_name(data.kept[row]) for row in found[:_MOST_LISTED]]
         if scene.offer.picture:
             gallery = Gallery(viewport, top, bottom - _LINE, scene.offer.picture, 66)
             shown = found[: min(gallery.capacity, _MOST_LISTED)]
             yield from gallery.rows(data.x[shown], titles[: len(shown)], "muted")
         else:
             shown = found[: int(np.clip((bottom - top) // _LINE - 1, 1, _MOST_LISTED))]
+            room = viewport.size[0] - 8
             for line, row in enumerate(shown.tolist()):
                 cells = zip(data.features[:_MOST_FEATURES], data.x[row].tolist(), strict=False)
                 text = ", ".join(f"{field.name} = {field.show(value)}" for field, value in cells)
                 place = viewport.values(xy(left + 8, top + (line + 0.5) * _LINE))
-                yield Inscription(
-                    "row", f"{titles[line]}: {text}", place, "ink", 12, viewport.size[0] - 8, 0, shorter=()
-                )
+                yield Inscription("row", f"{titles[line]}: {text}", place, "ink", 12, room, 0, shorter=())
         text = _("actual {actual}, predicted {predicted}").format(
             actual=names[actual], predicted=names[predicted]
         )
@@ -164,28 +157,28 @@ class CellRowsView(CountingView):
 
 def choose_confusion(scene: Scene) -> View:
     cell = scene.display.confusion_cell
-    has_cell = cell is not None and all(0 <= index < len(_names(scene)) for index in cell)
+    has_cell = cell is not None and all(0 <= index < len(class_names(scene.run)) for index in cell)
     return CellRowsView() if has_cell else ConfusionView()
 
 
 def _headings(scene: Scene, viewport: Viewport, table: _Table) -> Marks:
     """Name the rows and columns. Where cells are too small for names, classes keep colours and shapes."""
-    names = _names(scene)
-    swatches = [(class_colour(number), class_shape(number)) for number in classes_of(scene).numbers.tolist()]
+    names = class_names(scene.run)
+    styles = swatches(classes_of(scene).numbers)
     middles = np.arange(len(names)) + 0.5
     width, height = table.cell.tolist()
     left = min(table.corner[0] - viewport.area[0, 0], _LINE + 24 + 13 * max(map(len, names)))
     size = int(np.clip(height + 1, _SMALLEST_TYPE - 1, SMALL))
     points = viewport.values(table.at(0, middles) - [left - _LINE, 0])
-    yield Tags("actual", names, points, "ink", left - _LINE - 3, size, 0, swatches)
+    yield Tags("actual", names, points, "ink", left - _LINE - 3, size, 0, styles)
     points = viewport.values(table.at(middles, 0) - [0, _LINE / 2])
     size = int(min(SMALL, (width - 1) / (_DIGIT * max(map(len, names)))))
     if width >= 48:
-        yield Tags("predicted", names, points, "ink", width - 3, swatches=swatches)
+        yield Tags("predicted", names, points, "ink", width - 3, swatches=styles)
     elif size >= _SMALLEST_TYPE:
         yield Tags("predicted", names, points, "ink", np.inf, size)
     else:
-        yield Tags("predicted", [""] * len(names), points, "ink", width, swatches=swatches)
+        yield Tags("predicted", [""] * len(names), points, "ink", width, swatches=styles)
     target = one_line(scene.run.data.target.name)
     above = viewport.values(table.at(middles.mean(keepdims=True), 0) - [0, 1.5 * _LINE])
     yield Tags("axis", [_("predicted {name}").format(name=target)], above, "muted", width * len(names), 12)

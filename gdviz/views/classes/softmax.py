@@ -10,7 +10,13 @@ from gdviz.core.i18n import _
 from gdviz.state.available_views import suited_views
 from gdviz.state.edits.basic import Edit, change_display
 from gdviz.state.scene import Scene
-from gdviz.views.classes.styles import class_colour, class_scores, class_shape, classes_of, probability_text
+from gdviz.views.classes.styles import (
+    class_colour,
+    class_scores,
+    classes_of,
+    probability_text,
+    swatches,
+)
 from gdviz.views.graph.passes import AFRESH
 from gdviz.views.graph.text import number
 from gdviz.views.marks import SMALL, Inscription, Line, Polygons, Prompt, Tags
@@ -105,14 +111,12 @@ class SoftmaxView(View):
         middles = top + height * (np.arange(len(numbers)) + 0.5)
         names = [classes.names[index] for index in numbers]
         colours = [class_colour(index) for index in numbers]
-        swatches = [(class_colour(index), class_shape(index)) for index in numbers]
         room = min(28 + 7 * max(map(len, names)), 0.22 * viewport.size[0])
         width = (viewport.size[0] - room) / 3
         own = int(scene.run.model.examples.y[_row(scene)])
         at = viewport.values
-        yield Tags(
-            "classes", names, at(xy(viewport.area[0, 0], middles)), "ink", room, size, 0, swatches, own
-        )
+        beside = at(xy(viewport.area[0, 0], middles))
+        yield Tags("classes", names, beside, "ink", room, size, 0, swatches(numbers), own)
         for index, (heading, texts, ends, total) in enumerate(_columns(scene)):
             left = viewport.area[0, 0] + room + index * width
             starts, tips = left + _NUMBER + 4 + ends.T * max(width - _NUMBER - 8, 1)
@@ -120,7 +124,6 @@ class SoftmaxView(View):
             yield Polygons("bars", bars, colours)
             yield Line("zero", at(xy(starts[0], [top, bottom])), "border", 1)
             yield Tags("numbers", texts, at(xy(left + _NUMBER, middles)), "ink", np.inf, size, 1)
-            yield Inscription(
-                "heading", heading, at(xy(left + 8, top - _LINE / 2)), "muted", 12, width - 8, 0
-            )
-            yield Inscription("sum", total, at(xy(left + 8, bottom + _LINE / 2)), "muted", 12, width - 8, 0)
+            above, below = at(xy(left + 8, [top - _LINE / 2, bottom + _LINE / 2]))
+            yield Inscription("heading", heading, above, "muted", 12, width - 8, 0)
+            yield Inscription("sum", total, below, "muted", 12, width - 8, 0)

@@ -1,6 +1,6 @@
 """A classifier's classes in the views: their names, colours, shapes, key and probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -18,7 +18,7 @@ from gdviz.state.edits.classes import target_of
 from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.views.graph.text import width_of
-from gdviz.views.marks import SMALL, Dots, Shape, Tags
+from gdviz.views.marks import SMALL, Colour, Dots, Shape, Tags
 from gdviz.views.parts import dot_radius, row_dots, sampled
 from gdviz.views.view import Marks, Pick
 from gdviz.views.viewport import Viewport, xy
@@ -27,6 +27,7 @@ from gdviz.views.viewport import Viewport, xy
 _COLOURS = 7
 _SHAPES: tuple[Shape, ...] = ("circle", "square", "triangle", "diamond", "plus", "wedge")
 _TIE = 1e-9  # between logits
+_GOLDEN_SHARE = 0.618034  # whose multiples fill the range from 0 to 1 most evenly
 
 
 def class_colour(number: int) -> str:
@@ -37,10 +38,19 @@ def class_shape(number: int) -> Shape:
     return _SHAPES[number % len(_SHAPES)]
 
 
+def swatches(numbers: Iterable[int]) -> list[tuple[Colour, Shape]]:
+    return [(class_colour(number), class_shape(number)) for number in numbers]
+
+
 def one_line(name: str, most: int = 60) -> str:
     """Put a name on one line. It is cut in the middle, since long names often differ only at an end."""
     name = " ".join(name.split())
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def class_names(run: Run, most: int = 60) -> list[str]:
+    """Return the run's classes as its target writes them, each on one line."""
+    return [one_line(name, most) for name in run.model.examples.class_names or ()]
 
 
 @dataclass(frozen=True)
@@ -135,16 +145,11 @@ def key(classes: Classes, viewport: Viewport, *, editable: bool = False) -> Mark
     if viewport.axes.key != classes.names:  # the axes hold still during a drag
         return
     corners, size = viewport.key_cells
-    yield Tags(
-        "key",
-        classes.names,
-        viewport.values(corners + size * [0, 0.5]),
-        "ink",
-        float(size[0]) - 4,
-        align=0,
-        swatches=[(class_colour(number), class_shape(number)) for number in range(len(corners))],
-        framed=classes.adding if editable and viewport.live else None,
-    )
+    points = viewport.values(corners + size * [0, 0.5])
+    room = float(size[0]) - 4
+    framed = classes.adding if editable and viewport.live else None
+    styles = swatches(range(len(corners)))
+    yield Tags("key", classes.names, points, "ink", room, align=0, swatches=styles, framed=framed)
 
 
 def classifiers(scene: Scene) -> Sequence[tuple[int, Run]]:
@@ -178,6 +183,11 @@ def class_scores(run: Run, x: Floats, parameters: Floats) -> Floats:
 def class_probabilities(run: Run, x: Floats, parameters: Floats) -> Floats:
     predicted = run.model.predict(x, parameters)
     return predicted if predicted.ndim == 2 else np.column_stack([1 - predicted, predicted])
+
+
+def jitter(rows: Ints) -> Floats:
+    """Return a fixed offset within ±0.3 for each row, since a class's rows would make a thin stripe."""
+    return 0.6 * (rows * _GOLDEN_SHARE % 1 - 0.5)
 
 
 def sample_note(shown: int, rows: int) -> str:

@@ -12,7 +12,7 @@ from gdviz.state.edits.basic import Edit
 from gdviz.state.edits.classes import dragged_threshold
 from gdviz.state.scene import Scene
 from gdviz.views.classes.counted import CountingView
-from gdviz.views.classes.styles import class_colour, class_shape, classes_of, one_line
+from gdviz.views.classes.styles import class_colour, classes_of, one_line, swatches
 from gdviz.views.frames import LINE, MARGIN, Frame
 from gdviz.views.marks import DOTTED, Dots, Inscription, Line, Polygons, Tags, run_dot, run_line
 from gdviz.views.view import Drag, Marks, Pick, Switch
@@ -49,9 +49,8 @@ def _sentences(name: str, is_actual: Flags, is_called: Flags) -> tuple[str, str]
     precision = _("It predicts no row of this class, so there is no precision.")
     if actual:
         recall = _("Finds {found} of the {actual} “{name}” rows (recall {share}).")
-        recall = recall.format(
-            name=name, found=f"{found:,}", actual=f"{actual:,}", share=percent(found / actual)
-        )
+        share = percent(found / actual)
+        recall = recall.format(name=name, found=f"{found:,}", actual=f"{actual:,}", share=share)
     if called:
         precision = _("Correct: {found} of {called} so predicted (precision {share}).")
         precision = precision.format(found=f"{found:,}", called=f"{called:,}", share=percent(found / called))
@@ -86,10 +85,8 @@ class ThresholdView(CountingView):
         across = _("probability of “{name}”").format(name=names[1])
         yield from histogram.axes(across, _("rows (√ scale)"), _ENDS, ticks)
         room = histogram.size[0] / 2
-        numbers = classes_of(scene).numbers.tolist()
-        swatches = [(class_colour(number), class_shape(number)) for number in numbers]
         points = histogram.at([0, 0.5], 1, (0, -1.7 * LINE))
-        yield Tags("key", names, points, "ink", room, align=0, swatches=swatches)
+        yield Tags("key", names, points, "ink", room, align=0, swatches=swatches(classes_of(scene).numbers))
         yield from roc.axes(_("false positive rate"), _("recall"), _ENDS, {"0": 0, "1": 1})
         yield Line("guessing", roc.at([0, 1], [0, 1]), "muted", 1.5, dashes=DOTTED)
 

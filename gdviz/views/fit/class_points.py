@@ -1,6 +1,6 @@
 """The points of a classifier's rows: a click adds one of the chosen class, and a drag keeps its class."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,6 +24,7 @@ from gdviz.views.classes.styles import (
 from gdviz.views.fit.points import (
     MOST_DOTS,
     PointsView,
+    cell_value,
     data_of,
     data_points,
     feature_pick,
@@ -67,6 +68,10 @@ class ClassPointsView(PointsView):
 
     def is_editable(self, scene: Scene) -> bool:
         return self.has_every_feature(scene) and super().is_editable(scene)
+
+    def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
+        cells = zip(data_of(scene).inputs, place, strict=False)  # with one feature, the height is no cell
+        return {field.name: cell_value(scene, field, value) for field, value in cells}
 
     def with_point(self, scene: Scene, place: Floats, experiment: Experiment) -> Experiment:
         classes = classes_of(scene)
@@ -121,18 +126,17 @@ class ClassPointsView(PointsView):
             yield Prompt("empty", _("Click anywhere to add points. For another class, click its name above."))
             return
         if scene.has_run:
-            yield from self._run(scene, viewport)
+            yield from self._run_marks(scene, viewport)
         if viewport.live and self.is_editable(scene) and not np.ptp(y):
             yield Caption("next", _("Now click another class above, and add its points."), "accent")
 
-    def _run(self, scene: Scene, viewport: Viewport) -> Marks:
+    def _run_marks(self, scene: Scene, viewport: Viewport) -> Marks:
         x, y = self.places(scene)
         rows = shown_rows(scene)
         yield Dots("keep clear", xy(x[rows[:400]], y[rows[:400]]), None, 4)
         yield from self.model(scene, viewport)
         yield from rings(scene, lambda rows: xy(x[rows], y[rows]), dot_radius(len(x)))
         if len(rows):
-            yield from mistakes(
-                scene, viewport, rows, xy(x[rows], y[rows]), sliced=not self.has_every_feature(scene)
-            )
+            sliced = not self.has_every_feature(scene)
+            yield from mistakes(scene, viewport, rows, xy(x[rows], y[rows]), sliced=sliced)
             yield from held_out_caption(scene)

@@ -211,9 +211,8 @@ class CurveView(PointsView):
             # Under the model's own curve, there would be nothing green for the label to name.
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
         if _classifies(scene) and len(rows := shown_rows(scene)):
-            yield from mistakes(
-                scene, viewport, rows, xy(x[rows], y[rows]), sliced=len(run.data.features) > 1
-            )
+            sliced = len(run.data.features) > 1
+            yield from mistakes(scene, viewport, rows, xy(x[rows], y[rows]), sliced=sliced)
         if len(x) <= MOST_DOTS:
             yield from held_out_caption(scene)
 

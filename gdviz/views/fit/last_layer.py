@@ -15,7 +15,15 @@ from gdviz.core.arrays import Floats
 from gdviz.core.i18n import _
 from gdviz.state.scene import Scene
 from gdviz.views.axes import BLANK, Axes, Axis
-from gdviz.views.classes.styles import class_dots, classes_of, is_undecided, key, one_line
+from gdviz.views.classes.styles import (
+    class_dots,
+    class_names,
+    classes_of,
+    is_undecided,
+    jitter,
+    key,
+    one_line,
+)
 from gdviz.views.fit.regions import boundaries, shading, telling_pair
 from gdviz.views.frames import LINE, MARGIN, Frame, round_ticks
 from gdviz.views.marks import Dots, run_line
@@ -46,9 +54,7 @@ class LastLayer(NetworkUnits):
     @cached_property
     def _upwards(self) -> Floats:
         """Rows along a single axis are set apart by their target, or by their class and a fixed amount."""
-        if self.examples.classes is None:
-            return self.y
-        return self.y + 0.6 * (self.rows * 0.618034 % 1 - 0.5)
+        return self.y + jitter(self.rows) if self.examples.classes else self.y
 
     @cached_property
     def _upwards_name(self) -> str:
@@ -101,7 +107,7 @@ class LastLayer(NetworkUnits):
     def _by_scores(self, parameters: Floats, chosen: int) -> Projection:
         values, weights, biases = self._last(parameters)
         units = [_("unit {name}").format(name=name) for name in self.names(self.last - 1)]
-        classes = [one_line(name, 12) for name in self.examples.class_names or ()]
+        classes = class_names(self.run, 12)
         scores = values @ weights + biases
         if len(units) == 1:
             names = units[0], self._upwards_name
@@ -117,9 +123,8 @@ class LastLayer(NetworkUnits):
             return Projection(names, points, np.eye(2), np.zeros(2))
         leads = [_("score: “{name}” − “{other}”").format(name=name, other=classes[0]) for name in classes[1:]]
         if len(classes) == 3:
-            return Projection(
-                (leads[0], leads[1]), scores[:, 1:] - scores[:, :1], np.eye(2, 3, 1), np.zeros(3)
-            )
+            points = scores[:, 1:] - scores[:, :1]
+            return Projection((leads[0], leads[1]), points, np.eye(2, 3, 1), np.zeros(3))
         across = leads[0] if self.layers.sizes[-1] > 1 else _("the units' weighted sum")
         names = across, _("other direction of most spread")
         points = xy(scores[:, 1] - scores[:, 0], values @ self._widest)
@@ -215,9 +220,8 @@ class LastLayerView(View):
             outputs = 0 * outputs
             text = _("all classes tie")
         else:
-            numbers = classes_of(scene).numbers
             if not layer.is_one_against_rest:
-                yield shading(outputs, numbers, corners)
+                yield shading(outputs, classes_of(scene).numbers, corners)
             text = self._verdict(scene, plane)
         yield from (run_line("model", line, 0, 2.2) for line in boundaries(outputs, corners))
         yield from _dots(scene, layer, frame, plane.points)
@@ -234,6 +238,5 @@ class LastLayerView(View):
         if layer.is_one_against_rest:
             name = one_line(layer.names(layer.last)[self._chosen(scene)], 12)
             return _("the line separates “{name}” from the rest").format(name=name)
-        return (
-            _("a line separates the classes") if len(plane.biases) == 2 else _("lines separate the classes")
-        )
+        has_one_line = len(plane.biases) == 2
+        return _("a line separates the classes") if has_one_line else _("lines separate the classes")

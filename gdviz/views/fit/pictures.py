@@ -11,7 +11,7 @@ from gdviz.state.edits.basic import Edit, change_display
 from gdviz.state.scene import Scene
 from gdviz.views.classes.counted import CountingView, heading
 from gdviz.views.classes.gallery import Gallery
-from gdviz.views.classes.styles import is_undecided, one_line
+from gdviz.views.classes.styles import class_names, is_undecided, one_line
 from gdviz.views.frames import LINE
 from gdviz.views.network.units import NEGATIVE, POSITIVE, NetworkUnits
 from gdviz.views.view import Marks, Pick, Switch
@@ -54,16 +54,15 @@ class PicturesView(CountingView):
         return partial(change_display, network_page=scene.display.network_page + 1)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
-        assert scene.offer.picture is not None
+        picture = scene.offer.picture
+        assert picture is not None
         top, bottom = viewport.area[:, 1].tolist()
         middle = bottom - _ROWS_SHARE * (bottom - top) if scene.offer.has_classes else bottom
-        yield from self._weights(scene, Gallery(viewport, top + LINE + 2, middle, scene.offer.picture, 44))
+        yield from self._weight_pictures(scene, Gallery(viewport, top + LINE + 2, middle, picture, 44))
         if scene.offer.has_classes:
-            yield from self._wrong(
-                scene, Gallery(viewport, middle + LINE + 4, bottom, scene.offer.picture, 58)
-            )
+            yield from self._wrong_rows(scene, Gallery(viewport, middle + LINE + 4, bottom, picture, 58))
 
-    def _weights(self, scene: Scene, gallery: Gallery) -> Marks:
+    def _weight_pictures(self, scene: Scene, gallery: Gallery) -> Marks:
         units = self._units(scene.run)
         names = units.names(1)
         first = scene.display.network_page % -(-len(names) // gallery.capacity) * gallery.capacity
@@ -82,13 +81,12 @@ class PicturesView(CountingView):
         captions = [one_line(name) for name in names[page]]
         yield from gallery.marks("weights", 1 + shades.clip(-1, 1), _SIGNS, captions, "ink", len(names))
 
-    def _wrong(self, scene: Scene, gallery: Gallery) -> Marks:
+    def _wrong_rows(self, scene: Scene, gallery: Gallery) -> Marks:
         rows = self.rows(scene)
-        names = [one_line(name) for name in scene.run.model.examples.class_names or ()]
+        names = class_names(scene.run)
         if is_undecided(scene.run, scene.parameters_of(scene.run)):
-            yield heading(
-                "wrong", _("the model cannot tell the classes apart"), gallery.viewport, gallery.top
-            )
+            text = _("the model cannot tell the classes apart")
+            yield heading("wrong", text, gallery.viewport, gallery.top)
             labels = [names[int(own)] for own in rows.y[: gallery.capacity]]
             yield from gallery.rows(rows.x[: gallery.capacity], labels, "muted")
             return
@@ -99,10 +97,7 @@ class PicturesView(CountingView):
             text += " · " + _("under each: the prediction, then the actual class")
         yield heading("wrong", text, gallery.viewport, gallery.top)
         shown = wrong[: gallery.capacity]
-        captions = [
-            _("{predicted}, not {actual}").format(
-                predicted=names[predicted[row]], actual=names[int(rows.y[row])]
-            )
-            for row in shown.tolist()
-        ]
+        caption = _("{predicted}, not {actual}")
+        pairs = zip(predicted[shown], rows.y[shown].astype(int), strict=True)
+        captions = [caption.format(predicted=names[given], actual=names[own]) for given, own in pairs]
         yield from gallery.rows(rows.x[shown], captions, "danger")

@@ -20,6 +20,7 @@ from gdviz.views.marks import NORMAL, Caption, Colour, Dots, Image, Label
 from gdviz.views.parts import dot_radius, held_out_key, row_dots
 from gdviz.views.view import GRAB_RADIUS, Drag, Marks, Pick, View
 from gdviz.views.viewport import Pixel, Viewport, xy
+from gdviz.views.wording import row_name
 
 MOST_DOTS = 2_000  # more are drawn as a density, and edited in the table only
 _LIKE_RANGES = 1.5  # two ranges seem to have one unit if neither is over this many times their overlap
@@ -138,7 +139,7 @@ def rings(scene: Scene, points_of: Callable[[Ints], Floats], radius: float) -> M
     if (row := marked_row(scene)) is not None:
         point = points_of(np.array([row]))[0]
         yield Dots("chosen", point, None, radius + 5, "ink", rim_width=2)
-        yield Label("chosen", _("row {row}").format(row=f"{run.data.kept[row] + 1:,}"), point, "ink")
+        yield Label("chosen", row_name(run.data.kept[row]), point, "ink")
     if scene.lit_row is not None and scene.lit_row < run.data.rows:
         lit = points_of(np.array([scene.lit_row]))[0]
         yield Dots("glow", lit, "class0", 11, alpha=0.3)

@@ -16,6 +16,7 @@ from gdviz.views.classes.styles import (
     class_probabilities,
     classes_of,
     classifiers,
+    jitter,
     key,
     mistakes,
     one_line,
@@ -38,6 +39,7 @@ from gdviz.views.view import Marks, Pick, Switch, View
 from gdviz.views.viewport import Viewport, xy
 
 _MOST = 600  # dots that can move in every frame
+_MOST_PINNED = 120  # dots of a pinned run, which would otherwise hide the first run's
 
 
 class PredictionsView(View):
@@ -77,7 +79,7 @@ class PredictionsView(View):
             return xy(examples.y[rows], single_output(each, run.data.x[rows], scene.parameters_of(each)))
 
         radius = dot_radius(len(rows))
-        fewer = rows[:: -(-len(rows) // 120)]
+        fewer = rows[:: -(-len(rows) // _MOST_PINNED)]
         for number, each in single_outputs(scene)[:-1]:
             yield Dots("pinned", points(each, fewer), f"run{number}", 0.75 * radius, alpha=0.7)
         shown = points(run, rows)
@@ -95,8 +97,7 @@ def _probability_points(scene: Scene, run: Run, rows: Ints) -> Floats:
     own = run.model.examples.y[rows].astype(np.int64)
     probabilities = class_probabilities(run, run.data.x[rows], scene.parameters_of(run))
     heights = probabilities[np.arange(len(rows)), 1 if probabilities.shape[1] == 2 else own]
-    # A class would make a thin stripe, so each row is set aside by a fixed amount.
-    return xy(own + 0.6 * (rows * 0.618034 % 1 - 0.5), heights)
+    return xy(own + jitter(rows), heights)
 
 
 class ProbabilitiesView(View):
@@ -131,10 +132,8 @@ class ProbabilitiesView(View):
             threshold = run.plan.spec.threshold if scene.offer.has_threshold else 0.5
             yield Line("guide", viewport.horizontal(threshold), "muted", 2, dashes=DOTTED)
         for number, each in classifiers(scene)[:-1]:
-            fewer = rows[sampled(len(rows), 120)]
-            yield Dots(
-                "pinned", _probability_points(scene, each, fewer), None, 0.5 * radius, f"run{number}", 0.7, 1
-            )
+            points = _probability_points(scene, each, rows[sampled(len(rows), _MOST_PINNED)])
+            yield Dots("pinned", points, None, 0.5 * radius, f"run{number}", 0.7, 1)
         points = _probability_points(scene, run, rows)
         yield from class_dots(scene, rows, points)
         yield from rings(scene, partial(_probability_points, scene, run), radius)

@@ -1,6 +1,6 @@
 """Fit for classes: each class's region as a shade and the boundaries between, over one feature or two."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -27,7 +27,6 @@ from gdviz.views.classes.styles import (
 )
 from gdviz.views.fit.class_points import ClassPointsView
 from gdviz.views.fit.points import (
-    cell_value,
     data_axis,
     data_of,
     feature_axes,
@@ -38,7 +37,7 @@ from gdviz.views.fit.points import (
 from gdviz.views.marks import DASHES, DOTTED, Dots, Image, Label, Line, run_line
 from gdviz.views.parts import sampled
 from gdviz.views.view import Marks, Pick, Switch
-from gdviz.views.viewport import Viewport, xy
+from gdviz.views.viewport import Viewport, interpolated, xy
 
 _STRONGEST = 0.2
 
@@ -68,20 +67,10 @@ def boundaries(scores: Floats, corners: Floats) -> list[Floats]:
         for traced in contour_generator(z=scores[index] - best_from[index + 1]).lines(0.0):
             line = np.asarray(traced)
             if index:
-                found += _where_positive(line, _read(scores[index] - best_until[index - 1], line))
+                found += _where_positive(line, interpolated(scores[index] - best_until[index - 1], line))
             else:
                 found.append(line)
     return [corners[0] + line * cell for line in found]
-
-
-def _read(values: Floats, places: Floats) -> Floats:
-    """Interpolate the grid's values bilinearly at these places."""
-    low = np.minimum(places.astype(np.int64), np.array(values.shape[::-1]) - 2)
-    across, up = low.T
-    right, above = (places - low).T
-    bottom = values[up, across] * (1 - right) + values[up, across + 1] * right
-    top = values[up + 1, across] * (1 - right) + values[up + 1, across + 1] * right
-    return np.asarray(bottom * (1 - above) + top * above)
 
 
 def _where_positive(line: Floats, values: Floats) -> list[Floats]:
@@ -127,10 +116,6 @@ class ClassCurvesView(ClassPointsView):
         data = data_of(scene)
         return data.x[:, shown_feature(scene)], self._heights(data, classes_of(scene))
 
-    def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
-        field = data_of(scene).inputs[0]
-        return {field.name: cell_value(scene, field, place[0])}
-
     def axes(self, scene: Scene) -> Axes:
         data = data_of(scene)
         classes = classes_of(scene)
@@ -151,9 +136,8 @@ class ClassCurvesView(ClassPointsView):
         is_few = len(numbers) <= _FEW_CLASSES
         for index, each in classifiers(scene):
             parameters = scene.parameters_of(each)
-            yield from (
-                run_line("model", line, index, 1.5) for line in cuts(each, rows, parameters, viewport)
-            )
+            for line in cuts(each, rows, parameters, viewport):
+                yield run_line("model", line, index, 1.5)
             if index and not is_few:
                 continue
             curves = class_probabilities(each, rows, parameters).T
@@ -215,10 +199,6 @@ class BoundaryView(ClassPointsView):
     def places(self, scene: Scene) -> tuple[Floats, Floats]:
         across, up = self.pair(scene)
         return data_of(scene).x[:, across], data_of(scene).x[:, up]
-
-    def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
-        cells = zip(data_of(scene).inputs, place, strict=True)
-        return {field.name: cell_value(scene, field, value) for field, value in cells}
 
     def axes(self, scene: Scene) -> Axes:
         data = data_of(scene)

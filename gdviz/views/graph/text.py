@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from gdviz.core.i18n import _
-from gdviz.core.text import short
+from gdviz.core.text import short, shortened
 from gdviz.explain.graph.chain import Chain, Product
 
 # In font sizes, for a wide font. The painter shrinks whatever still outgrows its room.
@@ -33,8 +33,7 @@ def width_of(text: str, size: float) -> float:
 
 def cut(text: str, letters: int = _NAME_LETTERS) -> str:
     """Put a text on one line of at most that many letters."""
-    text = " ".join(text.split())
-    return text if len(text) <= letters else text[: letters - 1] + "…"
+    return shortened(" ".join(text.split()), letters)
 
 
 def number(value: float, digits: int = 4) -> str:

@@ -22,6 +22,7 @@ from gdviz.views.graph.passes import Passes
 from gdviz.views.marks import Prompt
 from gdviz.views.view import Marks, Message, View
 from gdviz.views.viewport import Pixel, Viewport
+from gdviz.views.wording import row_name
 
 
 def chosen_row(scene: Scene) -> int:
@@ -83,7 +84,7 @@ class GraphView(View):
         run = scene.run
         parts = [_("step {step}").format(step=f"{scene.now:,}"), _(COORDINATES[run.objective.scale])]
         if run.objective.rows:
-            parts.insert(0, _("row {row}").format(row=f"{table_row(run, chosen_row(scene)) + 1:,}"))
+            parts.insert(0, row_name(table_row(run, chosen_row(scene))))
         return ", ".join(filter(None, parts))
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:

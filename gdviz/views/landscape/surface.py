@@ -30,7 +30,7 @@ from gdviz.views.landscape.plane import (
 )
 from gdviz.views.marks import Caption, Polygons, Segments, run_dot, run_line, star
 from gdviz.views.view import Marks
-from gdviz.views.viewport import Viewport, cut_to_box
+from gdviz.views.viewport import Viewport, cut_to_box, interpolated
 from gdviz.views.wording import height_words, without_noise
 
 _CELLS = 24
@@ -64,9 +64,7 @@ class _Box:
             return self.scene.run.objective.sketch(400).cost(self.plane.lift(places))
         cells = len(self.mesh) - 1
         at = np.nan_to_num((places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) * cells).clip(0, cells)
-        # Each row and column of the mesh counts by how near it is.
-        across, up = np.moveaxis((1 - np.abs(at[..., None] - np.arange(cells + 1))).clip(0), -2, 0)
-        return np.asarray((up @ self.mesh * across).sum(-1))
+        return interpolated(self.mesh, at)
 
     def raised(self, places: Floats) -> Floats:
         """Lift places on the plane to points on the surface. NaN stays where there is no cost."""
