@@ -7,6 +7,8 @@ from gdviz.state.scene import Scene
 from gdviz.views.axes import Axes
 from gdviz.views.view import Marks, View
 
+_ANSWERS = ("best", "future", "limit")  # how the names of such marks start
+
 
 def known_step(scene: Scene) -> int | None:
     """Return the last step that ranges may depend on, or None if nothing is hidden.
@@ -27,9 +29,6 @@ def known(scene: Scene) -> Scene:
     scene = replace(scene, step=step)
     runs = tuple(run and scene.revealed(run) for run in scene.results.runs)
     return replace(scene, results=replace(scene.results, runs=runs))
-
-
-_ANSWERS = ("best", "future", "limit")  # how the names of such marks start
 
 
 def visible(marks: Marks, display: Display) -> Marks:

@@ -70,12 +70,8 @@ class ChooseView(View):
         is_fitted = ~np.isnan(curve.validation)
         own = getattr(scene.run.plan.spec, curve.option)
         sizes = _sizes(curve.values)
-        if (
-            own
-            and np.ptp(own) == 0
-            and scene.run.plan.spec.scale == curve.spec.scale
-            and sizes[0] <= np.max(own) <= sizes[-1]
-        ):
+        is_comparable = own and np.ptp(own) == 0 and scene.run.plan.spec.scale == curve.spec.scale
+        if is_comparable and sizes[0] <= np.max(own) <= sizes[-1]:
             here = np.interp(np.log(np.max(own)), np.log(sizes), places)
             yield Line("now", viewport.vertical(here), "accent", 9, 0.14)
             yield Label("now", _("in use"), xy(here, viewport.axes.y.across(9)[[4, 5, 3, 6, 2, 1]]), "muted")

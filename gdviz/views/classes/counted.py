@@ -18,6 +18,7 @@ from gdviz.views.viewport import Viewport, xy
 _WORK = 20_000_000  # multiplications for one step's counts...
 _MOST_ROWS = 20_000  # ...on at most this many rows
 _WORK_AT_REST = 1_000_000_000  # for pictures at the end of a run, where a sample has few wrong rows to show
+_SWITCHES = {"test": "confusion_test", "validation": "confusion_validation"}  # the fields of `Display`
 
 
 def _predicted(run: Run, rows: Rows, step: int) -> Ints:
@@ -40,18 +41,14 @@ class CountingView(View):
     def part(self, scene: Scene) -> str:
         """Return the key in `Examples.parts` of the rows to count."""
         parts = scene.run.model.examples.parts
-        display = scene.display
-        if display.confusion_test is None and scene.offer.picture:  # no training row may be left wrong
+        if scene.display.confusion_test is None and scene.offer.picture:  # no training row may be left wrong
             return next(part for part in ("validation", "test", "train") if part in parts)
-        is_chosen = {"test": display.confusion_test, "validation": display.confusion_validation}
-        return next((part for part in parts if is_chosen.get(part)), "train")
+        chosen = {part for part, field in _SWITCHES.items() if getattr(scene.display, field)}
+        return next((part for part in parts if part in chosen), "train")
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
         choices = [
-            (
-                _(PARTS[part].name),
-                {"confusion_test": part == "test", "confusion_validation": part == "validation"},
-            )
+            (_(PARTS[part].name), {field: part == each for each, field in _SWITCHES.items()})
             for part in scene.run.model.examples.parts
         ]
         return [Pick(_("other rows"), choices, [_(PARTS[self.part(scene)].name)])] if choices[1:] else ()

@@ -39,7 +39,11 @@ from gdviz.views.parts import sampled
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, interpolated, xy
 
-_STRONGEST = 0.2
+_STRONGEST = 0.2  # the alpha of a class's shade where it is certain
+_POINTS = 160  # along a curve
+_FEW_CLASSES = 6  # with more, a pinned run shows only its boundaries
+_GRID = (48, 28)  # points across and up, at which the scores are computed
+_NETWORK_GRIDS = ((1_000, (72, 42)), (4_000, _GRID), (np.inf, (36, 22)))  # up to so many parameters
 
 
 def shading(scores: Floats, numbers: Ints, corners: Floats) -> Image:
@@ -83,10 +87,6 @@ def _where_positive(line: Floats, values: Floats) -> list[Floats]:
         np.vstack([ends[max(index - 1, 0) : index], pieces[index], ends[index : index + 1]])
         for index in range(0 if is_kept[0] else 1, len(pieces), 2)
     ]
-
-
-_POINTS = 160
-_FEW_CLASSES = 6  # with more, a pinned run shows only its boundaries
 
 
 def _lanes(classes: Classes, numbers: Ints) -> Floats:
@@ -148,10 +148,6 @@ class ClassCurvesView(ClassPointsView):
                 if not index:  # its shape, for those who cannot tell the colours apart
                     top = curve[4:-4][[np.nan_to_num(heights[4:-4]).argmax()]]
                     yield Dots("curve", top, colour, 5, "card", rim_width=1, shape=class_shape(number))
-
-
-_GRID = (48, 28)
-_NETWORK_GRIDS = ((1_000, (72, 42)), (4_000, _GRID), (np.inf, (36, 22)))  # up to so many parameters
 
 
 def telling_pair(data: Dataset) -> tuple[int, int]:
@@ -227,7 +223,7 @@ class BoundaryView(ClassPointsView):
         best = self._best_boundaries(run, viewport, pair)
         for line in best:
             yield Line("best", line, "best", 2.2, dashes=DOTTED)
-        width = 3 if len(scores) == 2 else 2.2 if len(scores) <= 6 else 1
+        width = 3 if len(scores) == 2 else 2.2 if len(scores) <= _FEW_CLASSES else 1
         for number, each in classifiers(scene):
             own = _scores(each, scene.parameters_of(each), viewport, pair) if number else scores
             yield from (run_line("model", line, number, width) for line in boundaries(own, viewport.ranges))

@@ -53,15 +53,12 @@ class UnitView(View):
             return feature_axes(data, (0, 1), extents(data), names)
         # The whole run's, so that the range holds still during Play.
         rows = data.x[units.rows]
-        steps = {0, scene.now, units.landmarks[-1]}
-        values = np.hstack(
-            [units.responses(rows, scene.run.trace.parameters[step])[self.column] for step in steps]
-        )
+        points = scene.run.trace.parameters[[0, scene.now, units.landmarks[-1]]]
+        values = np.hstack([units.responses(rows, point)[self.column] for point in points])
         low, high = (float(bound[self.unit, 0]) for bound in units.bounds(self.column, values))
         field, across = (data.features[0], data.x[:, 0]) if units.dimensions else (data.target, data.y)
-        return Axes(
-            data_axis(field, across.min(), across.max()), Axis.over(self._name(scene), low, high, 0.1)
-        )
+        up = Axis.over(self._name(scene), low, high, 0.1)
+        return Axes(data_axis(field, across.min(), across.max()), up)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         units = NetworkUnits(scene.run)

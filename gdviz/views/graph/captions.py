@@ -56,9 +56,8 @@ class Captions:
         verdict = passes.verdicts.get(answered)
         if verdict == "right":
             forms = self._chain() if answered == self._followed else self._link(answered)
-            right = Sentence(
-                "verdict", [_("Right: {working}").format(working=form) for form in forms], "best"
-            )
+            texts = [_("Right: {working}").format(working=form) for form in forms]
+            right = Sentence("verdict", texts, "best")
             return right, self._nudge() if answered == self._followed else self._next()
         if verdict and answered == passes.asked:
             return self._next(), self._refusal(answered, verdict)
@@ -113,12 +112,9 @@ class Captions:
             forms = [" ".join(each).strip() for each in parts]
             return Sentence("question", forms, "ink")
         if not passes.has_turned:
-            message = (
-                _("Forward computes the next value.")
-                if passes.forward()
-                else _("Backward starts the gradients.")
-            )
-            return Sentence("advice", [message])
+            if passes.forward():
+                return Sentence("advice", [_("Forward computes the next value.")])
+            return Sentence("advice", [_("Backward starts the gradients.")])
         forms = [
             _("A gradient is the next node's gradient × that node's slope, added over the paths."),
             _("The next node's gradient × its slope."),
@@ -192,9 +188,8 @@ class Captions:
             return Sentence("step", [_("With one training row, its loss is the whole cost.")])
         opening = _("One row's loss.")
         if self.is_watched:
-            return Sentence(
-                "step", [f"{opening} {_('Your loop may compute its gradient otherwise.')}", opening]
-            )
+            warning = _("Your loop may compute its gradient otherwise.")
+            return Sentence("step", [f"{opening} {warning}", opening])
         total = float(computation.run.trace.gradient[computation.step, computation.parameter])
         pull = computation.penalty_slope
         if abs(total) < _CANCELLED * abs(self.passes.graph.gradients[self._followed][0]):

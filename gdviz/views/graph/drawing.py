@@ -52,9 +52,8 @@ def _arrowhead(route: Sequence[Point], scale: float) -> Floats:
     start, tip = route[-2:]
     angle = math.atan2(tip[1] - start[1], tip[0] - start[0])
     along, across = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
-    return np.asarray(
-        tip + scale * np.array([0 * along, 2.6 * across - 7 * along, -2.6 * across - 7 * along])
-    )
+    corners = np.array([0 * along, 2.6 * across - 7 * along, -2.6 * across - 7 * along])
+    return np.asarray(tip + scale * corners)
 
 
 def _amount(values: Floats) -> str:
@@ -94,6 +93,8 @@ class Footer:
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
+    """A drawing writes each text only where it keeps off the boxes that are `taken` so far."""
+
     passes: Passes
     layout: GraphLayout
     followed: str  # the parameter's node
@@ -140,8 +141,8 @@ class Drawing:
             yield from self._node(self.passes.graph.nodes[name], box, taken)
         yield from self._slopes(taken)
         yield from self._names(taken)
-        yield from self._legend(taken)
-        yield from self._key(taken)
+        yield from self._notes(taken)
+        yield from self._colour_key(taken)
 
     def _edges(self) -> Marks:
         routes = self.layout.routes
@@ -181,20 +182,16 @@ class Drawing:
         radius = (bottom - top) / 2
         x = (left + right) / 2
         y = top + radius
-        outline = np.vstack(
-            [radius * _HALF_CIRCLE + (right - radius, y), (left + radius, y) - radius * _HALF_CIRCLE]
-        )
+        arc = radius * _HALF_CIRCLE
+        outline = np.vstack([arc + xy(right - radius, y), xy(left + radius, y) - arc])
         rim = "accent" if node.kind == "parameter" else "muted"
         if node.size > 1:  # a pile
             yield Polygons("pile", _at(self.viewport, outline[None] + (3, 0)), ["card"], 1, rim, 1.0)
         width = 2.4 if node.name == self.followed else 1.4
-        yield Polygons(
-            f"node {node.name}", _at(self.viewport, outline[None]), [self._fill(node.name)], 1, rim, width
-        )
-        middle = _at(self.viewport, (x, y))
-        yield Inscription(
-            f"symbol {node.name}", cut(node.symbol), middle, "ink", self._font, right - left - 5
-        )
+        fill = self._fill(node.name)
+        yield Polygons(f"node {node.name}", _at(self.viewport, outline[None]), [fill], 1, rim, width)
+        at = _at(self.viewport, (x, y))
+        yield Inscription(f"symbol {node.name}", cut(node.symbol), at, "ink", self._font, right - left - 5)
         taken.append(box)
         for (name, text, colour), side in zip(self._numbers(node), (-1, 1), strict=True):
             if text:
@@ -296,7 +293,7 @@ class Drawing:
                 return x, y
         return None
 
-    def _key(self, taken: list[Box]) -> Marks:
+    def _colour_key(self, taken: list[Box]) -> Marks:
         """Say what the colours of the numbers mean."""
         words = {"ink": "■ " + _("value"), "danger": "■ " + _("gradient")}
         widths = [width_of(text, SMALL) + 8 for text in words.values()]
@@ -307,7 +304,8 @@ class Drawing:
                 yield Inscription(f"key {colour}", text, at, colour, SMALL, width - 2, align=0, backed=True)
                 x += width
 
-    def _legend(self, taken: list[Box]) -> Marks:
+    def _notes(self, taken: list[Box]) -> Marks:
+        """Say in a free corner what is left out of the graph, and what ‖ ‖ means."""
         graph = self.passes.graph
         notes = [_("only the paths of {name}").format(name=cut(self.followed))] if graph.is_partial else []
         if any(node.size > 1 for node in graph.nodes.values()):
@@ -315,9 +313,8 @@ class Drawing:
         text = "; ".join(notes)
         room = width_of(text, _SMALLEST_FONT)
         if text and (corner := self._corner(room, taken)):
-            yield Inscription(
-                "legend", text, _at(self.viewport, corner), "muted", _SMALLEST_FONT, room, backed=True
-            )
+            at = _at(self.viewport, corner)
+            yield Inscription("legend", text, at, "muted", _SMALLEST_FONT, room, backed=True)
 
     def tip(self, node: Node, pixel: Pixel) -> Marks:
         """Show what a node stands for, and its numbers with more digits."""
@@ -336,10 +333,8 @@ class Drawing:
             lines.append(_("Parameters inside: {count}").format(count=f"{len(node.parameters):,}"))
         if not lines:
             return
-        size = xy(
-            min(max(width_of(line, SMALL) for line in lines) + 12, self.viewport.size[0] - 2),
-            15 * len(lines) + 6,
-        )
+        widest = max(width_of(line, SMALL) for line in lines)
+        size = xy(min(widest + 12, self.viewport.size[0] - 2), 15 * len(lines) + 6)
         corner = np.maximum(np.minimum(pixel - self.viewport.area[0] + 14, self.viewport.size - size - 1), 1)
         yield Polygons("tip", _at(self.viewport, boxes(corner, corner + size)), ["window"], 1, "muted")
         for index, line in enumerate(lines):

@@ -121,9 +121,8 @@ def _layout(shapes: tuple[_Shape, ...], width: float, height: float) -> GraphLay
 
 def _cell(shape: _Shape) -> _Cell:
     if shape.is_weight:
-        return _Cell(
-            shape.name, (width_of(shape.symbol, FONT) + NUMBER_ROOM) / 2 - 1, LINE + 1, LINE + 1, True
-        )
+        half = (width_of(shape.symbol, FONT) + NUMBER_ROOM) / 2 - 1
+        return _Cell(shape.name, half, LINE + 1, LINE + 1, is_weight=True)
     half = max(RADIUS, width_of(shape.symbol, FONT) / 2 + 4)
     return _Cell(shape.name, half, RADIUS + LINE, RADIUS + LINE if shape.has_gradient else RADIUS)
 
@@ -223,9 +222,8 @@ def _scaled(columns: list[list[_Cell]], ways: dict[Edge, list[_Cell]], scale: fl
         points = [(way[0].x - way[0].half, way[0].y)] if way[0].is_weight else []
         for one, two in pairwise(way):
             points += [_port(one, two), _port(two, one)]
-            if (
-                one.is_weight and two.name and abs(two.y - one.y) > RADIUS
-            ):  # it would cross the unit's numbers
+            would_cross_numbers = one.is_weight and two.name and abs(two.y - one.y) > RADIUS
+            if would_cross_numbers:
                 points.insert(-1, (two.x - NUMBER_ROOM / 2, two.y + copysign(RADIUS, one.y - two.y)))
         routes[edge] = tuple((x * scale, y * scale) for x, y in points)
     return GraphLayout(scale, nodes, weights, routes)

@@ -18,33 +18,35 @@ class Passes:
     display: Display
 
     @cached_property
-    def _turn(self) -> int:
+    def _forward_moves(self) -> int:
         """The forward pass has this many moves."""
         return len([move for move in self.graph.moves if not move.backward])
 
     @property
-    def _made(self) -> int:
+    def _revealed(self) -> int:
         """This many moves are revealed. Hidden answers leave only the loss's own gradient at first."""
         moves = len(self.graph.moves)
         if self.display.graph_moves is None:
-            return self._turn + 1 if self.display.hide_answers else moves
+            return self._forward_moves + 1 if self.display.hide_answers else moves
         return min(max(self.display.graph_moves, 0), moves)
 
     @property
     def latest(self) -> Move | None:
         """This is the last move that was revealed, while the user is stepping."""
-        return (
-            self.graph.moves[self._made - 1] if self.display.graph_moves is not None and self._made else None
-        )
+        is_stepping = self.display.graph_moves is not None and self._revealed > 0
+        return self.graph.moves[self._revealed - 1] if is_stepping else None
 
     @property
     def has_turned(self) -> bool:
-        return self._made > self._turn
+        """The backward pass has begun."""
+        return self._revealed > self._forward_moves
 
     @cached_property
     def values(self) -> set[str]:
         """These nodes have their value shown."""
-        later = {name for move in self.graph.moves[self._made : self._turn] for name in move.names}
+        later = {
+            name for move in self.graph.moves[self._revealed : self._forward_moves] for name in move.names
+        }
         return set(self.graph.nodes) - later
 
     @cached_property
@@ -56,7 +58,9 @@ class Passes:
     @cached_property
     def gradients(self) -> set[str]:
         """These nodes have their gradient shown."""
-        stepped = {name for move in self.graph.moves[self._turn : self._made] for name in move.names}
+        stepped = {
+            name for move in self.graph.moves[self._forward_moves : self._revealed] for name in move.names
+        }
         shown = stepped | {name for name, verdict in self.verdicts.items() if verdict == "right"}
         if self.display.hide_answers:
             # What runs through a folded layer cannot be worked out by hand, so it is given in its turn.
@@ -69,7 +73,7 @@ class Passes:
     @cached_property
     def _askable(self) -> list[str]:
         graph = self.graph
-        names = (name for move in graph.moves[self._turn + 1 :] for name in move.names)
+        names = (name for move in graph.moves[self._forward_moves + 1 :] for name in move.names)
         return [
             name for name in names if all(graph.nodes[each].size == 1 for each in (name, *graph.users[name]))
         ]
@@ -82,24 +86,23 @@ class Passes:
 
     @property
     def asked(self) -> str | None:
-        return (
-            self.display.graph_asked if self.display.graph_asked in self.open else next(iter(self.open), None)
-        )
+        chosen = self.display.graph_asked
+        return chosen if chosen in self.open else next(iter(self.open), None)
 
     def forward(self) -> Changes | None:
         """Reveal the next value. Once gradients are shown, start again from the inputs."""
-        if self._made == self._turn:
+        if self._revealed == self._forward_moves:
             return None
-        return AFRESH | {"graph_moves": 0 if self.has_turned else self._made + 1}
+        return AFRESH | {"graph_moves": 0 if self.has_turned else self._revealed + 1}
 
     def backward(self) -> Changes | None:
         """Reveal the next gradient that is not shown. Once all are, start again from the loss."""
         if self.display.open_question and self.has_turned:
             return None
-        later = enumerate(self.graph.moves[self._made :], self._made + 1)
+        later = enumerate(self.graph.moves[self._revealed :], self._revealed + 1)
         made = next((count for count, move in later if not self.gradients.issuperset(move.names)), None)
         if made is None or not self.has_turned:
-            return AFRESH | {"graph_moves": self._turn + 1}
+            return AFRESH | {"graph_moves": self._forward_moves + 1}
         return {"graph_moves": made, "graph_asked": ""}
 
     def answered(self, answer: float) -> Changes:

@@ -1,7 +1,6 @@
 """Back-propagation: one row's loss at this step as nodes, with values flowing forward and gradients back."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 
 import numpy as np
@@ -48,34 +47,34 @@ def _foldings(computation: Computation) -> Iterator[Callable[[], Graph]]:
     yield lambda: first_link_only(ways[-1](), computation.parameter)
 
 
-@dataclass
 class GraphView(View):
     grows_by_itself = True
-    # The last search for a folding that fits is kept: what it was about, and where it ended.
-    _folding: tuple[object, int] = field(default=(None, 0), compare=False)
-    _drawn: tuple[object, Computation | None, Drawing | None] = field(
-        default=(None, None, None), compare=False
-    )
+
+    def __init__(self) -> None:
+        self._first_that_fits: dict[Hashable, int] = {}  # among the foldings, by the last search only
+        self._drawn_for: Hashable = None
+        self._computation: Computation | None = None
+        self._drawing: Drawing | None = None
 
     def drawing(self, scene: Scene, viewport: Viewport) -> Drawing | None:
         """Return the drawing of the most detailed graph that fits, or None if there is no room for any."""
         about = (scene.results, scene.now, scene.display, viewport) if scene.has_run else None
-        if self._drawn[0] != about:
-            computation = _computation(scene) if scene.has_run else None
-            drawing = self._fitted(computation, scene, viewport) if computation else None
-            self._drawn = (about, computation, drawing)
-        return self._drawn[2]
+        if self._drawn_for != about:
+            self._computation = _computation(scene) if scene.has_run else None
+            self._drawing = self._fitted(self._computation, scene, viewport) if self._computation else None
+            self._drawn_for = about
+        return self._drawing
 
     @np.errstate(all="ignore")
     def _fitted(self, computation: Computation, scene: Scene, viewport: Viewport) -> Drawing | None:
         width, height = viewport.size.tolist()
         height -= _footer(scene, viewport).height
         about = (scene.run.objective, computation.parameter, computation.row, viewport)
-        first = self._folding[1] if self._folding[0] == about else 0
+        first = self._first_that_fits.get(about, 0)
         for index, fold in list(enumerate(_foldings(computation)))[first:]:
             graph = fold()
             if layout := laid_out(graph, width, height):
-                self._folding = (about, index)
+                self._first_that_fits = {about: index}
                 followed = graph.node_of(computation.parameter).name
                 return Drawing(Passes(graph, scene.display), layout, followed, viewport, height)
         return None
@@ -89,7 +88,7 @@ class GraphView(View):
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         drawing = self.drawing(scene, viewport)
-        computation = self._drawn[1]
+        computation = self._computation
         if drawing is None or computation is None:
             yield Prompt("message", _("Enlarge this view to see the graph."))
             return

@@ -211,7 +211,7 @@ class LossView(StepsView):
             reach = 10 * (ceiling - floor)  # from further out, its marker would slide sideways
             height = np.clip(height, floor - reach, ceiling + reach)
             dots.append(run_dot(xy(on_axis(scene, run, step), height), number))
-        yield from _log(scene, viewport)
+        yield from _own_log(scene, viewport)
         yield from dots
         yield from self._kept_steps(scene, viewport)
         yield from _best_label(scene, viewport)
@@ -307,14 +307,13 @@ def _best_label(scene: Scene, viewport: Viewport) -> Marks:
     yield Caption("best", text, "best")
 
 
-def _log(scene: Scene, viewport: Viewport) -> Marks:
+def _own_log(scene: Scene, viewport: Viewport) -> Marks:
     """Draw the user's own log over the right run."""
     if (check := scene.check) is None:
         return
     stride = -(-len(check.overlay.costs) // 300) or 1
-    yield crosses(
-        xy(on_axis(scene, scene.run, check.overlay.cost_steps[::stride]), check.overlay.costs[::stride])
-    )
+    steps = on_axis(scene, scene.run, check.overlay.cost_steps[::stride])
+    yield crosses(xy(steps, check.overlay.costs[::stride]))
     if check.first_wrong_step is not None:
         x = float(on_axis(scene, scene.run, check.first_wrong_step))
         yield Line("departure", viewport.vertical(x), "danger", 1.2, dashes=(4, 3))

@@ -14,6 +14,7 @@ from gdviz.training.framing import has_steep_walls
 from gdviz.training.slices import Plane, Span
 
 LEVELS = 14
+MAP_ROWS = 400  # a map takes thousands of costs, so it is drawn from a sample of this many rows
 _SHARES = np.arange(1, LEVELS) / LEVELS
 _CIRCLE = np.stack([np.cos(angles := np.linspace(0, 2 * np.pi, 73)), np.sin(angles)], 1)
 _GRID_WORK = 2e7  # multiplications
@@ -28,7 +29,7 @@ class Contours:
 
 def fixed_side(objective: Objective) -> int:
     """Return the number of points along each side of a grid of a network's costs, which take long."""
-    return int(np.clip(np.sqrt(_GRID_WORK / (objective.size * min(objective.rows, 400))), 15, 40))
+    return int(np.clip(np.sqrt(_GRID_WORK / (objective.size * min(objective.rows, MAP_ROWS))), 15, 40))
 
 
 def contours(objective: Objective, plane: Plane, spans: tuple[Span, Span]) -> Contours:
@@ -57,7 +58,7 @@ def _traced(objective: Objective, plane: Plane, spans: tuple[Span, Span]) -> Con
     else:
         counts = (90, 50) if objective.rows or objective.size > 2 else (170, 110)
         places = low + size * np.stack(np.meshgrid(*(np.linspace(0, 1, count) for count in counts)), -1)
-    sketch = objective.sketch(400)
+    sketch = objective.sketch(MAP_ROWS)
     costs = sketch.cost(plane.lift(places))
     defined = np.isfinite(costs)
     if not defined.any():

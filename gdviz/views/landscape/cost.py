@@ -56,6 +56,12 @@ _HEADROOM = 1.1  # above the highest dot, for its words
 _CAPTIONS = 0.25  # of the curve's height, above it, for a search's two lines of text
 _STEEP = 5  # times the height that the run needs
 _WALLS = 1.8  # the frame's height over that of a curve's own bottom, so that the curve still looks like a U
+_RECENT = 2  # the steps before this one that keep their dots, beside the first hops
+_TANGENT = 62  # pixels each way
+_APART = 5  # pixels; an earlier dot that is nearer to a later one is left out
+_ON_THE_CURVE = 0.005  # the share of the frame's height within which the star is put on the curve
+_MOST_INK = 30  # frame widths of the newest path; a longer zigzag paints the bowl over, and slowly
+_BIAS_LEADS = 4  # with a bias that has this many times as far to go, a weight seems to stand still
 
 
 def weight_span(run: Run, parameter: int) -> Span:
@@ -106,14 +112,6 @@ def cost_axes(run: Run, parameter: int, bracket: Span | None = None) -> Axes:
     )
 
 
-_RECENT = 2  # the steps before this one that keep their dots, beside the first hops
-_TANGENT = 62  # pixels each way
-_APART = 5  # pixels; an earlier dot that is nearer to a later one is left out
-_ON_THE_CURVE = 0.005  # the share of the frame's height within which the star is put on the curve
-_MOST_INK = 30  # frame widths of the newest path; a longer zigzag paints the bowl over, and slowly
-_BIAS_LEADS = 4  # with a bias that has this many times as far to go, a weight seems to stand still
-
-
 def _parameter(scene: Scene) -> int:
     """Return the index of the parameter on the axis. Of many, it is the bias if that does nearly all."""
     run = scene.run
@@ -125,7 +123,7 @@ def _parameter(scene: Scene) -> int:
     return chosen
 
 
-def _searches(scene: Scene) -> bool:
+def _shows_search(scene: Scene) -> bool:
     return scene.display.ternary and scene.run.trace.size == 1
 
 
@@ -133,7 +131,7 @@ def _points(scene: Scene, steps: int | list[int]) -> Floats:
     return xy(scene.run.trace.parameters[steps, _parameter(scene)], scene.run.trace.cost[steps])
 
 
-def _across(run: Run, axis: Axis, weight: float) -> Floats:
+def _curve_weights(run: Run, axis: Axis, weight: float) -> Floats:
     """Return the weights to draw a curve at. The dot's own is among them, so the curve passes through it."""
     count = 64 if run.objective.reference.convex else 240
     if offer_of(run.plan.spec).has_weight_matrices:  # each cost takes long
@@ -153,7 +151,7 @@ class CostView(View):
         self._path = lru_cache(maxsize=1)(_path)
 
     def axes(self, scene: Scene) -> Axes:
-        bracket = tuple(scene.results.search.brackets[0].tolist()) if _searches(scene) else None
+        bracket = tuple(scene.results.search.brackets[0].tolist()) if _shows_search(scene) else None
         return cost_axes(scene.run, _parameter(scene), bracket)
 
     def note(self, scene: Scene) -> str:
@@ -178,12 +176,12 @@ class CostView(View):
         run = scene.run
         parameter = _parameter(scene)
         point = _points(scene, scene.now)
-        across = _across(run, viewport.axes.x, point[0])
+        across = _curve_weights(run, viewport.axes.x, point[0])
         costs, slope = slices.cost_along(run, scene.now, parameter, across)
         curve = xy(across, costs)
         earlier = _earlier_steps(scene, viewport)
-        if _searches(scene):
-            yield from _search(scene, viewport)
+        if _shows_search(scene):
+            yield from _search_marks(scene, viewport)
         if run.trace.size > 1:  # the curve has moved on from the earlier dots, so the path holds them
             steps, path = self._path(run, parameter)
             path = np.vstack([path[steps < scene.now], point]) if scene.now <= steps[-1] else path
@@ -194,9 +192,8 @@ class CostView(View):
                 first = slices.cost_along(run, 0, parameter, across, rough=True)[0]
                 yield Line("first cost", xy(across, first), "muted", 1.2, 0.6)
         yield Line("cost", curve, "ink", 2)
-        if scene.offer.may_be_undefined and len(holes := across[np.isnan(costs)]):
-            places = xy(holes, viewport.axes.y.across(3)[1])
-            yield from undefined_at(places[::8])
+        if scene.offer.may_be_undefined:
+            yield from undefined_at(xy(across[np.isnan(costs)][::8], viewport.axes.y.across(3)[1]))
         yield from _pinned(scene, viewport)
         if zigzags(run.trace.parameters[: FIRST_HOPS + 1, parameter]):
             hops = [*earlier, scene.now]
@@ -205,7 +202,7 @@ class CostView(View):
         yield from _tangent_and_step(scene, viewport, point, slope)
         yield run_dot(point, 0)
         yield from _best(scene, viewport, curve)
-        yield from _search_captions(scene) if _searches(scene) else _hop_caption(scene)
+        yield from _search_captions(scene) if _shows_search(scene) else _hop_caption(scene)
         yield _point_words(scene, viewport, point, slope)
         yield from estimate_caption(scene, run.objective.sketch())
         yield from absent_caption(scene)
@@ -245,9 +242,8 @@ def _best(scene: Scene, viewport: Viewport, curve: Floats) -> Marks:
 
 
 def _earlier_steps(scene: Scene, viewport: Viewport) -> list[int]:
-    steps = sorted(
-        {*range(min(scene.now, FIRST_HOPS) + 1), *range(max(scene.now - _RECENT, 0), scene.now + 1)}
-    )
+    recent = range(max(scene.now - _RECENT, 0), scene.now + 1)
+    steps = sorted({*range(min(scene.now, FIRST_HOPS) + 1), *recent})
     pixels = viewport.pixels(_points(scene, steps))
     crowded = np.triu(np.abs(pixels[:, None] - pixels).max(-1) < _APART, 1).any(1)
     shown = viewport.inside(pixels, 1) & ~crowded
@@ -265,7 +261,7 @@ def _pinned(scene: Scene, viewport: Viewport) -> Marks:
         cost = float(objective.sketch().cost(place))
         if other.objective is objective:
             cost = other.trace.cost[scene.step_of(other)]
-        across = _across(scene.run, viewport.axes.x, place[parameter])
+        across = _curve_weights(scene.run, viewport.axes.x, place[parameter])
         curve = xy(across, slices.cost_through(objective, place, cost, parameter, across))
         yield Line("pinned slice", curve, f"run{number}", 1, 0.4)
         yield run_dot(xy(place[parameter], cost), number)
@@ -323,7 +319,7 @@ def _hop_caption(scene: Scene) -> Marks:
         yield Caption("hops", _("each hop overshoots, but lands lower"), "accent", 12)
 
 
-def _search(scene: Scene, viewport: Viewport) -> Marks:
+def _search_marks(scene: Scene, viewport: Viewport) -> Marks:
     search = scene.results.search
     step = min(scene.step, STEPS)
     half_pixel = viewport.axes.x.span / viewport.size[0] / 2  # so that the narrowest bracket shows

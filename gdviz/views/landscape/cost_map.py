@@ -25,7 +25,8 @@ from gdviz.views.marks import Arrow, Caption, Dots, Label, Line, Region
 from gdviz.views.view import Drag, Marks, Pick, Switch, View
 from gdviz.views.viewport import Pixel, Viewport, xy
 
-_DOWNHILL = 44  # pixels
+_DOWNHILL = 44  # pixels, the length of its arrow
+_ARRIVED = 6  # pixels from the star, within which an arrow downhill would point past it
 
 
 def _fits_true_shape(run: Run, display: Display) -> bool:
@@ -58,21 +59,20 @@ class MapView(FlatPlaneView):
             yield Region("band", rings, ("valley", "ridge", (level / (LEVELS - 1)) ** 0.7))
         for line in found.lines:
             yield Line("contour", line, "contour", 0.6, 0.6)
-        yield from self.whole_paths(scene)
+        yield from self.backdrop_paths(scene)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         trace = scene.run.trace
         plane = self.plane(scene)
         step = scene.now
         here = plane.project(trace.parameters[step])
+        pixel = viewport.pixels(here)
         tip = None
-        if (step < scene.run.steps or not step) and viewport.inside(viewport.pixels(here)):
+        if (step < scene.run.steps or not step) and viewport.inside(pixel):
             spans = xy(viewport.axes.x.span, viewport.axes.y.span)
             downhill = -plane.project(trace.gradient[step]) / spans
             best = scene.run.best
-            has_arrived = (
-                best is not None and viewport.distance(plane.project(best), viewport.pixels(here)) < 6
-            )
+            has_arrived = best is not None and viewport.distance(plane.project(best), pixel) < _ARRIVED
             if downhill.any() and not (has_arrived or plane.is_fixed):
                 downhill /= np.abs(downhill).max()
                 tip = here + _DOWNHILL / np.hypot(*downhill * viewport.size) * downhill * spans
@@ -82,14 +82,11 @@ class MapView(FlatPlaneView):
         yield from self.paths(scene, viewport)
         if not viewport.axes.equal:
             across, up = viewport.size / [viewport.axes.x.span, viewport.axes.y.span]
-            text = (
-                _("not the true shape: stretched {times}× sideways")
-                if across > up
-                else _("not the true shape: stretched {times}× upwards")
-            )
-            yield Caption(
-                "stretch", text.format(times=short(rounded(max(across / up, up / across), 2))), "ink"
-            )
+            text = _("not the true shape: stretched {times}× upwards")
+            if across > up:
+                text = _("not the true shape: stretched {times}× sideways")
+            times = short(rounded(max(across / up, up / across), 2))
+            yield Caption("stretch", text.format(times=times), "ink")
         yield from projection_captions(scene, plane)
         yield self.start_label(scene, viewport)
         if tip is not None:
@@ -110,9 +107,8 @@ def _results_in(results: Results, scale: str) -> Results:
         start = objective.coordinates.from_data(main.objective.coordinates.to_data(main.plan.start))
         plan = replace(main.plan, objective=objective, start=start)
         main = Run(plan, plan.before_descent())
-    return replace(
-        results, runs=(main, *(run if run and run.objective.scale == scale else None for run in pinned))
-    )
+    alike = (run if run and run.objective.scale == scale else None for run in pinned)
+    return replace(results, runs=(main, *alike))
 
 
 @dataclass

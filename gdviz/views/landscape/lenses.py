@@ -22,60 +22,88 @@ from gdviz.state.scene import Scene
 from gdviz.training.run import Run
 from gdviz.training.slices import Plane
 from gdviz.training.step_parts import step_parts
+from gdviz.views.landscape.contours import MAP_ROWS
 from gdviz.views.landscape.cost_map import MapView
 from gdviz.views.landscape.plane import current_slice
 from gdviz.views.marks import DOTTED, Arrow, Caption, Dots, Label, Line, Mark, Segments
 from gdviz.views.view import Marks, Pick, Switch
 from gdviz.views.viewport import Viewport, xy
 
-_SPACING = 30  # pixels, at least
+_FIELD_SPACING = 30  # pixels, at least
 _MOST_ARROWS = 220
-_HALF = 6.5  # of an arrow, in pixels
+_HALF_ARROW = 6.5  # pixels
 _NUDGE = 1e-3  # pixels, over which a slope is measured
 _NUDGES = np.array([[[1, 0], [0, 1]], [[-1, 0], [0, -1]]])
+_FAN_LENGTH = 70  # pixels, of the longest way down
+_MOST_BATCHES = 12
+_MOST_ROWS = 20_000  # in a frame
+_ROUNDING = 1e-13  # a share of the cost; a smaller difference over a nudge is no slope
+_FAN_COLOUR = "run3"
+_OUTLINE_RADIUS = 46  # the longer one, in pixels
+_ANGLES = np.linspace(0, 2 * np.pi, 49)
+_HYPERBOLA = np.linspace(-1.3, 1.3, 15)
+_PARALLEL = 1e-4  # an ellipse's width over its length, below which it is drawn as two parallel lines
+_KINDS = {
+    "bowl": N_("curvature: a bowl"),
+    "dome": N_("curvature: a dome, where no rate settles"),
+    "saddle": N_("curvature: a saddle, up (solid) and down (dashed)"),
+    "trough": N_("curvature: flat one way, so no Newton's step"),
+    "ridge": N_("curvature: a ridge, so no Newton's step"),
+    "flat": N_("curvature: none here, so no Newton's step"),
+}
+_LANDINGS = {
+    "bowl": N_("Newton's step"),
+    "dome": N_("Newton's step, as if to a top"),
+    "saddle": N_("Newton's step, as if to a saddle"),
+}
+_STEP_LENGTH = 90  # pixels, up to which a short chain is magnified
+_MOST_MAGNIFIED = 1e6  # beyond it, a run at rest would show its rounding as a step
+_STEP_PARTS = {
+    "decay": (N_("weight decay"), "danger"),
+    "velocity": (N_("velocity"), "class1"),
+    "gradient": (N_("− gradient"), "run2"),
+    "own rate": (N_("own rate"), "class0"),
+}
+_MOST_FOR_A_FIELD = 500  # parameters
 
 
 @np.errstate(all="ignore")
-def downhill_at(cost: Callable[[Floats], Floats], plane: Plane, points: Floats, viewport: Viewport) -> Floats:
+def _downhill_at(
+    cost: Callable[[Floats], Floats], plane: Plane, points: Floats, viewport: Viewport
+) -> Floats:
     """Return minus the slopes along the plane, by central differences over a small part of a pixel."""
     nudge = _NUDGE / np.abs(viewport.scales)
     ahead, behind = np.moveaxis(cost(points[..., None, None, :] + _NUDGES * nudge @ plane.basis), -2, 0)
     return np.asarray((behind - ahead) / (2 * nudge))
 
 
-def field(objective: Objective, plane: Plane, viewport: Viewport) -> Marks:
+def _field(objective: Objective, plane: Plane, viewport: Viewport) -> Marks:
     """Draw downhill arrows. They have one length, since slopes on one map differ a thousandfold."""
-    spacing = max(_SPACING, np.sqrt(viewport.size.prod() / _MOST_ARROWS))
+    spacing = max(_FIELD_SPACING, np.sqrt(viewport.size.prod() / _MOST_ARROWS))
     counts = np.maximum(viewport.size // spacing, 1)
     shares = np.stack(np.meshgrid(*((np.arange(count) + 0.5) / count for count in counts)), -1)
     middles = viewport.area[0] + shares.reshape(-1, 2) * viewport.size
-    downhill = downhill_at(objective.sketch(400).cost, plane, plane.lift(viewport.values(middles)), viewport)
+    downhill = _downhill_at(
+        objective.sketch(MAP_ROWS).cost, plane, plane.lift(viewport.values(middles)), viewport
+    )
     with np.errstate(all="ignore"):
         along = downhill * viewport.scales
         along /= np.hypot(*along.T)[:, None]
     slopes = np.isfinite(along).all(1)  # not where it is level or undefined
     along = along[slopes]
-    tips = middles[slopes] + _HALF * along
+    tips = middles[slopes] + _HALF_ARROW * along
     across = along[:, ::-1] * [1, -1]
     barbs = np.vstack([tips - 4 * along + side * across for side in (2.2, -2.2)])
-    yield Segments("field", viewport.values(tips - 2 * _HALF * along), viewport.values(tips), "muted", 1, 0.7)
-    yield Segments(
-        "field heads", viewport.values(barbs), viewport.values(np.vstack([tips, tips])), "muted", 1, 0.7
-    )
-
-
-_LONGEST = 70  # pixels
-_MOST_BATCHES = 12
-_MOST_ROWS = 20_000  # in a frame
-_ROUNDING = 1e-13  # a share of the cost; a smaller difference over a nudge is no slope
-_COLOUR = "run3"
+    at = viewport.values
+    yield Segments("field", at(tips - 2 * _HALF_ARROW * along), at(tips), "muted", 1, 0.7)
+    yield Segments("field heads", at(barbs), at(np.vstack([tips, tips])), "muted", 1, 0.7)
 
 
 class Fan:
-    """The way down by each batch of a plan. If that takes all rows, they are batches it might have had."""
+    """A fan shows the way down by each batch. A plan without batches is given some that it might have had."""
 
     def __init__(self, plan: Plan) -> None:
-        self._real = plan
+        self._given = plan
         self._size = plan.batch_size or int(np.clip(plan.objective.rows // 8, 1, 32))
         self._plan = plan if plan.batch_size else replace(plan, batch_size=self._size)
         self._arrays = plan.objective.arrays(batched=True)
@@ -101,11 +129,11 @@ class Fan:
             text = (
                 _("batches: none, with only one row") if objective.rows else _("batches: none, without data")
             )
-            return [Caption("batches", text, _COLOUR)]
+            return [Caption("batches", text, _FAN_COLOUR)]
         point = scene.run.trace.parameters[scene.now]
-        is_real = self._real.batch_at(scene.now) is not None and not scene.results.watched
+        is_real = self._given.batch_at(scene.now) is not None and not scene.results.watched
         batches = self._batches(scene.now if is_real else 0)
-        ways = np.array([downhill_at(partial(self._cost, rows), plane, point, viewport) for rows in batches])
+        ways = np.array([_downhill_at(partial(self._cost, rows), plane, point, viewport) for rows in batches])
         surface = objective.sketch(_MOST_ROWS)
         # Batches of a summed cost add up to the whole, so their mean is only a share of it.
         is_summed = not (COSTS[self._plan.spec.cost].averaged or self._plan.even_weights)
@@ -116,47 +144,28 @@ class Fan:
         is_level = rise < _ROUNDING * abs(scene.run.trace.cost[scene.now])
         is_perfect = 0 <= surface.cost(point) <= objective.reference.negligible_cost
         if is_level or is_perfect or not 0 < longest < np.inf:
-            return [Caption("batches", _("batches: no slope to draw here"), _COLOUR)]
+            return [Caption("batches", _("batches: no slope to draw here"), _FAN_COLOUR)]
         here = plane.project(point)
-        tips = here + _LONGEST / longest * ways
-        true_tip = here + _LONGEST / longest * true
+        tips = here + _FAN_LENGTH / longest * ways
+        true_tip = here + _FAN_LENGTH / longest * true
         text = _("downhill by batches of {size}") if is_real else _("downhill if it took batches of {size}")
         lines = [text.format(size=f"{self._size:,}")]
         if surface is not objective:
             lines.append(_("“all rows” is estimated from a sample"))
         marks = [
-            Segments("batches", np.broadcast_to(here, tips.shape), tips, _COLOUR, 1, 0.8),
-            Dots("batches", tips, _COLOUR, 1.8),
+            Segments("batches", np.broadcast_to(here, tips.shape), tips, _FAN_COLOUR, 1, 0.8),
+            Dots("batches", tips, _FAN_COLOUR, 1.8),
             Arrow("all rows", here, true_tip, "ink", 1.8),
-            Caption("batches", "\n".join(lines), _COLOUR),
+            Caption("batches", "\n".join(lines), _FAN_COLOUR),
             Label("all rows", _("all rows") + (f" ÷ {shares:,}" if is_summed else ""), true_tip, "ink"),
         ]
         if is_real:
-            marks.append(Arrow("this batch", here, tips[0], _COLOUR, 1.8))
-            marks.append(Label("this batch", _("this batch"), tips[0], _COLOUR))
+            marks.append(Arrow("this batch", here, tips[0], _FAN_COLOUR, 1.8))
+            marks.append(Label("this batch", _("this batch"), tips[0], _FAN_COLOUR))
         return marks
 
 
-_RADIUS = 46  # the longer one, in pixels
-_ANGLES = np.linspace(0, 2 * np.pi, 49)
-_BRANCH = np.linspace(-1.3, 1.3, 15)
-_PARALLEL = 1e-4  # an ellipse's width over its length, below which it is drawn as two parallel lines
-_KINDS = {
-    "bowl": N_("curvature: a bowl"),
-    "dome": N_("curvature: a dome, where no rate settles"),
-    "saddle": N_("curvature: a saddle, up (solid) and down (dashed)"),
-    "trough": N_("curvature: flat one way, so no Newton's step"),
-    "ridge": N_("curvature: a ridge, so no Newton's step"),
-    "flat": N_("curvature: none here, so no Newton's step"),
-}
-_LANDINGS = {
-    "bowl": N_("Newton's step"),
-    "dome": N_("Newton's step, as if to a top"),
-    "saddle": N_("Newton's step, as if to a saddle"),
-}
-
-
-def curvature(scene: Scene, plane: Plane, viewport: Viewport) -> Marks:
+def _curvature(scene: Scene, plane: Plane, viewport: Viewport) -> Marks:
     run = scene.run
     if run.objective.rows and COSTS[run.plan.spec.cost].has_corner:
         yield Caption("curvature", _("curvature: no guide, as this cost has corners"), "ink")
@@ -193,11 +202,9 @@ def _stable_rate(run: Run, shape: LocalShape) -> str:
     who = _(optimizer.label)
     if run.plan.batch_size is not None:
         who = _("{optimizer} on all rows").format(optimizer=who)
-    text = (
-        _("{optimizer}: the upward curve allows rates below {rate}")
-        if shape.kind == "saddle"
-        else _("{optimizer}: stable here below rate {rate}")
-    )
+    text = _("{optimizer}: stable here below rate {rate}")
+    if shape.kind == "saddle":
+        text = _("{optimizer}: the upward curve allows rates below {rate}")
     return text.format(optimizer=who, rate=StableLimit(rate, sharp=False).below())
 
 
@@ -215,38 +222,28 @@ def _outline(hessian: Floats, here: Floats, viewport: Viewport) -> Marks:
     elif (flatter > 0) == (steeper > 0):
         curves = [(steeper, xy(np.cos(_ANGLES), narrowness * np.sin(_ANGLES)))]
     else:
-        branch = xy(np.cosh(_BRANCH), np.sinh(_BRANCH)) / 2
+        branch = xy(np.cosh(_HYPERBOLA), np.sinh(_HYPERBOLA)) / 2
         curves = [
             (value, side * points * [1, narrowness])
             for value, points in ((flatter, branch), (steeper, branch[:, ::-1]))
             for side in (1, -1)
         ]
     for value, points in curves:
-        places = here + _RADIUS * points @ axes.T[order] / viewport.scales
+        places = here + _OUTLINE_RADIUS * points @ axes.T[order] / viewport.scales
         if value > 0:
             yield Line("curves up", places, "ink", 1.3)
         else:
             yield Line("curves down", places, "ink", 1.3, dashes=(3, 2.5))
 
 
-_REACH = 90  # pixels, up to which a short chain is magnified
-_MOST_MAGNIFIED = 1e6  # beyond it, a run at rest would show its rounding as a step
-_PARTS = {
-    "decay": (N_("weight decay"), "danger"),
-    "velocity": (N_("velocity"), "class1"),
-    "gradient": (N_("− gradient"), "run2"),
-    "own rate": (N_("own rate"), "class0"),
-}
-
-
 def _magnification(reach: float) -> float:
     """Return 1, 2 or 5 times a power of ten, so that the factor holds still for a while during Play."""
-    most = max(_REACH / reach, 1)
+    most = max(_STEP_LENGTH / reach, 1)
     power = 10 ** np.floor(np.log10(most))
     return float(power * max((digit for digit in (2, 5) if digit * power <= most), default=1))
 
 
-def inside_of_step(scene: Scene, plane: Plane, viewport: Viewport) -> Marks:
+def _parts_of_step(scene: Scene, plane: Plane, viewport: Viewport) -> Marks:
     """Draw the next step's parts. At the end, and while answers are hidden, it is the step that led here."""
     run = scene.run
     is_next = scene.now < run.steps and not scene.display.hide_answers
@@ -273,7 +270,7 @@ def inside_of_step(scene: Scene, plane: Plane, viewport: Viewport) -> Marks:
     chain = plane.project(run.trace.parameters[step]) + times * chain
     yield Line("whole step", chain[[0, -1]], "accent", 6, 0.3)
     for part, start, end in zip(parts.moves, chain, chain[1:], strict=False):
-        name, colour = _PARTS[part]
+        name, colour = _STEP_PARTS[part]
         length = viewport.distance(start, viewport.pixels(end))
         if length > 9:
             yield Arrow(part, start, end, colour, 2)
@@ -293,10 +290,7 @@ def inside_of_step(scene: Scene, plane: Plane, viewport: Viewport) -> Marks:
     yield Caption("parts", "\n".join(lines), "accent")
 
 
-_MOST_FOR_A_FIELD = 500  # parameters
-
-
-def _layer(mark: Mark) -> int:
+def _painting_order(mark: Mark) -> int:
     """Rank a mark for painting. Text is last, to keep off the rest, and captions choose before labels."""
     return {Caption: 1, Label: 2}.get(type(mark), 0)
 
@@ -325,25 +319,24 @@ class LensedMapView(MapView):
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         yield from super().backdrop(scene, viewport)
         if "downhill_field" in self._lenses_on(scene):
-            yield from field(scene.run.objective, current_slice(scene, self.plane(scene)), viewport)
+            yield from _field(scene.run.objective, current_slice(scene, self.plane(scene)), viewport)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         marks = super().foreground(scene, viewport)
-        lenses = list(self._lenses(scene, viewport))
-        if not lenses:
+        if not (lenses := list(self._lenses(scene, viewport))):
             return marks
         if any(mark.name in ("all rows", "gradient") for mark in lenses):  # each is a way downhill already
             marks = (mark for mark in marks if mark.name != "downhill")
-        return sorted([*lenses, *marks], key=_layer)
+        return sorted([*lenses, *marks], key=_painting_order)
 
     def _lenses(self, scene: Scene, viewport: Viewport) -> Marks:
         on = self._lenses_on(scene)
         plane = self.plane(scene)
         if "curvature" in on:
-            yield from curvature(scene, plane, viewport)
+            yield from _curvature(scene, plane, viewport)
         if "batch_fan" in on:
             yield from self._fan(scene.run.plan).marks(scene, plane, viewport)
         if "step_parts" in on:
-            yield from inside_of_step(scene, plane, viewport)
+            yield from _parts_of_step(scene, plane, viewport)
         if "downhill_field" in on:
             yield Caption("field", _("small arrows: downhill"), "muted")

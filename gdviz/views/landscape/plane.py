@@ -17,6 +17,7 @@ from gdviz.training.framing import FIRST_HOPS, LARGEST_DRAWN, anchor, as_functio
 from gdviz.training.run import Run
 from gdviz.training.slices import Plane, affordable_steps, last_drawn_step, path_in, plane_parameters
 from gdviz.views.answers import known, known_step
+from gdviz.views.landscape.contours import MAP_ROWS
 from gdviz.views.marks import Caption, Dots, Label, crosses, hop_arrows, run_dot, run_line, star
 from gdviz.views.view import GRAB_RADIUS, Choice, Drag, Marks, Parameters, Pick, Switch, View, starting_at
 from gdviz.views.viewport import Pixel, Viewport
@@ -99,13 +100,13 @@ def projection_captions(scene: Scene, plane: Plane) -> Marks:
     if plane.is_fixed:
         text = _("the path is projected: a step's real cost may differ from the map's")
         yield Caption("projected", text, "ink", shorter=[_("the path is projected")])
-        yield from estimate_caption(scene, scene.run.objective.sketch(400))
+        yield from estimate_caption(scene, scene.run.objective.sketch(MAP_ROWS))
     yield from absent_caption(scene)
 
 
 def _undefined(run: Run, plane: Plane, viewport: Viewport) -> Marks:
     places = np.stack(np.meshgrid(viewport.axes.x.across(41)[1::2], viewport.axes.y.across(21)[1::2]), -1)
-    return undefined_at(places[np.isnan(run.objective.sketch(400).cost(plane.lift(places)))])
+    return undefined_at(places[np.isnan(run.objective.sketch(MAP_ROWS).cost(plane.lift(places)))])
 
 
 def other_bottoms(run: Run) -> Floats:
@@ -128,9 +129,9 @@ class PlaneView(View):
     _fixed: tuple[Hashable, Plane] | None = None
 
     def backdrop_key(self, scene: Scene) -> Hashable:
-        return (
-            (scene.run.objective, scene.display) if has_fixed_ground(scene) else super().backdrop_key(scene)
-        )
+        if has_fixed_ground(scene):
+            return scene.run.objective, scene.display
+        return super().backdrop_key(scene)
 
     def plane(self, scene: Scene) -> Plane:
         if not scene.offer.has_weight_matrices:
@@ -181,7 +182,8 @@ class PlaneView(View):
 class FlatPlaneView(PlaneView):
     """A plane that is seen from above, with a start that can be dragged."""
 
-    def whole_paths(self, scene: Scene) -> Marks:
+    def backdrop_paths(self, scene: Scene) -> Marks:
+        """Draw the whole paths, unless the backdrop has to outlast a drag of the start."""
         return () if has_fixed_ground(scene) else self._future_paths(scene)
 
     def _future_paths(self, scene: Scene) -> Marks:
@@ -198,9 +200,8 @@ class FlatPlaneView(PlaneView):
             yield from _undefined(scene.run, current_slice(scene, plane), viewport)
         yield from small_stars(plane.project(other_bottoms(scene.run)))
         # A thinned path has no single hops to draw.
-        hops = not plane.is_fixed and any(
-            map(zigzags, plane.project(scene.run.trace.parameters[: FIRST_HOPS + 1]).T)
-        )
+        first_places = () if plane.is_fixed else plane.project(scene.run.trace.parameters[: FIRST_HOPS + 1]).T
+        hops = any(map(zigzags, first_places))
         for number, path in plane_paths(scene, plane, whole=False):
             if hops and not number:
                 first = path[: FIRST_HOPS + 1]

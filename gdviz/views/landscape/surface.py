@@ -16,7 +16,7 @@ from gdviz.training.slices import Plane
 from gdviz.views import space
 from gdviz.views.answers import known, known_step
 from gdviz.views.axes import Axis
-from gdviz.views.landscape.contours import contours, fixed_side
+from gdviz.views.landscape.contours import MAP_ROWS, contours, fixed_side
 from gdviz.views.landscape.plane import (
     PlaneView,
     current_slice,
@@ -43,6 +43,8 @@ _PRESSED_FLAT = 0.15  # with half of the surface below this share of its height,
 
 @dataclass(frozen=True, eq=False)
 class _Box:
+    """A box scales a plane of parameters and its costs into the space that is turned."""
+
     scene: Scene
     plane: Plane
     spans: Floats
@@ -61,7 +63,7 @@ class _Box:
     def cost(self, places: Floats) -> Floats:
         """Return the cost at these places. A network's takes long, so it is interpolated from the mesh."""
         if self.mesh is None:
-            return self.scene.run.objective.sketch(400).cost(self.plane.lift(places))
+            return self.scene.run.objective.sketch(MAP_ROWS).cost(self.plane.lift(places))
         cells = len(self.mesh) - 1
         at = np.nan_to_num((places - self.spans[:, 0]) / np.ptp(self.spans, axis=1) * cells).clip(0, cells)
         return interpolated(self.mesh, at)
@@ -170,26 +172,15 @@ class SurfaceView(space.TurningView, PlaneView):
         return held
 
     def _measured_box(self, scene: Scene) -> _Box:
-        shown = scene.display
         # Without the angles, so that turning the bowl does not measure it again.
-        display = Display(
-            plane=shown.plane,
-            principal=shown.principal,
-            weight=shown.weight,
-            epochs=shown.epochs,
-            hide_answers=shown.hide_answers,
-        )
+        needed = ("plane", "principal", "weight", "epochs", "hide_answers")
+        display = Display(**{name: getattr(scene.display, name) for name in needed})
         return self._box(scene.results, display, known_step(scene) or 0)
 
     def backdrop_key(self, scene: Scene) -> Hashable:
         box = self._whole_box(scene)
-        return (
-            super().backdrop_key(scene),
-            box.spans.tobytes(),
-            box.costs,
-            box.turn,
-            slice_key(scene, box.plane),
-        )
+        shape = box.spans.tobytes(), box.costs, box.turn
+        return super().backdrop_key(scene), shape, slice_key(scene, box.plane)
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         box = _sliced(self._whole_box(scene), scene)

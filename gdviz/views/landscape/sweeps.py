@@ -18,6 +18,8 @@ from gdviz.views.view import Marks, Message, Pick, Switch, View, setting
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 from gdviz.views.wording import best_name, height_words, knows_best_fit
 
+_HUES = ("run1", "run6", "run4", "run2", "run7")  # of other valleys; none that could pass for green or blue
+
 
 def _sweep(scene: Scene) -> RateSweep:
     assert scene.sweep is not None
@@ -100,9 +102,8 @@ class RatesView(_SweepView):
             middle = xy(limit.rate, viewport.axes.y.across(3)[1])
             yield Label("limit", text, middle, "danger", sides=((1, 0), (-1, 0)))
         if main.best is not None:
-            yield Label(
-                "best", best_name(main, _("best possible")), viewport.horizontal(sweep.best)[0], "best"
-            )
+            name = best_name(main, _("best possible"))
+            yield Label("best", name, viewport.horizontal(sweep.best)[0], "best")
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
         return setting(learning_rate=rounded(viewport.values(pixel)[0]), **_schedule(scene))
@@ -117,9 +118,8 @@ class HeatMapView(_SweepView):
         low, high = _cost_range(sweep)
         least = max(1e-4 * abs(low), low - sweep.best)
         excess = np.log(np.maximum(sweep.costs - sweep.best, least).clip(1e-300, 1e300))
-        shares = (
-            (excess - excess.min()) / max(np.log(max(high - min(sweep.best, 0), 1e-300)) - excess.min(), 1e-9)
-        ).clip(0, 1)
+        highest = np.log(max(high - min(sweep.best, 0), 1e-300))
+        shares = ((excess - excess.min()) / max(highest - excess.min(), 1e-9)).clip(0, 1)
         stops = ((("card", "best", 0.75), 1.0), ("card", 1.0), (("card", "danger", 0.22), 1.0))
         corners = viewport.pixels(xy(sweep.rates[[0, -1]], sweep.momenta[[0, -1]]))
         corners += np.outer([-0.5, 0.5], corners[1] - corners[0]) / (len(sweep.rates) - 1)
@@ -142,19 +142,14 @@ class HeatMapView(_SweepView):
             return None
         rate, momentum = viewport.values(pixel)
         momentum = float(np.clip(round(momentum, 2), 0, 0.99))
-        optimizer = scene.sweep.plan.spec.optimizer
-        return setting(
-            learning_rate=rounded(rate), momentum=momentum, optimizer=optimizer, **_schedule(scene)
-        )
+        options = {"optimizer": scene.sweep.plan.spec.optimizer, **_schedule(scene)}
+        return setting(learning_rate=rounded(rate), momentum=momentum, **options)
 
 
 def rates_view(scene: Scene) -> View:
     if scene.sweep is None:
         return Message(_("Running descent at hundreds of rates…"))
     return HeatMapView() if len(scene.sweep.momenta) > 1 else RatesView()
-
-
-_HUES = ("run1", "run6", "run4", "run2", "run7")  # none that could pass for green or blue
 
 
 def _basins(scene: Scene) -> Basins:
@@ -179,11 +174,13 @@ class BasinsView(FlatPlaneView):
 
     def backdrop(self, scene: Scene, viewport: Viewport) -> Marks:
         valleys = _basins(scene).valleys
-        others = [("card", _HUES[index % 5], 0.16 + 0.09 * (index % 3)) for index in range(valleys.max())]
+        others = [
+            ("card", _HUES[index % len(_HUES)], 0.16 + 0.09 * (index % 3)) for index in range(valleys.max())
+        ]
         colours: list[Colour] = ["grid", ("card", "best", 0.6), *others]
         stops = tuple((colour, 1.0) for colour in colours)
         yield Image("future valleys", valleys.astype(float) + 1, stops, xy(*_basins(scene).spans))
-        yield from self.whole_paths(scene)
+        yield from self.backdrop_paths(scene)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
         yield from self.paths(scene, viewport)
@@ -199,9 +196,8 @@ class BasinsView(FlatPlaneView):
         yield self.start_label(scene, viewport)
 
     def click(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Edit | None:
-        return (
-            self.move_start(scene, viewport, pixel) if scene.has_run and basins_view(scene) == self else None
-        )
+        is_current = scene.has_run and basins_view(scene) == self
+        return self.move_start(scene, viewport, pixel) if is_current else None
 
 
 def basins_view(scene: Scene) -> View:

@@ -55,9 +55,8 @@ def _histogram(frame: Frame, sums: Floats, activation: Activation) -> Marks:
         yield Polygons(name, bars, [colour] * len(bars), rim=colour, rim_width=0.5)
     slope = short(float(np.abs(activation.slope({"z": sums})).mean()), 2)
     share = f"{is_flat.mean():.0%}"
-    yield frame.heading(
-        "flat", _("{share} flat").format(share=share), 1, "muted" if share == "0%" else "danger"
-    )
+    warning = "muted" if share == "0%" else "danger"
+    yield frame.heading("flat", _("{share} flat").format(share=share), 1, warning)
     yield frame.heading("mean slope", _("mean slope {slope}").format(slope=slope), 0, "best")
 
 
@@ -76,10 +75,8 @@ class ActivationsView(View):
         frames = _frames(units, viewport)
         (_left, bottom), (right, top) = frames[0].ranges.tolist()
         across = round_ticks(-0.7 * right, 0.7 * right)
-        up = {
-            number(value, 2): value
-            for value in (round(bottom), 0, units.activation.steepest_slope, round(top))
-        }
+        heights = (round(bottom), 0, units.activation.steepest_slope, round(top))
+        up = {number(height, 2): height for height in heights}
         for layer, frame in enumerate(frames):
             yield from frame.axes("", "", across, {} if layer else up)
             yield frame.heading("layer", _("layer {number}").format(number=layer + 1), 2)
@@ -102,13 +99,10 @@ class ActivationsView(View):
         units = self._units(scene.run)
         activation = units.activation
         z = _sums_shown(activation)
-        curves = (
-            ("activation", activation.value({"z": z}), "ink"),
-            ("slope", activation.slope({"z": z}), "best"),
-        )
+        values, slopes = activation.value({"z": z}), activation.slope({"z": z})
         layer_sums = units.forward(scene.parameters_of(scene.run)).sums
         for frame, sums in zip(_frames(units, viewport), layer_sums[:-1], strict=True):
             yield from _histogram(frame, np.nan_to_num(sums), activation)
-            for name, heights, colour in curves:
+            for name, heights, colour in (("activation", values, "ink"), ("slope", slopes, "best")):
                 is_inside = np.abs(heights) <= _HIGHEST
                 yield Line(name, frame.at(z[is_inside], heights[is_inside]), colour, 1.6)

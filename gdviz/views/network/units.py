@@ -25,6 +25,8 @@ NEGATIVE = "run1"
 _LOW_TO_HIGH: Stops = (("low", 1.0), (("low", "high", 0.5), 1.0), ("high", 1.0))
 _MOST_ROWS = 300
 _LANDMARKS = 16
+_GRID = 20  # points along each side of a unit's picture
+_BINS = 10  # of a unit's histogram
 
 
 def _either_side(below: Colour, above: Colour) -> Stops:
@@ -95,9 +97,8 @@ class NetworkUnits:
     def landmarks(self) -> Ints:
         """These few steps set ranges that hold still during Play. A run that blew up has only its first."""
         last = 0 if self.run.trace.ending == "diverged" else self.run.steps
-        return self.run.trace.at_hand(
-            np.unique(np.geomspace(1, last + 1, _LANDMARKS).round() - 1).astype(np.int64)
-        )
+        steps = np.unique(np.geomspace(1, last + 1, _LANDMARKS).round() - 1)
+        return self.run.trace.at_hand(steps.astype(np.int64))
 
     def responses(self, x: Floats, parameters: Floats) -> list[Floats]:
         """Return each column's values, as (units, rows). Inputs are as descent sees them."""
@@ -147,16 +148,12 @@ class NetworkUnits:
         return _either_side(class_colour(numbers[0]), class_colour(own))
 
 
-GRID = 20
-BINS = 10
-
-
 def probed_rows(units: NetworkUnits) -> Floats:
     """Return a grid of rows over the data's range or, for more than two features, training rows."""
     x = units.examples.train.x
     if not units.dimensions:
         return units.run.data.x[units.rows]
-    ranges = np.linspace(x.min(0), x.max(0), GRID).T
+    ranges = np.linspace(x.min(0), x.max(0), _GRID).T
     return np.stack(np.meshgrid(*ranges), -1).reshape(-1, units.dimensions)
 
 
@@ -166,7 +163,7 @@ def tiles(scene: Scene, units: NetworkUnits, layout: NetworkLayout, responses: l
         corners = to_values(column.corners)
         shown = slice(column.shown.start, column.shown.stop)
         if units.dimensions == 2:
-            shades = units.shades(number, values)[shown].reshape(-1, GRID, GRID)
+            shades = units.shades(number, values)[shown].reshape(-1, _GRID, _GRID)
             stops = [units.stops(scene, number, unit) for unit in column.shown]
             yield Tiles("units", shades, stops, corners, "muted")
             continue
@@ -176,11 +173,11 @@ def tiles(scene: Scene, units: NetworkUnits, layout: NetworkLayout, responses: l
         origins = corners[:, :1] + 0.08 * (corners[:, 1:] - corners[:, :1])
         extent = 0.84 * (corners[0, 1] - corners[0, 0])
         if units.dimensions == 1:
-            for curve in origins + extent * xy(np.linspace(0, 1, GRID), shares):
+            for curve in origins + extent * xy(np.linspace(0, 1, _GRID), shares):
                 yield Line("unit", curve, "ink", 1.0, 0.99)
             continue
-        bins = (shares * BINS).astype(int).clip(0, BINS - 1)
-        counts = (bins[..., None] == np.arange(BINS)).sum(1)
-        tops = xy((np.arange(BINS) + 0.5) / BINS, counts / counts.max(1, keepdims=True))
+        bins = (shares * _BINS).astype(int).clip(0, _BINS - 1)
+        counts = (bins[..., None] == np.arange(_BINS)).sum(1)
+        tops = xy((np.arange(_BINS) + 0.5) / _BINS, counts / counts.max(1, keepdims=True))
         starts, ends = ((origins + extent * points)[counts > 0] for points in (tops * [1, 0], tops))
         yield Segments("bars", starts, ends, "ink", max(1.0, 0.07 * column.side), 0.8, flat=True)

@@ -59,7 +59,7 @@ def _key_room(layout: NetworkLayout) -> float:
     return min(210.0, float(layout.viewport.size[0]) - 205)
 
 
-def _signs(layout: NetworkLayout) -> Marks:
+def _key_of_signs(layout: NetworkLayout) -> Marks:
     at = layout.viewport.values
     for index, (sign, colour) in enumerate((("+", POSITIVE), ("−", NEGATIVE))):
         x = layout.viewport.area[1, 0] - _key_room(layout) - 72 + 34 * index
@@ -67,7 +67,7 @@ def _signs(layout: NetworkLayout) -> Marks:
         yield Inscription("key", sign, at(xy(x + 22, layout.key_height)), colour, NORMAL, 2 * BUTTON)
 
 
-def _thickest(scene: Scene, layout: NetworkLayout, largest: float) -> Inscription:
+def _key_of_widths(scene: Scene, layout: NetworkLayout, largest: float) -> Inscription:
     if not scene.display.gradient_lines:
         text = _("thickest line: a weight of {size}")
     elif scene.run.plan.batch_at(scene.now) is None:
@@ -132,9 +132,8 @@ def _buttons(units: NetworkUnits, layout: NetworkLayout) -> Marks:
         corners = boxes(at(button.centre - BUTTON), at(button.centre + BUTTON))
         yield Polygons("button", corners, ["window"], rim="border")
         colour = "accent" if _is_possible(units, button) else "border"
-        yield Inscription(
-            "button", "+" if button.change > 0 else "−", at(button.centre), colour, NORMAL, 2 * BUTTON
-        )
+        sign = "+" if button.change > 0 else "−"
+        yield Inscription("button", sign, at(button.centre), colour, NORMAL, 2 * BUTTON)
     if layout.buttons:
         place = layout.buttons[1].centre + xy(BUTTON + 5, 0)
         yield _words("layers", _("hidden layers"), at(place), "muted", 86, 0)
@@ -174,9 +173,8 @@ def _in_place_of_the_key(layout: NetworkLayout, text: str) -> Marks:
     """Write this text over the key, where it covers no unit."""
     at = layout.viewport.values
     (left, _top), (right, bottom) = layout.viewport.area
-    yield Polygons(
-        "pointer", boxes(at(xy(left, 2 * layout.key_height - bottom)), at(xy(right, bottom))), ["card"]
-    )
+    cover = boxes(at(xy(left, 2 * layout.key_height - bottom)), at(xy(right, bottom)))
+    yield Polygons("pointer", cover, ["card"])
     yield Inscription("pointer", text, at(xy(left + 2, layout.key_height)), "ink", 12, right - left - 4, 0)
 
 
@@ -226,7 +224,7 @@ class NetworkView(View):
         layout = self.layout(scene, viewport)
         yield from _titles(scene, units, layout)
         yield from _folds(layout)
-        yield from _signs(layout)
+        yield from _key_of_signs(layout)
         yield from _buttons(units, layout)
 
     def foreground(self, scene: Scene, viewport: Viewport) -> Marks:
@@ -237,7 +235,7 @@ class NetworkView(View):
         yield from _lines(layout, values, largest)
         yield from tiles(scene, units, layout, self._responses(scene))
         yield from _picked(scene, units, layout)
-        yield _thickest(scene, layout, largest)
+        yield _key_of_widths(scene, layout, largest)
 
     def hover(self, scene: Scene, viewport: Viewport, pixel: Pixel) -> Marks:
         units = self._units(scene.run)
