@@ -59,15 +59,9 @@ def class_rows(scene: Scene, viewport: Viewport, x: Floats, y: Floats) -> Marks:
 
 
 class ClassPointsView(PointsView):
-    def has_every_feature(self, scene: Scene) -> bool:
-        raise NotImplementedError
-
     def model(self, scene: Scene, viewport: Viewport) -> Marks:
         """Draw the runs as they stand at this step."""
         raise NotImplementedError
-
-    def is_editable(self, scene: Scene) -> bool:
-        return self.has_every_feature(scene) and super().is_editable(scene)
 
     def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
         cells = zip(data_of(scene).inputs, place, strict=False)  # with one feature, the height is no cell
@@ -102,9 +96,7 @@ class ClassPointsView(PointsView):
 
     def note(self, scene: Scene) -> str:
         shown = len(shown_rows(scene))
-        notes = [sample_note(shown, data_of(scene).rows) if shown else ""]
-        if not self.has_every_feature(scene):
-            notes.append(_("other features at their means"))
+        notes = [sample_note(shown, data_of(scene).rows) if shown else "", super().note(scene)]
         return " · ".join(filter(None, notes))
 
     def hint(self, scene: Scene) -> str:

@@ -121,9 +121,6 @@ class CurveView(PointsView):
         y = data.y if classes is None else self._zero_and_one(data, classes[1])
         return data.x[:, shown_feature(scene)], y
 
-    def is_editable(self, scene: Scene) -> bool:
-        return len(data_of(scene).features) == 1 and super().is_editable(scene)
-
     def cells(self, scene: Scene, place: Floats) -> Mapping[str, float]:
         data = data_of(scene)
         y = _classes(scene)[int(place[1] >= 0.5)] if _classifies(scene) else float(place[1])
@@ -153,11 +150,8 @@ class CurveView(PointsView):
                 high = max(high, hop.max())
         return Axes(x, data_axis(data.target, low, high), shrinks=False, widened=widened, headed=True)
 
-    def note(self, scene: Scene) -> str:
-        return _("other features at their means") if len(data_of(scene).features) > 1 else ""
-
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        if len(data_of(scene).features) > 1:
+        if not self.has_every_feature(scene):
             return feature_pick(scene)
         if not _classifies(scene):
             return [Switch(_("squares"), "squares")]
@@ -191,7 +185,7 @@ class CurveView(PointsView):
                 yield run_line("earlier", curve, 0, 1.5, alpha)
         if len(x) <= _MOST_RESIDUALS:
             yield Dots("keep clear", xy(x, y), None, 5)
-            if len(run.data.features) == 1:
+            if self.has_every_feature(scene):
                 yield from _residuals(scene, viewport, x, y)
         best = None if run.best is None else _curve(scene, viewport, run, run.best)
         if best is not None:
@@ -211,7 +205,7 @@ class CurveView(PointsView):
             # Under the model's own curve, there would be nothing green for the label to name.
             yield Label("best", best_fit_name(scene.run), best[:: len(best) // 8], "best", sides=SIDES[:3])
         if _classifies(scene) and len(rows := shown_rows(scene)):
-            sliced = len(run.data.features) > 1
+            sliced = not self.has_every_feature(scene)
             yield from mistakes(scene, viewport, rows, xy(x[rows], y[rows]), sliced=sliced)
         if len(x) <= MOST_DOTS:
             yield from held_out_caption(scene)

@@ -164,6 +164,8 @@ def equation_caption(scene: Scene, viewport: Viewport) -> Caption:
 class PointsView(View):
     """A plane on which each point is a row, to be added, moved and removed."""
 
+    shown_features = 1  # along its axes
+
     def __init__(self) -> None:
         self.extents = lru_cache(maxsize=1)(extents)
 
@@ -180,8 +182,14 @@ class PointsView(View):
     def without_point(self, row: int, experiment: Experiment) -> Experiment:
         return experiment.with_frame(experiment.frame.without_rows([row]))
 
+    def has_every_feature(self, scene: Scene) -> bool:
+        return len(data_of(scene).features) == len(data_of(scene).inputs) == self.shown_features
+
+    def note(self, scene: Scene) -> str:
+        return "" if self.has_every_feature(scene) else _("other features at their means")
+
     def is_editable(self, scene: Scene) -> bool:
-        return data_of(scene).rows <= MOST_DOTS
+        return self.has_every_feature(scene) and data_of(scene).rows <= MOST_DOTS
 
     def backdrop_key(self, scene: Scene) -> Hashable:
         examples = scene.run.model.examples if scene.has_run else None

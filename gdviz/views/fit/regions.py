@@ -30,7 +30,6 @@ from gdviz.views.fit.points import (
     data_axis,
     data_of,
     feature_axes,
-    has_two_features,
     rows_along,
     shown_feature,
 )
@@ -109,9 +108,6 @@ class ClassCurvesView(ClassPointsView):
         super().__init__()
         self._heights = lru_cache(maxsize=1)(_heights)
 
-    def has_every_feature(self, scene: Scene) -> bool:
-        return len(data_of(scene).features) == 1
-
     def places(self, scene: Scene) -> tuple[Floats, Floats]:
         data = data_of(scene)
         return data.x[:, shown_feature(scene)], self._heights(data, classes_of(scene))
@@ -176,6 +172,8 @@ def _best_boundaries(run: Run, viewport: Viewport, pair: tuple[int, int]) -> lis
 
 
 class BoundaryView(ClassPointsView):
+    shown_features = 2
+
     def __init__(self) -> None:
         super().__init__()
         self._telling_pair = lru_cache(maxsize=1)(telling_pair)
@@ -189,9 +187,6 @@ class BoundaryView(ClassPointsView):
         across, up = (index % len(data.features) for index in scene.display.feature_pair or (0, 0))
         return self._telling_pair(data) if across == up else (across, up)
 
-    def has_every_feature(self, scene: Scene) -> bool:
-        return has_two_features(scene)
-
     def places(self, scene: Scene) -> tuple[Floats, Floats]:
         across, up = self.pair(scene)
         return data_of(scene).x[:, across], data_of(scene).x[:, up]
@@ -201,7 +196,7 @@ class BoundaryView(ClassPointsView):
         return feature_axes(data, self.pair(scene), self.extents(data), classes_of(scene).names)
 
     def options(self, scene: Scene) -> Sequence[Switch | Pick]:
-        if has_two_features(scene):
+        if self.has_every_feature(scene):
             return super().options(scene)
         names = [field.name for field in data_of(scene).features]
         across, up = self.pair(scene)

@@ -55,8 +55,8 @@ def _histogram(frame: Frame, sums: Floats, activation: Activation) -> Marks:
         yield Polygons(name, bars, [colour] * len(bars), rim=colour, rim_width=0.5)
     slope = short(float(np.abs(activation.slope({"z": sums})).mean()), 2)
     share = f"{is_flat.mean():.0%}"
-    warning = "muted" if share == "0%" else "danger"
-    yield frame.heading("flat", _("{share} flat").format(share=share), 1, warning)
+    colour = "muted" if share == "0%" else "danger"
+    yield frame.heading("flat", _("{share} flat").format(share=share), 1, colour)
     yield frame.heading("mean slope", _("mean slope {slope}").format(slope=slope), 0, "best")
 
 
