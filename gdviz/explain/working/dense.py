@@ -39,10 +39,6 @@ class DenseWorking(RowsWorking):
     def _model(self) -> Dense:
         return self.computation.objective.model
 
-    @property
-    def _unit(self) -> int:
-        return self.unit
-
     @cached_property
     def _taken(self) -> Collection[str]:
         return ()  # no weight or bias is named like a setting

@@ -37,15 +37,11 @@ class RowsWorking(Working, ABC):
     """Rows are computed only when they are asked for, so that a large table costs nothing."""
 
     computation: RowComputation
+    unit = 0  # the parameters lead into this value of a block's z
 
     @property
     def _problem(self) -> Problem:
         return self.computation.objective.problem
-
-    @property
-    def _unit(self) -> int:
-        """The parameters lead into this value of a block's z."""
-        return 0
 
     def _notes(self) -> Iterator[str]:
         is_all = isinstance(self.computation.batch, range)
@@ -151,7 +147,7 @@ class RowsWorking(Working, ABC):
 
     def _z_slopes(self, block: Block) -> list[Floats]:
         """Return the slope of z by each of the parameters."""
-        slopes = block.graph.derivatives(block.z, self._unit)
+        slopes = block.graph.derivatives(block.z, self.unit)
         return [slopes[node.name][..., 0] for node in block.parameters]
 
     # The sums
@@ -210,8 +206,8 @@ class RowsWorking(Working, ABC):
         """These are the numbers of each row whose term is written out, by their names in the formulas."""
         head = self._head
         rows = self._training_rows(0, notation.written_terms(self.rows))
-        slopes = head.graph.gradients[head.z.name][..., self._unit]
-        columns = np.broadcast_arrays(head.z.values[..., self._unit], head.prediction.value, slopes)
+        slopes = head.graph.gradients[head.z.name][..., self.unit]
+        columns = np.broadcast_arrays(head.z.values[..., self.unit], head.prediction.value, slopes)
         targets = self._problem.examples.train.y[rows].tolist()
         delta = self._problem.delta
         return [
