@@ -68,9 +68,7 @@ _MOST_FOR_A_FIELD = 500  # parameters
 
 
 @np.errstate(all="ignore")
-def _downhill_at(
-    cost: Callable[[Floats], Floats], plane: Plane, points: Floats, viewport: Viewport
-) -> Floats:
+def _downhill(cost: Callable[[Floats], Floats], plane: Plane, points: Floats, viewport: Viewport) -> Floats:
     """Return minus the slopes along the plane, by central differences over a small part of a pixel."""
     nudge = _NUDGE / np.abs(viewport.scales)
     ahead, behind = np.moveaxis(cost(points[..., None, None, :] + _NUDGES * nudge @ plane.basis), -2, 0)
@@ -83,7 +81,7 @@ def _field(objective: Objective, plane: Plane, viewport: Viewport) -> Marks:
     counts = np.maximum(viewport.size // spacing, 1)
     shares = np.stack(np.meshgrid(*((np.arange(count) + 0.5) / count for count in counts)), -1)
     middles = viewport.area[0] + shares.reshape(-1, 2) * viewport.size
-    downhill = _downhill_at(
+    downhill = _downhill(
         objective.sketch(MAP_ROWS).cost, plane, plane.lift(viewport.values(middles)), viewport
     )
     with np.errstate(all="ignore"):
@@ -133,7 +131,7 @@ class Fan:
         point = scene.run.trace.parameters[scene.now]
         is_real = self._given.batch_at(scene.now) is not None and not scene.results.watched
         batches = self._batches(scene.now if is_real else 0)
-        ways = np.array([_downhill_at(partial(self._cost, rows), plane, point, viewport) for rows in batches])
+        ways = np.array([_downhill(partial(self._cost, rows), plane, point, viewport) for rows in batches])
         surface = objective.sketch(_MOST_ROWS)
         # Batches of a summed cost add up to the whole, so their mean is only a share of it.
         is_summed = not (COSTS[self._plan.spec.cost].averaged or self._plan.even_weights)
