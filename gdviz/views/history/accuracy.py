@@ -1,10 +1,12 @@
 """Accuracy: the share of training and held-out rows that get their own class, at each step."""
 
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, partial
 
 import numpy as np
 
 from gdviz.core.arrays import Floats, Ints
+from gdviz.core.examples import Rows
 from gdviz.core.i18n import _
 from gdviz.objectives.models.model import Model
 from gdviz.objectives.models.scores import likeliest
@@ -31,6 +33,12 @@ _WORK = 1_000_000  # multiplications for one step's accuracy...
 _MOST_ROWS = 2_000  # ...on at most this many rows of each part
 
 
+def _predictions(model: Model, samples: Iterable[Rows], parameters: Floats) -> list[np.ndarray]:
+    """Predict each sample. Of softmax's many probabilities, only the class is worth keeping."""
+    predicted = (model.predict(rows.x, parameters) for rows in samples)
+    return [each if each.ndim == 1 else likeliest(each) for each in predicted]
+
+
 class _Meter:
     """A meter of a model's accuracy, on a sample of each part of the rows.
 
@@ -40,16 +48,11 @@ class _Meter:
     def __init__(self, model: Model) -> None:
         examples = model.examples
         self._model = model
-        self._predictions = remembered(self._predict)
         parts = ["train", *plotted_held_out_parts(model)]
         self.samples = {part: affordable_rows(model, part, _WORK, _MOST_ROWS) for part in parts}
+        self._predictions = remembered(partial(_predictions, model, self.samples.values()))
         self.sampled = [part for part, rows in self.samples.items() if rows is not examples.parts[part]]
         self.commonest = 100 * np.bincount(examples.train.y.astype(np.int64)).max() / len(examples.train.y)
-
-    def _predict(self, parameters: Floats) -> list[np.ndarray]:
-        predicted = (self._model.predict(rows.x, parameters) for rows in self.samples.values())
-        # Of softmax's many probabilities, only the class is worth keeping.
-        return [each if each.ndim == 1 else likeliest(each) for each in predicted]
 
     def percents(self, parameters: Floats, threshold: float) -> list[float]:
         percents = []
