@@ -28,9 +28,9 @@ _TEST_PROGRAMS = {
     "pdftoppm": "poppler-utils",
     "chromedriver": "chromium-driver",
 }
-# Files are handed out in the order that tests/conftest.py gives them, and not by their number of tests.
+# Groups are handed out in the order that tests/conftest.py gives them, and not by their number of tests.
 # Off Linux the tests' windows are real, and two workers would take the focus from each other.
-_WORKERS = ("-n", "2", "--dist", "loadfile", "--no-loadscope-reorder") if sys.platform == "linux" else ()
+_WORKERS = ("-n", "2", "--dist", "loadgroup", "--no-loadscope-reorder") if sys.platform == "linux" else ()
 
 
 def install_for_developing(environment: Path) -> None:

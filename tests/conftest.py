@@ -14,23 +14,45 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker has the other core
 
 from gdviz.core.i18n import set_language
 from gdviz.engine.runtime import claim_process
+from tests import economies
 
 claim_process()  # tests/engine/test_guest.py runs gdviz in processes that are not its own
 gc.set_threshold(50_000, 20, 100)  # each full collection walks through TensorFlow, Keras and PyTorch
 
-LONG_FILES = {
-    "tests/explain/test_scripts.py",
-    "tests/explain/test_typed.py",
-    "tests/journeys/test_random_user.py",
-    "tests/loops/test_logs.py",
-    "tests/loops/test_real_loops.py",
-    "tests/notebooks/test_kernel.py",
-}
+LONG_GROUPS = [
+    "journeys",
+    "loops",
+    "networks",
+    "diagnosis",
+    "explain",
+    "notebooks",
+    "engine",
+    "views",
+    "training",
+]
+
+
+def _group_of(item):
+    """The tests of a folder train the same models, so one worker takes them all, and compiles each once."""
+    folder = item.path.parent.name
+    return "journeys" if folder == "lessons" else folder  # the journeys go through every lesson
 
 
 def pytest_collection_modifyitems(items):
-    """Long files start first, so that neither worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.nodeid.partition("::")[0] not in LONG_FILES)
+    """Long groups start first, so that neither worker is left alone with one at the end."""
+    places = {group: place for place, group in enumerate(LONG_GROUPS)}
+    items.sort(key=lambda item: places.get(_group_of(item), len(places)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_group_of(item)))
+
+
+def pytest_collection_finish():
+    if "gdviz.engine.compiling" in sys.modules:  # a few quick tests need not wait for TensorFlow
+        economies.keep_more_programs()
+    if "tensorflow" in sys.modules:
+        economies.trace_without_stacks()
+        economies.start_keras_epochs_quickly()
+    gc.freeze()  # modules stay to the end, and no collection need walk through them
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +72,7 @@ def open_window(qtbot, tmp_path, monkeypatch):
     from PySide6.QtCore import QEvent, QTimer
     from PySide6.QtWidgets import QApplication
 
-    from tests.user import User
+    from tests.user import User, without_the_autosave_pause
 
     # A window freezes every object once TensorFlow is loaded, itself included, and then is never freed.
     # So freeze here instead, after the last test's windows are gone.
@@ -65,7 +87,8 @@ def open_window(qtbot, tmp_path, monkeypatch):
 
     yield opened
     for user in users:
-        user.window.shut_down()
+        with without_the_autosave_pause():
+            user.window.shut_down()
         assert not [
             timer
             for timer in user.window.findChildren(QTimer)

@@ -1,6 +1,9 @@
 """Drives the real window with real mouse and key events."""
 
+import threading
 import time
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt
@@ -11,10 +14,24 @@ from shiboken6 import isValid
 
 from gdviz.api.result import Run
 from gdviz.sources import Request
+from gdviz.state import autosave
 from gdviz.ui.window import Window
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN = Qt.KeyboardModifier.NoModifier
+
+_pause_is_over = threading.Event()
+autosave.time = SimpleNamespace(sleep=_pause_is_over.wait)
+
+
+@contextmanager
+def without_the_autosave_pause():
+    """For a test that only waits for the pause to end. Anywhere else it has its real length."""
+    _pause_is_over.set()
+    try:
+        yield
+    finally:
+        _pause_is_over.clear()
 
 
 def breathe():
@@ -25,7 +42,8 @@ def breathe():
 class User:
     def __init__(self, home, source="", options=None):
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
-        QApplication.setStyle("Fusion")
+        if QApplication.style().name() != "fusion":  # setting it polishes every open window again
+            QApplication.setStyle("Fusion")
         self.window = Window(home)
         self.window.setWindowState(Qt.WindowState.WindowNoState)
         self.window.resize(1366, 768)
@@ -80,7 +98,9 @@ class User:
         return [worker._ticket for worker in self.session.workers]
 
     def autosaved(self):
-        return self.until(lambda: not self.session.autosave.worker.busy).wait()
+        with without_the_autosave_pause():
+            self.until(lambda: not self.session.autosave.worker.busy)
+        return self.wait()
 
     def plot(self, name):
         return next(card.plot for card in self.central.cards.cards if card.name == name and card.isVisible())

@@ -13,12 +13,14 @@ from gdviz.engine import compiling, replay
 from gdviz.engine.descent import chunks, costs_and_gradients, costs_at, sweep
 from tests.engine.test_replay import FUNCTION, plan_of
 
+PROGRAM = compiling._program  # as it is before tests/economies.py puts a larger cache in front
+
 
 @pytest.fixture
 def made(monkeypatch):
     """Weak references to each graph and session that is made, while one program at most is held."""
-    assert compiling._program.cache_parameters()["maxsize"] == compiling.MOST_PROGRAMS
-    monkeypatch.setattr(compiling, "_program", lru_cache(1)(compiling._program.__wrapped__))
+    assert PROGRAM.cache_parameters()["maxsize"] == compiling.MOST_PROGRAMS
+    monkeypatch.setattr(compiling, "_program", lru_cache(1)(PROGRAM.__wrapped__))
     references = []
     session_for = compiling.session_for
 
