@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gdviz.api.fitting import validation_curve as validation_curve
     from gdviz.api.gradients import check_gradient as check_gradient
     from gdviz.api.result import Run as Run
+    from gdviz.api.task import open_task as open_task
     from gdviz.api.watching import check as check
     from gdviz.api.watching import watch as watch
     from gdviz.core.errors import InputError as InputError
@@ -29,7 +30,7 @@ _HOMES = dict.fromkeys(
 )
 _HOMES |= dict.fromkeys(("check", "watch"), "api.watching")
 _HOMES |= {"check_gradient": "api.gradients", "Run": "api.result", "InputError": "core.errors"}
-_HOMES |= {"Table": "tables", "read_table": "tables"}
+_HOMES |= {"open_task": "api.task", "Table": "tables", "read_table": "tables"}
 __all__ = sorted(_HOMES)
 
 

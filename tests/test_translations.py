@@ -10,7 +10,7 @@ import polib
 import pytest
 
 from gdviz.lessons import course
-from gdviz.lessons.lesson import ChoiceQuestion
+from gdviz.lessons.questions import ChoiceQuestion
 from tests.korean import guessed_particles, wrong_particles
 from tests.support import ROOT
 

@@ -24,9 +24,12 @@ COMMANDS = {
     "export": N_("Write a picture, a video or a player of a run."),
     "code": N_("Print a script that repeats a run."),
     "check": N_("Compare what your own loop printed with the right run."),
-    "lessons": N_("List the lessons, or start one of your own."),
+    "lessons": N_("List the lessons, or start or check one of your own."),
+    "assign": N_("Write a lesson's handout, which holds no answers."),
+    "mark": N_("Mark the hand-ins of a class."),
 }
-_IN_OWN_MODULES = ("fit", "choose", "table")
+_MODULES = {"fit": "fit", "choose": "choose", "table": "table"}  # the rest are in `commands`
+_MODULES |= dict.fromkeys(("lessons", "assign", "mark"), "teaching")
 # argparse's own words, which Python ships in English only.
 _ARGPARSE_WORDS = (
     N_("usage: "),
@@ -79,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         name = words.pop(0) if words and words[0] in COMMANDS else "window"
         # Importing it only now lets Ctrl-C and a broken library be reported like any other failure.
-        module = import_module(f"gdviz.cli.{name if name in _IN_OWN_MODULES else 'commands'}")
+        module = import_module(f"gdviz.cli.{_MODULES.get(name, 'commands')}")
         status: int = getattr(module, f"run_{name}")(_parser_for(name), _with_negative_values(words))
         if sys.stdout is not None:
             sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""The short commands: the window, code, check, lessons and export."""
+"""The short commands: the window, code, check and export."""
 
 import json
 import sys
@@ -8,10 +8,8 @@ from pathlib import Path
 from gdviz.api.qt import check_qt
 from gdviz.cli.flags import (
     add_json_argument,
-    add_reading_arguments,
     add_source_arguments,
     add_vary_argument,
-    reading_options,
     request_from,
 )
 from gdviz.cli.source import check_outputs, opened, run_of, terminal_progress
@@ -20,14 +18,12 @@ from gdviz.core.display import Look
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings.spec import RunSpec
-from gdviz.core.text import aligned
 from gdviz.diagnosis.status import assess
 from gdviz.diagnosis.verdict import diagnose
 from gdviz.explain.scripts import STYLES, save_data, save_script, script_for
-from gdviz.lessons import SUFFIX, course, is_lesson, write_template
 from gdviz.loops import check_log, read_log
 from gdviz.loops.checks.report import REPORTED
-from gdviz.sources import Request, is_built_in, open_source
+from gdviz.sources import is_built_in, open_source
 from gdviz.state.edits.table import with_names
 from gdviz.state.scene import Results
 
@@ -83,29 +79,6 @@ def run_check(parser: ArgumentParser, words: list[str]) -> int:
     else:
         print(check)
     return int(not check.matches)
-
-
-def run_lessons(parser: ArgumentParser, words: list[str]) -> int:
-    parser.add_argument(
-        "--new",
-        nargs=2,
-        metavar=("SOURCE", f"OUT{SUFFIX}"),
-        help=_("Write a lesson file to edit, with the data and runs of a saved experiment or a table."),
-    )
-    add_reading_arguments(parser)
-    args = parser.parse_args(words)
-
-    if args.new is None:
-        print("\n".join(aligned([[name, str(lesson.title)] for name, lesson in course().items()])))
-        print("\n" + _("Open one with: gdviz lesson:NAME"))
-        return 0
-    path = Path(args.new[1])
-    if not is_lesson(path) or path.exists():
-        raise InputError(_("A new lesson needs a name that ends in .toml and is not taken."))
-    request = Request(args.new[0], args.x, args.y, reading_options(args))
-    write_template(path, opened(request).experiment)
-    print(_("Edit {path} in any text editor, then open it in gdviz.").format(path=path))
-    return 0
 
 
 _STEPS = {

@@ -1,12 +1,12 @@
 """Seeded sample data, each kind with the settings that suit it."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gdviz.core import limits
@@ -20,6 +20,7 @@ from gdviz.core.settings.options import COUNT, POSITIVE_COUNT, Option, number_wh
 from gdviz.core.settings.spec import RunSpec
 
 Columns = dict[str, Floats]
+Generator = np.random.Generator | np.random.RandomState
 
 
 def _line(random: Generator, size: int, noise: float) -> Columns:
@@ -161,9 +162,15 @@ class Sample:
             raise InputError(_("Write a sample like this: sample:curve,size=20,noise=0.5,seed=3"))
         return cls(kind, **given)
 
-    def experiment(self) -> Experiment:
+    def experiment(self, student: str = "") -> Experiment:
+        """Draw the data. A student's number gives a variant of it that is theirs alone."""
         kind = KINDS[self.kind]
-        columns = kind.draw(np.random.default_rng(self.seed), self.size or kind.size, self.noise)
+        random: Generator = np.random.default_rng(self.seed)
+        if student:
+            # Of NumPy's generators, only RandomState promises the same numbers in every later version.
+            digest = hashlib.sha256(f"{self.seed}:{student.casefold()}".encode()).digest()
+            random = np.random.RandomState(np.frombuffer(digest, "<u4"))
+        columns = kind.draw(random, self.size or kind.size, self.noise)
         frame = DataFrame.of({name: values.round(3) for name, values in columns.items()})
         selection = Selection(tuple(frame.names[:-1]), "y")
         return Experiment(frame, selection, RunSpec(**kind.options), name=f"sample:{self.kind}")

@@ -25,8 +25,20 @@ _SIGNS = {f"\\{name}": letter for name, letter in GREEK.items()} | {
     r"\rfloor": "⌋",
     r"\,": " ",
     "-": "−",
+    # Only teachers write the rest.
+    **{
+        rf"\{name}": f"{name}\N{THIN SPACE}"
+        for name in ("log", "ln", "exp", "sin", "cos", "tanh", "max", "min")
+    },
+    **{r"\Delta": "Δ", r"\Sigma": "Σ", r"\nabla": "∇", r"\infty": "∞", r"\pm": "±", r"\dots": "…"},
+    **{r"\le": "≤", r"\leq": "≤", r"\ge": "≥", r"\geq": "≥", r"\ne": "≠", r"\neq": "≠", r"\approx": "≈"},
+    **{r"\to": "→", r"\rightarrow": "→", r"\gets": "←", r"\top": "T", r"\quad": "  ", r"\;": " "},
+    **{r"\{": "{", r"\}": "}", r"\|": "‖", r"\%": "%"},
 }
-RELATIONS = "=←"
+_ACCENTS = {r"\hat": "\N{COMBINING CIRCUMFLEX ACCENT}", r"\bar": "\N{COMBINING MACRON}"}
+_TOKEN = re.compile(r"\\(?:mathrm|textrm|text)\{[^}]*\}|\\[A-Za-z]+|\\\S|[\d.]+|\S")
+_IGNORED = (r"\left", r"\right", r"\mathbf", r"\displaystyle")
+RELATIONS = "=←≤≥≠≈→"
 _OPERATORS = RELATIONS + "+−"
 
 
@@ -52,7 +64,8 @@ def factor(value: float, digits: int = 6) -> str:
 
 
 def parse(source: str) -> tuple[LatexNode, ...]:
-    return _row(iter(re.findall(r"\\(?:math|text)rm\{[^}]*\}|\\[a-z]+|\\,|[\d.]+|\S", source)))
+    """Read LaTeX. A command that is not known stays as it was written."""
+    return _row(token for token in _TOKEN.findall(source) if token not in _IGNORED)
 
 
 def _row(tokens: Iterator[str]) -> tuple[LatexNode, ...]:
@@ -60,6 +73,9 @@ def _row(tokens: Iterator[str]) -> tuple[LatexNode, ...]:
     for token in tokens:
         if token == "}":
             break
+        if token == "{":
+            nodes += _row(tokens)
+            continue
         node = _node(token, tokens)
         leads = not nodes or nodes[-1].kind == "operator" or nodes[-1].text.rstrip().endswith(("(", ","))
         if node.text == "−" and leads:
@@ -74,9 +90,11 @@ def _node(token: str, tokens: Iterator[str]) -> LatexNode:
     if token in (r"\frac", r"\sqrt", "^", "_"):
         count = 2 if token == r"\frac" else 1
         return LatexNode(token.lstrip("\\"), parts=tuple(_argument(tokens) for _part in range(count)))
-    if token.startswith((r"\mathrm", r"\textrm")):
+    if token in _ACCENTS:
+        return LatexNode("name", _text(_argument(tokens)) + _ACCENTS[token])
+    if token.startswith((r"\mathrm{", r"\textrm{", r"\text{")):
         kind = "plain" if token.isascii() else "word"  # digits that join Hangul would take its font
-        return LatexNode(kind, token[8:-1].replace(r"\_", "_"))
+        return LatexNode(kind, token.partition("{")[2][:-1].replace(r"\_", "_"))
     text = _SIGNS.get(token, token)
     if text in _OPERATORS:
         return LatexNode("operator", text)
@@ -84,7 +102,7 @@ def _node(token: str, tokens: Iterator[str]) -> LatexNode:
 
 
 def _argument(tokens: Iterator[str]) -> tuple[LatexNode, ...]:
-    token = next(tokens)
+    token = next(tokens, " ")
     return _row(tokens) if token == "{" else (_node(token, tokens),)
 
 

@@ -8,10 +8,21 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
 from gdviz.lessons.lesson import Lesson, Step
-from gdviz.lessons.loader import SUFFIX, is_lesson, load, parse
+from gdviz.lessons.loader import SUFFIX, is_lesson, load, parse, variant
 from gdviz.lessons.template import write_template
 
-__all__ = ["SUFFIX", "Lesson", "Step", "builtin", "course", "is_lesson", "load", "parse", "write_template"]
+__all__ = [
+    "SUFFIX",
+    "Lesson",
+    "Step",
+    "builtin",
+    "course",
+    "is_lesson",
+    "load",
+    "parse",
+    "variant",
+    "write_template",
+]
 
 
 @cache

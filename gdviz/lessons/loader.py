@@ -23,6 +23,7 @@ from gdviz.core.settings.options import (
     number_where,
     one_of,
 )
+from gdviz.core.text import listing
 from gdviz.explain.scripts import STYLES
 from gdviz.files.experiment_file import VERSION, from_record, migrated
 from gdviz.files.look_record import display_changes
@@ -37,12 +38,17 @@ from gdviz.files.records import (
     text,
 )
 from gdviz.lessons.goals import CONDITIONS, Goal
-from gdviz.lessons.lesson import ChoiceQuestion, Lesson, NumberQuestion, Step, Text
+from gdviz.lessons.lesson import Lesson, Step
+from gdviz.lessons.questions import ChoiceQuestion, NumberQuestion, RunQuestion, Text
+from gdviz.objectives.objective import objective_for
 from gdviz.tables.formats.delimited import read_plain_text
 
 SUFFIX = ".toml"
 LESSON_BYTES = Limit(5_000_000, N_("The lesson is over the limit of {most} bytes. Use less data in it."))
 _STEPS = Limit(100, N_("A lesson may have at most {most} steps."))
+WITHHELD = "?"  # stands in a handout for a number
+_USUAL_SHARE = 0.01  # by which a run's number may be off; three significant digits are always within it
+_POINTS = number_where(lambda points: 0 <= points <= 1_000, N_("a number from 0 to 1,000"))
 _ANY_NUMBER = number_where(lambda _number: True, N_("a number such as 2.5"))
 # These are made of answers, so that hiding some marks or numbers in them is not enough.
 _TELLING_PANELS = ("working", "steps", "results", "compare")
@@ -62,6 +68,25 @@ def _goal(value: Any) -> dict[str, Any]:
     return read_entries(kinds | {"settings": RunOptions}, value)
 
 
+@dataclass(frozen=True)
+class _RunNumberRecord:
+    of: str = ""
+    at: Annotated[int | None, _cursor] = None
+
+
+def _number(value: Any) -> Any:
+    if value == WITHHELD:
+        return value
+    return read(_RunNumberRecord if isinstance(value, Mapping) else _ANY_NUMBER, value)
+
+
+def _tolerance(value: Any) -> tuple[float, float]:
+    """Read an amount such as 0.5, or a share such as "2%", as the pair of both."""
+    if isinstance(value, str) and value.endswith("%"):
+        return 0.0, read(NOT_NEGATIVE, value[:-1]) / 100
+    return read(NOT_NEGATIVE, value), 0.0
+
+
 _Text = Annotated[Text, _text]
 _NO_TEXT = _text("")
 
@@ -70,6 +95,8 @@ _NO_TEXT = _text("")
 class _LessonRecord:
     version: Any = 1  # the first version need not name itself
     title: _Text | None = None
+    vary: bool = False
+    handout: str = ""
     experiment: Mapping[str, Any] = field(default_factory=dict)
     look: Mapping[str, Any] = field(default_factory=dict)
     steps: tuple[Any, ...] = ()
@@ -87,8 +114,10 @@ class _StepRecord:
     ask: _Text = _NO_TEXT
     choices: tuple[_Text, ...] | None = None
     answer: Annotated[int | None, POSITIVE_COUNT] = None
-    number: Annotated[float | None, _ANY_NUMBER] = None
-    tolerance: Annotated[float | None, NOT_NEGATIVE] = None
+    number: Annotated[float | str | _RunNumberRecord | None, _number] = None
+    tolerance: Annotated[tuple[float, float] | None, _tolerance] = None
+    loop: bool = False
+    points: Annotated[float | None, _POINTS] = None
     task: _Text = _NO_TEXT
     goal: Annotated[dict[str, Any], _goal] | None = None
     solution: Mapping[str, Any] | None = None
@@ -105,16 +134,30 @@ def load(path: Path) -> Lesson:
         return parse(source, path.stem)
 
 
-def parse(source: str, name: str) -> Lesson:
+def variant(lesson: Lesson, student: str) -> Lesson:
+    """Return the lesson as this student gets it."""
+    if lesson.varies and lesson.source:
+        return parse(lesson.source, lesson.name, student)
+    return replace(lesson, student=student)
+
+
+def document_of(source: str) -> dict[str, Any]:
     try:
-        document = tomllib.loads(source.removeprefix("\ufeff"))
+        return tomllib.loads(source.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
         raise InputError(_("This is not valid TOML: {reason}").format(reason=error)) from None
+
+
+def parse(source: str, name: str, student: str = "") -> Lesson:
+    document = document_of(source)
     if document.get("version", 1) not in range(1, VERSION + 1):
         raise InputError(_("This lesson was written for a newer gdviz. Update gdviz to open it."))
     record = read(_LessonRecord, document)
     version = record.version
-    experiment = _experiment(record.experiment, name, version)
+    if record.vary and "sample" not in record.experiment:
+        raise InputError(_("“vary” needs a sample in [experiment], from which each student's data is drawn."))
+    experiment_of = partial(_experiment, name=name, version=version, student=student if record.vary else "")
+    experiment = experiment_of(record.experiment)
     with at("look"):
         # A lesson's text names its weight, so the view does not choose one.
         first = Display(weight=0)
@@ -129,18 +172,23 @@ def parse(source: str, name: str) -> Lesson:
     for number, entry in enumerate(record.steps, 1):
         with at(_("step {number}").format(number=number)):
             step = read(_StepRecord, entry)
-            own = experiment if step.experiment is None else _experiment(step.experiment, name, version)
-            steps.append(_step(step, own, display, version))
+            own = experiment if step.experiment is None else experiment_of(step.experiment)
+            steps.append(_step(step, own, display, version, is_homework=bool(record.handout)))
     title = _text(name) if record.title is None else record.title
-    return Lesson(name, title, migrated(experiment, version), display, tuple(steps), source)
+    experiment = migrated(experiment, version)
+    return Lesson(
+        name, title, experiment, display, tuple(steps), source, record.vary, record.handout, student
+    )
 
 
 @at("experiment")
-def _experiment(record: Mapping[str, Any], name: str, version: int) -> Experiment:
+def _experiment(record: Mapping[str, Any], name: str, version: int, student: str) -> Experiment:
     if "function" in record:
         experiment = read_entries({"function": _function, "settings": RunOptions}, record)["function"]
     elif "sample" in record:
-        experiment = read_entries({"sample": _sample, "settings": RunOptions}, record)["sample"]
+        experiment = read_entries({"sample": _sample, "settings": RunOptions}, record)["sample"].experiment(
+            student
+        )
     else:
         experiment = from_record(record)
         if version > 1:  # in version 1, a run without a model is linear whatever its target
@@ -155,8 +203,8 @@ def _function(value: Any) -> Experiment:
     return of_function(text(value))
 
 
-def _sample(value: Any) -> Experiment:
-    return Sample(**entries(value, SAMPLE_OPTIONS)).experiment()
+def _sample(value: Any) -> Sample:
+    return Sample(**entries(value, SAMPLE_OPTIONS))
 
 
 def _changed(display: Display, record: Mapping[str, Any], version: int) -> Display:
@@ -182,7 +230,7 @@ def _without_answers(display: Display) -> Display:
     return replace(display, views=views or Display.views[:1], panel=panel, hide_answers=True)
 
 
-def _with_features(experiment: Experiment, names: Any) -> Experiment:
+def with_features(experiment: Experiment, names: Any) -> Experiment:
     with at("features"):
         if names is not None:
             features = names_among(experiment.frame.names, names)
@@ -191,14 +239,16 @@ def _with_features(experiment: Experiment, names: Any) -> Experiment:
     return experiment
 
 
-def _step(record: _StepRecord, experiment: Experiment, display: Display, version: int) -> Step:
+def _step(
+    record: _StepRecord, experiment: Experiment, display: Display, version: int, *, is_homework: bool
+) -> Step:
     """Make a step's changes to the lesson's experiment and look.
 
     Migration comes last, because a change of the hypothesis or the features drops the start that it gives.
     """
-    if not (record.ask or record.task or record.explain):
+    if not (record.ask or record.task or record.explain or is_homework):
         raise InputError(_("A step needs some text: ask, task or explain."))
-    experiment = _with_features(experiment, record.features)
+    experiment = with_features(experiment, record.features)
     with at("settings"):
         experiment = experiment.with_options(**record.settings)
     if record.pinned is not None:
@@ -208,7 +258,7 @@ def _step(record: _StepRecord, experiment: Experiment, display: Display, version
             )
     with at("solution"):
         options = dict(record.solution or {})
-        solution = _with_features(experiment, options.pop("features", None))
+        solution = with_features(experiment, options.pop("features", None))
         solution = solution.with_options(**read(RunOptions, options))
     with at("look"):
         display = _changed(display, record.look, version)
@@ -223,7 +273,7 @@ def _step(record: _StepRecord, experiment: Experiment, display: Display, version
     if "start" in written:  # what “zeros” or “auto” means depends on the run and the version
         wanted["start"] = migrated(solution.with_options(start=written["start"]), version).spec.start
     experiment = migrated(experiment, version)
-    return Step(
+    step = Step(
         experiment,
         display,
         ask_display,
@@ -234,14 +284,52 @@ def _step(record: _StepRecord, experiment: Experiment, display: Display, version
         None if record.goal is None else Goal(conditions, wanted, experiment.spec),
         None if record.solution is None else migrated(solution, version),
         record.explain,
+        asks_for_loop=record.loop,
+        is_homework=is_homework,
     )
+    if not is_homework:
+        with at("number"):
+            _check_number(step)
+    return replace(step, points=_points(step, record.points))
+
+
+def _check_number(step: Step) -> None:
+    """Refuse a number that the lesson neither gives nor can work out."""
+    question = step.question
+    if isinstance(question, RunQuestion):
+        objective = objective_for(step.experiment.data_to_fit, step.experiment.spec)
+        names = ("cost", "stable_below", *objective.names)
+        if question.of not in names:
+            raise InputError(_("“of” must be one of {names}.").format(names=listing(names, 12)))
+    elif isinstance(question, NumberQuestion) and question.answer is None:
+        raise InputError(_("Only a handout leaves the number out."))
+
+
+def _points(step: Step, given: float | None) -> float:
+    has_answer = step.asks_for is not None
+    if given and not (has_answer or step.goal):
+        raise InputError(_("Points need something to hand in: an ask, a goal or a loop."))
+    if isinstance(step.question, ChoiceQuestion):
+        has_answer = step.question.answer is not None
+    if given is None:
+        return 1.0 if has_answer or step.goal else 0.0
+    return given
 
 
 def _question(record: _StepRecord) -> ChoiceQuestion | NumberQuestion | None:
-    if record.number is not None:
+    number = record.number
+    if record.loop and (number is not None or record.choices is not None):
+        raise InputError(_("A step that asks for a loop cannot also have choices or a number."))
+    if number is not None:
         if record.choices is not None or record.answer is not None:
             raise InputError(_("Give either choices with an answer, or a number, not both."))
-        return NumberQuestion(record.number, record.tolerance or 0.0)
+        if isinstance(number, _RunNumberRecord):
+            amount, share = record.tolerance or (0.0, _USUAL_SHARE)
+            return RunQuestion(None, amount, number.of, number.at, share)
+        if isinstance(number, str):
+            return NumberQuestion(None)
+        amount, share = record.tolerance or (0.0, 0.0)
+        return NumberQuestion(number, amount + share * abs(number))
     if record.tolerance is not None:
         raise InputError(_("A tolerance needs a number, the right answer, beside it."))
     choices = record.choices or ()

@@ -14,8 +14,9 @@ from gdviz.core.settings.spec import NETWORK
 from gdviz.diagnosis.verdict import Verdict
 from gdviz.files.atomic import Fingerprint
 from gdviz.files.experiment_file import LookWithScenes, Saved, is_experiment
+from gdviz.homework.answers import Homework
 from gdviz.lessons import Lesson, Step
-from gdviz.lessons.lesson import within_step
+from gdviz.lessons.offers import within_step
 from gdviz.loops import Check
 from gdviz.state.available_views import chosen_views, suited_views, wanted_sweeps
 from gdviz.state.playback import Playback, resting_step
@@ -101,6 +102,8 @@ class AppState:
     redo: tuple[Snapshot, ...] = ()
     drag: Dragging | None = None
     released: Choices | None = None  # what the last drag held, until the next edit
+    # By the task and the student. They are beside undo, since going back a step must not drop an answer.
+    homeworks: Mapping[tuple[str, str], Homework] = field(default_factory=dict)
 
     # What is shown
     display: Display = field(default_factory=Display)
@@ -142,6 +145,16 @@ class AppState:
     @property
     def place(self) -> LessonPlace | None:
         return self.document.place
+
+    @property
+    def homework(self) -> Homework | None:
+        """These are the answers so far, if the open lesson is a handout."""
+        lesson = self.place and self.place.lesson
+        return self.homeworks.get((lesson.task_id, lesson.student)) if lesson else None
+
+    def with_homework(self, homework: Homework) -> "AppState":
+        lesson = homework.lesson
+        return replace(self, homeworks={**self.homeworks, (lesson.task_id, lesson.student): homework})
 
     @property
     def snapshot(self) -> Snapshot:

@@ -7,8 +7,10 @@ from typing import Any
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.files.records import entries, text
-from gdviz.lessons import Lesson, Step, builtin, parse
-from gdviz.lessons.lesson import ChoiceQuestion, Phase
+from gdviz.homework.answers import HandIn, Homework
+from gdviz.lessons import Lesson, Step, builtin, parse, variant
+from gdviz.lessons.lesson import Phase
+from gdviz.lessons.questions import ChoiceQuestion
 from gdviz.state.app_state import AppState
 
 
@@ -21,6 +23,7 @@ class Bookmark:
     phase: Phase
     guess: float | None
     hide_answers: bool
+    homework: Homework | None = None
 
 
 def bookmark_record(state: AppState) -> dict[str, Any] | None:
@@ -35,7 +38,7 @@ def bookmark_record(state: AppState) -> dict[str, Any] | None:
         "phase": place.phase,
         "guess": place.guess,
         "hide_answers": state.display.hide_answers,
-    }
+    } | ({"homework": state.homework.as_json()} if state.homework else {})
 
 
 def bookmark_from(record: Any) -> Bookmark:
@@ -43,11 +46,16 @@ def bookmark_from(record: Any) -> Bookmark:
     name = text(entries(record).get("name"))
     source = record.get("source")
     lesson = builtin(name) if source is None else parse(text(source), name)
+    homework = None
+    if lesson.task_id:
+        kept = text(record.get("homework"))
+        lesson = variant(lesson, HandIn.parse(kept).student)
+        homework = Homework(lesson).with_later(kept)
     for number, step in enumerate(lesson.steps):
         is_here = record.get("step") == number + 1 and record.get("phase") in step.phases
         if is_here and _is_guess(record.get("guess"), step):
             hidden = record.get("hide_answers") is True
-            return Bookmark(lesson, number, record["phase"], record.get("guess"), hidden)
+            return Bookmark(lesson, number, record["phase"], record.get("guess"), hidden, homework)
     raise InputError(_("The lesson “{name}” has no such step or answer.").format(name=lesson.title))
 
 

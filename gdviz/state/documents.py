@@ -14,7 +14,8 @@ from gdviz.core.i18n import N_, _, ngettext
 from gdviz.files.atomic import Fingerprint
 from gdviz.files.experiment_file import is_experiment, save
 from gdviz.files.recovery import Orphan, read_note
-from gdviz.lessons import Lesson, is_lesson
+from gdviz.homework.answers import Homework, student_from
+from gdviz.lessons import Lesson, is_lesson, variant
 from gdviz.sources import LabelOffer, Opened, Request, from_table, is_built_in, open_source
 from gdviz.state.app_state import AppState, Baseline, Document, Origin
 from gdviz.state.autosave import compared_with_its_file
@@ -38,6 +39,8 @@ class Prompts(Protocol):
     def finish_typing(self) -> bool: ...
 
     def ask_before_losing(self, question: str, verb: str, confirmed: Callable[[], object]) -> None: ...
+
+    def ask_student(self, title: str, answered: Callable[[str], object]) -> None: ...
 
     def preview(self, source: Path | str, reading: Mapping[str, Any]) -> None: ...
 
@@ -137,6 +140,15 @@ class Documents:
     def open_lesson(self, lesson: Lesson, number: int = 0, instead: Experiment | None = None) -> None:
         self.switch(partial(lesson_edits.open_step, lesson=lesson, number=number, instead=instead))
 
+    def open_handout(self, handout: Lesson, typed: str) -> None:
+        """Open a handout for the student with this number, with the answers that they gave before."""
+
+        def work(_progress: Progress) -> Callable[[], None]:
+            homework = Homework(variant(handout, student_from(typed))).with_draft(self._session.drafts)
+            return partial(self.switch, partial(lesson_edits.open_homework, homework=homework))
+
+        self._opening.start(_("Opening {name}").format(name=handout.name), work)
+
     # Opening
 
     def open(self, request: Request) -> None:
@@ -162,7 +174,9 @@ class Documents:
         overridden = bool(request.options or request.x or request.y)
         if file:
             self._prompts.remember(file.path)
-        if opened.lesson is not None:
+        if opened.lesson is not None and opened.lesson.task_id:
+            self._prompts.ask_student(str(opened.lesson.title), partial(self.open_handout, opened.lesson))
+        elif opened.lesson is not None:
             self.open_lesson(opened.lesson, 0, experiment if overridden else None)
         elif opened.table is not None:
             origin = Origin(opened.table, Path(request.source), request.reading)
@@ -174,7 +188,7 @@ class Documents:
             self.start_over(experiment)
 
     def _open_saved(self, document: Document, baseline: Baseline, opened: Opened, bookmark: Any) -> None:
-        edit, trouble = _reopening(document, baseline, opened.step, opened.look, bookmark)
+        edit, trouble = self._reopening(document, baseline, opened.step, opened.look, bookmark)
 
         def describe() -> None:
             if trouble:
@@ -350,22 +364,23 @@ class Documents:
         found = self._autosave.read(orphan, origin, progress)
         baseline, outdated = compared_with_its_file(found)
         document = Document(found.experiment, origin)
-        edit, trouble = _reopening(document, baseline, found.step, found.look, found.lesson)
+        edit, trouble = self._reopening(document, baseline, found.step, found.look, found.lesson)
         return edit, outdated, trouble
 
-
-def _reopening(
-    document: Document, baseline: Baseline, step: int | None, look: Look | None, bookmark: Any
-) -> tuple[edits.Edit, str]:
-    """Return the edit that shows kept work in its lesson, and the reason if the lesson cannot be had."""
-    alone = partial(edits.open_document, document=document, baseline=baseline, step=step, look=look)
-    if bookmark is None:
-        return alone, ""
-    try:
-        place = bookmark_from(bookmark)
-    except InputError as error:
-        return alone, _("The experiment is back, but its lesson is not. {reason}").format(reason=error)
-    return lambda state: lesson_edits.resume(state, place, document, baseline, step, look or Look()), ""
+    def _reopening(
+        self, document: Document, baseline: Baseline, step: int | None, look: Look | None, bookmark: Any
+    ) -> tuple[edits.Edit, str]:
+        """Return the edit that shows kept work in its lesson, and the reason if the lesson cannot be had."""
+        alone = partial(edits.open_document, document=document, baseline=baseline, step=step, look=look)
+        if bookmark is None:
+            return alone, ""
+        try:
+            place = bookmark_from(bookmark)
+        except InputError as error:
+            return alone, _("The experiment is back, but its lesson is not. {reason}").format(reason=error)
+        if place.homework:
+            place = replace(place, homework=place.homework.with_draft(self._session.drafts))
+        return lambda state: lesson_edits.resume(state, place, document, baseline, step, look or Look()), ""
 
 
 def _in_turn(first: edits.Edit, second: edits.Edit, state: AppState) -> AppState:

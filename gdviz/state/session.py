@@ -1,6 +1,7 @@
 """The owner of one window's state. Every change goes through `apply`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.core.settings.spec import RunSpec
 from gdviz.core.text import exact
+from gdviz.homework.answers import Homework
 from gdviz.state.app_state import AppState
 from gdviz.state.autosave import Autosave
 from gdviz.state.edits import basic as edits
@@ -22,7 +24,7 @@ from gdviz.state.scheduler import Scheduler
 from gdviz.state.worker import Post
 from gdviz.training.auto import Choices
 
-_JOBS = ("open", "save", "write", "export", "check", "preview", "compare")
+_JOBS = ("open", "save", "write", "export", "check", "preview", "compare", "teach")
 _FINISHED_AT_CLOSE = ("save", "write")
 
 
@@ -33,6 +35,8 @@ class Session:
         self.notices = Notices(self.redraw)
         self.jobs = {name: JobRunner(name, post, self.notices) for name in _JOBS}
         self.autosave = Autosave(recovery_folder, post, self.notices.refuse)
+        self.drafts = recovery_folder.with_name("homework")  # the folder with the answers to each handout
+        self._drafted: Homework | None = None
         self.scheduler = Scheduler(post, self.apply, self.notices, self.autosave)
         self.workers = [*self.scheduler.workers, *(runner.worker for runner in self.jobs.values())]
         self._state = AppState.first()
@@ -76,10 +80,21 @@ class Session:
         if new.results is not old.results and new.up_to_date:
             self._results_arrived()
         self.scheduler.follow(self._state)
+        if new.homework and new.homework is not self._drafted and not new.drag:
+            self._keep_draft(new.homework)
         # A drag's result is a moment away, and drawing twice would halve the pace. A network's is not.
         if not (edited and new.drag) or new.runs_are_slow:
             self.redraw()
         return True
+
+    def _keep_draft(self, homework: Homework) -> None:
+        self._drafted = homework
+        try:
+            with suppress(OSError):  # writing the draft reports what is wrong with its folder
+                self.drafts.mkdir(mode=0o700, parents=True, exist_ok=True)
+            homework.keep_draft(self.drafts)
+        except InputError as error:
+            self.notices.refuse(error)
 
     def redraw(self) -> None:
         if self._drawing:

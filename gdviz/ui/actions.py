@@ -19,6 +19,7 @@ from gdviz.ui import exports
 from gdviz.ui.dialogs import basic as dialogs
 from gdviz.ui.dialogs import files as file_dialogs
 from gdviz.ui.dialogs.data import SampleDialog
+from gdviz.ui.dialogs.teaching import MarkingDialog, hand_out
 from gdviz.ui.workspace import Workspace
 
 # A field or a table that has the focus needs these itself, so the window gets only those that are left over.
@@ -152,6 +153,8 @@ def make_actions(workspace: Workspace, window: QWidget, owner: QWidget) -> dict[
     add("history", _("Step history as CSV…"), asking(exports.ask_history))
     add("script", _("Python script…"), asking(exports.ask_script))
     add("lesson", _("Lesson file to edit…"), asking(exports.ask_lesson))
+    add("hand-out", _("Hand out homework…"), asking(hand_out))
+    add("mark", _("Mark homework…"), lambda: MarkingDialog(workspace, window).open())
     add("enlarge", _("Enlarge the next view"), partial(_enlarge_next, workspace), "F6")
     add("answers", _("Hide the answers"), partial(session.apply, edits.toggle_answers), "F7")
     add("present", _("Present"), partial(_toggle_presenting, workspace), "F5")

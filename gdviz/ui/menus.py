@@ -72,6 +72,8 @@ def fill_lessons(workspace: Workspace, menu: QMenu) -> None:
             partial(workspace.documents.open_lesson, lesson),
             place is not None and place.lesson is lesson,
         )
+    menu.addSeparator()
+    _add(workspace, menu, "hand-out", "mark")
 
 
 def fill_export(workspace: Workspace, menu: QMenu) -> None:

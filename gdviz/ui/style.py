@@ -56,6 +56,7 @@ QPushButton[role=primary] { background: $accent; color: $on_accent; border-color
     font-weight: bold; padding: 5px 12px; }
 QPushButton[role=primary]:hover { background: $pressed; }
 QPushButton[role=field], QPushButton[role=choice] { text-align: left; padding: 3px 6px; }
+QPushButton[role=choice]:checked { background: $hover; border: 2px solid $accent; }
 QPushButton[role=field]::menu-indicator { image: url("$icons/down.svg"); width: 12px; height: 12px;
     subcontrol-position: center right; right: 2px; }
 QPushButton:focus, QPushButton[role]:focus { border-color: $ink; }

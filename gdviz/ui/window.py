@@ -142,6 +142,10 @@ class Window(QMainWindow):
         save_as = (_("Save as…"), partial(file_dialogs.ask_save, self.workspace, self))
         dialogs.confirm(self, question, verb, confirmed, save_as)
 
+    def ask_student(self, title: str, answered: Callable[[str], object]) -> None:
+        question = _("“{title}” is homework. Type your student number, as your school writes it.")
+        dialogs.ask_text(self, question.format(title=title), "", _("Open"), answered)
+
     def preview(self, source: Path | str, reading: Mapping[str, Any]) -> None:
         ReadingDialog(self.workspace, self, source, reading).open()
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 
 from gdviz.core.display import PANELS
 from gdviz.lessons import course
-from gdviz.lessons.lesson import ChoiceQuestion, NumberQuestion
+from gdviz.lessons.questions import ChoiceQuestion, NumberQuestion
 from gdviz.ui.theme import DARK
 from tests.user import breathe
 

@@ -15,7 +15,8 @@ from gdviz.core.i18n import LANGUAGES
 from gdviz.core.settings.fields import OPTIONS
 from gdviz.diagnosis.verdict import judge
 from gdviz.lessons import course
-from gdviz.lessons.lesson import ChoiceQuestion, NumberQuestion, within_step
+from gdviz.lessons.offers import within_step
+from gdviz.lessons.questions import ChoiceQuestion, NumberQuestion
 from gdviz.state.app_state import AppState
 from gdviz.state.edits.basic import go_to, toggle_answers
 from gdviz.state.edits.lessons import open_step, predict

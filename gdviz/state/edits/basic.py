@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.display import Display, Look, Zoom
+from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
+from gdviz.core.i18n import _
 from gdviz.core.settings.fields import OPTIONS
 from gdviz.explain.comparison import validation_fraction_for
 from gdviz.files.atomic import Fingerprint
 from gdviz.files.experiment_file import SCENES, LookWithScenes
+from gdviz.homework.settings import as_marked
+from gdviz.lessons.offers import check_offered
 from gdviz.state.app_state import AppState, Baseline, Document, Dragging, Origin, Snapshot
 from gdviz.state.playback import resting_step
 from gdviz.training.auto import Choices
@@ -32,6 +36,10 @@ def edit_experiment(state: AppState, change: Callable[[Experiment], Experiment])
     experiment = change(state.experiment)
     if experiment == state.experiment:
         return state
+    if state.place:
+        check_offered(state.place.step, state.experiment, experiment)
+    if state.place and state.homework:
+        experiment = as_marked(state.place.step, state.experiment, experiment)
     document = replace(state.document, experiment=experiment)
     if state.drag and state.drag.before is not state.document:
         return _showing(state, document)
@@ -67,7 +75,10 @@ def _racing_along(old: Experiment, new: Experiment) -> Experiment:
 
 
 def _showing(state: AppState, document: Document) -> AppState:
-    return replace(state, document=document, stopped=False, lit_row=None, lit_unit=None, released=None)
+    state = replace(state, document=document, stopped=False, lit_row=None, lit_unit=None, released=None)
+    if state.place and state.homework and state.place.step.goal:  # what is shown is what is handed in
+        return state.with_homework(state.homework.solved(state.place.number, document.experiment))
+    return state
 
 
 def _pushed(state: AppState, document: Document) -> AppState:
@@ -96,6 +107,8 @@ def set_zoom(state: AppState, view: str, zoom: Zoom | None) -> AppState:
 
 
 def toggle_answers(state: AppState) -> AppState:
+    if state.homework and state.display.open_question:
+        raise InputError(_("In this step, the run stays hidden."))
     return change_display(state, hide_answers=not state.display.hide_answers, **_FIRST_QUIZ)
 
 

@@ -4,6 +4,7 @@ from dataclasses import fields, replace
 
 from gdviz.core.display import Display, Look, OpenQuestion
 from gdviz.core.experiment import Experiment
+from gdviz.homework.answers import Homework
 from gdviz.lessons import Lesson
 from gdviz.state.app_state import AppState, Baseline, Document, LessonPlace, Origin, Snapshot
 from gdviz.state.autosave import same_data
@@ -25,10 +26,19 @@ def open_step(
     step = lesson.steps[number]
     before = state.place.before if state.place else state.snapshot
     place = LessonPlace(lesson, number, step.phases[0], before)
-    experiment = instead or step.experiment
+    homework = state.homeworks.get((lesson.task_id, lesson.student))
+    experiment = homework.experiment(number) if homework else instead or step.experiment
     display = _display_at(place)
     snapshot = Snapshot(Document(experiment, Origin(), place), display, step.cursor)
     return switch_to(state, snapshot, Baseline(experiment, data_only=True))
+
+
+def open_homework(state: AppState, homework: Homework, number: int = 0) -> AppState:
+    """Open a handout with these answers, and with any later ones that this window holds."""
+    lesson = homework.lesson
+    if held := state.homeworks.get((lesson.task_id, lesson.student)):
+        homework = homework.with_later(held.as_json())
+    return open_step(state.with_homework(homework), lesson, number)
 
 
 def resume(
@@ -40,6 +50,8 @@ def resume(
     look: Look,
 ) -> AppState:
     """Open work that was kept in the middle of a lesson, at its place in that lesson."""
+    if bookmark.homework:
+        return open_homework(state, bookmark.homework, bookmark.number)
     before = state.place.before if state.place else state.snapshot
     place = LessonPlace(bookmark.lesson, bookmark.number, bookmark.phase, before, bookmark.guess)
     step = place.step

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.explain.graph.computation import table_row, training_row
-from gdviz.lessons.lesson import typed_guess
+from gdviz.lessons.questions import typed_guess
 from gdviz.state.session import Session
 from gdviz.training.slices import chosen_parameter
 from gdviz.ui.plot.widget import Plot

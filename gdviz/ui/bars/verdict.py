@@ -79,6 +79,8 @@ def _message(state: AppState) -> _Message:
         words = _("Descending… step {step}").format(step=steps)
         stop = (_("Stop"), edits.stop_computing)
         return _Message(words, buttons=(stop,), progress=min(run.progress for run in growing))
+    if state.homework and state.display.hide_answers and state.display.question:
+        return _Message(_("In this step, the run stays hidden."))
     if state.place and state.place.phase == "ask":
         return _Message(_("Make your prediction first. How the run ends will show here."))
     if state.display.hide_answers:

@@ -36,10 +36,20 @@ def ask_to_read(
     dialog.open()
 
 
-def ask_to_write(
-    workspace: Workspace, parent: QWidget, ending: str, chosen: Callable[[Path], object]
+def ask_for_many(
+    workspace: Workspace, parent: QWidget, chosen: Callable[[list[Path]], object], *, folder: bool
 ) -> None:
-    """`ending` is added to the experiment's name, such as “-history.csv”. Its suffix is kept."""
+    """Ask for any number of files, or for one folder."""
+    dialog = _dialog(workspace, parent, _("Open"), lambda _path: None)
+    dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFiles)
+    dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
+    dialog.open()
+
+
+def ask_to_write(
+    workspace: Workspace, parent: QWidget, ending: str, chosen: Callable[[Path], object], stem: str = ""
+) -> None:
+    """`ending`, such as “-history.csv”, is added to `stem` or the experiment's name. Its suffix is kept."""
     suffix = "." + ending.rpartition(".")[2]
 
     def with_suffix(path: Path) -> None:
@@ -54,7 +64,7 @@ def ask_to_write(
     name = state.experiment.name or "descent"
     if not state.experiment.spec.fits_data:
         name = next((key for key in PRESETS if state.experiment.spec.function == key), "function")
-    stem = re.sub(r'[\\/:*?"<>|]', "-", (state.path or Path(name)).stem)
+    stem = re.sub(r'[\\/:*?"<>|]', "-", stem or (state.path or Path(name)).stem)
     dialog = _dialog(workspace, parent, _("Save"), with_suffix)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilter(f"*{suffix}")

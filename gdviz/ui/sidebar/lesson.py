@@ -1,24 +1,29 @@
 """The open lesson: predict, try, and read why."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
-from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QSizePolicy, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QLabel, QLineEdit, QPushButton, QSizePolicy, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.lessons import course
+from gdviz.lessons import Step, course
 from gdviz.lessons.goals import Standing
-from gdviz.lessons.lesson import ChoiceQuestion, NumberQuestion, typed_guess
+from gdviz.lessons.questions import ChoiceQuestion, NumberQuestion, RunQuestion, Text, typed_guess
 from gdviz.state.app_state import AppState, LessonPlace
 from gdviz.state.edits import lessons as lesson_edits
 from gdviz.state.edits.basic import Edit
 from gdviz.ui.widgets.basics import button, column, empty, label, on_change, row, show_if, styled
 from gdviz.ui.widgets.icons import icon_button
+from gdviz.ui.widgets.typeset import text_label
 from gdviz.ui.workspace import Workspace
 
 
-class LessonCard(QWidget):
+class StepCard(QWidget):
+    """This is what a lesson and a handout share: the title, the teacher's words, and the goal."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -27,34 +32,65 @@ class LessonCard(QWidget):
         self._foot = column()
         self.setLayout(column(self._body, self._goal, self._foot, gap=8))
 
-    def refresh(self, state: AppState) -> None:
-        place = state.place
-        self._show(place)
-        goal = place.step.goal if place and place.phase == "try" else None
-        show_if(self._goal, goal)
-        if goal:
-            run = state.results.runs[0] if state.up_to_date or state.drag else None
-            self._goal.show_standings(goal.standings(run), bool(run and goal.reached(run)))
+    def _fill(self, place: LessonPlace) -> QWidget:
+        """Add the step's words and buttons, and return the widget that the student will need first."""
+        raise NotImplementedError
 
     @on_change
-    def _show(self, place: LessonPlace | None) -> None:
+    def _show(self, place: LessonPlace, *_also: object) -> None:
         had_focus = self.isAncestorOf(self.window().focusWidget() or self.window())
         empty(self._body)
         empty(self._foot)
-        if place is None:
-            return
         close = icon_button(
             "close", self._workspace.theme.muted, _("Close the lesson and go back to your work"), self._leave
         )
         title = label(str(place.lesson.title), "title", wrap=True)
         self._body.addLayout(row(title, close, grows=title))
-        first = {"ask": self._ask, "try": self._try, "explain": self._explain}[place.phase](place)
-        onward = self._add_navigation(place)
+        first = self._fill(place)
         if had_focus:
-            (first or onward).setFocus()
+            first.setFocus()
+
+    def _show_goal(self, state: AppState, place: LessonPlace) -> None:
+        goal = place.step.goal if place.phase == "try" else None
+        show_if(self._goal, goal)
+        if goal:
+            run = state.results.runs[0] if state.up_to_date or state.drag else None
+            reached = None if place.step.is_homework else bool(run and goal.reached(run))
+            self._goal.show_standings(goal.standings(run), reached)
 
     def _leave(self) -> None:
         self._workspace.documents.switch(lesson_edits.leave)
+
+    def _label(self, text: Text, role: str = "") -> QLabel:
+        size = 17 if self._workspace.session.state.presenting else 13
+        return text_label(text, self._workspace.theme, role, size)
+
+    def _say(self, text: Text | str, role: str = "") -> None:
+        if text:
+            self._body.addWidget(
+                self._label(text, role) if isinstance(text, Text) else label(text, role, wrap=True)
+            )
+
+
+class LessonCard(StepCard):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._worked_out: dict[Step, NumberQuestion] = {}
+
+    def refresh(self, state: AppState, place: LessonPlace) -> None:
+        step = place.step
+        run = state.results.runs[0]
+        is_its_run = state.up_to_date and (step.goal or state.experiment == step.experiment)
+        if isinstance(step.question, RunQuestion) and run and run.finished and is_its_run:
+            with suppress(InputError):  # `lessons --check` tells the teacher; the guess stays unmarked
+                self._worked_out = {step: step.question.for_run(run)}
+        self._show(place, place.phase == "explain" and self._worked_out.get(step))
+        self._show_goal(state, place)
+
+    def _fill(self, place: LessonPlace) -> QWidget:
+        first = {"ask": self._ask, "try": self._try, "explain": self._explain}[place.phase](place)
+        onward = self._add_navigation(place)
+        return first or onward
 
     def _advance(self, edit: Edit) -> None:
         """Move on within a step. A lesson is finished once the end of its last step is shown."""
@@ -69,10 +105,6 @@ class LessonCard(QWidget):
     def _predict(self, guess: float | None) -> None:
         self._advance(partial(lesson_edits.predict, guess=guess))
 
-    def _say(self, text: object, role: str = "") -> None:
-        if text:
-            self._body.addWidget(label(str(text), role, wrap=True))
-
     def _ask(self, place: LessonPlace) -> QWidget | None:
         self._say(_("Predict"), "small")
         self._say(place.step.ask)
@@ -82,7 +114,7 @@ class LessonCard(QWidget):
             inputs.append(NumberField(self._predict))
         elif isinstance(question, ChoiceQuestion):
             for guess, text in enumerate(question.texts):
-                inputs.append(choice_button(str(text), partial(self._predict, guess)))
+                inputs.append(choice_button(self._label(text), partial(self._predict, guess)))
         for widget in inputs:
             self._body.addWidget(widget)
         return inputs[0] if inputs else None
@@ -90,7 +122,7 @@ class LessonCard(QWidget):
     def _recall_question(self, place: LessonPlace) -> None:
         """The guess is marked right or wrong only with the explanation, so that trying still tells it."""
         self._say(place.step.ask, "muted")
-        question = place.step.question
+        question = self._worked_out.get(place.step, place.step.question)
         if question is None:
             return
         answer = question.answer if place.phase == "explain" else None
@@ -152,11 +184,11 @@ class LessonCard(QWidget):
         return onward
 
 
-def choice_button(text: str, pressed: Callable[[], object]) -> QPushButton:
+def choice_button(words: QLabel, pressed: Callable[[], object]) -> QPushButton:
     """Make a button whose text wraps."""
     made = button("", pressed, "choice")
-    words = label(text, wrap=True)
-    made.setAccessibleName(text)
+    made.setAccessibleName(words.accessibleName() or words.text())
+    words.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)  # rich text would take the click
     made.setLayout(row(words, margins=(10, 0, 6, 0)))
     made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
     words.ensurePolished()
@@ -204,8 +236,9 @@ class GoalBox(QFrame):
         self.setLayout(column(self._heading, self._words, gap=2, margins=(8, 6, 8, 6)))
 
     @on_change
-    def show_standings(self, standings: tuple[Standing, ...], reached: bool) -> None:
-        styled(self, "good" if reached else "warn")
+    def show_standings(self, standings: tuple[Standing, ...], reached: bool | None) -> None:
+        """In homework `reached` is None, since nothing there says what is right."""
+        styled(self, {True: "good", False: "warn", None: "plain"}[reached])
         self._heading.setText(_("✓ Goal reached") if reached else _("Goal"))
         lines = []
         for standing in standings:

@@ -17,6 +17,7 @@ from gdviz.state.app_state import AppState
 from gdviz.ui.sidebar.blocks import Columns, RunList
 from gdviz.ui.sidebar.controls import Control, control_for
 from gdviz.ui.sidebar.formula import FormulaField, ModelChoice, NamedStart, typeset
+from gdviz.ui.sidebar.homework import HomeworkCard
 from gdviz.ui.sidebar.lesson import LessonCard
 from gdviz.ui.widgets.basics import button, column, holding, label, on_change, row, show_if, styled
 from gdviz.ui.widgets.typeset import Formulas
@@ -107,6 +108,7 @@ class Sidebar(QScrollArea):
         self.controls["function"] = self._function
         self.named_start = NamedStart(workspace)
         self.lesson = LessonCard(workspace)
+        self.homework = HomeworkCard(workspace)
         self._presenting = workspace.session.state.presenting
         if self._presenting:
             self.lesson.setStyleSheet(_PRESENTED_TEXT)
@@ -126,7 +128,7 @@ class Sidebar(QScrollArea):
         self._undo = button(_("Undo the last change"), workspace.trigger("undo"))
         self._ways_on = holding(column(self._sample, self._undo))  # for when nothing can run
         data = (self.columns, self._function, self._ways_on)
-        parts = (self.lesson, *data, *self._groups.values(), self._runs, None)
+        parts = (self.lesson, self.homework, *data, *self._groups.values(), self._runs, None)
         self.setWidget(styled(holding(column(*parts, gap=14, margins=(14, 12, 12, 8))), "paper"))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -152,7 +154,10 @@ class Sidebar(QScrollArea):
         spec = state.experiment.spec
         results = state.results
         run = results.runs[0]
-        self.lesson.refresh(state)
+        for card, is_open in ((self.lesson, not state.homework), (self.homework, state.homework)):
+            show_if(card, state.place and is_open)
+            if state.place and is_open:
+                card.refresh(state, state.place)
         self.columns.refresh(state)
         show_if(self._ways_on, results.refusals[0])
         show_if(self._sample, not (spec.formula or state.place))
@@ -198,7 +203,6 @@ class Sidebar(QScrollArea):
         for fold_row in self._fold_rows.values():
             show_if(fold_row, folding)
         for widget, wanted in (
-            (self.lesson, in_lesson),
             (self.columns, "data" in visible),
             (self.named_start, _NAMED_START in visible),
             (self._formulas, "formulas" in visible),

@@ -1,19 +1,22 @@
 """Formulas with real fractions, roots and indices, laid out quickly enough to change in every frame."""
 
+import html
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
 
-from PySide6.QtCore import QPointF, QSize
-from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtCore import QBuffer, QPointF, QSize, Qt
+from PySide6.QtGui import QFontMetricsF, QGuiApplication, QImage, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from gdviz.formulas.layout import RELATIONS, LatexNode, as_text, parse
+from gdviz.lessons.questions import Text
 from gdviz.ui.plot.canvas import colour, pen
 from gdviz.ui.plot.lettering import font_of
 from gdviz.ui.theme import Theme
+from gdviz.ui.widgets.basics import label
 
 _INDENT = 18
 _LINE_GAP = 3
@@ -110,6 +113,55 @@ def _laid_out(source: str, size: int, width: int) -> _Box:
     return block
 
 
+def _draw(painter: QPainter, box: _Box, ink: str, top: float = 0.0) -> None:
+    """Draw a box. `top` is how far the painter is moved down, so that strokes can lie on whole pixels."""
+    painter.setPen(pen(ink, 1))
+    for x, y, text, size, italic in box.texts:
+        painter.setFont(font_of(size, italic=italic))
+        painter.drawText(QPointF(x, y), text)
+    for stroke in box.strokes:
+        painter.drawPolyline([QPointF(x, round(y + top) + 0.5 - top) for x, y in stroke])
+
+
+def _inline(source: str, ink: str, size: int, width: int) -> str:
+    """Return a formula as an image for rich text. Its middle is at the height of a fraction's bar."""
+    box = _row(parse(source), size)
+    if box.width > width:
+        box = _laid_out(source, size, width)
+        height = math.ceil(box.below) + 2
+    else:
+        half = math.ceil(max(box.above - 0.3 * size, box.below + 0.3 * size))
+        box = _Box().put(box, 0, half + round(0.3 * size))
+        height = 2 * half
+    ratio = QGuiApplication.primaryScreen().devicePixelRatio()
+    shown = QSize(math.ceil(box.width) + 2, height)
+    image = QImage(shown * ratio, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        _draw(painter, box, ink)
+    png = QBuffer()
+    image.save(png, "PNG")  # type: ignore[call-overload]
+    address = f"data:image/png;base64,{png.data().toBase64().toStdString()}"
+    return f'<img src="{address}" width="{shown.width()}" height="{height}" style="vertical-align: middle">'
+
+
+def text_label(text: Text, theme: Theme, role: str = "", size: int = 13, width: int = 250) -> QLabel:
+    """Make a label of a teacher's words, with their formulas typeset. All else in them stays plain text."""
+    made = label(str(text), role, wrap=True)
+    if len(text.pieces) > 1:
+        ink = theme.muted if role == "muted" else theme.ink
+        parts = [
+            _inline(piece, ink, size + 1, width) if index % 2 else html.escape(piece).replace("\n", "<br>")
+            for index, piece in enumerate(text.pieces)
+        ]
+        made.setAccessibleName(str(text))
+        made.setTextFormat(Qt.TextFormat.RichText)
+        made.setText("".join(parts))
+    return made
+
+
 class Formulas(QWidget):
     """Formulas one under another. A line that starts with # is a heading."""
 
@@ -164,10 +216,5 @@ class Formulas(QWidget):
         painter.translate(0, top)
         shrink = min(1.0, self.width() / max(box.width, 1))  # a term that cannot be broken
         painter.scale(shrink, shrink)
-        painter.setPen(pen(self._theme.ink, 1))
-        for x, y, text, size, italic in box.texts:
-            painter.setFont(font_of(size, italic=italic))
-            painter.drawText(QPointF(x, y), text)
-        for stroke in box.strokes:
-            painter.drawPolyline([QPointF(x, round(y + top) + 0.5 - top) for x, y in stroke])
+        _draw(painter, box, self._theme.ink, top)
         painter.restore()
