@@ -91,7 +91,7 @@ def test_an_open_question_stays_open_over_a_table_that_was_not_changed(open_wind
 
 
 def test_points_added_in_a_lesson_come_back_in_it_from_earlier_work(user):
-    rows = user.menu("Lessons", "Your first line").click_at("fit", 2.5, 1).run.data.rows
+    rows = user.menu("Lessons", "Outliers").click_at("fit", 2.5, 1).run.data.rows
     left = seen(user)
     (orphan,) = earlier_work(user.press(CLOSE_LESSON).click_at("fit", 3, 1))
     user.workspace.documents.bring_back(orphan)
