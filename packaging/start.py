@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from installing import ROOT, InstallError, cannot_write, install, program
@@ -81,8 +82,11 @@ def main(arguments: list[str]) -> int:
         install(ENVIRONMENT, "--editable", ".")
         install_system_packages(testing=False)
         return subprocess.call([program(ENVIRONMENT, "python"), "-P", "-m", "gdviz", *arguments])
-    install_for_developing(ENVIRONMENT)
-    install_system_packages(testing=job == "test")
+    # pip keeps only one core busy. The tests follow the lint, so either job installs what both need.
+    with ThreadPoolExecutor() as beside:
+        system_packages = beside.submit(install_system_packages, testing=True)
+        install_for_developing(ENVIRONMENT)
+        system_packages.result()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process of a test would compile TensorFlow
     commands = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
     if job == "test":
