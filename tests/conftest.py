@@ -41,6 +41,7 @@ def _group_of(item):
 def pytest_collection_modifyitems(items):
     """Long groups start first, so that neither worker is left alone with one at the end."""
     places = {group: place for place, group in enumerate(LONG_GROUPS)}
+    items.sort(key=lambda item: item.path.parent.name != "lessons")  # close to journeys/test_classroom.py
     items.sort(key=lambda item: places.get(_group_of(item), len(places)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(_group_of(item)))

@@ -3,7 +3,7 @@
 import atexit
 from functools import lru_cache, partial
 
-_MOST_PROGRAMS = 400  # most take 1 to 3 MB
+_MOST_PROGRAMS = 200  # of about 6 MB each
 
 
 def keep_more_programs():
