@@ -19,8 +19,8 @@ jobs:
         python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - run: python packaging/start.py lint
@@ -32,17 +32,18 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        # A bundle runs only on systems at least as new as its builder, so this is not ubuntu-latest.
+        os: [ubuntu-24.04, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: python packaging/bundle.py
       # An archive of its own keeps the links and modes that an artifact's zip would lose.
       - run: tar -czf gdviz-${{ runner.os }}.tar.gz -C dist ${{ runner.os == 'macOS' && 'gdviz.app' || 'gdviz' }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: gdviz-${{ runner.os }}
           path: gdviz-${{ runner.os }}.tar.gz
