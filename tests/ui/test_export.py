@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
+from PySide6.QtGui import QColor, QImage
 
 from gdviz.core.catalog.views import VIEWS
 from gdviz.core.data.dataset import Selection
@@ -14,6 +15,7 @@ from gdviz.core.data.frame import DataFrame
 from gdviz.core.display import Display
 from gdviz.core.errors import Cancelled
 from gdviz.state.scene import Results
+from gdviz.ui.export import writers
 from gdviz.ui.export.figure import Figure
 from gdviz.ui.export.headless import scene_of
 from gdviz.ui.export.player import pixels_of
@@ -90,6 +92,23 @@ def test_a_video_runs_from_the_start_to_the_end(suffix, figure, tmp_path):
     assert len(frames) >= 12
     for frame, same, other in ((frames[0], *ends), (frames[-1], *ends[::-1])):
         assert (np.abs(frame - same) > 30).sum() == 0 < (np.abs(frame - other) > 30).sum()
+
+
+@pytest.mark.parametrize("colour", [(214, 39, 40), (0, 200, 60), (31, 119, 180), (255, 255, 255), (0, 0, 0)])
+def test_an_mp4_names_its_colours_and_holds_them_as_named(colour, figure, tmp_path, monkeypatch):
+    picture = QImage(200, 120, QImage.Format.Format_RGB32)
+    picture.fill(QColor(*colour))
+    monkeypatch.setattr(writers, "_frames", lambda *_arguments: [(picture, 2)])
+    write_figure(tmp_path / "out.mp4", replace(figure, size=(200, 120)))
+    with av.open(tmp_path / "out.mp4") as video:
+        frame = next(video.decode(video=0))
+        codec = video.streams.video[0].codec_context
+        # In the numbers of H.273: BT.709's matrix and primaries, and sRGB's curve. The range is limited.
+        assert (codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range) == (1, 1, 13, 1)
+    red, green, blue = np.array(colour) / 255
+    luma = 0.2126 * red + 0.7152 * green + 0.0722 * blue
+    expected = [16 + 219 * luma, 128 + 224 * (blue - luma) / 1.8556, 128 + 224 * (red - luma) / 1.5748]
+    assert [bytes(plane)[0] for plane in frame.planes] == pytest.approx(expected, abs=1.5)
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".mp4"])

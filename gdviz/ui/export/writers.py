@@ -34,6 +34,13 @@ _SHORTEST = 4.0  # seconds, for a range of many steps
 _PAPER = 255  # its index in a GIF's palette
 _GIF_PIXELS = 1920 * 1080  # Pillow holds every frame in memory
 _MP4_PIXELS = 4096 * 2304
+# The pictures are sRGB. Without these tags a player guesses, by the video's size, and the colours shift.
+_MP4_COLOURS = {
+    "colorspace": "bt709",
+    "color_primaries": "bt709",
+    "color_trc": "iec61966-2-1",
+    "color_range": "tv",
+}
 
 
 @contextmanager
@@ -124,11 +131,12 @@ def _gif(file: BinaryIO, figure: Figure, progress: Progress) -> None:
 def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
     with loading("av"):
         import av
-        from av.video.reformatter import VideoReformatter
+        from av.video.reformatter import Colorspace, VideoReformatter
 
     width, height = (side // 2 * 2 for side in figure.size)  # H.264 needs even sides
     with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", _MP4_RATE, options={"crf": "18", "preset": "veryfast"})
+        options = {"crf": "18", "preset": "veryfast", **_MP4_COLOURS}
+        stream = container.add_stream("libx264", _MP4_RATE, options=options)
         codec = stream.codec_context
         codec.width = width
         codec.height = height
@@ -137,7 +145,8 @@ def _mp4(file: BinaryIO, figure: Figure, progress: Progress) -> None:
         shown = 0
         for picture, count in _frames(replace(figure, size=(width, height)), _MP4_RATE, progress):
             bgra = np.frombuffer(picture.constBits(), np.uint8).reshape(height, width, 4)
-            frame = reformatter.reformat(av.VideoFrame.from_numpy_buffer(bgra, "bgra"), format="yuv420p")
+            frame = av.VideoFrame.from_numpy_buffer(bgra, "bgra")
+            frame = reformatter.reformat(frame, format="yuv420p", dst_colorspace=Colorspace.ITU709)
             for _repeat in range(count):
                 frame.pts = shown
                 frame.time_base = Fraction(1, _MP4_RATE)
