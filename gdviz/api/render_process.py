@@ -45,21 +45,17 @@ def in_render_process(job: Callable[..., None], *arguments: Any) -> Any:
             stdout=subprocess.PIPE,
             stderr=complaints,
             env=environment,
-            start_new_session=True,  # interrupting a later cell must not close the window
+            # Interrupting a later cell must not close the window. Windows has consoles in place of sessions.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         assert child.stdin and child.stdout
         try:
             with child.stdout:
-                with suppress(BrokenPipeError), child.stdin:
+                with suppress(OSError), child.stdin:  # if it has died: EPIPE, or on Windows EINVAL
                     _Pickler(child.stdin).dump((language(), job, arguments))
-                answer = child.stdout.read()
-        except BaseException:
-            child.kill()
-            raise
-        finally:
-            threading.Thread(target=child.wait, daemon=True).start()
-        try:
-            value = pickle.loads(answer)
+                # Do not wait for the pipe's end: on Windows, the launcher of a venv holds it open.
+                value = pickle.load(child.stdout)
         except (EOFError, pickle.UnpicklingError):  # it ended before or in the middle of its answer
             status = child.wait()
             complaints.seek(0)
@@ -67,14 +63,19 @@ def in_render_process(job: Callable[..., None], *arguments: Any) -> Any:
             raise RuntimeError(
                 _("gdviz could not draw. The reason: {reason}").format(reason=reason)
             ) from None
+        except BaseException:
+            child.kill()
+            raise
+        finally:
+            threading.Thread(target=child.wait, daemon=True).start()
     if isinstance(value, InputError):
         raise value
     return value
 
 
 def _why_it_ended(status: int, last_words: str) -> str:
-    """A negative status is the signal that ended the process, which then had no chance to say why."""
-    if status > 0 and last_words:
+    """Python leaves with status 1 after a traceback. A kill or a crash gives it no chance to say why."""
+    if status == 1 and last_words:
         return last_words
     message = _(
         "The drawing process was killed or crashed (exit status {status}), perhaps for lack of memory. "

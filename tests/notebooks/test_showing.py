@@ -164,10 +164,10 @@ def test_show_leaves_a_window_open_or_says_that_there_is_no_display(watched, mon
     monkeypatch.setattr(subprocess, "Popen", noted)
     try:
         watched[0].show()
-        assert children[0].returncode is None
+        assert children[-1].returncode is None  # importing TensorFlow starts one too
     finally:
-        children[0].kill()
-        children[0].wait()
+        children[-1].kill()
+        children[-1].wait()
     for name in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
     with pytest.raises(gdviz.InputError, match="no display"):

@@ -1,6 +1,7 @@
 """What Windows, macOS and conda do differently, brought about on any system."""
 
 import errno
+import io
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from installing import program
 
+from gdviz.api.render_process import in_render_process
 from gdviz.core.errors import InputError
 from gdviz.engine import runtime
 from gdviz.files.atomic import replacing
@@ -98,6 +100,47 @@ def test_qt_starts_beside_the_qt_conf_of_another_qt(tmp_path):
     paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([python, "-c", code], env=os.environ | paths, capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_drawing_on_macos_is_offscreen_and_so_has_no_icon_in_the_dock():
+    code = "from gdviz.ui.export.headless import *; sys.platform = 'darwin'; start_qt()"
+    code += "; print(Application.platformName())"
+    variables = os.environ | {"QT_QPA_PLATFORM": "minimal"}
+    done = subprocess.run([sys.executable, "-c", code], env=variables, capture_output=True, text=True)
+    assert done.stdout.split() == ["offscreen"], done.stderr
+
+
+@pytest.fixture
+def drawing_process(monkeypatch):
+    """Runs the given code in place of the drawing process."""
+    start = subprocess.Popen
+
+    def started(code):
+        child = start([sys.executable, "-c", code], **dict.fromkeys(("stdin", "stdout"), subprocess.PIPE))
+        monkeypatch.setattr(subprocess, "Popen", lambda *_arguments, **_options: child)
+        return child
+
+    return started
+
+
+def test_a_dead_drawing_process_is_named_when_its_pipe_fails_as_on_windows(drawing_process):
+    class Dead(io.BytesIO):
+        def write(self, _data):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    child = drawing_process("raise SystemExit(3)")
+    child.stdin.close()
+    child.stdin = Dead()
+    with pytest.raises(RuntimeError, match=r"killed or crashed \(exit status 3\)"):
+        in_render_process(print)
+
+
+def test_an_answer_arrives_while_its_pipe_is_held_open_as_by_a_venv_on_windows(drawing_process):
+    answer = "sys.stdin.buffer.read(); sys.stdout.buffer.write(pickle.dumps('open')); sys.stdout.flush()"
+    child = drawing_process(f"import pickle, sys, time; {answer}; time.sleep(30)")
+    assert in_render_process(print) == "open"
+    child.kill()
+    assert child.wait() != 0  # it had not ended by itself
 
 
 def test_rows_are_added_and_removed_with_the_keys_of_a_mac(user):

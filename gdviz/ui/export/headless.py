@@ -17,9 +17,9 @@ from gdviz.ui.export.framing import Framing
 
 
 def start_qt() -> None:
-    """Start the application that fonts and ticks need. Off Linux, offscreen would find no fonts."""
+    """Start the application that fonts and ticks need. It needs no display, and gets no icon in the Dock."""
     if Application.instance() is None:
-        if sys.platform == "linux":
+        if sys.platform != "win32":  # where the offscreen platform finds no fonts
             os.environ["QT_QPA_PLATFORM"] = "offscreen"
         Application()
 
