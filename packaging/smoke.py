@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-_WORKBOOKS = Path(__file__).resolve().parents[1] / "tests" / "data" / "workbooks"
+_DATA = Path(__file__).resolve().parents[1] / "tests" / "data"
 _KEPT_VARIABLES = ("DISPLAY", "XAUTHORITY", "SYSTEMROOT", "TEMP")
 _UNDER_THE_GPL = re.compile(r"readline|libgdbm|avcodec|x26[45]")
 
@@ -56,7 +56,7 @@ def _fits(bundle: Bundle) -> None:
 def _workbooks(bundle: Bundle) -> None:
     """Their readers are imported late, so PyInstaller could miss them."""
     for suffix in ("xlsx", "xls"):
-        name = Path(shutil.copy(_WORKBOOKS / f"hours.{suffix}", bundle.folder)).name
+        name = Path(shutil.copy(_DATA / "workbooks" / f"hours.{suffix}", bundle.folder)).name
         assert "점수" in bundle.run("table", name)
 
 
@@ -71,6 +71,14 @@ def _teaching(bundle: Bundle) -> None:
     bundle.run("check", "표.csv", "log.txt", "--lr", "0.01")  # only a right loop has the exit status 0
     assert "torch" in bundle.run("code", "sample:xor", "--hidden", "4", "--steps", "5", "--style", "torch")
     assert "back-propagation" in bundle.run("lessons")
+
+
+def _homework(bundle: Bundle) -> None:
+    shutil.copytree(_DATA / "homework-1", bundle.folder, dirs_exist_ok=True)
+    bundle.run("assign", "lesson.toml", "-o", "new.toml")
+    assert "solution" not in (bundle.folder / "new.toml").read_text("utf-8")
+    bundle.run("mark", "lesson.toml", "0020261.json", "-o", "marks.csv")
+    assert "0020261" in (bundle.folder / "marks.csv").read_text("utf-8")
 
 
 def _exports(bundle: Bundle) -> None:
@@ -98,13 +106,15 @@ def _licences(bundle: Bundle) -> None:
     assert not [path for path in folder.rglob("*") if _UNDER_THE_GPL.search(path.name)]
     notices = (folder / "THIRD-PARTY-LICENSES.txt").read_text("utf-8")
     assert re.search(r"GNU LESSER GENERAL PUBLIC LICENSE\s+Version 3", notices)
+    for name in ("PSF LICENSE AGREEMENT", "OpenSSL", "libffi", "HarfBuzz", "PCRE2", "FreeType", "Unicode"):
+        assert name in notices, name
 
 
 def smoke_test(program: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="바탕 화면 ") as name:
         bundle = Bundle(program.absolute(), Path(name))
         (bundle.folder / "표.csv").write_text("시간;점수\n1;3\n2;5\n3;7\n", "cp949")
-        for part in (_licences, _fits, _workbooks, _teaching, _exports, _window):
+        for part in (_licences, _fits, _workbooks, _teaching, _homework, _exports, _window):
             part(bundle)
 
 
