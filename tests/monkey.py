@@ -11,7 +11,7 @@ import numpy as np
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QMenu
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QMenu, QPlainTextEdit
 
 from benchmarks.memory import resident_megabytes
 from gdviz.core.catalog.views import VIEWS
@@ -22,9 +22,11 @@ from gdviz.core.settings.fields import OPTIONS
 from gdviz.core.typed.formula import PRESETS
 from gdviz.engine.runtime import claim_process
 from gdviz.files.experiment_file import save
-from gdviz.lessons import course
+from gdviz.lessons import course, load
+from gdviz.lessons.handout import write_handout
 from gdviz.sources import Request
 from gdviz.ui.bars.top import PresenterBar
+from gdviz.ui.dialogs.gallery import Gallery
 from gdviz.ui.export.dialog import ExportDialog
 from tests.support import EXAMPLES
 from tests.survival import Survival
@@ -42,6 +44,9 @@ VALUES = {
     "momentum": ["0", "0.9", "0.999"],
     "batch_size": ["", "", "1", "4"],
     "test_fraction": ["0", "0", "0.3", "0.99"],
+    "validation_fraction": ["0", "0", "0.25", "0.99"],
+    "early_stopping": ["", "", "5"],
+    "threshold": ["0.5", "0.1", "2"],
     "seed": ["0", "7"],
 }
 TEXTS = [
@@ -99,10 +104,10 @@ EVERYTHING = {
     "slide": 3,
 }
 EVERYTHING |= {"export": 1, "cancel": 1, "cell": 2, "rare": 1, "save": 1, "earlier": 1, "paste_rows": 1}
-EVERYTHING |= {"formula": 4}
+EVERYTHING |= {"formula": 4, "homework": 3, "scene": 2}
 FORMULAS = EVERYTHING | {"formula": 25, "load": 1, "undo": 4}
 DOCUMENTS = {"add_row": 22, "option": 6, "undo": 18, "load": 12, "lesson": 16, "save": 8, "earlier": 6}
-DOCUMENTS |= {"overwrite": 3, "paste_rows": 3, "new": 3, "cancel": 1, "restart": 2}
+DOCUMENTS |= {"overwrite": 3, "paste_rows": 3, "new": 3, "cancel": 1, "restart": 2, "homework": 6}
 
 
 class Monkey:
@@ -111,6 +116,8 @@ class Monkey:
         self.weights = weights
         self.random = random.Random(seed)
         self.files = list(EXAMPLES.glob("*.csv"))
+        self.handout = folder / "handout.toml"
+        write_handout(self.handout, load(EXAMPLES / "homework.toml"))
         self.survival = Survival(folder)
         self.start(folder / "home")
 
@@ -278,6 +285,22 @@ class Monkey:
         else:
             self.user.workspace.documents.open_lesson(self.random.choice(list(course().values())))
 
+    def homework(self):
+        card, rng = self.user.central.sidebar.homework, self.random
+        if not self.session.state.homework:
+            self.user.workspace.documents.open_handout(load(self.handout), rng.choice(["007", "학생 2", ""]))
+            return
+        for field in card.findChildren(QLineEdit):
+            self.user.type_into(field, rng.choice(["1.5", "-1/4", "1,5", ""]))
+        for field in card.findChildren(QPlainTextEdit):
+            field.setPlainText(rng.choice(TEXTS[:-1]))
+        QTest.mouseClick(rng.choice(self.user.buttons(card)[1:]), LEFT)
+
+    def scene(self):
+        self.user.workspace.actions[
+            self.random.choice(["keep-scene", "next-scene", "previous-scene"])
+        ].trigger()
+
     def earlier(self):
         if orphans := self.user.workspace.documents.earlier_work():
             self.user.workspace.documents.bring_back(self.random.choice(orphans))
@@ -323,6 +346,8 @@ class Monkey:
                 self.user.choose(dialog.format, self.random.choice([".png", ".svg", ".pdf", ".gif"]))
                 self.user.type_into(dialog.dimensions, "200x120")
                 dialog.accept()
+            elif isinstance(dialog, Gallery) and self.random.random() < 0.8:
+                QTest.mouseClick(self.random.choice(self.user.buttons(dialog)), LEFT)
             else:
                 dialog.done(not isinstance(dialog, QFileDialog) and self.random.random() < 0.5)
             breathe()
@@ -350,6 +375,9 @@ class Monkey:
             assert session.results.finished
             for run, spec in zip(session.results.runs, session.experiment.specs, strict=True):
                 assert run is None or (run.plan.spec == spec and np.isfinite(run.trace.cost).all())
+            state = session.state
+            if state.homework and state.place.step.goal:
+                assert state.homework.experiment(state.place.number).spec == state.experiment.spec
             for card in self.user.central.cards.cards:
                 assert not card.isVisible() or card.plot.shown.results is session.results
 

@@ -18,6 +18,7 @@ from gdviz.homework.answers import LOOP_LINES, Homework, at_step, student_from
 from gdviz.homework.reports import points_text
 from gdviz.homework.settings import check_size, with_settings
 from gdviz.lessons import load, variant
+from gdviz.lessons.offers import RUN_IS_HIDDEN
 from gdviz.lessons.questions import ChoiceQuestion
 from gdviz.training.execute import complete
 
@@ -84,7 +85,7 @@ class Task:
         """Run a step as the window would, with the settings that you have given for it."""
         index = self._index(step)
         if "ask" in self._lesson.steps[index].phases and self._lesson.steps[index].ask_display.hide_answers:
-            raise InputError(_("In this step, the run stays hidden."))
+            raise InputError(_(RUN_IS_HIDDEN))
         experiment = self._homework.experiment(index)
         return FinishedRun(complete(experiment.data_to_fit, experiment.spec))
 

@@ -65,6 +65,7 @@ class OpenQuestion:
     views: tuple[str, ...]
     panel: str
     last_step: int | None  # None for the whole run
+    refusal: str = N_("Make your prediction first.")  # stands in place of all the rest
 
 
 @dataclass(frozen=True)

@@ -57,12 +57,15 @@ class Step:
         phases = tuple(phase for phase, content in contents.items() if content)
         return ("ask", "explain") if phases == ("ask",) else phases  # the plots answer it
 
+    @property
+    def is_fixed(self) -> bool:
+        """The answer is marked by the run as the step starts, so nothing of that run may be changed."""
+        is_about_the_run = self.hides_the_run or self.asks_for_loop or isinstance(self.question, RunQuestion)
+        return self.is_homework and is_about_the_run and not self.goal
+
     def offers(self, control: str) -> bool:
         """Tell whether the student may change an option, or what a block such as `data` holds."""
-        is_about_the_run = self.hides_the_run or self.asks_for_loop or isinstance(self.question, RunQuestion)
-        if self.is_homework and is_about_the_run and not self.goal:  # it is marked by the run as it starts
-            return False
-        return self.display.controls is None or control in self.display.controls
+        return not self.is_fixed and (self.display.controls is None or control in self.display.controls)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from gdviz.diagnosis.findings import AUTO_RATE, TO_THE_END, Finding, Fix
 from gdviz.diagnosis.verdict import Verdict
 from gdviz.lessons.lesson import Step
 
+RUN_IS_HIDDEN = N_("In this step, the run stays hidden.")
 DATA_IS_FIXED = N_("In this step, the data stays as it is.")
 # A cause is named once one of its controls is shown. The rest are faults of the data, and always named.
 CONTROLS_OF_CAUSE = {

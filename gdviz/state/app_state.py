@@ -152,6 +152,15 @@ class AppState:
         lesson = self.place and self.place.lesson
         return self.homeworks.get((lesson.task_id, lesson.student)) if lesson else None
 
+    @property
+    def run_is_withheld(self) -> bool:
+        """A lesson's hidden run can be shown with F7, but not that of homework."""
+        return bool(self.homework and self.display.open_question)
+
+    @property
+    def data_is_fixed(self) -> bool:
+        return bool(self.homework or (self.place and not self.place.step.offers("data")))
+
     def with_homework(self, homework: Homework) -> "AppState":
         lesson = homework.lesson
         return replace(self, homeworks={**self.homeworks, (lesson.task_id, lesson.student): homework})

@@ -60,7 +60,7 @@ def why_withheld(name: str, results: Results, display: Display) -> str:
     """Return the message that takes the place of a view that would give the answers away, or else ""."""
     question = display.open_question
     if question and name not in suited_views(replace(display, views=question.views), results):
-        return _("Make your prediction first.")
+        return _(question.refusal)
     if display.hide_answers and VIEWS[name].shows_ending:
         return _("This view shows how runs end. Show the answers (F7) to see it.")
     return ""

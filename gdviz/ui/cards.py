@@ -102,7 +102,8 @@ class Card(QFrame):
             # In steps, so that a note that changes with each frame of Play leaves the links alone.
             reserved = 24 * math.ceil(text_width(note, SMALL) / 24 + 0.5) if note else 0
             self._show_links(options, self.plot.moved_by_user, room - reserved)
-        hint = "" if state.presenting else view.hint(scene)
+        is_locked = state.data_is_fixed and view.is_editable(scene)
+        hint = "" if state.presenting or is_locked else view.hint(scene)
         self._note.set_text(note or (hint if text_width(hint, SMALL) <= self._room else ""))
 
     @on_change

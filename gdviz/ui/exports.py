@@ -7,6 +7,7 @@ from gdviz.core.i18n import _
 from gdviz.explain.scripts import STYLES, save_script
 from gdviz.files.spreadsheets import write_history
 from gdviz.lessons import write_template
+from gdviz.lessons.offers import RUN_IS_HIDDEN
 from gdviz.training.run import Run
 from gdviz.ui.dialogs.files import ask_and_write
 from gdviz.ui.export.dialog import ExportDialog, figure_of
@@ -37,8 +38,16 @@ def copy_picture(workspace: Workspace, names: tuple[str, ...] = ()) -> None:
     workspace.session.notices.say(_("The picture is on the clipboard."))
 
 
+def _whole_run(workspace: Workspace) -> Run | None:
+    """Return the finished run for an export that would give away all of it, unless homework hides it."""
+    if workspace.session.state.run_is_withheld:
+        workspace.session.notices.refuse(_(RUN_IS_HIDDEN))
+        return None
+    return finished_run(workspace)
+
+
 def ask_history(workspace: Workspace, parent: QWidget) -> None:
-    if run := finished_run(workspace):
+    if run := _whole_run(workspace):
         ask_and_write(
             workspace, parent, "-history.csv", lambda path, progress: write_history(path, run, progress)
         )
@@ -48,7 +57,7 @@ def ask_script(workspace: Workspace, parent: QWidget, style: str = "") -> None:
     style = next(
         name for name in (style, workspace.session.state.display.code_style, "tensorflow") if name in STYLES
     )
-    if finished_run(workspace):
+    if _whole_run(workspace):
         run = workspace.session.results.repeatable
         ask_and_write(
             workspace,

@@ -42,6 +42,8 @@ def test_homework_from_handing_out_to_the_marks(user, open_window, tmp_path):
 
     user.press("Positive").press("Negative").keys("F7", "End")
     assert user.scene.step == 0 and "stays hidden" in user.message and "∂cost/∂W" in shown(user)
+    assert not user.menu("Export", "Step history").dialog()
+    assert not user.central.sidebar.controls["learning_rate"].isEnabled()
     user.press("Next").type_into(field(user, QLineEdit), "3,5")
     assert answers(user)[2] == (None, None) and "no comma" in shown(user)
     user.type_into(field(user, QLineEdit), f"{next(descend(data.x, data.y))[0]:.3g}")

@@ -14,7 +14,7 @@ from gdviz.explain.comparison import validation_fraction_for
 from gdviz.files.atomic import Fingerprint
 from gdviz.files.experiment_file import SCENES, LookWithScenes
 from gdviz.homework.settings import as_marked
-from gdviz.lessons.offers import check_offered
+from gdviz.lessons.offers import RUN_IS_HIDDEN, check_offered
 from gdviz.state.app_state import AppState, Baseline, Document, Dragging, Origin, Snapshot
 from gdviz.state.playback import resting_step
 from gdviz.training.auto import Choices
@@ -107,8 +107,8 @@ def set_zoom(state: AppState, view: str, zoom: Zoom | None) -> AppState:
 
 
 def toggle_answers(state: AppState) -> AppState:
-    if state.homework and state.display.open_question:
-        raise InputError(_("In this step, the run stays hidden."))
+    if state.run_is_withheld:
+        raise InputError(_(RUN_IS_HIDDEN))
     return change_display(state, hide_answers=not state.display.hide_answers, **_FIRST_QUIZ)
 
 

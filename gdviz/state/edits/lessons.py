@@ -6,6 +6,7 @@ from gdviz.core.display import Display, Look, OpenQuestion
 from gdviz.core.experiment import Experiment
 from gdviz.homework.answers import Homework
 from gdviz.lessons import Lesson
+from gdviz.lessons.offers import RUN_IS_HIDDEN
 from gdviz.state.app_state import AppState, Baseline, Document, LessonPlace, Origin, Snapshot
 from gdviz.state.autosave import same_data
 from gdviz.state.bookmarks import Bookmark
@@ -17,7 +18,10 @@ def _display_at(place: LessonPlace) -> Display:
     if place.phase != "ask":
         return step.display
     asking = step.ask_display
-    return replace(asking, question=OpenQuestion(asking.views, asking.panel, step.cursor))
+    question = OpenQuestion(asking.views, asking.panel, step.cursor)
+    if step.is_homework:
+        question = replace(question, refusal=RUN_IS_HIDDEN)
+    return replace(asking, question=question)
 
 
 def open_step(

@@ -134,6 +134,7 @@ class PresenterBar(QFrame):
         self._undo.setEnabled(bool(state.undo))
         self._redo.setEnabled(bool(state.redo))
         has_points = "fit" in state.visible_views and view_for("fit", state.scene).is_editable(state.scene)
+        has_points = has_points and not state.data_is_fixed
         self._adding.setEnabled(has_points)
         self._adding.setChecked(state.adding_points)
         self._answers.setChecked(hidden)

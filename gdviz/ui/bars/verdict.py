@@ -9,6 +9,7 @@ from gdviz.core.i18n import _
 from gdviz.core.text import exact
 from gdviz.diagnosis.findings import Fix
 from gdviz.diagnosis.status import assess
+from gdviz.lessons.offers import RUN_IS_HIDDEN
 from gdviz.state.app_state import AppState
 from gdviz.state.captions import STATUS_TONES, diagnosis_caption, verdict_tone
 from gdviz.state.edits import basic as edits
@@ -79,8 +80,8 @@ def _message(state: AppState) -> _Message:
         words = _("Descending… step {step}").format(step=steps)
         stop = (_("Stop"), edits.stop_computing)
         return _Message(words, buttons=(stop,), progress=min(run.progress for run in growing))
-    if state.homework and state.display.hide_answers and state.display.question:
-        return _Message(_("In this step, the run stays hidden."))
+    if state.run_is_withheld:
+        return _Message(_(RUN_IS_HIDDEN))
     if state.place and state.place.phase == "ask":
         return _Message(_("Make your prediction first. How the run ends will show here."))
     if state.display.hide_answers:

@@ -78,7 +78,7 @@ class Panels(QFrame):
             self._no_run.setText(scene.results.refusals[0])
             self._stack.setCurrentWidget(self._no_run)
         elif panel.needs_run and (question := scene.display.open_question) and name != question.panel:
-            self._no_run.setText(_("Make your prediction first."))
+            self._no_run.setText(_(question.refusal))
             self._stack.setCurrentWidget(self._no_run)
         elif scene.results.watched and name in _ABOUT_THE_RULE:
             self._no_run.setText(_(_NOT_OUR_RULE))

@@ -47,7 +47,7 @@ class StepCard(QWidget):
         title = label(str(place.lesson.title), "title", wrap=True)
         self._body.addLayout(row(title, close, grows=title))
         first = self._fill(place)
-        if had_focus:
+        if had_focus or (place.step.is_homework and place.step.hides_the_run):  # Space has nothing to play
             first.setFocus()
 
     def _show_goal(self, state: AppState, place: LessonPlace) -> None:

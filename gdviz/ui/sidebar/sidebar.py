@@ -166,6 +166,9 @@ class Sidebar(QScrollArea):
         self._runs.refresh(results, hidden)
         visible = _visible(spec, state.display.controls, state.unfolded)
         self._lay_out(visible, state.place is not None, state.display.controls is None)
+        is_fixed = bool(state.place and state.place.step.is_fixed)
+        for widget in (self.columns, *self._groups.values()):
+            widget.setDisabled(is_fixed)
         features = len(results.data.features) if results.data else 1
         self._show_spec(spec, run.plan if run else None, visible, features, hidden)
         self._name_folds(spec, state.unfolded)
