@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from PySide6.QtCore import QEventLoop, QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.measure import report
+from benchmarks.measure import once, report
+from gdviz.engine.runtime import claim_process
+from gdviz.state.edits.classes import dragged_threshold
 from gdviz.state.playback import pace_of
 from tests.user import LEFT, PLAIN, User, breathe
 
@@ -96,36 +99,79 @@ def frame_times(user: User) -> list[float]:
     return times
 
 
-def measure(
-    what: str, frames: int, times_of: Callable[[User], list[float]], source: str, pinned: tuple[str, ...] = ()
-) -> None:
+def threshold_times(user: User) -> list[float]:
+    """From each move of the threshold's line until the scores that it asked for are painted."""
+    user.session.go_to(None)
+    user.session.begin_drag()
+    times = []
+    for threshold in np.tile(np.linspace(0.1, 0.9, 40), 2):
+        begun = time.perf_counter()
+        user.session.apply(dragged_threshold(threshold))
+        user.until(lambda: user.session.up_to_date and user.session.results.finished)
+        breathe()
+        times.append(time.perf_counter() - begun)
+    user.session.end_drag()
+    return times
+
+
+@contextmanager
+def window(source: str, **options: object) -> Iterator[User]:
     with tempfile.TemporaryDirectory() as folder:
-        user = User(Path(folder), source, {"steps": 1_000}).wait()
+        user = User(Path(folder), source, options).wait()
+        yield user
+        user.window.close()
+
+
+def measure(
+    what: str,
+    frames: float,
+    times_of: Callable[[User], list[float]],
+    source: str,
+    pinned: tuple[str, ...] = (),
+    views: tuple[str, ...] = (),
+) -> None:
+    with window(source, steps=1_000) as user:
         spec = user.session.experiment.spec
         user.session.edit(lambda e: e.with_runs([spec, *(spec.changed(optimizer=name) for name in pinned)]))
-        user.wait()
-        median, slow = np.percentile(times_of(user), [50, 95])
-        user.window.close()
-    result = (
-        f"95% within {1e3 * slow:.1f} ms, {slow / FRAME:.1f} frames at 60 Hz; median {1e3 * median:.1f} ms"
+        if views:
+            user.session.change_display(views=views)
+        median, slow = np.percentile(times_of(user.wait()), [50, 95])
+    result = f"95% within {1e3 * slow:.1f} ms, {slow / FRAME:.2f} frames; median {1e3 * median:.1f} ms"
+    report(what, result, f"{frames:g} frames", slow <= frames * FRAME)
+
+
+def until_drawn(view: str, source: str, most: float) -> None:
+    """From choosing a view that takes runs of its own until it is whole, with any compiling."""
+    with window(source) as user:
+        taken = once(lambda: (user.session.change_display(views=(view,)), user.wait()))
+    report(
+        f"From choosing `{view}` to its picture, on `{source}`",
+        f"{taken:.2f} s",
+        f"{most:g} s",
+        taken <= most,
     )
-    report(what, result, "1 frame" if frames == 1 else f"{frames} frames", slow <= frames * FRAME)
 
 
 def main() -> None:
     start_up()
+    claim_process()
     sys.setswitchinterval(0.0005)  # as the application does
     _app = QApplication(["gdviz"])
-    hundred = "sample:line,size=100"
+    seed = f"seed={np.random.default_rng().integers(1_000)}"
+    hundred = f"sample:line,size=100,{seed}"
+    rivals = ("momentum", "nesterov", "adagrad", "adam")
     measure("From a drag event to the repainted 1,000-step run, 100 points", 1, drag_times, hundred)
-    measure(
-        "The same with four pinned runs", 2, drag_times, hundred, ("momentum", "nesterov", "adagrad", "adam")
-    )
+    measure("The same with four pinned runs", 1.5, drag_times, hundred, rivals)
     measure("A frame of playback, 100 points", 1, frame_times, hundred)
     measure("A frame of playback, 1,000,000 points", 1, frame_times, "sample:line,size=1000000")
-    measure(
-        "A frame of playback, 2-8-8-1 on 200 rows, with the Network view", 1, frame_times, "sample:spiral"
-    )
+    measure("A frame of playback, 2-8-8-1 with the Network view", 0.75, frame_times, f"sample:spiral,{seed}")
+    measure("A frame of playback, the digits as pictures", 1, frame_times, "sample:digits")
+    for rows, frames in ((1_000, 1), (100_000, 2)):
+        source = f"sample:rare,size={rows},{seed}"
+        views = ("threshold", "confusion")
+        measure(f"A move of the threshold, {rows:,} rows", frames, threshold_times, source, views=views)
+    until_drawn("basins", "function:himmelblau", 1)
+    until_drawn("choose", f"sample:curve,{seed}", 1)
 
 
 if __name__ == "__main__":

@@ -297,9 +297,8 @@ class Monkey:
         QTest.mouseClick(rng.choice(self.user.buttons(card)[1:]), LEFT)
 
     def scene(self):
-        self.user.workspace.actions[
-            self.random.choice(["keep-scene", "next-scene", "previous-scene"])
-        ].trigger()
+        name = self.random.choice(["keep-scene", "next-scene", "previous-scene"])
+        self.user.workspace.actions[name].trigger()
 
     def earlier(self):
         if orphans := self.user.workspace.documents.earlier_work():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -137,15 +137,10 @@ COMPARISONS = {
 
 def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[str]:
     """Name each run by those of the settings that it uses which are not the same in all."""
-    varied = {name for name in OPTIONS if len({getattr(spec, name) for spec in specs}) > 1}
-    candidates = [
-        name
-        for name, option in OPTIONS.items()
-        if name in (*varied, "learning_rate", "scale") and not option.internal
-    ]
+    varied, telling = _varied_and_telling(tuple(specs))
     described = [
-        {name: _describe(name, spec, plan) if _is_telling(name, spec, specs) else "" for name in candidates}
-        for spec, plan in zip(specs, plans, strict=True)
+        {name: _describe(name, spec, plan) if is_telling else "" for name, is_telling in options.items()}
+        for spec, plan, options in zip(specs, plans, telling, strict=True)
     ]
     differing = [name for name in described[0] if len({words[name] for words in described}) > 1]
     # What auto chose is left out while something that was asked for tells the runs apart.
@@ -158,6 +153,18 @@ def run_names(specs: Sequence[RunSpec], plans: Sequence[Plan | None]) -> list[st
         _("{name} (pinned)").format(name=name) if name in names[:index] else name
         for index, name in enumerate(names)
     ]
+
+
+@lru_cache(maxsize=4)  # a drag of the data asks at every frame, with the same settings
+def _varied_and_telling(specs: tuple[RunSpec, ...]) -> tuple[set[str], list[dict[str, bool]]]:
+    """Return the options that differ, and for each run whether those and auto's choices tell of it."""
+    varied = {name for name in OPTIONS if len({getattr(spec, name) for spec in specs}) > 1}
+    candidates = [
+        name
+        for name, option in OPTIONS.items()
+        if name in (*varied, "learning_rate", "scale") and not option.internal
+    ]
+    return varied, [{name: _is_telling(name, spec, specs) for name in candidates} for spec in specs]
 
 
 def _value_in_use(name: str, spec: RunSpec) -> Any:

@@ -119,8 +119,12 @@ class Window(QMainWindow):
         name = state.path.name if state.path else state.experiment.name
         if state.place:
             name = str(state.place.lesson.title)
-        self.setWindowTitle(f"{(name or _('Untitled'))[:80].replace('[*]', '')}[*] – gdviz")
-        self.setWindowModified(state.modified)
+        self._show_title(name or _("Untitled"), state.modified)
+
+    @on_change
+    def _show_title(self, name: str, modified: bool) -> None:
+        self.setWindowTitle(f"{name[:80].replace('[*]', '')}[*] – gdviz")
+        self.setWindowModified(modified)
 
     # What opening and saving need
 

@@ -1,6 +1,7 @@
 """Costs: how far one row's hypothesis H is from its target y, and how the rows are combined."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from gdviz.core.i18n import N_
 from gdviz.formulas.evaluation import evaluate
@@ -23,7 +24,7 @@ class Cost:
     averaged: bool = True
     keras: str = ""  # Keras's own loss, if it has this one; scripts apply the divisor
 
-    @property
+    @cached_property
     def uses_delta(self) -> bool:
         return "delta" in names_in(parse(self.loss))
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.core.text import exact
@@ -131,6 +132,18 @@ def _with_restart(message: _Message, state: AppState) -> _Message:
     return replace(message, text=f"{message.text} {words}")
 
 
+class _Room(QWidget):
+    """It holds a label without a layout, which would lay the whole window out at each new text of Play."""
+
+    def __init__(self, words: QLabel) -> None:
+        super().__init__()
+        self._words = words
+        words.setParent(self)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._words.resize(event.size())
+
+
 class VerdictBar(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -138,8 +151,8 @@ class VerdictBar(QFrame):
         self.words = wrapping_label()
         self._progress = progress_bar(140)
         self._buttons = row()
-        parts = (self.words, self._progress, self._buttons)
-        self.setLayout(row(*parts, gap=10, margins=(14, 2, 8, 2), grows=self.words))
+        room = _Room(self.words)
+        self.setLayout(row(room, self._progress, self._buttons, gap=10, margins=(14, 2, 8, 2), grows=room))
         self._presenting = workspace.session.state.presenting
         self.setFixedHeight(52)  # so that a longer verdict never moves the plots
 

@@ -15,6 +15,7 @@ from gdviz.ui.theme import Theme
 from gdviz.views import marks
 from gdviz.views.viewport import Viewport, cut_to_box
 
+_SHADES = 255  # from one colour to the next, as many as a byte can tell apart
 _GRAIN = 2.5  # pixels; a line needs no more than one point in each such square
 
 
@@ -93,9 +94,16 @@ def pen(name: str, width: float, alpha: float = 1.0, dashes: tuple[float, ...] =
 
 @lru_cache(maxsize=16)
 def _palette(theme: Theme, stops: marks.Stops) -> np.ndarray:
-    """Return 255 colours along the stops, as RGBA bytes."""
+    """Return `_SHADES` colours from each stop to the next, as RGBA bytes."""
     colours = [colour(_resolved(theme, role), alpha) for role, alpha in stops]
-    return np.asarray(pg.ColorMap(None, colours).getLookupTable(nPts=255, alpha=True))
+    count = _SHADES * (len(stops) - 1) + 1
+    return np.asarray(pg.ColorMap(None, colours).getLookupTable(nPts=count, alpha=True))
+
+
+def _shaded(theme: Theme, stops: marks.Stops, values: Floats) -> np.ndarray:
+    """Return the colour of each value, which counts the stops from 0. NaN gets the first stop's."""
+    shades = np.rint(_SHADES * np.fmin(np.fmax(values, 0), len(stops) - 1)).astype(np.intp)
+    return np.asarray(_palette(theme, stops).take(shades, axis=0))
 
 
 def polygon(points: Floats) -> QPolygonF:
@@ -238,9 +246,7 @@ class Canvas:
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, True)
 
     def _image(self, image: marks.Image) -> None:
-        stops = [colour(_resolved(self.theme, role), alpha) for role, alpha in image.stops]
-        shades = pg.ColorMap(np.arange(len(stops)), stops).map(np.nan_to_num(image.values[::-1]), "float")
-        cells = (255 * shades).round().astype(np.uint8)
+        cells = _shaded(self.theme, image.stops, image.values[::-1])
         corners = np.sort(self._pixels(image.corners).clip(-1e6, 1e6), axis=0)
         self._cells(cells, QRectF(*corners[0], *corners[1] - corners[0]), smooth=image.smooth)
 
@@ -255,12 +261,11 @@ class Canvas:
         self.painter.drawImage(frame, picture)
 
     def _tiles(self, tiles: marks.Tiles) -> None:
-        shades = (tiles.values[:, ::-1] * (254 / (len(tiles.stops[0]) - 1))).round().clip(0, 254)
         corners = np.sort(self._pixels(tiles.corners), axis=1)
         self._style(None, tiles.rim, 1, 1)
-        for shade, stops, (low, high) in zip(shades, tiles.stops, corners.tolist(), strict=True):
+        for values, stops, (low, high) in zip(tiles.values, tiles.stops, corners.tolist(), strict=True):
             frame = QRectF(QPointF(*low), QPointF(*high))
-            self._cells(_palette(self.theme, stops)[shade.astype(np.uint8)], frame, smooth=tiles.smooth)
+            self._cells(_shaded(self.theme, stops, values[::-1]), frame, smooth=tiles.smooth)
             self.painter.drawRect(frame)
 
     def _label(self, label: marks.Label) -> None:

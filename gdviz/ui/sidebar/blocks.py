@@ -162,6 +162,8 @@ class _Line(QWidget):
         self.name = Shrinking()
         self.name.elision = Qt.TextElideMode.ElideMiddle  # a name ends in a number, which must stay whole
         self.ending = explain(label("", "small"), _("The cost at the end of this run."))
+        self.ending.setFixedSize(56, 22)  # or each new cost of a drag would lay the sidebar out again
+        self.ending.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(row(self.name, self.ending, gap=4, margins=(32, 0, 0, 0)))
         self.setFixedHeight(22)
         if number:
@@ -169,6 +171,11 @@ class _Line(QWidget):
             more.setIcon(icon("more", workspace.theme.muted))
             more.setAccessibleName(_("More for this run"))
             self.layout().addWidget(more)  # type: ignore[union-attr]
+
+    @on_change
+    def show_colour(self, colour: str) -> None:
+        self.colour = colour
+        self.update()
 
     def _fill(self, menu: QMenu) -> None:
         add_item(menu, _("Edit this run"), partial(self._session.edit, partial(_swapped, self._number)))
@@ -200,11 +207,11 @@ class RunList(QWidget):
     def refresh(self, results: Results, hidden: bool) -> None:
         # Side by side, costs that mean different things would read as a ranking. Compare has a fair one.
         with_cost = shared_measure([run for run in results.runs if run]) is OWN_COST
+        colours = self._theme.for_runs(results.experiment).runs
         for number, line in enumerate(self._lines):
             show_if(line, number < len(results.runs))
             if number < len(results.runs):
-                line.colour = self._theme.for_runs(results.experiment).runs[number]
-                line.update()
+                line.show_colour(colours[number])
                 line.name.set_text(results.names[number])
                 line.ending.setText("?" if hidden else _ending(results.runs[number], with_cost=with_cost))
                 explain(line, results.refusals[number])
