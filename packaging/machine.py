@@ -109,7 +109,7 @@ def obstacles(machine: Machine, environment: Path, gigabytes: float) -> list[str
 
 
 def colab() -> str:
-    return _("gdviz also runs in a Colab notebook, in your browser: see docs/notebooks.md.")
+    return _("gdviz also runs in a Colab notebook, in your browser: see docs/reference/notebooks.md.")
 
 
 def _why_no_wheel(machine: Machine) -> str:

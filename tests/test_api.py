@@ -90,7 +90,7 @@ def test_generated_data_is_seeded(kind):
 
 
 def test_a_run_shows_only_its_documented_names():
-    manual = (ROOT / "docs" / "command-line.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
     names = [name for name in dir(gdviz.fit(X, Y)) if not name.startswith("_")]
     assert not [name for name in names if f"`{name}`" not in manual and f"run.{name}" not in manual]
 

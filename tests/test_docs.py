@@ -3,17 +3,24 @@
 import re
 import shlex
 import shutil
+from contextlib import suppress
 
 import pytest
 
+import gdviz
+from assets import make_pictures, make_reference
 from gdviz.cli import main
-from gdviz.core.settings.fields import OPTIONS
 from gdviz.files.experiment_file import load
 from gdviz.lessons import parse
-from gdviz.tables import READ_OPTIONS
 from tests.support import EXAMPLES, ROOT, run_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [*sorted(ROOT.glob("README*.md")), ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+GUIDE = [DOCS / "guide.md", DOCS / "teaching.md", DOCS / "your-code.md"]
+
+
+def text_of(*pages):
+    return "\n".join(page.read_text("utf-8") for page in pages)
 
 
 # Keras itself warns of the mistake that one example makes on purpose.
@@ -40,9 +47,35 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, qapp
         assert not heading or f"# {heading.replace('-', ' ')}\n" in linked.read_text("utf-8").lower(), heading
 
 
-def test_every_option_is_in_the_manual():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
-    for name in [name for name, option in OPTIONS.items() if not option.internal] + [
-        o.name for o in READ_OPTIONS
-    ]:
-        assert re.search(rf"--(no-)?{name.replace('_', '-')}\b", manual), name
+def test_the_generated_lists_are_current():
+    for page in make_reference.PAGES:
+        assert make_reference.with_lists(text_of(page)) == text_of(page), "python -m assets.make_reference"
+    placed = re.findall(r"<!-- generated: (.+?) -->", text_of(*make_reference.PAGES))
+    assert sorted(placed) == sorted(make_reference.LISTS)
+
+
+def test_every_cause_has_a_meaning():
+    assert sorted(make_reference.MEANINGS) == make_reference.cause_codes()
+
+
+@pytest.mark.parametrize("command", ["fit", "choose", "export", "code", "check", "table", "lessons"])
+def test_every_flag_is_in_the_reference(command, capsys):
+    with suppress(SystemExit):
+        main([command, "--help"])
+    flags = set(re.findall(r"(?<=\[)--[\w-]+", capsys.readouterr().out))
+    assert flags and not flags - set(re.findall(r"--[\w-]+", text_of(*make_reference.PAGES)))
+
+
+def test_every_public_name_is_in_the_reference():
+    reference = text_of(*make_reference.PAGES)
+    assert not [name for name in gdviz.__all__ if f"gdviz.{name}" not in reference]
+
+
+@pytest.mark.parametrize(("pages", "most"), [(GUIDE, 3000), (make_reference.PAGES, 8000)])
+def test_the_guide_and_the_reference_stay_short(pages, most):
+    assert len([word for word in text_of(*pages).split() if re.search(r"\w", word)]) <= most
+
+
+def test_the_guides_show_every_picture_that_is_made_and_no_other():
+    shown = re.findall(r"assets/([\w/]+)\.png", text_of(*GUIDE, DOCS / "guide.ko.md"))
+    assert sorted(shown) == sorted(make_pictures.SHOTS)

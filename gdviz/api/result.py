@@ -96,7 +96,7 @@ class History:
 
 
 class FinishedRun(Showing):
-    """The manual calls this `gdviz.Run`, and docs/command-line.md describes each of its names."""
+    """The manual calls this `gdviz.Run`, and docs/reference/python.md describes each of its names."""
 
     def __init__(self, finished: run.Run) -> None:
         self._run = finished
