@@ -118,7 +118,7 @@ class Task:
         given = self._homework[index]
         number = index + 1
         points = _("Step {number}. Points: {points}").format(number=number, points=points_text(step.points))
-        yield from ("", points, *(str(text) for text in (step.ask, step.task) if text))
+        yield from ("", points, *(str(text) for text in (step.task, step.ask) if text))
         if isinstance(step.question, ChoiceQuestion):
             yield from (f"  {place}) {text}" for place, text in enumerate(step.question.texts, 1))
         if step.goal:

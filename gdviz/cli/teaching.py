@@ -61,6 +61,11 @@ def run_assign(parser: ArgumentParser, words: list[str]) -> int:
     write_handout(args.output, load_with_answers(args.lesson))
     note = _("Give the students {handout}. Keep {lesson} to yourself, for marking.")
     print(note.format(handout=args.output, lesson=args.lesson))
+    print(
+        _("If you have not tried it out yet: {command}").format(
+            command=f"gdviz lessons --check {args.lesson}"
+        )
+    )
     return 0
 
 

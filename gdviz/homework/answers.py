@@ -10,6 +10,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gdviz.core.errors import InputError
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import N_, _
@@ -31,6 +33,7 @@ SUFFIX = ".json"
 HAND_IN_BYTES = Limit(1_000_000, N_("This is over the limit of {most} bytes for a hand-in."))
 LOOP_LINES = 30  # of a log are handed in; a mistake in a loop shows in its first steps
 _FEWEST_LOOP_LINES = 10
+_COARSEST = 1e-3  # rounding, relative to the numbers; with more, a right loop looks like wrong ones
 _LOG = Limit(100_000, N_("The log is over the limit of {most} letters. Print fewer numbers."))
 _SENTENCES = Limit(4_000, N_("The answer is over the limit of {most} letters. Shorten it."))
 _LONGEST_STUDENT = 40
@@ -212,13 +215,15 @@ def _checked(step: Step, value: Any) -> Any:
     if isinstance(step.question, ChoiceQuestion):
         return _choice(step.question, value)
     if step.asks_for == "number":
+        with suppress(ValueError, TypeError):  # an array or a tensor of one number
+            value = value if isinstance(value, str) else np.asarray(value).item()
         return typed_guess(str(value))
     if step.asks_for is None:
         raise InputError(_("This step asks no question."))
-    if not isinstance(value, str):
-        raise InputError(_("This step asks for text."))
     if step.asks_for == "loop":
         return _first_lines(step, value)
+    if not isinstance(value, str):
+        raise InputError(_("This step asks for text."))
     _SENTENCES.check(len(value))
     return printable(value).strip()
 
@@ -231,15 +236,21 @@ def _choice(question: ChoiceQuestion, value: Any) -> int:
     raise InputError(_("Give the number of a choice, from 1 to {count}.").format(count=count))
 
 
-def _first_lines(step: Step, log: str) -> str:
+def _first_lines(step: Step, log: Any) -> str:
     """Return the beginning of what a loop printed, as far as it takes to show `LOOP_LINES` steps."""
+    if not isinstance(log, str):
+        raise InputError(_("Give the watch of your loop, or what the loop printed as text."))
     experiment = step.experiment
     names = typed_names(objective_for(experiment.data_to_fit, experiment.spec))
     lines = log[: 10 * _LOG.most].splitlines()
-    count = len(parse_log("\n".join(lines), names).counts)
+    parsed = parse_log("\n".join(lines), names)
+    count = len(parsed.counts)
     if count < _FEWEST_LOOP_LINES:
-        message = _("This shows {count} steps of the loop. Give at least {least}.")
-        raise InputError(message.format(count=count, least=_FEWEST_LOOP_LINES))
+        message = _("Give the numbers that your loop printed, for at least {least} steps.")
+        raise InputError(message.format(least=_FEWEST_LOOP_LINES))
+    first = parsed.values[:LOOP_LINES]
+    if not parsed.has_overflowed and (parsed.rounding.max(0) > _COARSEST * np.abs(first).max(0)).all():
+        raise InputError(_("These numbers are too rounded to be checked. Print more digits."))
     if count > 2 * LOOP_LINES:
         lines = lines[: LOOP_LINES * max(len(lines) // count, 1)]
     text = printable("\n".join(lines))

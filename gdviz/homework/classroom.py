@@ -3,23 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from gdviz.core.errors import InputError, Progress
-from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.core.text import listing
 from gdviz.homework.answers import Homework
 from gdviz.homework.collecting import Upload
 from gdviz.homework.gradebook import Gradebook
-from gdviz.homework.marking import Mark, marks_for
+from gdviz.homework.marking import Mark, cached_runs, marks_for
 from gdviz.lessons import Lesson, variant
 from gdviz.lessons.handout import task_id
-from gdviz.training.execute import complete
-from gdviz.training.run import Run
 
 SetAside = list[tuple[str, str]]  # each file's name, and why it was not marked
-_RUNS_KEPT = 8  # without `vary`, students share the runs that a lesson asks about
 
 
 @dataclass(frozen=True)
@@ -77,10 +72,7 @@ def mark_class(
     def report(_share: float) -> None:
         progress(len(marked) / len(entries))
 
-    @lru_cache(maxsize=_RUNS_KEPT)
-    def run_of(experiment: Experiment) -> Run:
-        return complete(experiment.data_to_fit, experiment.spec, report)
-
+    run_of = cached_runs(report)
     for entry in sorted(entries, key=lambda entry: entry.student):
         steps = [marks_for(entry.homework, index, run_of, report) for index in range(len(lesson.steps))]
         marked.append(Marked(entry.student, entry.row, steps))

@@ -1,21 +1,28 @@
 """The marks of one student. Every run is taken again, from the lesson and the student's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
 from gdviz.core.settings.fields import OPTIONS
+from gdviz.core.settings.spec import RunSpec
 from gdviz.core.text import exact, short
 from gdviz.homework.answers import Answer, Homework
+from gdviz.homework.settings import settings_of
 from gdviz.lessons.goals import Goal
 from gdviz.lessons.lesson import Step
 from gdviz.lessons.questions import ChoiceQuestion, NumberQuestion, RunQuestion
 from gdviz.loops import check_log
 from gdviz.loops.checks.mistakes import MISTAKES
-from gdviz.loops.checks.report import in_words
+from gdviz.loops.checks.report import NO_LOOP_FITS, in_words
+from gdviz.training.execute import complete
 from gdviz.training.run import Run
+
+_RUNS_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,11 @@ class Mark:
     given: str = ""
     comment: str = ""  # for the student
     mistake: str = ""  # for the teacher, in words that all who made it share
+
+
+def cached_runs(progress: Progress) -> Callable[[Experiment], Run]:
+    """Return a function that runs an experiment. Steps share runs, and without `vary` so do students."""
+    return lru_cache(_RUNS_KEPT)(lambda each: complete(each.data_to_fit, each.spec, progress))
 
 
 def marks_for(
@@ -46,16 +58,25 @@ def marks_for(
             marks.append(Mark(0.0 if answer.settings else None, str(answer.answer), str(error), str(error)))
     if step.goal:
         mark = _of_goal(step.goal, answer, points, lambda: run_of(experiment))
-        if (
-            mark.mistake
-            and homework.lesson.varies
-            and step.solution
-            and not step.goal.reached(run_of(step.solution))
-        ):
-            doubt = _("On the data of {student}, your own solution misses the goal too.")
-            mark = replace(mark, mistake=doubt.format(student=homework.lesson.student))
-        marks.append(mark)
+        marks.append(_beside_the_solution(mark, homework.lesson.student, step, run_of))
     return marks
+
+
+def _beside_the_solution(mark: Mark, student: str, step: Step, run_of: Callable[[Experiment], Run]) -> Mark:
+    """Show the solution of a missed goal. If that misses on this student's data too, tell the teacher."""
+    if not (mark.mistake and step.goal and step.solution):
+        return mark
+    if not step.goal.reached(run_of(step.solution)):
+        doubt = _("On the data of {student}, your own solution misses the goal too.")
+        return replace(mark, mistake=doubt.format(student=student))
+    solution = _("A solution: {settings}").format(settings=_in_words(settings_of(step, step.solution)))
+    return replace(mark, comment=f"{mark.comment}\n{solution}")
+
+
+def _in_words(settings: Mapping[str, Any]) -> str:
+    options = {name: value for name, value in settings.items() if name in OPTIONS}
+    words = [f"{_(OPTIONS[name].label)} {OPTIONS[name].in_words(value)}" for name, value in options.items()]
+    return "; ".join([*words, *settings.get("features", ())])
 
 
 def _of_answer(
@@ -75,21 +96,20 @@ def _of_answer(
         given = question.in_words(answer - 1)
         if question.answer is None or question.accepts(answer - 1):
             return Mark(points, given)
-        return Mark(
-            0.0, given, _("The answer: {answer}").format(answer=question.in_words(question.answer)), given
-        )
+        return _wrong(given, question.in_words(question.answer), given)
     assert isinstance(question, NumberQuestion)
     known = question.for_run(run_of(experiment)) if isinstance(question, RunQuestion) else question
     if known.accepts(answer):
         return Mark(points, exact(answer))
     mistake = short(answer, 3)
-    if (
-        known is not question and known.answer
-    ):  # each student has another number, but one mistake has one ratio
+    # Each student has another number, but those who make one mistake are off by one ratio.
+    if known is not question and known.answer:
         mistake = _("{ratio} times the right number").format(ratio=short(answer / known.answer, 2))
-    return Mark(
-        0.0, exact(answer), _("The answer: {answer}").format(answer=short(known.answer or 0, 6)), mistake
-    )
+    return _wrong(exact(answer), short(known.answer or 0, 6), mistake)
+
+
+def _wrong(given: str, right: str, mistake: str) -> Mark:
+    return Mark(0.0, given, _("The answer: {answer}").format(answer=right), mistake)
 
 
 def _unanswered() -> Mark:
@@ -99,11 +119,7 @@ def _unanswered() -> Mark:
 def _of_goal(goal: Goal, answer: Answer, points: float, run: Callable[[], Run]) -> Mark:
     if answer.settings is None:
         return _unanswered()
-    shown = {name: value for name, value in answer.settings.items() if name in OPTIONS}
-    given = "; ".join(
-        [f"{_(OPTIONS[name].label)}: {OPTIONS[name].in_words(value)}" for name, value in shown.items()]
-        + list(answer.settings.get("features", ()))
-    )
+    given = _in_words(answer.settings)
     try:
         missed = [standing for standing in goal.standings(run()) if not standing.met]
     except InputError as error:
@@ -113,18 +129,26 @@ def _of_goal(goal: Goal, answer: Answer, points: float, run: Callable[[], Run]) 
     return Mark(0.0 if missed else points, given, "\n".join(lines), mistake)
 
 
+def _has_known_start(spec: RunSpec) -> bool:
+    return spec.start != "random" and (spec.start is not None or spec.family.starts_at_zeros)
+
+
+def leaves_loops_open(spec: RunSpec) -> bool:
+    """Tell whether a right loop may differ from this run, by its own batches or its own start."""
+    return bool(spec.batch_size) or not _has_known_start(spec)
+
+
 def _of_loop(experiment: Experiment, log: str, points: float, progress: Progress) -> Mark:
     """A loop is right if it takes this step's descent on this student's data, with its settings."""
     spec = experiment.spec
     check = check_log(experiment.data_to_fit, spec, log, progress)
     assumed = {name: value for name, value in check.assumed.items() if name != "printed"}
-    has_known_start = spec.start != "random" and (spec.start is not None or spec.family.starts_at_zeros)
-    if not has_known_start:
+    if not _has_known_start(spec):
         assumed.pop("start", None)
     if check.matches and not assumed:
         return Mark(points)
-    if check.outcome == "undecided" and (spec.batch_size or not has_known_start):
-        return Mark(None, log)  # the student's own random numbers may be all that differs
+    if check.outcome == "undecided" and (leaves_loops_open(spec) or _(NO_LOOP_FITS) not in check.message):
+        return Mark(None, f"{check.message}\n{log}")
     sentence = _("These are not the steps of this run on this data.")
     if check.matches:
         reason = _("They differ in this: {settings}").format(settings=in_words(assumed) or _("Start"))

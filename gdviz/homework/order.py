@@ -92,7 +92,7 @@ class MarkingOrder:
                 yield note.format(most=points_text(most), of=points_text(marked.of))
         if unread := sum(each.points is None for each in written):
             note = _(
-                "The marks are not final. Written answers that still count as 0: {count}. "
+                "The marks are not final. Answers that you have still to mark, which count as 0: {count}. "
                 "Give their points in {path}, and mark again."
             )
             yield note.format(count=unread, path=self.written_sheet)

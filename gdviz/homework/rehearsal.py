@@ -3,15 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.experiment import Experiment
 from gdviz.core.i18n import _
+from gdviz.core.text import listing
+from gdviz.homework.marking import cached_runs, leaves_loops_open
 from gdviz.homework.settings import check_size, settings_of, with_settings
 from gdviz.lessons import Lesson, Step, variant
+from gdviz.lessons.goals import Standing
 from gdviz.lessons.questions import NumberQuestion, RunQuestion
-from gdviz.training.execute import complete
 from gdviz.training.run import Run
 
 VARIANTS = 40  # as many as a class has
@@ -26,28 +27,29 @@ class Rehearsal:
 
 def rehearse(lesson: Lesson, progress: Progress) -> Rehearsal:
     variants = [variant(lesson, str(number + 1)) for number in range(VARIANTS)] if lesson.varies else [lesson]
-    faults: Counter[tuple[int, str]] = Counter()
+    # By the step and the words. A fault has what the run came to, in each variant that has it.
+    faults: dict[tuple[int, str], list[str]] = defaultdict(list)
     remarks: Counter[tuple[int, str]] = Counter()
     numbers: dict[int, list[NumberQuestion]] = defaultdict(list)
     done = 0
 
-    @lru_cache(maxsize=4)
-    def run_of(experiment: Experiment) -> Run:
-        return complete(
-            experiment.data_to_fit, experiment.spec, lambda _share: progress(done / len(variants))
-        )
+    def report(_share: float) -> None:
+        progress(done / len(variants))
 
+    run_of = cached_runs(report)
     for each in variants:
         for index, step in enumerate(each.steps):
             try:
-                faults.update((index, fault) for fault in _misses(step, run_of))
-                remarks.update((index, remark) for remark in _remarks(step, lesson, run_of))
+                for standing in _misses(step, run_of):
+                    words = _("The solution misses its goal: {goal}").format(goal=standing.wanted)
+                    faults[index, words].append(standing.now)
+                remarks.update((index, remark) for remark in _remarks(step, each, run_of))
                 if isinstance(step.question, RunQuestion):
                     solved = step.solution if step.goal and step.solution else step.experiment
                     known = step.question.for_run(run_of(solved))
                     numbers[index].append(known)
             except InputError as error:
-                faults[index, str(error)] += 1
+                faults[index, str(error)].append("")
         done += 1
     for index, questions in numbers.items():
         passed = max(sum(other.accepts(one.answer or 0) for other in questions) for one in questions)
@@ -55,12 +57,15 @@ def rehearse(lesson: Lesson, progress: Progress) -> Rehearsal:
             remarks[index, _("One student's number is right for others too.")] = passed
 
     lines = []
-    for (index, words), count in sorted([*faults.items(), *remarks.items()]):
-        sign = "✗" if (index, words) in faults else "–"
-        line = f"{sign} {_('step {number}').format(number=index + 1)}: {words}"
-        if count < len(variants) or (lesson.varies and (index, words) in faults):
-            line += " " + _("({count} of {all} variants)").format(count=count, all=len(variants))
+    for index, words in sorted([*faults, *remarks]):
+        reached = faults.get((index, words), [])
+        count = len(reached) or remarks[index, words]
+        line = f"{'✗' if reached else '–'} {_('step {number}').format(number=index + 1)}: {words}"
+        if lesson.varies and (reached or count < VARIANTS):
+            line += " " + _("({count} of {all} variants)").format(count=count, all=VARIANTS)
         lines.append(line)
+        if any(reached):
+            lines.append("  " + _("It comes to: {values}").format(values=listing(dict.fromkeys(reached))))
     summary = _("Every solution meets its goal, and every number can be worked out.")
     if faults:
         summary = _("Mend the steps that are marked ✗.")
@@ -68,18 +73,32 @@ def rehearse(lesson: Lesson, progress: Progress) -> Rehearsal:
     return Rehearsal([*lines, f"{tried} {summary}".strip()], bool(faults))
 
 
-def _misses(step: Step, run_of: Callable[[Experiment], Run]) -> Iterator[str]:
+def _misses(step: Step, run_of: Callable[[Experiment], Run]) -> list[Standing]:
     run = run_of(step.solution or step.experiment)  # this raises if the settings give no run
-    if step.goal and step.solution:
-        for standing in step.goal.standings(run):
-            if not standing.met:
-                yield _("The solution misses its goal: {goal}").format(goal=standing.wanted)
+    return [each for each in step.goal.standings(run) if not each.met] if step.goal and step.solution else []
+
+
+def _leaks(step: Step, lesson: Lesson) -> Iterator[str]:
+    """Name where a student could read off the number that this step hides."""
+    question = step.question
+    if not (isinstance(question, RunQuestion) and step.hides_the_run):
+        return
+    is_in_sight = step.cursor is None or (question.at is not None and question.at <= step.cursor)
+    if is_in_sight and question.of != "stable_below":
+        yield _("The window shows this number.")
+    for number, other in enumerate(lesson.steps, 1):
+        if not other.hides_the_run and other.experiment.frame is step.experiment.frame:
+            remark = _("Step {number} shows a run on the same data. Give it an experiment of its own.")
+            yield remark.format(number=number)
 
 
 def _remarks(step: Step, lesson: Lesson, run_of: Callable[[Experiment], Run]) -> Iterator[str]:
     """Name what is no fault in a lesson, but would spoil it as homework."""
+    yield from _leaks(step, lesson)
     if lesson.varies and type(step.question) is NumberQuestion:
         yield _("The number is the same for every student, whatever their data.")
+    if step.asks_for_loop and leaves_loops_open(step.experiment.spec):
+        yield _("With batches or a start that is not given, you will have to mark the loops that differ.")
     if step.goal is None:
         return
     if step.goal.reached(run_of(step.experiment)):

@@ -70,6 +70,10 @@ def class_report(marked: MarkedClass) -> Iterator[str]:
             continue
         yield from ("", shortened(" ".join(step_heading(index, step).split()), 100))
         full = sum(_points_of(marks) == points_text(step.points) for marks in by_student)
-        yield "  " + _("Full points: {full} of {count}").format(full=full, count=count)
+        unread = sum(not _points_of(marks) for marks in by_student)
+        if unread < count:
+            yield "  " + _("Full points: {full} of {count}").format(full=full, count=count - unread)
+        if unread:
+            yield "  " + _("For you to mark: {count}").format(count=unread)
         mistakes = Counter(mark.mistake for marks in by_student for mark in marks if mark.mistake)
         yield from (f"  {times} × {mistake}" for mistake, times in mistakes.most_common(_COMMONEST))

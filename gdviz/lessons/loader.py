@@ -39,7 +39,7 @@ from gdviz.files.records import (
 )
 from gdviz.lessons.goals import CONDITIONS, Goal
 from gdviz.lessons.lesson import Lesson, Step
-from gdviz.lessons.questions import ChoiceQuestion, NumberQuestion, RunQuestion, Text
+from gdviz.lessons.questions import ChoiceQuestion, NumberQuestion, RunQuestion, Text, plain_name
 from gdviz.objectives.objective import objective_for
 from gdviz.tables.formats.delimited import read_plain_text
 
@@ -299,7 +299,7 @@ def _check_number(step: Step) -> None:
     if isinstance(question, RunQuestion):
         objective = objective_for(step.experiment.data_to_fit, step.experiment.spec)
         names = ("cost", "stable_below", *objective.names)
-        if question.of not in names:
+        if plain_name(question.of) not in map(plain_name, names):
             raise InputError(_("“of” must be one of {names}.").format(names=listing(names, 12)))
     elif isinstance(question, NumberQuestion) and question.answer is None:
         raise InputError(_("Only a handout leaves the number out."))

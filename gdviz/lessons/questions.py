@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -73,6 +74,11 @@ class NumberQuestion:
         return exact(guess)
 
 
+def plain_name(name: str) -> str:
+    """Spell a parameter's name as a keyboard can, with W1 for W₁."""
+    return unicodedata.normalize("NFKC", name)
+
+
 @dataclass(frozen=True)
 class RunQuestion(NumberQuestion):
     """The student types a number of their own run, so the answer is known only with that run."""
@@ -92,9 +98,9 @@ class RunQuestion(NumberQuestion):
             raise InputError(message.format(last=f"{run.steps:,}", step=f"{step:,}"))
         elif self.of == "cost":
             answer = run.cost_at(step)
-        elif self.of in run.objective.names:
+        elif plain_name(self.of) in (names := list(map(plain_name, run.objective.names))):
             parameters = run.objective.coordinates.to_data(run.trace.parameters[step])
-            answer = float(parameters[run.objective.names.index(self.of)])
+            answer = float(parameters[names.index(plain_name(self.of))])
         if not math.isfinite(answer):
             raise InputError(_("The run has no number for “{name}”.").format(name=self.of))
         return NumberQuestion(

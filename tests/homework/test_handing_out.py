@@ -121,6 +121,9 @@ def test_a_mistake_in_homework_is_named(source, words):
         ('number = { of = "cost", at = 51 }', 1, "ends at step 50"),
         ('number = { of = "cost", at = 1 }\ntolerance = "50%"', 0, "right for others too"),
         ("goal = { cost_below = 900 }", 0, "met as the step starts"),
+        ('number = { of = "cost", at = 0 }', 0, "window shows this number"),
+        ('number = { of = "W" }\n[[steps]]\nask = "Why?"', 0, "Step 2 shows a run on the same data"),
+        ("loop = true\nsettings.batch_size = 3", 0, "you will have to mark"),
         (
             "goal = { start_cost_below = 9 }\nsolution = { start = [1.5, 2] }\nlook.controls = []",
             0,
@@ -176,6 +179,8 @@ def test_answers_can_be_changed_and_outlast_a_restart(tmp_path):
         (lambda task: task.answer(3, 1), "asks no question"),
         (lambda task: task.answer(4, "a" * 5_000), "limit"),
         (lambda task: task.answer(5, log_of(task.x, task.y, steps=3)), "at least 10"),
+        (lambda task: task.answer(5, "\n".join(f"{k} cost {0.9**k:.1f}" for k in range(20))), "more digits"),
+        (lambda task: task.answer(5, [0.7, 0.6]), "the watch of your loop"),
         (lambda task: task.solve(1, learning_rate=0.1), "no goal"),
         (lambda task: task.solve(3, steps=9), "stays as it is: Steps"),
         (lambda task: task.solve(3, learning_rate=0.1, kept_scale="standard"), "Scaling"),

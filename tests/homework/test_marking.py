@@ -44,7 +44,7 @@ def test_each_kind_of_step_is_marked_on_the_students_own_data(tmp_path, capsys):
         watch(w, b)
     good.answer(5, watch)
     copier = done_right(tmp_path, "002")
-    copier.answer(2, next(descend(good.x, good.y))[0])
+    copier.answer(2, np.array(next(descend(good.x, good.y))[:1]))
     copier.answer(5, log_of(good.x, good.y))
     tasks = {"001": good, "002": copier}
     for student in ("003", "004"):
@@ -69,6 +69,7 @@ def test_each_kind_of_step_is_marked_on_the_students_own_data(tmp_path, capsys):
     feedback = (tmp_path / "lesson-feedback" / "student-003.txt").read_text("utf-8")
     right = next(descend(tasks["003"].x, tasks["003"].y))[0]
     assert f"The answer: {right:.6g}" in feedback and "brings the line nearer" in feedback
+    assert "A solution: Learning rate 0.04" in feedback
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -63,6 +63,8 @@ def _message(state: AppState) -> _Message:
         return _Message(words.format(reason=state.engine_failure), "bad")
     if not state.engine_ready:
         words = _("Play will start as soon as TensorFlow has loaded.") if state.playback.playing else ""
+        if state.data_is_fixed:
+            words = words or _("Loading TensorFlow…")
         if not state.experiment.spec.fits_data:
             words = words or _("Loading TensorFlow… You can already edit the function.")
         return _Message(words or _("Loading TensorFlow… You can already add and move points."), progress=-1)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from PySide6.QtCore import QBuffer, QPointF, QSize, Qt
 from PySide6.QtGui import QFontMetricsF, QGuiApplication, QImage, QPainter, QPaintEvent, QResizeEvent
@@ -50,8 +50,11 @@ def _word(text: str, size: int, italic: bool, pad: float = 0.0) -> _Box:
 
 def _row(nodes: Sequence[LatexNode], size: int) -> _Box:
     box = _Box()
-    for node in nodes:
-        box.put(_node(node, size), box.width)
+    left = 0.0
+    for previous, node in pairwise([LatexNode("plain"), *nodes]):
+        if {previous.kind, node.kind} != {"_", "^"}:  # an index and a power stand one over the other
+            left = box.width
+        box.put(_node(node, size), left)
     return box
 
 
@@ -126,7 +129,8 @@ def _draw(painter: QPainter, box: _Box, ink: str, top: float = 0.0) -> None:
 def _inline(source: str, ink: str, size: int, width: int) -> str:
     """Return a formula as an image for rich text. Its middle is at the height of a fraction's bar."""
     box = _row(parse(source), size)
-    if box.width > width:
+    line_break = "<br>" if box.width > width else ""
+    if line_break:
         box = _laid_out(source, size, width)
         height = math.ceil(box.below) + 2
     else:
@@ -144,7 +148,8 @@ def _inline(source: str, ink: str, size: int, width: int) -> str:
     png = QBuffer()
     image.save(png, "PNG")  # type: ignore[call-overload]
     address = f"data:image/png;base64,{png.data().toBase64().toStdString()}"
-    return f'<img src="{address}" width="{shown.width()}" height="{height}" style="vertical-align: middle">'
+    tag = f'<img src="{address}" width="{shown.width()}" height="{height}" style="vertical-align: middle">'
+    return line_break + tag + line_break
 
 
 def text_label(text: Text, theme: Theme, role: str = "", size: int = 13, width: int = 250) -> QLabel:
