@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +14,13 @@ from statistics import median
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.limits import Limit
-from gdviz.core.text import exact, listing
+from gdviz.core.text import exact, listing, to_number
 from gdviz.files.atomic import write_whole
 from gdviz.tables.formats.delimited import read_plain_text
 
 _SHEET_BYTES = Limit(20_000_000, N_("The sheet is over the limit of {most} bytes."))
 _CANVAS_TITLE = re.compile(r"(.*) \(\d+\)")
 _MOODLE_IDENTIFIER = re.compile(r"\D+(\d+)")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _FEEDBACK_HEADER = re.compile("feedback|피드백", re.I)
 
 
@@ -43,7 +44,16 @@ def write_rows(path: Path, rows: Sequence[Sequence[str]], separator: str = ",") 
 
 
 def number_in(cell: str) -> float | None:
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell.strip()) else None
+    """Read points, with either decimal mark. Anything else, or a negative number, gives None."""
+    with suppress(ValueError):
+        if (number := to_number(_plain(cell).replace(",", "."))) >= 0:
+            return number
+    return None
+
+
+def _plain(cell: str) -> str:
+    """Undo what an input method or a spreadsheet does to a number: full-width digits, and 12.0 for 12."""
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", cell).strip())
 
 
 def _key(student: str) -> str:
@@ -72,13 +82,12 @@ class Gradebook:
         width = len(self.header)
         below = enumerate(self.rows[first:], first)
         return {
-            index: [cell.strip() for cell in row + [""] * width][:width] for index, row in below if any(row)
+            index: [_plain(cell) for cell in row + [""] * width][:width] for index, row in below if any(row)
         }
 
     @cached_property
     def _canvas_id(self) -> int | None:
-        names = [name.strip().casefold() for name in self.header]
-        return 1 if names[1] == "id" else None
+        return next(iter(self._titled("ID")), None)
 
     @cached_property
     def uploaders(self) -> dict[str, int]:
@@ -119,8 +128,8 @@ class Gradebook:
 
     def _titled(self, name: str) -> list[int]:
         """Find the columns with this title. Canvas's number after it may be left out."""
-        titles = dict(enumerate(title.strip().casefold() for title in self.header))
-        wanted = name.strip().casefold()
+        titles = dict(enumerate(_plain(title).casefold() for title in self.header))
+        wanted = _plain(name).casefold()
         whole = [index for index, title in titles.items() if title == wanted]
         return whole or [
             index for index, title in titles.items() if _CANVAS_TITLE.sub(r"\1", title) == wanted
@@ -145,7 +154,7 @@ class Gradebook:
         """Write each row's points and feedback. A comment that is there stays, like all other cells."""
         maximum = self.maximum(column)
         scale = (number_in(maximum) or of) / of if of else 1.0
-        has_comma = "," in maximum or (self.separator == ";" and "." not in maximum)
+        has_comma = "," in maximum or (self.separator == ";" and not maximum)
         feedback = [index for index, name in enumerate(self.header) if _FEEDBACK_HEADER.search(name)]
         rows = [list(row) for row in self.rows]
         for index, (points, comment) in marks.items():

@@ -54,6 +54,7 @@ QPushButton[role=flat]:checked, QPushButton[role=option]:checked, QPushButton[ro
     color: $accent; background: $tint; }
 QPushButton[role=primary] { background: $accent; color: $on_accent; border-color: $accent;
     font-weight: bold; padding: 5px 12px; }
+QPushButton[role=primary]:disabled { background: $border; border-color: $border; }
 QPushButton[role=primary]:hover { background: $pressed; }
 QPushButton[role=field], QPushButton[role=choice] { text-align: left; padding: 3px 6px; }
 QPushButton[role=choice]:checked { background: $hover; border: 2px solid $accent; }

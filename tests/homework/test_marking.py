@@ -202,7 +202,7 @@ def test_a_canvas_sheet_is_filled_and_a_borrowed_file_earns_nothing(
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "숙제 10 (7)", "숙제 1 (8)"],
         ["    Points Possible", "", "", "", "", "5", most],
         ["김 철수", "11", "0071", "kim", "01", "=1+1", ""],
-        ["이 영희", "12", "72", "lee", "01", "3", "9"],
+        ["이 영희", "12.0", "72.0", "lee", "01", "3", "9"],
         ["박 민수", "13", "0073", "park", "01", "", ""],
         ["최 지우", "14", "0074", "choi", "01", "", "EX"],
     ]
