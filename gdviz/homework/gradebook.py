@@ -87,7 +87,9 @@ class Gradebook:
 
     @cached_property
     def _canvas_id(self) -> int | None:
-        return next(iter(self._titled("ID")), None)
+        """In a teacher's own sheet, without Canvas's other columns, an ID is the student's number."""
+        is_canvas = any(map(self._titled, ("SIS User ID", "SIS Login ID", "Section")))
+        return next(iter(self._titled("ID")), None) if is_canvas else None
 
     @cached_property
     def uploaders(self) -> dict[str, int]:

@@ -262,3 +262,11 @@ def test_a_hand_in_of_the_first_format_is_still_marked(tmp_path):
     today = hand_in(done_right(tmp_path, "8"), tmp_path / "8.json")
     mark(tmp_path, folder / "0020261.json", today, "-o", tmp_path / "marks.csv")
     assert points(tmp_path / "marks.csv") == {"0020261": "8", "8": "8"}
+
+
+def test_a_teachers_own_sheet_is_filled_by_the_students_number(tmp_path):
+    assigned(tmp_path, QUIZ)
+    (tmp_path / "book.csv").write_text("Name\tID\tQuiz\nKim\t07\nLee\t08\t\n")
+    into = ("--into", tmp_path / "book.csv", "--column", "quiz", "-o", tmp_path / "out.csv")
+    assert mark(tmp_path, quiz(tmp_path, "07"), *into) == 0
+    assert rows(tmp_path / "out.csv", "\t")[1:] == [["Kim", "07", "4"], ["Lee", "08", ""]]
