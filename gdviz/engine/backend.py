@@ -1,6 +1,8 @@
 """The operations that costs and rules are written in, as TensorFlow does them fastest in float64."""
 
+import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from importlib import import_module
 
 from gdviz.engine.runtime import tensorflow
@@ -11,16 +13,18 @@ tf = tensorflow()
 _record = import_module("tensorflow.python.eager.record")  # how `tf.custom_gradient` writes on a tape
 _FEW_VECTORS = 8  # that are multiplied one by one
 _FEW_COLUMNS = 4  # likewise
-_TANH_SERIES = 1e-3  # below this, two terms of the series are closer than the way through exp
+_TANH_LEVEL = 18.0  # beyond this, tanh is ±1 but for rounding
 _FUSED_VALUES = 4_096  # below this, a product and a sum beat a call to the matrix library
 
 
-def _with_gradient(function: Callable[[Array], tuple[Array, Callable]]) -> Callable[[Array], Array]:
+def _with_gradient(function: Callable[..., tuple[Array, Callable]]) -> Callable[..., Array]:
     """This stands in for `tf.custom_gradient`, which keeps the graph of each use alive for ever."""
 
-    def call(argument: Array) -> Array:
-        value, backward = function(tf.stop_gradient(argument))
-        _record.record_operation(function.__name__, [value], [argument], lambda slope: [backward(slope)])
+    def call(*arguments: Array) -> Array:
+        value, backward = function(*map(tf.stop_gradient, arguments))
+        _record.record_operation(
+            function.__name__, [value], arguments, lambda slope: tf.nest.flatten(backward(slope))
+        )
         return value
 
     return call
@@ -37,13 +41,50 @@ def _dot(matrix: Array, parameters: Array) -> Array:
     return tf.linalg.matvec(matrix, parameters)
 
 
+@dataclass(frozen=True)
+class _WithOnes:
+    """This stands for values above a row of ones. Joining the two would copy every layer at every step."""
+
+    values: Array
+
+
 def _weigh(weights: Array, matrix: Array) -> Array:
-    """XLA compiles a vector times a matrix in place. For two matrices it calls a library, which is slower."""
+    if isinstance(matrix, _WithOnes):
+        weights, biases = tf.split(weights, [weights.shape[-1] - 1, 1], -1)
+        ones = tf.ones((1, matrix.values.shape[-1]), tf.float64)
+        return _weigh(weights, matrix.values) + _weigh(biases, ones)
     if weights.shape.rank == 1:
         return (weights[None] @ matrix)[0]
-    if weights.shape.rank == matrix.shape.rank == 2 and weights.shape[0] <= _FEW_VECTORS:
-        return tf.concat([vector[None] @ matrix for vector in tf.unstack(weights)], 0)
+    if weights.shape.rank == matrix.shape.rank == 2:
+        return _layer_sums(weights, matrix)
     return weights @ matrix
+
+
+def _product(left: Array, right: Array, *, transpose_b: bool = False) -> Array:
+    """XLA compiles a vector times a matrix in place. For two matrices it calls a library, which is slower."""
+    if left.shape[1] == 1 and not transpose_b:
+        return left * right
+    if left.shape[0] <= _FEW_VECTORS:
+        rows = [tf.matmul(row[None], right, transpose_b=transpose_b) for row in tf.unstack(left)]
+        return tf.concat(rows, 0)
+    if not transpose_b:
+        # XLA's faster library takes no transposed left side. A maximum makes XLA carry the transposition out.
+        left = tf.maximum(left, -sys.float_info.max)
+    return tf.matmul(left, right, transpose_b=transpose_b)
+
+
+@_with_gradient
+def _layer_sums(weights: Array, inputs: Array) -> tuple[Array, Callable[[Array], list[Array]]]:
+    """Both products of the way back are written out, so that each takes its own quickest form."""
+
+    def backward(slopes: Array) -> list[Array]:
+        if inputs.shape[0] < min(slopes.shape[0], _FEW_VECTORS + 1):
+            by_weights = tf.transpose(_product(inputs, slopes, transpose_b=True))
+        else:
+            by_weights = _product(slopes, inputs, transpose_b=True)
+        return [by_weights, _product(tf.transpose(weights), slopes)]
+
+    return _product(weights, inputs), backward
 
 
 def _sum_blocks(function: Callable[..., Array], parameters: Array, arrays: Sequence[Array]) -> Array:
@@ -76,8 +117,17 @@ def _log1p(small: Array) -> Array:
 
 @_with_gradient
 def _tanh(z: Array) -> tuple[Array, Callable[[Array], Array]]:
-    """Going through exp beats tf.tanh. Near zero that loses digits, and the series takes over."""
-    value = tf.where(tf.abs(z) < _TANH_SERIES, z - z * z * z / 3, 1 - 2 / (tf.exp(2 * z) + 1))
+    """One division gives it, which beats tf.tanh and the way through exp.
+
+    A Padé fraction is tanh(z/8), and tanh(2x) = 2·tanh(x) / (1 + tanh²(x)) doubles that three times.
+    """
+    eighth = z / 8
+    square = eighth * eighth
+    above = eighth * (135_135 + square * (17_325 + square * (378 + square)))
+    below = 135_135 + square * (62_370 + square * (3_150 + square * 28))
+    for _doubling in range(3):
+        above, below = 2 * above * below, above * above + below * below
+    value = tf.where(tf.abs(z) > _TANH_LEVEL, tf.sign(z), above / below)
     return value, lambda slope: slope * (1 - value * value)
 
 
@@ -87,11 +137,6 @@ def _softplus(z: Array) -> tuple[Array, Callable[[Array], Array]]:
     small = tf.exp(-tf.abs(z))
     sigmoid = tf.where(z >= 0, tf.ones_like(z), small) / (1 + small)
     return tf.nn.relu(z) + _log1p(small), lambda slope: slope * sigmoid
-
-
-def _with_ones(values: Array) -> Array:
-    margins = [[0, 0]] * (values.shape.rank - 2) + [[0, 1], [0, 0]]
-    return tf.pad(values, margins, constant_values=1)
 
 
 @_with_gradient
@@ -114,6 +159,6 @@ TENSORFLOW = Backend(
     split=lambda values, lengths: tf.split(values, lengths, -1),
     reshape=tf.reshape,
     transpose=tf.linalg.matrix_transpose,
-    with_ones=_with_ones,
+    with_ones=_WithOnes,
     log_sum_exp=_log_sum_exp,
 )

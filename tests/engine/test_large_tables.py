@@ -10,10 +10,12 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, huber, log_softmax, softmax
 
 import gdviz
+from gdviz.core.catalog.activations import ACTIVATIONS
 from gdviz.diagnosis.verdict import diagnose
 from gdviz.engine.backend import TENSORFLOW, tf
 from gdviz.engine.descent import sweep
 from gdviz.files.spreadsheets import write_history
+from gdviz.objectives.models.layers import Layers
 from gdviz.state.app_state import AppState
 from gdviz.training.recording import whole_trace
 from gdviz.training.run import Run
@@ -63,11 +65,27 @@ def test_blocks_give_the_cost_and_gradient_of_all_rows(cost):
 
 
 def test_the_quick_functions_keep_their_digits():
-    z = np.append(np.geomspace(1e-300, 700, 2_000), 0)
+    z = np.append(np.geomspace(1e-300, 700, 2_000), np.linspace(0, 25, 20_000))
     z = np.append(z, -z)
     for name, exact in (("softplus", np.logaddexp(0, z)), ("tanh", np.tanh(z))):
-        error = 1e-15 if name == "softplus" else 1e-12
-        assert_allclose(TENSORFLOW.functions[name](tf.constant(z)), exact, rtol=error)
+        assert_allclose(TENSORFLOW.functions[name](tf.constant(z)), exact, rtol=1e-15)
+    far = TENSORFLOW.functions["tanh"](tf.constant([*z, -np.inf, 1e300, np.nan], tf.float64)).numpy()
+    assert np.abs(far[:-1]).max() == 1
+    assert_allclose(far[-3:], [-1, 1, np.nan])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_each_form_of_a_layers_products_gives_the_gradient_of_back_propagation(seed):
+    random = np.random.default_rng(seed)
+    sizes = tuple(random.choice([1, 2, 9, 10, 33], 4).tolist())
+    layers = Layers(sizes, ACTIVATIONS["tanh"], bias=bool(seed % 3))
+    x = random.normal(size=(layers.shapes[0][0], [1, 40][seed % 2]))
+    point = random.normal(0, 0.3, layers.size)
+    parameters = tf.Variable(point)
+    with tf.GradientTape() as tape:
+        cost = tf.reduce_sum(tf.sin(layers.outputs(TENSORFLOW, parameters, tf.constant(x), np.zeros(0))))
+    expected = layers.gradient(point, x, np.zeros(0), np.cos)
+    assert_allclose(tape.gradient(cost, parameters), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("cost", ["log-loss", "mae"])
