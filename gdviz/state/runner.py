@@ -14,6 +14,7 @@ from gdviz.core.settings.spec import RunSpec
 from gdviz.diagnosis.status import assess
 from gdviz.engine import runtime
 from gdviz.objectives.objective import objective_for
+from gdviz.state.next_shapes import NextShapes
 from gdviz.state.notices import without_flags
 from gdviz.state.scene import Results
 from gdviz.state.worker import Post, Ticket, Worker
@@ -72,6 +73,7 @@ class _Growing:
 class Runner:
     def __init__(self, post: Post, deliver: Callable[[Results], object]) -> None:
         self.worker = Worker("runs", post)
+        self.next_shapes = NextShapes()
         self._post = post
         self._deliver = deliver
         # Only the runs of the newest request, so that an edit to one of them leaves the others alone.
@@ -86,6 +88,7 @@ class Runner:
         ready: bool,
         awaited: float = 0,
     ) -> None:
+        self.next_shapes.follow(experiment.spec.hidden or ())
         self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready, awaited))
 
     def hand_over(self, results: Results) -> None:
@@ -136,6 +139,8 @@ class Runner:
                 self._publish(results)
                 is_wide = any(run and run.objective.is_wide for run in runs)
                 due = time.perf_counter() + (_WIDE_PICTURES if is_wide else _LATER_PICTURES)
+                if done and ready and runs[0] and not any(held):
+                    self.next_shapes.prepare(runs[0], ticket)
                 if done and ready and not results.finished:
                     _assess(growing, ticket, is_dragging=any(held))
                     self._publish(replace(results, runs=tuple(each.run for each in growing)))

@@ -1,0 +1,75 @@
+"""From + or − on a layer to its run, in the real window: python -m benchmarks.layers (under a display)
+
+The clicks are drawn anew each time. Half of them repeat the click before.
+"""
+
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from benchmarks.measure import report
+from gdviz.engine.runtime import claim_process
+from gdviz.state.edits.layers import resized
+from tests.journeys.test_networks import layout
+from tests.user import LEFT, PLAIN, User, breathe
+
+CLICKS = 20
+GOAL = 0.1  # seconds
+MOST_LAYERS = 3
+
+
+def click_times(user: User, rest: float) -> list[tuple[float, float]]:
+    """Time each click until its run is first painted, and until it is painted with its last step."""
+    times, last = [], None
+    for _click in range(CLICKS):
+        hidden = user.session.experiment.spec.hidden
+        buttons = {(button.layer, button.change): button for button in layout(user).buttons}
+        allowed = [click for click in buttons if 0 < len(resized(hidden, *click)) <= MOST_LAYERS]
+        last = last if last in allowed and random.random() < 0.5 else random.choice(allowed)
+        place = QPoint(*buttons[last].centre.round().astype(int).tolist())
+        begun = time.perf_counter()
+        QTest.mouseClick(user.plot("network").viewport(), LEFT, PLAIN, place)
+        assert user.session.experiment.spec.hidden == resized(hidden, *last)
+        user.until(lambda: user.session.up_to_date and user.run.steps > 0)
+        breathe()
+        first = time.perf_counter() - begun
+        user.until(lambda: has_last_step(user))
+        breathe()
+        times.append((first, time.perf_counter() - begun))
+        due = time.perf_counter() + rest
+        user.until(lambda due=due: time.perf_counter() > due)
+    return times
+
+
+def has_last_step(user: User) -> bool:
+    """A run whose status still awaits trials is shown whole, but not yet as finished."""
+    run = user.run
+    whole = next(iter(user.session.scheduler._runner._growing.values())).run
+    return whole.finished and run.steps == whole.steps
+
+
+def main() -> None:
+    claim_process()
+    sys.setswitchinterval(0.0005)  # as the application does
+    _app = QApplication(["gdviz"])
+    for source, hidden, rest in (("sample:circle", [3], 2.0), ("sample:spiral", [6, 5], 0.5)):
+        with tempfile.TemporaryDirectory() as folder:
+            user = User(Path(folder), source, {"hidden": hidden}).wait()
+            times = np.array(click_times(user, rest))
+            user.window.close()
+        for what, taken in zip(("first picture", "last step"), times.T, strict=True):
+            quick = int((taken <= GOAL).sum())
+            result = f"{quick} of {CLICKS} within {GOAL} s; median {np.median(taken):.3f} s"
+            title = f"From + or − to the run's {what}, {source}, {rest:g} s between clicks"
+            report(title, f"{result}, longest {taken.max():.2f} s", "9 in 10", quick >= 0.9 * CLICKS)
+
+
+if __name__ == "__main__":
+    main()
