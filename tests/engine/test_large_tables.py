@@ -21,6 +21,7 @@ from gdviz.training.recording import whole_trace
 from gdviz.training.run import Run
 from gdviz.training.slices import cost_along
 from gdviz.views import view_for
+from gdviz.views.history.loss import _curve
 from gdviz.views.viewport import Viewport
 from tests.support import inner, noisy
 from tests.views.looking import scene_of
@@ -123,9 +124,7 @@ def test_the_slope_and_the_end_of_the_test_curve_are_exact_under_batches():
     slope = np.mean((1 / (1 + np.exp(-train.x @ weights - bias)) - train.y) * train.x[:, 0])
     assert cost_along(run, 30, 0, np.zeros(1))[1] == pytest.approx(slope)
     z = test.x @ weights + bias
-    assert view_for("loss", scene)._curve(scene, run, "test")[-1, 1] == pytest.approx(
-        np.mean(np.logaddexp(0, z) - test.y * z)
-    )
+    assert _curve(scene, run, "test")[-1, 1] == pytest.approx(np.mean(np.logaddexp(0, z) - test.y * z))
 
 
 @pytest.mark.parametrize(("divisor", "cause"), [(32, None), (1, "summed-gradient")])
