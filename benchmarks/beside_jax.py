@@ -53,11 +53,13 @@ def table(rows: int, cost: str, steps: int, times_numpy: float = 0.0) -> Case:
     return Case(f"{name}, {steps} steps on {rows:,} × 10", x, y, options, 2, times_numpy)
 
 
-def network(rows: int, features: int, hidden: list[int], steps: int, times_numpy: float = 0.0) -> Case:
+def network(
+    rows: int, features: int, hidden: list[int], steps: int, times_jax: float = 1, times_numpy: float = 0.0
+) -> Case:
     x = _RANDOM.normal(size=(rows, features))
     options = {"model": "logistic", "hidden": hidden, "learning_rate": 0.1, "steps": steps}
     title = f"A {'-'.join(map(str, [features, *hidden, 1]))} network, {steps:,} steps on {rows:,} rows"
-    return Case(title, x, 1.0 * (x[:, 0] * x[:, 1] > 0), options, 1, times_numpy)
+    return Case(title, x, 1.0 * (x[:, 0] * x[:, 1] > 0), options, times_jax, times_numpy)
 
 
 def cases() -> Iterator[Case]:
@@ -69,9 +71,10 @@ def cases() -> Iterator[Case]:
     for cost in ("cross-entropy", "huber", "mae"):
         yield table(10_000, cost, 500)
         yield table(100_000, cost, 200)
-    yield network(200, 2, [8, 8], 2_000, times_numpy=3)
+    yield network(200, 2, [8, 8], 2_000, times_jax=2, times_numpy=3)
     yield network(4, 2, [4], 20_000)
-    yield network(2_000, 10, [32, 32], 200)
+    yield network(2_000, 10, [32, 32], 200, times_jax=1.5)
+    yield network(700, 5, [14, 6], 500)
     function = {"function": "rosenbrock", "start": [0, 2], "learning_rate": 0.001}
     yield Case("Rosenbrock's function, 1,000,000 steps", five, five, million | function, 1)
     x = _RANDOM.uniform(0, 5, (200, 1))
@@ -122,7 +125,7 @@ def measure(case: Case, in_jax: Callable[[dict[str, Any]], list[float]], folder:
     np.testing.assert_allclose(in_jax(job)[1], run.cost, rtol=1e-6, atol=1e-20)
     ours, jax = np.min([(once(case.costs), in_jax(job)[0]) for _round in range(_ROUNDS)], 0)
     result = f"{1e3 * ours:,.1f} ms; {jax / ours:.2f} times as fast as JAX"
-    target = "twice JAX" if case.times_jax == 2 else "level with JAX"
+    target = "level with JAX" if case.times_jax == 1 else f"{case.times_jax:g} times JAX"
     is_met = jax / ours >= case.times_jax
     if case.times_numpy:
         np.testing.assert_allclose(numpy_loop(case, sizes, start)[-1], run.cost, rtol=1e-6)

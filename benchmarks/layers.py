@@ -17,7 +17,6 @@ from PySide6.QtWidgets import QApplication
 from benchmarks.measure import report
 from gdviz.engine.runtime import claim_process
 from gdviz.state.edits.layers import resized
-from tests.journeys.test_networks import layout
 from tests.user import LEFT, PLAIN, User, breathe
 
 CLICKS = 20
@@ -30,12 +29,14 @@ def click_times(user: User, rest: float) -> list[tuple[float, float]]:
     times, last = [], None
     for _click in range(CLICKS):
         hidden = user.session.experiment.spec.hidden
-        buttons = {(button.layer, button.change): button for button in layout(user).buttons}
+        plot = user.plot("network")
+        layout = plot.view.layout(plot.shown, plot.mapping)
+        buttons = {(button.layer, button.change): button for button in layout.buttons}
         allowed = [click for click in buttons if 0 < len(resized(hidden, *click)) <= MOST_LAYERS]
         last = last if last in allowed and random.random() < 0.5 else random.choice(allowed)
         place = QPoint(*buttons[last].centre.round().astype(int).tolist())
         begun = time.perf_counter()
-        QTest.mouseClick(user.plot("network").viewport(), LEFT, PLAIN, place)
+        QTest.mouseClick(plot.viewport(), LEFT, PLAIN, place)
         assert user.session.experiment.spec.hidden == resized(hidden, *last)
         user.until(lambda: user.session.up_to_date and user.run.steps > 0)
         breathe()
