@@ -266,3 +266,43 @@ def test_a_logistic_loop_from_an_unknown_start(gain, cause):
             f"{step} W={w[:2].round(5)} b={w[2]:.5f} loss={np.mean(np.logaddexp(0, z) - y * z):.5f}"
         ] * (step % (100 // gain) == 0)
     assert check("\n".join(lines), x, y, model="logistic", learning_rate=0.1).cause == cause
+
+
+def bare_log(seed, rows_of, gains=1.0):
+    """Return 30 unlabelled lines of W, b and the cost from a random start, with their data."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(1, 1, 12)
+    y = 2 * x + rng.normal(3, 1, 12)
+    design, theta, lines = np.column_stack([x, np.ones(12)]), rng.normal(size=2), []
+    for step, rows in zip(range(30), rows_of(rng), strict=False):
+        errors = design @ theta - y
+        lines.append(f"{step} {theta[0]:.4f} {theta[1]:.4f} {np.mean(errors**2):.4f}")
+        theta = theta - 0.02 * errors[rows] @ design[rows] / len(rows) * gains
+    return "\n".join(lines), x, y
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_steady_swerve_is_wrong_and_is_shown_in_the_columns_that_the_cost_proves(seed):
+    result = check(*bare_log(seed, lambda _rng: [np.arange(12)] * 30, [2.5, 0.4]))
+    assert (result.outcome, result.cause) == ("wrong", "unknown")
+    assert "step, W, b, cost" in result.reading
+
+
+@pytest.mark.parametrize("size", [2, 3, 6])
+def test_shuffled_batches_that_nobody_mentioned_are_not_called_wrong(size):
+    def batches(rng):
+        return np.concatenate([rng.permutation(12) for _epoch in range(30)]).reshape(-1, size)
+
+    assert check(*bare_log(size, batches)).outcome != "wrong"
+
+
+def test_a_cost_that_roughly_suits_swapped_columns_does_not_prove_them():
+    rng = np.random.default_rng(39)
+    x = rng.normal(1, 1, 14).round(1)
+    y = (x * rng.normal(1, 1) + rng.normal(2, 0.5, 14)).round(1)
+    design, theta, lines = np.column_stack([x, np.ones(14)]), rng.normal(size=2), []
+    for step in range(125):
+        errors = design @ theta - y
+        theta = theta + 0.02 * errors @ design / 14
+        lines.append(f"{step} {np.mean(errors**2):.4f} {theta[0]:.4f} {theta[1]:.4f}")
+    assert check("\n".join(lines[::5]), x, y).cause == "wrong-sign"

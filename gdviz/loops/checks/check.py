@@ -210,9 +210,10 @@ def _unexplained(search: LoopSearch, found: Diagnosis, plain: list[Match]) -> Ch
     layouts = {match.reading.columns: match for match in reversed(told)}.values()
     if told and all(signs.climbs(match) for match in layouts):
         sign = _("Its cost rises. At this learning rate, the cost of a correct loop cannot.")
-    elif any(signs.leaves_the_gradient(match) for match in judged):
+    elif astray := [match for match in judged if signs.leaves_the_gradient(match)]:
         begins_right = longest is not None and _lines_matched(longest) > 2
-        if not begins_right and (batched := search.with_batches()):
+        is_steady = all(map(signs.leaves_it_steadily, astray))
+        if not begins_right and (batched := search.with_batches(is_steady=is_steady)):
             sentence = _(
                 "gdviz cannot decide: these are not steps on all rows, but they could be right steps on "
                 "mini-batches. If your loop uses batches, give their size."

@@ -51,6 +51,8 @@ def fitted(match: Match, tick: Tick, *, free_start: bool) -> Match | None:
         return _fitted(match, tick, free_start=False, traces_back=first > 0)
     # The rounding of a start that is seen whole is lost in a shuffle, and lasts one step in a watched loop.
     is_seen = first == 0 and not any(_unknown_sizes(match)) and not is_missing.any()
+    if is_seen and not (match.shuffled or match.is_anchored) and match.leaves_its_first_line:
+        return None
     return _fitted(match, tick, free_start=not (is_seen and (match.shuffled or match.is_anchored)))
 
 
@@ -91,6 +93,8 @@ def _fitted(match: Match, tick: Tick, *, free_start: bool, traces_back: bool = F
     stages = chain((whole.first(count) for count in _PREFIXES if count < whole.line_count), [whole])
     if free_start:  # a cost is the same on both walls of the bowl, so it could lead to the wrong one
         stages = chain([whole.first(3).of_parameters], stages)
+    elif not (match.log.is_watched or any(_unknown_sizes(match))):  # another start shows on the first line
+        stages = chain([whole.first(1)], stages)
     for index, is_unknown in enumerate(_unknown_sizes(match), len(match.start)):
         if is_unknown:
             beginning = whole.first(3).of_parameters if free_start else whole.first(3)

@@ -34,6 +34,7 @@ _SHARP_SHARE = 0.6  # of the values, that a shuffled loop needs
 _ENOUGH = 3  # values or lines, since one or two may agree by chance
 _EARLY_LINES = 50  # before a network has made much of its rounding
 _CLEARLY = 3  # times what is allowed
+_HOPELESS = 10  # times what is allowed; a few runs show only roughly how far the start's rounding can lead
 
 
 class Residuals(NamedTuple):
@@ -251,6 +252,18 @@ class Match:
 
     def _excused(self, misses: Floats) -> Floats:
         return misses
+
+    @property
+    def leaves_its_first_line(self) -> bool:
+        """No start that rounds to the first line comes near the second, so fitting one would be in vain."""
+        part = self.reading.first(2).of_parameters
+        if part.in_data_units:
+            return False
+        doubt = part.rounding.max() + _LEAST_SHARE * np.abs(self.start).max()
+        moves = np.zeros((self.runs, len(self.unknowns)))
+        moves[:, START] = doubt * _draws(self.runs, len(self.start))
+        errors = replace(self, reading=part).compare(self.unknowns + moves, moves[:, START]).errors
+        return bool(np.abs(errors[:, 0]).max() > _HOPELESS)
 
     @property
     def first_miss(self) -> int:

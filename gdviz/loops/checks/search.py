@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ class Way(NamedTuple):
     shuffled: bool
     free_start: bool
     without_cost: bool = False  # the printed cost may be anything, if the parameters show the steps
+    by_epochs: bool = False  # its lines cannot be single steps
 
 
 _EXACT_WAYS = [Way(False, free, bare) for bare in (False, True) for free in (False, True)]
@@ -145,7 +145,8 @@ class LoopSearch:
         for strided in (False, True) if may_stride else (False,):
             for reading in self.readings(setting, strided=strided):
                 match = match_for(self.log, setting, suspect, reading, shuffled=way.shuffled)
-                if match.reading.line_count < 2:
+                is_ruled_out = way.by_epochs and 1 in np.diff(reading.of_parameters.distinct_steps)
+                if match.reading.line_count < 2 or is_ruled_out:
                     continue
                 if way.without_cost:
                     if not (reading.has_both and "cost" in self.log.roles):
@@ -202,12 +203,12 @@ class LoopSearch:
         found = (stage(way) for stage, ways in stages for way in ways)
         return next(filter(None, found), Diagnosis(None, []))
 
-    def with_batches(self) -> Match | None:
+    def with_batches(self, *, is_steady: bool) -> Match | None:
         """Find a right loop with mini-batches that nobody mentioned, which leave the whole gradient too."""
         changes = (
             {"batch_size": size, "shuffle": False} for size in _USUAL_BATCHES if size < self._objective.rows
         )
-        ways = [Way(*choice) for choice in product((False, True), repeat=2)]
+        ways = [*_EXACT_WAYS[:2], *(way._replace(by_epochs=is_steady) for way in _SHUFFLED_WAYS)]
         found = (self._right(setting, way) for setting in self._settings(changes) for way in ways)
         return next(filter(None, found), None)
 

@@ -23,7 +23,7 @@ from gdviz.training.auto import make_plan
 
 START, SPEED, GAIN = slice(-2), -2, -1  # the parts of a run's unknowns
 KERAS_BATCH = 32
-_SHUFFLES = 16
+_SHUFFLES = 16  # batch orders, whose scatter stands for the loop's own unknown order
 _SHORT_VALUES = 50_000  # a replay of up to so many is kept, since other readings ask for it too
 _KEPT_VALUES = 2_000_000
 

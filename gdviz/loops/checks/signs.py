@@ -1,6 +1,7 @@
 """What a log shows by itself, with no loop replayed: that it stands still, climbs, or leaves the gradient."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _LOWEST_RATE = 1e-2  # of gdviz's own; an unknown rate is taken to be no lower
 _CLIMBED = 1.5  # times the first cost
 _SAME_COST = 2e-2  # relative; room for the rounding of printed parameters
 _OFF_COURSE = 0.05  # of a step's length; rounding does not turn it so far
+_STEADY = 0.3  # of a step's swerve, by which the next one's differs; with noise, that is about 1.4
+_STEADY_STEPS = 10  # fewer may agree by chance
 _MOST_STEPS = 200  # whose direction is checked
 
 
@@ -97,6 +100,13 @@ def _cost_confirms(match: Match, steps: Ints, path: Floats) -> bool:
     return any(np.allclose(factor * true, costs.values[theirs], _SAME_COST) for factor in (0.5, 1, 2))
 
 
+def _swerve(match: Match, before: Floats, after: Floats) -> Floats:
+    """Return the part of a move that no rate along the gradient explains."""
+    move = after - before
+    downhill = -match.plan.objective.gradient(before)
+    return move - max(float(move @ downhill), 0) * downhill / max(float(downhill @ downhill), 1e-300)
+
+
 def leaves_the_gradient(match: Match) -> bool:
     """On the loop's own data, a step points where no rate would take it, or the run rests on a slope."""
     plan = match.plan
@@ -110,16 +120,24 @@ def leaves_the_gradient(match: Match) -> bool:
     rounding = match.reading.of_parameters.rounding.max() + FLOAT32_BLUR * np.abs(parameters).max()
     blur = 4 * np.sqrt(objective.size) * rounding
     for index in np.flatnonzero(np.diff(steps) == 1)[:_MOST_STEPS]:
-        move = parameters[index + 1] - parameters[index]
-        length = np.linalg.norm(move)
-        downhill = -objective.gradient(parameters[index])
-        along = max(float(move @ downhill), 0) * downhill / max(float(downhill @ downhill), 1e-300)
-        is_clear = plan.rate * np.linalg.norm(downhill) > 10 * blur or length > _MANY_TIMES * blur
-        if is_clear and np.linalg.norm(move - along) > blur + _OFF_COURSE * length:
+        before, after = parameters[index : index + 2]
+        length = np.linalg.norm(after - before)
+        slope = np.linalg.norm(objective.gradient(before))
+        is_clear = plan.rate * slope > 10 * blur or length > _MANY_TIMES * blur
+        if is_clear and np.linalg.norm(_swerve(match, before, after)) > blur + _OFF_COURSE * length:
             return True
     pull = plan.rate * np.linalg.norm(objective.gradient(parameters[-1]))
     last_move = np.linalg.norm(parameters[-1] - parameters[-2])
     return bool(match.setting.rate_is_known and len(steps) > 3 and last_move + blur < _OFF_COURSE * pull)
+
+
+def leaves_it_steadily(match: Match) -> bool:
+    """Each step swerves from the gradient much as the last did. Shuffled batches would pull to and fro."""
+    steps, path = (each[:_MOST_STEPS] for each in match.reading.path(match.plan.objective))
+    if not match.setting.rate_is_known or len(steps) <= _STEADY_STEPS or (np.diff(steps) != 1).any():
+        return False
+    swerves = [_swerve(match, *pair) for pair in pairwise(path)]
+    return bool(np.abs(np.diff(swerves, axis=0)).sum() < _STEADY * np.abs(swerves).sum())
 
 
 def has_another_update(match: Match) -> bool:

@@ -23,6 +23,10 @@ from gdviz.objectives.objective import Objective
 _SHIFTS = ((0, 0), (1, 0), (0, -1), (1, 1), (-1, -1))
 _STRIDES = (2, 5, 10, 20, 50, 100, 200, 500, 1_000)  # between lines that have no number
 _OVERFLOWED = 1e290  # so near to float64's limit that nothing can be computed from it
+_PROVING_LINES = 30  # whose costs are compared with their parameters, to prove a layout
+_FEWEST_PROVING = 5
+_SAME_COST = 1e-3  # relative; at 2%, W and b can pass for each other
+_TELLING_TRAVEL = 50  # times what is allowed; a level cost is only one number, which may agree by chance
 # A cost is that of all rows, of one batch, or the mean of an epoch's batches, plain or by their rows.
 FULL, BATCH, EPOCH_MEAN, ROW_MEAN = -1, -2, -3, -4
 
@@ -48,6 +52,11 @@ class Reading:
     @cached_property
     def is_parameter(self) -> Flags:
         return self.quantities >= 0
+
+    @property
+    def layout(self) -> tuple[int, ...]:
+        """These are the columns, with `FULL` for any kind of cost."""
+        return tuple(FULL if ROW_MEAN <= column < 0 else column for column in self.columns)
 
     @property
     def has_both(self) -> bool:
@@ -115,6 +124,20 @@ class Reading:
         """Return the same in the coordinates that descent runs in."""
         steps, parameters = self.parameters(objective.size)
         return steps, objective.coordinates.from_data(parameters) if self.in_data_units else parameters
+
+    def has_its_own_costs(self, objective: Objective) -> bool:
+        """Each line holds the cost of its parameters, or of the line before, and that is no mere chance."""
+        beginning = self.first(_PROVING_LINES)
+        points = beginning.path(objective)[1]
+        if len(points) != len(beginning.of_costs.values) or len(points) < _FEWEST_PROVING:
+            return False
+        true = objective.cost(points)
+        printed = beginning.of_costs.values[1:]
+        allowed = _SAME_COST * np.abs(printed) + 2 * beginning.of_costs.rounding[1:]
+        if np.ptp(printed) < _TELLING_TRAVEL * np.median(allowed):
+            return False
+        meant = (factor * costs for factor in (1, 0.5, 2) for costs in (true[1:], true[:-1]))
+        return any((np.abs(costs - printed) <= allowed).all() for costs in meant)
 
     def ranges(self) -> tuple[Floats, Floats]:
         """Return the least and the greatest of each value's column."""
@@ -235,7 +258,14 @@ def readings(log: Log, plan: Plan, *, strides: bool = False) -> list[Reading]:
                 repr((columns, scaled)).encode() + steps[kept].tobytes(),
                 Reading(columns, scaled, stride, *flat),
             )
-    return list(found.values())
+    return _borne_out(list(found.values()), plan.objective)
+
+
+def _borne_out(found: list[Reading], objective: Objective) -> list[Reading]:
+    """If the log's costs show what its columns are, drop the other layouts, which cannot fit."""
+    samples = {(each.layout, each.in_data_units): each for each in found}.values()
+    proven = {each.layout for each in samples if len(samples) > 1 and each.has_its_own_costs(objective)}
+    return [each for each in found if each.layout in proven or not proven]
 
 
 def _timings(log: Log, plan: Plan, strides: bool) -> Iterator[tuple[int, Ints, Ints, int]]:
