@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.core.arrays import Flags, Floats
-from gdviz.diagnosis.evidence import Evidence
+from gdviz.diagnosis.evidence import LITTLE_BETTER, Evidence
 from gdviz.diagnosis.findings import Fix
 from gdviz.objectives.models.scores import likeliest, scores_of
 from gdviz.objectives.reference.kernel_baseline import KernelBaseline
@@ -74,12 +74,24 @@ def held_out(evidence: Evidence, options: Mapping[str, Any] | None = None) -> He
         if run.model.examples.validation is None:
             is_exact = bool(options) or evidence.status == "converged"
             fits = trials.on_folds(options or {}, to_the_optimum=is_exact)
+            if not options and any(_stopped_before_learning(fit, evidence) for fit in fits):
+                return None
         else:
             fit = trials.best_fit(options) if options else Trial(run.objective, run.end, run.end)
             fits = [fit] if fit else []
         return HeldOut.of(fits, evidence.baseline) if fits else None
 
     return trials.remembered(("held out", *(options or {}).items()), measured)
+
+
+def _stopped_before_learning(trial: Trial, evidence: Evidence) -> bool:
+    """The run learnt its rows, but this trial's work ran out first. So it does not stand for the run."""
+    baseline = evidence.baseline
+    learnt = LITTLE_BETTER * baseline.guessing
+    if not trial.was_cut_short or baseline.errors(evidence.run.model, evidence.run.end).mean() >= learnt:
+        return False
+    rows = trial.model.examples.sample(trial.model.examples.train, _SCORED_ROWS)
+    return bool(baseline.errors_of(trial.model.predict(rows.x, trial.end), rows.y).mean() >= learnt)
 
 
 def best_held_out(evidence: Evidence, fixes: Sequence[Fix]) -> tuple[Fix, HeldOut] | None:

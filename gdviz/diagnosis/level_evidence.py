@@ -27,8 +27,8 @@ Change = Literal["steps", "start", "tanh", "hidden"]
 Idleness = Literal["copies", "dead", "saturated"]
 
 _STARTS = 10  # other seeds, before a start is called unlucky
-_FEW_STARTS = 4
-_NUDGE_STEPS = 300
+_FEW_STARTS = 4  # seeds, where a cause must be told from bad luck
+_NUDGE_STEPS = 300  # at other rates, which must not lower a cost that is called level
 _QUICK = 5e7  # multiplications of a trial that the status waits for
 _MEASURED_ROWS = 2_000
 _EARLY = 30  # steps. Units that saturate later do so because they have learnt

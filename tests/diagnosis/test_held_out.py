@@ -150,3 +150,13 @@ def test_another_start_holds_the_same_rows_out():
     other = gdviz.fit(x, y, **options | same_rows)
     assert np.array_equal(inner(other).model.examples.is_test, inner(run).model.examples.is_test)
     assert np.allclose(inner(other).plan.start, inner(gdviz.fit(x, y, seed=5, **options)).plan.start)
+
+
+def test_trials_that_ran_out_of_work_before_they_learnt_are_not_quoted(monkeypatch):
+    x, y = gdviz.generate("circle", size=60)
+    options = {"model": "logistic", "hidden": [16], "learning_rate": 0.05, "steps": 5_000}
+    assert "In trials" in gdviz.fit(x, y, **options).verdict
+    monkeypatch.setattr("gdviz.training.trials.TRIAL_WORK", 1)
+    monkeypatch.setattr("gdviz.engine.descent._CHUNK_WORK", 100_000)
+    verdict = gdviz.fit(x, y, **options).verdict
+    assert "Only test rows can tell" in verdict and "In trials" not in verdict

@@ -78,7 +78,7 @@ def _training_scores(evidence: Evidence, trial: Trial) -> Scores:
 
 @cause("too-simple", Role.REASON, LevelEvidence)
 def too_few_units(evidence: LevelEvidence) -> Finding | None:
-    """Well trained from several starts, this size misses a pattern. Trained alike, a larger one learns it."""
+    """Well trained from several starts, this size misses a pattern. A larger one learns it."""
     if not evidence.misses_a_pattern or evidence.is_solved_by(evidence.at_its_best):
         return None
     well = REDRAWN | {"optimizer": "adam", "scale": "auto", "batch_size": None, "l2": 0.0}
@@ -92,15 +92,19 @@ def too_few_units(evidence: LevelEvidence) -> Finding | None:
         own.append(trial)
     best = min(own, key=lambda trial: float(evidence.least_errors_of(trial).mean()))
     fixes = more_units(evidence)
-    for index, fix in enumerate(fixes):
-        trial = evidence.trials.rerun(well | {"hidden": fix.options["hidden"]})
+    larger = [(index, well | {"hidden": fix.options["hidden"]}) for index, fix in enumerate(fixes)]
+    if not evidence.is_beaten_by(best, evidence.at_its_best):
+        # Adam has added little. So the fixes themselves go first, since they have to be compiled in any case.
+        larger = [(index, dict(fix.options)) for index, fix in enumerate(fixes[:2])] + larger
+    for index, options in larger:
+        trial = evidence.trials.rerun(options)
         if evidence.is_solved_by(trial) and evidence.is_beaten_by(trial, best):
             sentence = _(
                 "The network is too simple for this data: it missed the pattern from every start that gdviz "
                 "tried, and one with more hidden units learns it."
             )
-            label = _("{change}, with Adam").format(change=fix.label)
-            with_adam = Fix("hidden", label, {**fix.options, "optimizer": "adam"})
+            label = _("{change}, with Adam").format(change=fixes[index].label)
+            with_adam = Fix("hidden", label, {**fixes[index].options, "optimizer": "adam"})
             return Finding(sentence, fixes=(*fixes[index:], with_adam))
     return None
 

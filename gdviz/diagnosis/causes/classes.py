@@ -35,7 +35,7 @@ _FLATTENED = 1_000  # times flatter at the bottom than at a start of zeros
 _NO_GAIN = 0.02  # of the cost of guessing
 _HARDLY_EVER = 0.25  # the share of a class's rows that are found, up to which it is neglected
 _RARE = 0.5  # of the rows of the commonest class
-_VERY_RARE = 0.2
+_VERY_RARE = 0.2  # the same, for a class that a good accuracy can hide
 _AS_WELL = 0.01  # a difference in accuracy that is not worth praise
 _THRESHOLD_ODDS = (1, 1.5, 2, 3, 5)  # times the rare class's odds; at 1, both classes count alike
 # Early stopping is itself a cure for a cost with no bottom.
