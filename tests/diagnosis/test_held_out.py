@@ -154,9 +154,9 @@ def test_another_start_holds_the_same_rows_out():
 
 def test_trials_that_ran_out_of_work_before_they_learnt_are_not_quoted(monkeypatch):
     x, y = gdviz.generate("circle", size=60)
-    options = {"model": "logistic", "hidden": [16], "learning_rate": 0.05, "steps": 5_000}
+    options = {"model": "logistic", "hidden": [16]}
     assert "In trials" in gdviz.fit(x, y, **options).verdict
     monkeypatch.setattr("gdviz.training.trials.TRIAL_WORK", 1)
-    monkeypatch.setattr("gdviz.engine.descent._CHUNK_WORK", 100_000)
+    monkeypatch.setattr("gdviz.engine.descent._CHUNK_WORK", 10_000)
     verdict = gdviz.fit(x, y, **options).verdict
     assert "Only test rows can tell" in verdict and "In trials" not in verdict

@@ -93,8 +93,8 @@ def too_few_units(evidence: LevelEvidence) -> Finding | None:
     best = min(own, key=lambda trial: float(evidence.least_errors_of(trial).mean()))
     fixes = more_units(evidence)
     larger = [(index, well | {"hidden": fix.options["hidden"]}) for index, fix in enumerate(fixes)]
-    if not evidence.is_beaten_by(best, evidence.at_its_best):
-        # Adam has added little. So the fixes themselves go first, since they have to be compiled in any case.
+    if len(evidence.layers.hidden) == 1 and not evidence.is_beaten_by(best, evidence.at_its_best):
+        # Such a network needs no Adam. So its fixes go first, since they have to be compiled in any case.
         larger = [(index, dict(fix.options)) for index, fix in enumerate(fixes[:2])] + larger
     for index, options in larger:
         trial = evidence.trials.rerun(options)
