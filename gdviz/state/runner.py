@@ -70,10 +70,21 @@ class _Growing:
             self.refusal = _(OUT_OF_MEMORY)
 
 
+class _RunWorker(Worker):
+    """The thread that compiles the next shapes ends with this one."""
+
+    def __init__(self, post: Post) -> None:
+        super().__init__("runs", post)
+        self.next_shapes = NextShapes()
+
+    def stop(self, *, finish: bool = False) -> None:
+        super().stop(finish=finish)
+        self.next_shapes.thread.shutdown()
+
+
 class Runner:
     def __init__(self, post: Post, deliver: Callable[[Results], object]) -> None:
-        self.worker = Worker("runs", post)
-        self.next_shapes = NextShapes()
+        self.worker = _RunWorker(post)
         self._post = post
         self._deliver = deliver
         # Only the runs of the newest request, so that an edit to one of them leaves the others alone.
@@ -88,7 +99,7 @@ class Runner:
         ready: bool,
         awaited: float = 0,
     ) -> None:
-        self.next_shapes.follow(experiment.spec.hidden or ())
+        self.worker.next_shapes.follow(experiment.spec.hidden or ())
         self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready, awaited))
 
     def hand_over(self, results: Results) -> None:
@@ -140,7 +151,7 @@ class Runner:
                 is_wide = any(run and run.objective.is_wide for run in runs)
                 due = time.perf_counter() + (_WIDE_PICTURES if is_wide else _LATER_PICTURES)
                 if done and ready and runs[0] and not any(held):
-                    self.next_shapes.prepare(runs[0], ticket)
+                    self.worker.next_shapes.prepare(runs[0], ticket)
                 if done and ready and not results.finished:
                     _assess(growing, ticket, is_dragging=any(held))
                     self._publish(replace(results, runs=tuple(each.run for each in growing)))

@@ -17,7 +17,6 @@ def request_in_turn(*shapes):
         experiment = points(X, Y).with_options(hidden=hidden, activation="leaky-relu", steps=3)
         runner.request(experiment, None, (), True)
     runner.worker.stop(finish=True)
-    runner.next_shapes.thread.shutdown()
     return experiment
 
 
