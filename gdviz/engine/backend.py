@@ -50,8 +50,8 @@ class _WithOnes:
 
 def _weigh(weights: Array, matrix: Array) -> Array:
     if isinstance(matrix, _WithOnes):
-        weights, biases = tf.split(weights, [weights.shape[-1] - 1, 1], -1)
-        ones = tf.ones((1, matrix.values.shape[-1]), tf.float64)
+        weights, biases = tf.split(weights, [int(weights.shape[-1]) - 1, 1], -1)
+        ones = tf.ones((1, int(matrix.values.shape[-1])), tf.float64)
         return _weigh(weights, matrix.values) + _weigh(biases, ones)
     if weights.shape.rank == 1:
         return (weights[None] @ matrix)[0]
