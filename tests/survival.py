@@ -3,6 +3,7 @@
 It goes by the experiments that the window showed, and never by the window's own idea of what is modified.
 """
 
+import hashlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,6 +15,16 @@ from gdviz.files.recovery import Recovery
 def content(experiment):
     columns = tuple((column.field, (column.values + 0.0).tobytes()) for column in experiment.frame.columns)
     return experiment.specs, experiment.selection, columns
+
+
+_read = {}  # a long run meets each copy hundreds of times
+
+
+def content_in(path):
+    digest = hashlib.sha256(path.read_bytes()).digest()
+    if digest not in _read:
+        _read[digest] = content(load(path).experiment)
+    return _read[digest]
 
 
 class Survival:
@@ -37,7 +48,7 @@ class Survival:
 
         def discarded(orphans):
             files = [orphan.slot / "work.gdviz" for orphan in orphans]
-            deleted = {content(load(file).experiment) for file in files if file.exists()}
+            deleted = {content_in(file) for file in files if file.exists()}
             self.owed = {origin: work for origin, work in self.owed.items() if content(work) not in deleted}
             discard(orphans)
             self.see(user.session.state)
@@ -76,7 +87,7 @@ class Survival:
         return bool(same)
 
     def read_saved_files(self):
-        self.saved |= {content(load(path).experiment) for path in self.folder.glob("*.gdviz")}
+        self.saved |= {content_in(path) for path in self.folder.glob("*.gdviz")}
 
     def check(self, user):
         """On a copy of the folder, which is what a kill would leave: no lock, and no last write."""
@@ -86,7 +97,7 @@ class Survival:
                 shutil.copytree(user.home / "recovery", scratch, dirs_exist_ok=True)
             orphans = Recovery(Path(scratch)).orphans()
             offered = [orphan for orphan in orphans if orphan.modified or orphan is orphans[0]]
-            found = self.saved | {content(load(orphan.slot / "work.gdviz").experiment) for orphan in offered}
+            found = self.saved | {content_in(orphan.slot / "work.gdviz") for orphan in offered}
         lost = [work for work in self.owed.values() if content(work) not in found]
         assert not lost, [(work.name, work.frame.rows, work.spec) for work in lost]
         self.checked += len(self.owed)

@@ -20,8 +20,8 @@ from gdviz.objectives.reference.curvature import StableLimit
 from gdviz.objectives.reference.network import NetworkReference
 
 DEFAULT_STEPS = 1_000_000
-DEFAULT_HORIZON = 10_000
-ESTIMATE_ROWS = 400
+DEFAULT_HORIZON = 10_000  # steps of an auto run where nothing tells how many it needs
+ESTIMATE_ROWS = 400  # a sample that is enough for a curve, and takes little longer than a batch
 
 
 @dataclass(frozen=True, eq=False)

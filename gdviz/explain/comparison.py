@@ -24,7 +24,7 @@ from gdviz.training.auto import auto_rate, make_plan
 from gdviz.training.run import Run
 from gdviz.training.sweeps import affordable, at_rate, best_rate, shared_rates
 
-_RACE_STEPS = 200
+_RACE_STEPS = 200  # after many more, every optimizer has arrived and none stands out
 _USUAL_BATCH = 32  # Keras's default
 _MOST_EPOCHS = 50
 _MOST_UPDATES = 200_000  # in batches of one row, so that the comparison takes only a moment

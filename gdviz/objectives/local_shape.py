@@ -12,7 +12,7 @@ from gdviz.objectives.objective import Objective
 # A trough curves up, but is flat one way; a ridge is a trough upside down.
 Kind = Literal["bowl", "dome", "saddle", "trough", "ridge", "flat"]
 _FLAT = 1e-8  # of the steepest curvature, with each parameter in its own units
-_MOST_ROWS = 5_000
+_MOST_ROWS = 5_000  # the shape is measured many times, and a sample shows it as well
 _WIDE_NUDGE = 1e-4  # of a parameter's size: ten times that over which a function's Hessian is measured
 _AGREEING = 3  # times larger or smaller that a true curvature may come out over the wider nudge
 _ROUNDING = 1e-9  # of the slope over a parameter's size, which the narrower nudge takes for curvature

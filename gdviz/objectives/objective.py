@@ -41,7 +41,7 @@ _LARGEST_COST = 1e250  # at a start; above it, the first steps overflow
 _LEAST_WORK_ROWS = 10  # a step on fewer rows is no quicker
 _HEAVY_WORK = 5e7  # multiplications of one cost, at which a thousand steps take over ten seconds
 _SKETCH_WORK = 500_000  # multiplications of one cost that is drawn
-_LEAST_SKETCH_ROWS = 50
+_LEAST_SKETCH_ROWS = 50  # with fewer, a picture of the cost would show the sample and not the data
 _FINGERPRINT_ROWS = 48
 _WORK_AN_OPERATION = 4  # multiplications that take as long as one operation of a formula, forward and back
 

@@ -20,7 +20,7 @@ from gdviz.training.framing import anchor
 from gdviz.training.run import Run
 from gdviz.training.slices import Plane, Span, function_spans
 
-_USUAL_STEPS = 500
+_USUAL_STEPS = 500  # few enough that good rates still differ from each other
 _WORK = 1.5e9  # rows × parameters × steps × runs of a whole sweep: a few seconds
 _CALL_WORK = 1e8  # of one call, which cannot be interrupted
 _MOST_VALLEYS = 24

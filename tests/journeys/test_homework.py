@@ -113,3 +113,12 @@ def test_a_lesson_marks_a_number_of_the_run(open_window, tmp_path):
     right = next(descend(data.x, data.y))[0]
     user.type_into(user.central.sidebar.lesson.findChild(QLineEdit), f"{right:.3g}").press("Answer")
     assert "✓ Your prediction" in shown(user) and f"The answer: {right:.6g}" in shown(user)
+
+
+def test_a_log_is_checked_in_a_lesson_without_changing_its_run(open_window):
+    user = open_window("lesson:first-line").press("Skip")
+    before = user.session.experiment
+    panel = user.panel("check")
+    panel.load(EXAMPLES / "my-log.txt")
+    assert "leaves out the 2" in user.wait().central.panels.made["check"].message.text()
+    assert user.session.experiment is before and not user.message

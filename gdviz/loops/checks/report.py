@@ -88,6 +88,11 @@ class Check:
     def matches(self) -> bool:
         return self.cause is None
 
+    @property
+    def is_mistaken(self) -> bool:
+        """The steps are wrong in themselves, and not only taken at another rate."""
+        return self.outcome == "wrong" and self.cause != "different-rate"
+
     def __str__(self) -> str:
         return f"{self.reading}\n{self.message}".strip()
 

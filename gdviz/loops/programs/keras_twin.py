@@ -26,13 +26,16 @@ class Twin(keras.Model):
         self._loops: dict[str, Any] = {}
 
     def call(self, x: Any, training: bool = False) -> Any:
-        count = len(self.source().trainable_variables)
+        """Until Keras 3.13 at least, `stateless_call` fails on a model whose `call` takes no `training`."""
+        model = self.source()
+        variables = (*model.trainable_variables, *model.non_trainable_variables)
         values = [keras.ops.convert_to_tensor(variable) for variable in self.own]
-        outputs, updated, penalties = self.source().stateless_call(
-            values[:count], values[count:], x, training=training, return_losses=True
-        )
-        for variable, value in zip(self.own[count:], updated, strict=True):
-            variable.assign(value)
+        with keras.StatelessScope(list(zip(variables, values, strict=True)), collect_losses=True) as scope:
+            outputs = model(x, training=training)
+            penalties = model.losses
+        count = len(model.trainable_variables)
+        for own, variable in zip(self.own[count:], variables[count:], strict=True):
+            own.assign(scope.get_current_value(variable))
         for penalty in penalties:
             self.add_loss(penalty)
         return outputs

@@ -12,14 +12,14 @@ from gdviz.core.arrays import Floats
 from gdviz.core.examples import Examples
 from gdviz.objectives.models.model import Model
 
-KERNEL_ROWS = 400
+KERNEL_ROWS = 400  # the time grows with the cube of the rows
 FEW_ROWS = 12  # none of so few can be spared to test on
 _WIDTHS = (0.01, 0.05, 0.3, 2.0)  # of the kernel, as shares of the mean squared distance between rows
 _RIDGES = (1e-3, 1e-2, 0.1, 1.0, 10.0)
 _CLEARLY = 0.3  # the share by which an error must fall...
 _NOTICEABLY = 0.03  # ...and the share of the error of guessing
-_BESIDE_GUESSING = 0.1
-_STANDARD_ERRORS = 2.5
+_BESIDE_GUESSING = 0.1  # a model that is no better than guessing is clearly beaten by a smaller gain
+_STANDARD_ERRORS = 2.5  # luck alone gives such a gain less than once in a hundred times
 _UNSURE = 0.4**2  # the error of a row whose class gets a probability of about 0.6
 _WRONG = 0.5**2  # the least error of a row that is given another class
 _DRAWN_ROWS = 60  # up to here, a bend in a boundary may rest on too few rows for kernel regression to find

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
 from gdviz.loops import Check, check_log, read_log
+from gdviz.loops.checks.log_overlay import NO_OVERLAY
 from gdviz.state.scene import Scene
 from gdviz.ui import exports
 from gdviz.ui.dialogs.files import ask_to_read
@@ -29,7 +30,11 @@ def _start_check(workspace: Workspace) -> None:
         return lambda: finish(check)
 
     def finish(check: Check) -> None:
-        if session.experiment is experiment:
+        state = session.state
+        is_locked = state.homework or (state.place and state.display.controls is not None)
+        if session.experiment is experiment and is_locked:  # the run cannot follow the log, so words must do
+            session.change(checked=(experiment, replace(check, overlay=NO_OVERLAY, first_wrong_step=None)))
+        elif session.experiment is experiment:
             session.edit(lambda same: replace(same, spec=check.overlay.spec))
             session.change(checked=(session.experiment, check))
             first = "loss" if len(check.overlay.costs) else "weights"
@@ -87,9 +92,7 @@ class CheckPanel(Panel):
     def _show(self, check: Check | None) -> None:
         show_if(self._box, check)
         if check is not None:
-            is_wrong = check.outcome == "wrong" and check.cause != "different-rate"
-            styled(
-                self._box, "good" if check.matches and not check.troubles else "bad" if is_wrong else "warn"
-            )
+            tone = "bad" if check.is_mistaken else "warn"
+            styled(self._box, "good" if check.matches and not check.troubles else tone)
             self.message.setText(check.message)
             self._reading.setText(check.reading)

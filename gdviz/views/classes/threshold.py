@@ -18,7 +18,7 @@ from gdviz.views.marks import DOTTED, Dots, Inscription, Line, Polygons, Tags, r
 from gdviz.views.view import Drag, Marks, Pick, Switch
 from gdviz.views.viewport import Pixel, Viewport, boxes, xy
 
-_BINS = 20
+_BINS = 20  # of the probabilities, so that a bar ends at every 0.05
 _RARER = 2 / 3  # of the other class's rows; with more, two classes are about even
 _ENDS = {"0": 0, "0.5": 0.5, "1": 1}  # the ticks of a share
 

@@ -314,7 +314,8 @@ def _own_log(scene: Scene, viewport: Viewport) -> Marks:
     stride = -(-len(check.overlay.costs) // 300) or 1
     steps = on_axis(scene, scene.run, check.overlay.cost_steps[::stride])
     yield crosses(xy(steps, check.overlay.costs[::stride]))
-    if check.first_wrong_step is not None:
+    # For a halved gradient or another rate, the run that is drawn is the loop's own, and nothing departs.
+    if check.is_mistaken and check.first_wrong_step is not None:
         x = float(on_axis(scene, scene.run, check.first_wrong_step))
         yield Line("departure", viewport.vertical(x), "danger", 1.2, dashes=(4, 3))
         yield Label("departure", _("departs here"), xy(x, viewport.axes.y.across(3)[1]), "danger")

@@ -23,7 +23,7 @@ from gdviz.views.viewport import boxes, xy
 POSITIVE = "accent"
 NEGATIVE = "run1"
 _LOW_TO_HIGH: Stops = (("low", 1.0), (("low", "high", 0.5), 1.0), ("high", 1.0))
-_MOST_ROWS = 300
+_MOST_ROWS = 300  # every unit is worked out for each of them in every frame
 _LANDMARKS = 16
 _GRID = 20  # points along each side of a unit's picture
 _BINS = 10  # of a unit's histogram
