@@ -8,7 +8,7 @@ from functools import partial
 
 from gdviz.core.errors import InputError, Progress
 from gdviz.core.i18n import _
-from gdviz.diagnosis.verdict import judge
+from gdviz.diagnosis.verdict import Verdict, diagnose, with_fixes
 from gdviz.engine.runtime import NO_XLA, has_xla
 from gdviz.state.app_state import AppState
 from gdviz.state.autosave import Autosave, is_large
@@ -105,12 +105,18 @@ class Scheduler:
 
     def _judge_run(self, run: Run, language: str, dragging: bool, ticket: Ticket) -> None:
         """A verdict may take trial runs, which must not compete with the pictures of a drag."""
+
+        def show(verdict: Verdict) -> None:
+            ticket.deliver(lambda: self._apply(partial(replace, judged=(run, language, verdict))))
+
         if dragging:
             time.sleep(DRAG_REST)
         if not ticket.stale:
             with interruptible(lambda: ticket.progress(0)):
-                judged = partial(replace, judged=(run, language, judge(run)))
-            ticket.deliver(lambda: self._apply(judged))
+                verdict = diagnose(run)
+                if run.plan.spec.hidden:  # each of a network's fixes may have to be compiled for its trial
+                    show(verdict)
+                show(with_fixes(verdict, run))
 
     def _follow_sweep(self, name: str, state: AppState) -> None:
         sweeper = self._sweepers[name]
