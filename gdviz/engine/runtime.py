@@ -13,7 +13,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -105,10 +105,14 @@ def release_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def session_for(graph: Any) -> Any:
-    """Return a session on the CPU, which runs the graph on the thread that calls it."""
+def session_for(graph: Any, threads: int = 1) -> Any:
+    """Return a session on the CPU, which runs the graph on the thread that calls it.
+
+    Handing a product of matrices to other threads takes longer than it saves. 0 `threads` is one a core.
+    """
     v1 = tensorflow().compat.v1
     config = v1.ConfigProto(device_count={"GPU": 0}, inter_op_parallelism_threads=-1)
+    config.intra_op_parallelism_threads = threads
     config.graph_options.rewrite_options.disable_meta_optimizer = True  # XLA does its own optimizing
     return v1.Session(graph=graph, config=config)
 
@@ -120,7 +124,9 @@ def has_xla() -> bool:
     try:
         # A first session, and a first compilation, announce themselves.
         with _borrowing, _without_notices():
-            _run_trivial_graph(with_xla=False)
+            # The first session reads this. Without it, all sessions share the threads of the caller's models.
+            with _variable_set("TF_OVERRIDE_GLOBAL_THREADPOOL", "true"):
+                _run_trivial_graph(with_xla=False)
             if not os.environ.get("GDVIZ_NO_XLA"):
                 with nullcontext() if _owns_process else _flags_set(_DEFAULT_FLAGS):
                     _run_trivial_graph(with_xla=True)
@@ -137,7 +143,8 @@ def _run_trivial_graph(*, with_xla: bool) -> None:
         number = tf.compat.v1.placeholder(tf.float64, ())
         function = tf.function(lambda x: tf.identity(x), jit_compile=with_xla, autograph=False)
         result = function.get_concrete_function(number)(number)
-    session_for(graph).run(result, {number: 0})
+    # The process's first session and compilation may fix the number of threads for the caller's models.
+    session_for(graph, tf.config.threading.get_intra_op_parallelism_threads()).run(result, {number: 0})
 
 
 @contextmanager
@@ -160,18 +167,22 @@ def fast_compilation() -> Iterator[None]:
                 _run_trivial_graph(with_xla=True)
 
 
-@contextmanager
-def _flags_set(flags: str) -> Iterator[None]:
+def _flags_set(flags: str) -> AbstractContextManager[None]:
     """The caller's own flags come last, and so win. With the reset, each compilation reads them anew."""
-    callers = os.environ.get("XLA_FLAGS")
+    return _variable_set("XLA_FLAGS", f"--xla_flags_reset=true {flags} {os.environ.get('XLA_FLAGS', '')}")
+
+
+@contextmanager
+def _variable_set(name: str, value: str) -> Iterator[None]:
+    callers = os.environ.get(name)
     try:
-        os.environ["XLA_FLAGS"] = f"--xla_flags_reset=true {flags} {callers or ''}"
+        os.environ[name] = value
         yield
     finally:
         if callers is None:
-            os.environ.pop("XLA_FLAGS", None)
+            os.environ.pop(name, None)
         else:
-            os.environ["XLA_FLAGS"] = callers
+            os.environ[name] = callers
 
 
 @contextmanager
