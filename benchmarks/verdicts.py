@@ -11,6 +11,7 @@ from typing import Any
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.measure import report
+from gdviz.engine.runtime import claim_process
 from tests.user import User
 
 _LATER_SEEDS = 3
@@ -39,6 +40,7 @@ def _waits(user: User, options: dict[str, Any]) -> tuple[list[float], str]:
 
 
 def main() -> None:
+    claim_process()
     sys.setswitchinterval(0.0005)  # as the application does
     _app = QApplication(["gdviz"])
     with tempfile.TemporaryDirectory() as folder:

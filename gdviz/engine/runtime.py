@@ -4,6 +4,7 @@ In someone else's process, such as a notebook's kernel, TensorFlow keeps its set
 """
 
 import ctypes
+import gc
 import importlib.util
 import logging
 import os
@@ -55,6 +56,22 @@ def claim_process() -> None:
     os.environ["XLA_FLAGS"] = f"{_FAST_FLAGS} {os.environ.get('XLA_FLAGS', '')}"
 
 
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Keep the garbage collector off TensorFlow's half a million objects, which stay to the end.
+
+    Walking them takes a third of a short command's time, and would freeze the window.
+    """
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.freeze()
+            gc.enable()
+
+
 @cache
 def tensorflow() -> Any:
     global _loaded_in
@@ -62,7 +79,7 @@ def tensorflow() -> Any:
         name.startswith("tensorflow.") for name in list(sys.modules)
     )
     # Ctrl+C ends gdviz's own process, so there it need not wait. One of TensorFlow's imports draws a number.
-    with nullcontext() if _owns_process else interrupts_deferred(), random_state_kept(), _without_notices():
+    with uncollected() if _owns_process else interrupts_deferred(), random_state_kept(), _without_notices():
         try:
             import tensorflow
         except Exception as error:  # a wrong version of any of its libraries may raise anything

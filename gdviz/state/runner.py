@@ -1,6 +1,5 @@
 """Computes an experiment's runs in the background, and hands them over as they grow."""
 
-import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -225,17 +224,11 @@ def _prepare(run: Run) -> object:
 
 def load_tensorflow() -> str:
     """Load TensorFlow, and return why that failed, or an empty text."""
-    # A collection among TensorFlow's half a million new objects would freeze the window.
-    collecting = gc.isenabled()
-    gc.disable()
     try:
-        runtime.preload_libraries()
-        experiment = first_points()
-        complete(experiment.data, experiment.spec)  # compiles the usual loop
+        with runtime.uncollected():
+            runtime.preload_libraries()
+            experiment = first_points()
+            complete(experiment.data, experiment.spec)  # compiles the usual loop
     except Exception as error:
         return str(error) or type(error).__name__
-    finally:
-        if collecting:
-            gc.freeze()
-            gc.enable()
     return ""
