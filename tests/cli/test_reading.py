@@ -88,7 +88,7 @@ def test_a_full_disk_is_named_and_the_earlier_file_stays(line, qapp, monkeypatch
     assert (out.read_text("utf-8"), len(list(Path().iterdir()))) == ("earlier", 3)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full, a device that is always full")
 def test_printing_onto_a_full_disk():
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "gdviz", "table", "old.csv"]
