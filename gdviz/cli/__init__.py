@@ -95,10 +95,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(_(OUT_OF_MEMORY))
     except KeyboardInterrupt:
         return _fail(_("Cancelled."), status=130)
-    except BrokenPipeError:  # as under `| head`
-        _discard_output()
-        return 0
     except OSError as error:
+        closed_pipe = errno.EINVAL if os.name == "nt" else errno.EPIPE
+        if error.errno in (errno.EPIPE, closed_pipe) and error.filename is None:  # as under `| head`
+            _discard_output()
+            return 0
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         _discard_output()

@@ -34,7 +34,7 @@ class CompiledFunction:
         from tensorflow.core.protobuf import config_pb2
 
         with tf.Graph().as_default() as graph:
-            feeds = [tf.compat.v1.placeholder(dtype, shape) for shape, dtype in signature]
+            feeds = [tf.raw_ops.Placeholder(dtype=dtype, shape=shape) for shape, dtype in signature]
             # AutoGraph needs source files, which a frozen bundle lacks.
             traced = tf.function(function, jit_compile=has_xla(), autograph=False)
             # A concrete function is compiled even under `tf.config.run_functions_eagerly`.

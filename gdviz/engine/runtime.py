@@ -127,11 +127,14 @@ def session_for(graph: Any, threads: int = 1) -> Any:
 
     Handing a product of matrices to other threads takes longer than it saves. 0 `threads` is one a core.
     """
-    v1 = tensorflow().compat.v1
-    config = v1.ConfigProto(device_count={"GPU": 0}, inter_op_parallelism_threads=-1)
+    # On Windows, reading a name from `tf.compat.v1` prints a warning that it is deprecated.
+    from tensorflow.core.protobuf.config_pb2 import ConfigProto
+    from tensorflow.python.client.session import Session
+
+    config = ConfigProto(device_count={"GPU": 0}, inter_op_parallelism_threads=-1)
     config.intra_op_parallelism_threads = threads
     config.graph_options.rewrite_options.disable_meta_optimizer = True  # XLA does its own optimizing
-    return v1.Session(graph=graph, config=config)
+    return Session(graph=graph, config=config)
 
 
 @cache
@@ -157,7 +160,7 @@ def has_xla() -> bool:
 def _run_trivial_graph(*, with_xla: bool) -> None:
     tf = tensorflow()
     with tf.Graph().as_default() as graph:
-        number = tf.compat.v1.placeholder(tf.float64, ())
+        number = tf.raw_ops.Placeholder(dtype=tf.float64, shape=())
         function = tf.function(lambda x: tf.identity(x), jit_compile=with_xla, autograph=False)
         result = function.get_concrete_function(number)(number)
     # The process's first session and compilation may fix the number of threads for the caller's models.
