@@ -27,13 +27,15 @@ from gdviz.files.frame_record import frame_from, frame_record
 from gdviz.files.look_record import look_from, look_record
 from gdviz.files.records import RunOptions, at, entries, items, read
 from gdviz.objectives.objective import objective_for
+from gdviz.objectives.reference.function import FunctionReference
 from gdviz.tables import choose_columns
+from gdviz.training.auto import make_plan, rate_for_the_optimizer
 
 SUFFIX = ".gdviz"
 FORMAT = "gdviz experiment"
 VERSION = 3  # of lessons too; each version only adds entries, all of which may be left out
 # Before this version a hypothesis with no start began at ones, a network at Glorot's weights, pixels were
-# features like any other, and auto chose no batches.
+# features like any other, auto chose no batches, and a function's auto rate was always the cautious one.
 _AUTO_START_SINCE = 3
 
 _FILE_KEYS = ("format", "version", "recovery", "step", "look", "scenes")
@@ -181,6 +183,8 @@ def _as_before(experiment: Experiment, spec: RunSpec) -> RunSpec:
     with suppress(InputError):  # the columns give no run, so it has no numbers to keep
         if spec.uses("image") and spec.image == "auto" and picture_size(experiment.data, "auto"):
             spec = spec.changed(image="none")
+        if spec.function and spec.learning_rate is None:
+            spec = _at_the_cautious_rate(spec)
         is_dense = spec.uses("hidden")
         if is_dense and spec.batch_size is None and objective_for(experiment.data, spec).is_heavy:
             spec = spec.changed(batch_size=ALL_ROWS)
@@ -192,6 +196,22 @@ def _as_before(experiment: Experiment, spec: RunSpec) -> RunSpec:
     except InputError:  # it does not go with the data, so it has no numbers to keep
         return spec
     return spec.changed(start=(1.0,) * len(names))
+
+
+def _at_the_cautious_rate(spec: RunSpec) -> RunSpec:
+    """Type in a function's earlier auto rate, which allowed for no cone and no leap off a steep start."""
+    plan = make_plan(objective_for(None, spec), spec, provisional=True)
+    reference = plan.objective.reference
+    assert isinstance(reference, FunctionReference)
+    rate = rate_for_the_optimizer(plan, reference.cautious_rate(plan.start, has_corner=reference.cornered))
+    decays = plan.jitters or reference.cornered
+    if (rate, decays) == (plan.rate, plan.needs_decay) or not (
+        plan.optimizer.stability or plan.optimizer.stride
+    ):
+        return spec
+    return spec.changed(
+        learning_rate=rate, schedule="cosine" if decays and spec.schedule == "auto" else spec.schedule
+    )
 
 
 # Files

@@ -142,14 +142,20 @@ def _choose_rate(plan: Plan, *, provisional: bool = False) -> float:
     """Adapt the reference's suggested rate to the optimizer. Without one, find a rate by trial runs."""
     objective = plan.objective
     optimizer = plan.optimizer
-    constants = plan.spec.constants
     rate = objective.reference.suggested_rate(
         plan.start, plan.batch_size, plan.row_weight(1) if plan.even_weights else None
     )
     if rate is None or not (optimizer.stability or optimizer.stride):
         return _UNTRIED_RATE if provisional else _tried_rate(plan)
+    return rate_for_the_optimizer(plan, rate)
+
+
+def rate_for_the_optimizer(plan: Plan, rate: float) -> float:
+    """Turn a rate that suits plain descent into one for the plan's optimizer."""
+    objective = plan.objective
+    optimizer = plan.optimizer
     if optimizer.stride:
-        damping = float(evaluate(parse(optimizer.damping), constants))
+        damping = float(evaluate(parse(optimizer.damping), plan.spec.constants))
         return rounded(
             max(rate * damping, optimizer.stride * (objective.reference.way_to_go(plan.start) or 1.0)), 1
         )

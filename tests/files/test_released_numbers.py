@@ -1,4 +1,4 @@
-"""Lessons and an experiment of format version 1 give the numbers that gdviz 0.1.0 gave for them."""
+"""Files of earlier format versions give the numbers that their release gave for them."""
 
 import json
 
@@ -36,3 +36,20 @@ def test_every_run_ends_where_it_did():
                 then["end"], rel=1e-8, abs=1e-10
             ), key
     assert seen == RELEASED.keys()
+
+
+@pytest.mark.parametrize(
+    ("function", "optimizer", "rate", "steps", "cost"),
+    [
+        ("sqrt(x^2+y^2)", "gd", 2e-08, 1000000, 1.39421356244383),
+        ("sqrt(x^2+y^2)", "momentum", 6e-09, 1000000, 1.3542141024282777),
+        ("2*x+20000/x", "gd", 5e-06, 1000000, 449.2599230595308),
+        ("2*x+20000/x", "momentum", 1e-06, 1000000, 419.77572029857265),
+        ("rosenbrock", "gd", 0.0007, 59430, 6.232880925128016e-16),
+    ],
+)
+def test_a_function_keeps_the_auto_rate_that_0_2_0_gave_it(function, optimizer, rate, steps, cost):
+    source = f'version = 2\n[experiment]\nfunction = "{function}"\nsettings.optimizer = "{optimizer}"\n'
+    (step,) = lessons.parse(source + '[[steps]]\ntask = "Play"', "old").steps
+    run = complete(None, step.experiment.spec)
+    assert (run.plan.rate, run.steps, run.cost) == (rate, steps, pytest.approx(cost, rel=1e-6, abs=1e-10))

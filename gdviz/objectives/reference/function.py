@@ -206,21 +206,27 @@ class FunctionReference(SearchedReference):
         return np.linalg.eigvalsh(np.nan_to_num(self.derivatives(points)[1], posinf=0, neginf=0))
 
     def suggested_rate(self, start: Floats, batch_size: int | None, row_weight: float | None) -> float:
+        """It is the cautious rate, unless that would crawl at the bottom and a higher one can get there."""
+        floor = self._floor_for(start)
+        has_corner = self.has_corner_below(start)
+        rate = self.cautious_rate(start, has_corner=has_corner)
+        if floor is None or has_corner or rate * np.abs(self._curvatures(floor[None])).min() > _CRAWL:
+            return rate
+        return max(rate, self._leaping_rate(start, floor, self._rate_by_slope(start)))
+
+    def cautious_rate(self, start: Floats, *, has_corner: bool) -> float:
         """It is stable all the way to the nearest bottom, and slow enough to watch unless that is narrow."""
         floor = self._floor_for(start)
         curvatures = np.abs(self._curvatures(start[None] if floor is None else np.linspace(start, floor, 9)))
         is_narrow = floor is not None and curvatures[-1].max() > _NARROW * curvatures[-1].min()
-        has_corner = self.has_corner_below(start)
         steepest = 0.0 if has_corner else float(curvatures.max())
-        slope = float(np.abs(self.surface.gradient(start)).max())
         by_curvature = (1.0 if is_narrow else _SAFE_STEP) / steepest if steepest > _FLAT else np.inf
-        by_slope = _SAFE_STEP * self.way_to_go(start) / slope if slope > _FLAT else np.inf
-        rate = min(by_curvature, by_slope)
-        if not np.isfinite(rate):
-            return 0.1  # the start is so flat that no rate moves it
-        if floor is None or has_corner or rate * curvatures[-1].min() > _CRAWL:
-            return rate
-        return max(rate, self._leaping_rate(start, floor, by_slope))
+        rate = min(by_curvature, self._rate_by_slope(start))
+        return rate if np.isfinite(rate) else 0.1  # or else the start is so flat that no rate moves it
+
+    def _rate_by_slope(self, start: Floats) -> float:
+        slope = float(np.abs(self.surface.gradient(start)).max())
+        return _SAFE_STEP * self.way_to_go(start) / slope if slope > _FLAT else np.inf
 
     @np.errstate(all="ignore")
     def _leaping_rate(self, start: Floats, floor: Floats, by_slope: float) -> float:
