@@ -10,11 +10,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QEventLoop, QPoint, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.measure import report
+from benchmarks.window import idle_until
 from gdviz.engine.runtime import claim_process
 from gdviz.state.edits.layers import resized
 from tests.user import LEFT, PLAIN, User, breathe
@@ -38,14 +39,15 @@ def click_times(user: User, rest: float) -> list[tuple[float, float]]:
         begun = time.perf_counter()
         QTest.mouseClick(plot.viewport(), LEFT, PLAIN, place)
         assert user.session.experiment.spec.hidden == resized(hidden, *last)
-        user.until(lambda: user.session.up_to_date and user.run.steps > 0)
+        idle_until(lambda: user.session.up_to_date and user.run.steps > 0)
         breathe()
         first = time.perf_counter() - begun
-        user.until(lambda: has_last_step(user))
+        idle_until(lambda: has_last_step(user))
         breathe()
         times.append((first, time.perf_counter() - begun))
-        due = time.perf_counter() + rest
-        user.until(lambda due=due: time.perf_counter() > due)
+        resting = QEventLoop()
+        QTimer.singleShot(round(1_000 * rest), resting.quit)
+        resting.exec()
     return times
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.measure import report
+from benchmarks.window import idle_until
 from gdviz.engine.runtime import claim_process
 from tests.user import User
 
@@ -33,7 +34,7 @@ def _waits(user: User, options: dict[str, Any]) -> tuple[list[float], str]:
     session.set_options(**options, seed=random.randrange(1_000_000))
     waits = []
     for has_happened in stages:
-        user.until(has_happened)
+        idle_until(has_happened)
         waits.append(time.perf_counter() - begun)
     user.wait()
     return waits, ", ".join(session.state.verdict.causes) or "no cause"

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QEventLoop, QPoint
+from PySide6.QtCore import QEventLoop, QPoint, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -70,6 +70,14 @@ def start_up() -> None:
     report("Its longest stall while TensorFlow loads", f"{1e3 * stall:.0f} ms", "100 ms", stall <= 0.1)
 
 
+def idle_until(has_happened: Callable[[], object]) -> None:
+    """Sleep between events, as the real window does. Polling would take Python's lock from the workers."""
+    clock = QTimer(interval=50)  # for what happens without an event
+    clock.start()
+    while not has_happened():
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+
+
 def drag_times(user: User) -> list[float]:
     """From each mouse event until the run that it asked for is painted. It drags a point or a start."""
     run = user.run
@@ -81,8 +89,7 @@ def drag_times(user: User) -> list[float]:
     for angle in np.linspace(0, 12, 220):
         begun = time.perf_counter()
         QTest.mouseMove(viewport, start + QPoint(round(40 * np.cos(angle)), round(30 * np.sin(angle))))
-        while not (user.session.up_to_date and user.session.results.finished):
-            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        idle_until(lambda: user.session.up_to_date and user.session.results.finished)
         breathe()
         times.append(time.perf_counter() - begun)
     QTest.mouseRelease(viewport, LEFT, PLAIN, start)
@@ -107,7 +114,7 @@ def threshold_times(user: User) -> list[float]:
     for threshold in np.tile(np.linspace(0.1, 0.9, 40), 2):
         begun = time.perf_counter()
         user.session.apply(dragged_threshold(threshold))
-        user.until(lambda: user.session.up_to_date and user.session.results.finished)
+        idle_until(lambda: user.session.up_to_date and user.session.results.finished)
         breathe()
         times.append(time.perf_counter() - begun)
     user.session.end_drag()

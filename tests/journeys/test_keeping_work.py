@@ -173,10 +173,10 @@ def test_undo_after_closing_a_lesson_opens_it_and_autosave_goes_on(user, open_wi
 
 
 def test_points_added_in_a_lesson_go_under_earlier_work_unless_they_were_undone(user):
-    rows = user.menu("Lessons", "Your first line").run.data.rows
+    rows = user.menu("Lessons", "Outliers").run.data.rows
     user.click_at("fit", 2.5, 1).autosaved().keys("Ctrl+Z").press(CLOSE_LESSON)
     assert earlier_rows(user) == []
-    user.menu("Lessons", "Your first line").click_at("fit", 2.5, 1).press(CLOSE_LESSON)
+    user.menu("Lessons", "Outliers").click_at("fit", 2.5, 1).press(CLOSE_LESSON)
     assert earlier_rows(user) == [rows + 1]
 
 
@@ -247,7 +247,7 @@ def test_without_a_recovery_copy_saved_work_is_left_without_a_question(no_recove
 
 
 def test_without_a_recovery_copy_a_lesson_asks_for_its_own_points_and_those_behind_it(no_recovery, user):
-    user.click_at("fit", 3, 1).menu("Lessons", "Your first line").press("Go on without saving")
+    user.click_at("fit", 3, 1).menu("Lessons", "Outliers").press("Go on without saving")
     assert not user.window.close()
     user.press("Cancel").click_at("fit", 2.5, 1).press(CLOSE_LESSON)
     assert user.press("Go on without saving").run.data.rows == 7

@@ -2,10 +2,12 @@
 
 import random
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
+from gdviz.core.errors import InputError
 from gdviz.core.experiment import points
 from gdviz.lessons import course
 from gdviz.state import scheduler
@@ -32,8 +34,10 @@ def test_undo_and_redo_retrace_every_edit_with_its_lesson_and_its_controls(seed)
     rng = random.Random(seed)
     states = [AppState.first()]
     while len(states) < 60:
-        if (state := random_edit(states[-1], rng)) is not states[-1]:
-            states.append(state)
+        with suppress(InputError):  # a lesson refuses what it does not offer
+            if (state := random_edit(states[-1], rng)) is not states[-1]:
+                states.append(state)
+    state = states[-1]
     for move, expected in ((edits.undo, states[-2::-1]), (edits.redo, states[1:])):
         for wanted in expected:
             state = move(state)
@@ -73,7 +77,7 @@ def test_a_change_that_comes_while_drawing_waits_for_its_end(user):
 @pytest.fixture
 def judges(monkeypatch):
     """The thread of each verdict. While the gate is shut, none is reached."""
-    judge = scheduler.judge
+    judge = scheduler.diagnose
     threads = []
     gate = threading.Event()
     gate.set()
@@ -83,7 +87,7 @@ def judges(monkeypatch):
         gate.wait(60)
         return judge(*arguments)
 
-    monkeypatch.setattr(scheduler, "judge", watched)
+    monkeypatch.setattr(scheduler, "diagnose", watched)
     yield threads, gate
     gate.set()
 
