@@ -1,9 +1,10 @@
 """One student's answers, and the file that holds them: as a draft, and as the hand-in."""
 
 import json
+import re
 import time
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from numbers import Integral
@@ -36,6 +37,8 @@ _FEWEST_LOOP_LINES = 10
 _COARSEST = 1e-3  # rounding, relative to the numbers; with more, a right loop looks like wrong ones
 _LOG = Limit(100_000, N_("The log is over the limit of {most} letters. Print fewer numbers."))
 _SENTENCES = Limit(4_000, N_("The answer is over the limit of {most} letters. Shorten it."))
+# A whole cell may be pasted with its output, and its code is not to be handed in.
+_CODE = re.compile(r"^\s*(?:(?:import|from|def|while|return) |for .* in )|\bprint\(|[-+]=|= .*\w [*@] \w")
 _LONGEST_STUDENT = 40
 
 
@@ -242,17 +245,27 @@ def _first_lines(step: Step, log: Any) -> str:
         raise InputError(_("Give the watch of your loop, or what the loop printed as text."))
     experiment = step.experiment
     names = typed_names(objective_for(experiment.data_to_fit, experiment.spec))
-    lines = log[: 10 * _LOG.most].splitlines()
-    parsed = parse_log("\n".join(lines), names)
-    count = len(parsed.counts)
-    if count < _FEWEST_LOOP_LINES:
+    lines = [line for line in log[: 10 * _LOG.most].splitlines() if not _CODE.search(line)]
+    # A step may take several lines, and warnings may come before the first.
+    length = LOOP_LINES
+    while length < len(lines) and _count_steps(lines[:length], names) < LOOP_LINES:
+        length *= 2
+    text = printable("\n".join(lines[:length]))
+    _LOG.check(len(text))
+    if _count_steps(text.splitlines(), names) < _FEWEST_LOOP_LINES:
         message = _("Give the numbers that your loop printed, for at least {least} steps.")
         raise InputError(message.format(least=_FEWEST_LOOP_LINES))
-    first = parsed.values[:LOOP_LINES]
-    if not parsed.has_overflowed and (parsed.rounding.max(0) > _COARSEST * np.abs(first).max(0)).all():
+    parsed = parse_log(text, names)
+    if (
+        not parsed.has_overflowed
+        and (parsed.rounding.max(0) > _COARSEST * np.abs(parsed.values).max(0)).all()
+    ):
         raise InputError(_("These numbers are too rounded to be checked. Print more digits."))
-    if count > 2 * LOOP_LINES:
-        lines = lines[: LOOP_LINES * max(len(lines) // count, 1)]
-    text = printable("\n".join(lines))
-    _LOG.check(len(text))
     return text
+
+
+def _count_steps(lines: list[str], names: Sequence[str]) -> int:
+    try:
+        return len(parse_log("\n".join(lines), names).counts)
+    except InputError:
+        return 0

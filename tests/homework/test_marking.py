@@ -270,3 +270,14 @@ def test_a_teachers_own_sheet_is_filled_by_the_students_number(tmp_path):
     into = ("--into", tmp_path / "book.csv", "--column", "quiz", "-o", tmp_path / "out.csv")
     assert mark(tmp_path, quiz(tmp_path, "07"), *into) == 0
     assert rows(tmp_path / "out.csv", "\t")[1:] == [["Kim", "07", "4"], ["Lee", "08", ""]]
+
+
+def test_a_log_under_its_code_and_many_warnings_is_handed_in_without_the_code(tmp_path):
+    assigned(tmp_path)
+    task = done_right(tmp_path, "1")
+    code = "import numpy as np\nfor step in range(400):\n    W -= rate * np.mean(error * x)\n    print(W)\n"
+    task.answer(5, code + "Warning: no GPU was found\n" * 80 + log_of(task.x, task.y, steps=400))
+    handed_in = hand_in(task, tmp_path / "1.json")
+    assert not [word for word in ("numpy", "range", "mean", "print") if word in handed_in.read_text()]
+    mark(tmp_path, handed_in, "-o", tmp_path / "marks.csv")
+    assert points(tmp_path / "marks.csv") == {"1": "8"}
