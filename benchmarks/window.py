@@ -144,7 +144,7 @@ def measure(
             user.session.change_display(views=views)
         median, slow = np.percentile(times_of(user.wait()), [50, 95])
     result = f"95% within {1e3 * slow:.1f} ms, {slow / FRAME:.2f} frames; median {1e3 * median:.1f} ms"
-    report(what, result, f"{frames:g} frames", slow <= frames * FRAME)
+    report(what, result, "1 frame" if frames == 1 else f"{frames:g} frames", slow <= frames * FRAME)
 
 
 def until_drawn(view: str, source: str, most: float) -> None:
