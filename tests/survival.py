@@ -66,7 +66,8 @@ class Survival:
         origin = state.origin
         experiment = state.experiment
         if origin not in self.opened:
-            is_pasted = isinstance(origin.source, str)
+            # A scene can be had again from the scenes, even if its cells were once pasted.
+            is_pasted = isinstance(origin.source, str) and state.document.scene_index is None
             self.opened[origin] = None if is_pasted or self.takes_over(state) else experiment
         opened = self.opened[origin]
         # In a lesson, settings are there to be tried.
