@@ -36,6 +36,10 @@ def click_times(user: User, rest: float) -> list[tuple[float, float]]:
         allowed = [click for click in buttons if 0 < len(resized(hidden, *click)) <= MOST_LAYERS]
         last = last if last in allowed and random.random() < 0.5 else random.choice(allowed)
         place = QPoint(*buttons[last].centre.round().astype(int).tolist())
+        QTest.mouseMove(plot.viewport(), place)
+        resting = QEventLoop()
+        QTimer.singleShot(round(1_000 * rest), resting.quit)
+        resting.exec()
         begun = time.perf_counter()
         QTest.mouseClick(plot.viewport(), LEFT, PLAIN, place)
         assert user.session.experiment.spec.hidden == resized(hidden, *last)
@@ -45,9 +49,6 @@ def click_times(user: User, rest: float) -> list[tuple[float, float]]:
         idle_until(lambda: has_last_step(user))
         breathe()
         times.append((first, time.perf_counter() - begun))
-        resting = QEventLoop()
-        QTimer.singleShot(round(1_000 * rest), resting.quit)
-        resting.exec()
     return times
 
 

@@ -9,8 +9,8 @@ In such a graph `==` compares tensors by identity, as in TensorFlow 1. Use `<` a
 
 import ctypes
 import os
-from collections.abc import Callable, Hashable
-from contextlib import nullcontext
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -30,13 +30,29 @@ MOST_PROGRAMS = 18
 class CompiledFunction:
     """A function of arrays of fixed shapes. Its session closes when the last thread lets go of it."""
 
-    def __init__(self, function: Callable[..., Any], signature: tuple) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._is_compiled = False
+        self._compiling = threading.Lock()  # a second thread waits for the first, and compiles nothing
+
+    def __call__(self, *arrays: np.ndarray) -> Any:
+        with self._compiling:
+            if not self._is_compiled:
+                self._trace(arrays)
+                with fast_compilation():
+                    results = self._run(*arrays)
+                self._is_compiled = True
+                return tf.nest.pack_sequence_as(self._results, results)
+        return tf.nest.pack_sequence_as(self._results, self._run(*arrays))
+
+    def _trace(self, arrays: Sequence[np.ndarray]) -> None:
         from tensorflow.core.protobuf import config_pb2
 
+        release_memory()
         with tf.Graph().as_default() as graph:
-            feeds = [tf.raw_ops.Placeholder(dtype=dtype, shape=shape) for shape, dtype in signature]
+            feeds = [tf.raw_ops.Placeholder(dtype=values.dtype, shape=values.shape) for values in arrays]
             # AutoGraph needs source files, which a frozen bundle lacks.
-            traced = tf.function(function, jit_compile=has_xla(), autograph=False)
+            traced = tf.function(self._function, jit_compile=has_xla(), autograph=False)
             # A concrete function is compiled even under `tf.config.run_functions_eagerly`.
             self._results = traced.get_concrete_function(*feeds)(*feeds)
         self._session = session_for(graph)
@@ -46,24 +62,18 @@ class CompiledFunction:
             fetch=[tensor.name for tensor in tf.nest.flatten(self._results)],
         )
         self._run = self._session._make_callable_from_options(options)
-        self._is_compiled = False
-
-    def __call__(self, *arrays: np.ndarray) -> Any:
-        with nullcontext() if self._is_compiled else fast_compilation():
-            results = self._run(*arrays)
-        self._is_compiled = True
-        return tf.nest.pack_sequence_as(self._results, results)
 
 
 @lru_cache(MOST_PROGRAMS)
 def _program(
     function: Callable[..., Any], settings: tuple, data_count: int, signature: tuple
 ) -> CompiledFunction:
+    """The signature, which is each argument's shape and type, only keeps the cache's entries apart."""
+
     def of_flat_arguments(row_weights: Array, constants: Array, *others: Array) -> Any:
         return function(*settings, Inputs(others[:data_count], row_weights, constants), *others[data_count:])
 
-    release_memory()
-    return CompiledFunction(of_flat_arguments, signature)
+    return CompiledFunction(of_flat_arguments)
 
 
 if hasattr(os, "register_at_fork"):

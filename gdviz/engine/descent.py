@@ -11,6 +11,7 @@ from gdviz.core.arrays import Floats, Ints
 from gdviz.core.trace import Trace
 from gdviz.engine.backend import tf
 from gdviz.engine.compiling import TensorFlowStep, compiled, inputs_for
+from gdviz.engine.padding import Padding
 from gdviz.engine.plan import Plan
 from gdviz.engine.runtime import has_xla
 from gdviz.engine.step import Inputs, ReplayChunk, batch_rows, first_values
@@ -79,6 +80,8 @@ def chunks(plan: Plan, after: Trace | None = None, wanted: Ints | None = None) -
     if after is not None:
         carried = np.vstack([after.parameters[-1], after.state(-1)])
         earlier = after.steps
+    padding = Padding(plan)
+    carried = padding.pad(carried)
     phases = [(plan, plan.steps + 1)]
     if plan.all_rows_from is not None:
         phases = [(plan, plan.all_rows_from), (replace(plan, batch_size=None), plan.steps + 1)]
@@ -86,9 +89,10 @@ def chunks(plan: Plan, after: Trace | None = None, wanted: Ints | None = None) -
     done = 0
     for phase, end in phases:
         inputs = inputs_for(phase, only_batches=phase.estimates_costs)
+        step, inputs = padding.applied(TensorFlowStep.of(phase), inputs)
         whole_cost = phase.batch_size is not None and not phase.estimates_costs
-        loop = _recording_loop(TensorFlowStep.of(phase), whole_cost, wanted is not None)
-        length = max(16, _CHUNK_VALUES // (phase.width + (phase.batch_size or 0) // 4))
+        loop = _recording_loop(step, whole_cost, wanted is not None)
+        length = max(16, _CHUNK_VALUES // (phase.width + padding.added_width + (phase.batch_size or 0) // 4))
         most = min(length if has_xla() else _UNCOMPILED_CHUNK, max(1, _CHUNK_WORK // phase.work_in_the_loop))
         if wanted is not None:
             length = _UNCOMPILED_CHUNK
@@ -102,7 +106,7 @@ def chunks(plan: Plan, after: Trace | None = None, wanted: Ints | None = None) -
                 rates[:count] = plan.rate * plan.shares(done, count)
             span = np.array([earlier + done, count], np.int32)
             carried, steps, last = loop(inputs, carried, rates, batch_rows(phase, done, count, length), span)
-            steps = steps[:count]
+            steps = padding.strip(steps[:count])
             if plan.batch_size is not None and not whole_cost:  # the one cost stands for both
                 steps = np.hstack([steps, steps[:, -1:]])
             yield Chunk(steps, steps if wanted is None else last[None])

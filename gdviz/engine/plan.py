@@ -22,6 +22,7 @@ from gdviz.objectives.reference.network import NetworkReference
 DEFAULT_STEPS = 1_000_000
 DEFAULT_HORIZON = 10_000  # steps of an auto run where nothing tells how many it needs
 ESTIMATE_ROWS = 400  # a sample that is enough for a curve, and takes little longer than a batch
+_SMALL_NETWORK_WORK = 1_000_000  # multiplications of one cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,12 @@ class Plan:
         if self.batch_size is None or rows <= 4 * self.batch_size:
             return False
         return rows > 5 * ESTIMATE_ROWS or self._is_heavy
+
+    @property
+    def is_small_network(self) -> bool:
+        """Compiling its loop takes longer than its first thousand steps."""
+        objective = self.objective
+        return bool(self.spec.hidden) and objective.work <= _SMALL_NETWORK_WORK and not objective.is_wide
 
     @property
     def has_auto_batches(self) -> bool:

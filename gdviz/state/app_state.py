@@ -117,6 +117,7 @@ class AppState:
     unfolded: frozenset[str] = frozenset()  # parts of the sidebar
     lit_row: int | None = None
     lit_unit: Unit | None = None
+    pointed_view: str = ""  # the one under the pointer
     log: str = ""  # in the Check panel
 
     # What the workers have delivered, each with what it is of

@@ -13,7 +13,6 @@ from gdviz.core.settings.spec import RunSpec
 from gdviz.diagnosis.status import assess
 from gdviz.engine import runtime
 from gdviz.objectives.objective import objective_for
-from gdviz.state.next_shapes import NextShapes
 from gdviz.state.notices import without_flags
 from gdviz.state.scene import Results
 from gdviz.state.worker import Post, Ticket, Worker
@@ -69,21 +68,9 @@ class _Growing:
             self.refusal = _(OUT_OF_MEMORY)
 
 
-class _RunWorker(Worker):
-    """The thread that compiles the next shapes ends with this one."""
-
-    def __init__(self, post: Post) -> None:
-        super().__init__("runs", post)
-        self.next_shapes = NextShapes()
-
-    def stop(self, *, finish: bool = False) -> None:
-        super().stop(finish=finish)
-        self.next_shapes.thread.shutdown()
-
-
 class Runner:
     def __init__(self, post: Post, deliver: Callable[[Results], object]) -> None:
-        self.worker = _RunWorker(post)
+        self.worker = Worker("runs", post)
         self._post = post
         self._deliver = deliver
         # Only the runs of the newest request, so that an edit to one of them leaves the others alone.
@@ -98,7 +85,6 @@ class Runner:
         ready: bool,
         awaited: float = 0,
     ) -> None:
-        self.worker.next_shapes.follow(experiment.spec.hidden or ())
         self.worker.submit(lambda ticket: self._compute(ticket, experiment, origin, held, ready, awaited))
 
     def hand_over(self, results: Results) -> None:
@@ -149,8 +135,6 @@ class Runner:
                 self._publish(results)
                 is_wide = any(run and run.objective.is_wide for run in runs)
                 due = time.perf_counter() + (_WIDE_PICTURES if is_wide else _LATER_PICTURES)
-                if done and ready and runs[0] and not any(held):
-                    self.worker.next_shapes.prepare(runs[0], ticket)
                 if done and ready and not results.finished:
                     _assess(growing, ticket, is_dragging=any(held))
                     self._publish(replace(results, runs=tuple(each.run for each in growing)))

@@ -14,6 +14,7 @@ from gdviz.state.app_state import AppState
 from gdviz.state.autosave import Autosave, is_large
 from gdviz.state.bookmarks import bookmark_record
 from gdviz.state.edits.basic import Edit
+from gdviz.state.next_shapes import NextShapes
 from gdviz.state.notices import JobRunner, Notices
 from gdviz.state.runner import DRAG_REST, Runner, load_tensorflow
 from gdviz.state.scene import SWEEPS
@@ -39,9 +40,10 @@ class Scheduler:
         self._loader = Worker("loader", post)
         self._judge = Worker("verdict", post)
         self._clock = Worker("overdue", post)
+        self._next_shapes = NextShapes(post)
         self._sweepers = {name: JobRunner(name, post, notices) for name in SWEEPS}
         self._asked: dict[str, object] = {}
-        self.workers = [self._runner.worker, self._loader, self._judge, self._clock]
+        self.workers = [self._runner.worker, self._loader, self._judge, self._clock, self._next_shapes.worker]
         self.workers += [sweeper.worker for sweeper in self._sweepers.values()]
 
     def load_engine(self) -> None:
@@ -58,6 +60,7 @@ class Scheduler:
         self._follow_runs(state)
         self._follow_delay(state)
         self._follow_verdict(state)
+        self._next_shapes.follow(state)
         for name in self._sweepers:
             self._follow_sweep(name, state)
         # The first points are not worth a copy, which would pass for the newest work at the next start.

@@ -47,7 +47,7 @@ class Plot(pg.GraphicsView):
         self._frame = self._backdrop = QPixmap()
         self._label_choices: dict[int, int] = {}
         self._pointer: Pixel | None = None
-        self._lit_unit: Unit | None = None
+        self._pointed: tuple[str, Unit | None] = ("", None)
         self._pressed: Pixel | None = None
         self._drag: Drag | None = None
         self._has_moved = False
@@ -235,7 +235,7 @@ class Plot(pg.GraphicsView):
             self.viewport().setCursor(Qt.CursorShape.OpenHandCursor if grabs else Qt.CursorShape.ArrowCursor)
             if type(self.view).hover is not View.hover:
                 self.viewport().update()
-            self._light(self.view.unit_at(self.shown, self.mapping, pixel))
+            self._point_at(self._name, self.view.unit_at(self.shown, self.mapping, pixel))
             return
         self._has_moved = self._has_moved or bool(np.abs(pixel - self._pressed).max() > _CLICK_SLACK)
         if not self._has_moved:
@@ -261,10 +261,13 @@ class Plot(pg.GraphicsView):
         if edit:
             self._session.apply(edit)
 
-    def _light(self, unit: Unit | None) -> None:
-        if unit != self._lit_unit or (unit and unit != self._session.state.lit_unit):
-            self._lit_unit = unit
-            self._session.change(lit_unit=unit)
+    def _point_at(self, view: str, unit: Unit | None) -> None:
+        """Tell the state what is under the pointer. A plot only takes back what it has told itself."""
+        state = self._session.state
+        pointed = (view, unit)
+        if pointed != self._pointed or (view and pointed != (state.pointed_view, state.lit_unit)):
+            self._pointed = pointed
+            self._session.change(pointed_view=view, lit_unit=unit)
 
     def _let_go(self) -> None:
         self._pressed = self._drag = None
@@ -277,7 +280,7 @@ class Plot(pg.GraphicsView):
             super().wheelEvent(event)
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._light(None)
+        self._point_at("", None)
         if self._pressed is None:
             self._pointer = None
             self._settle()
@@ -288,4 +291,4 @@ class Plot(pg.GraphicsView):
             self._let_go()
             self._session.post(self._session.end_drag)
         self._pointer = None
-        self._light(None)
+        self._point_at("", None)
