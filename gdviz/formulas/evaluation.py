@@ -73,6 +73,11 @@ class Evaluator:
         self._indices: dict[Formula, int] = {}
         self.steps: list[tuple[Formula, tuple[int, ...]]] = []  # each with the indices of its arguments
         self._add(formula)
+        # The steps are sorted by kind once, since a check of a loop evaluates a formula thousands of times.
+        nodes = [(index, node, inputs) for index, (node, inputs) in enumerate(self.steps)]
+        self._numbers = [np.float64(node.value) if isinstance(node, Number) else None for _, node, _ in nodes]
+        self._names = [(index, node.name) for index, node, _ in nodes if isinstance(node, Name)]
+        self._calls = [(index, node.function, used) for index, node, used in nodes if isinstance(node, Call)]
 
     def _add(self, formula: Formula) -> int:
         """Add the steps that this part needs, and return the index of its own."""
@@ -94,15 +99,12 @@ class Evaluator:
 
     def results(self, values: Mapping[str, Array], backend: Backend = NUMPY) -> list[Array]:
         """Return the value of each of the steps. The last is that of the whole formula."""
-        results: list[Array] = []
-        for node, inputs in self.steps:
-            if isinstance(node, Number):
-                results.append(np.float64(node.value))
-            elif isinstance(node, Name):
-                results.append(values[node.name])
-            else:
-                function = _OPERATORS.get(node.function) or backend.functions[node.function]
-                results.append(function(*(results[index] for index in inputs)))
+        results: list[Array] = self._numbers.copy()
+        for index, name in self._names:
+            results[index] = values[name]
+        for index, name, inputs in self._calls:
+            function = _OPERATORS.get(name) or backend.functions[name]
+            results[index] = function(*map(results.__getitem__, inputs))
         return results
 
 

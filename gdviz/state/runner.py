@@ -112,7 +112,8 @@ class Runner:
         known = {key: each for key, each in self._growing.items() if each.run}
         keys = []
         for spec, choice in zip(experiment.specs, [*held, *[None] * count], strict=False):
-            trained = replace(spec, threshold=RunSpec.threshold)  # the threshold has no part in descent
+            is_usual = spec.threshold == RunSpec.threshold  # the threshold has no part in descent
+            trained = spec if is_usual else replace(spec, threshold=RunSpec.threshold)
             is_known = (data, trained, None, ready) in known  # then a drag holds that run's own choices
             keys.append((data, trained, None if is_known else choice, ready))
         if all(key in known for key in keys):

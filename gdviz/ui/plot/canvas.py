@@ -58,6 +58,7 @@ OUTLINES = {
 }
 
 
+_THIN = 2.6  # pixels of the screen
 _QUICK_REACH = 1e5  # pixels, up to which Qt clips a plain line quickly
 _FEW_PIECES = 8  # a line that leaves the plot more often is drawn thin, which is quicker
 _TANGLED = 4.5  # a line's length over the plot's width and height, from which it crosses itself often
@@ -89,6 +90,16 @@ def pen(name: str, width: float, alpha: float = 1.0, dashes: tuple[float, ...] =
     )
     if dashes:
         made.setDashPattern(list(dashes))
+    return made
+
+
+@lru_cache(maxsize=512)
+def _quick_pen(name: str, width: float, alpha: float, dashes: tuple[float, ...]) -> QPen:
+    """Round ends and corners take Qt two to five times as long, and do not show on a line this thin."""
+    # Without its round ends, a dash must be longer to have the same weight.
+    made = QPen(pen(name, width, alpha, tuple(np.add(dashes, [0.8, -0.8] * (len(dashes) // 2)).tolist())))
+    made.setCapStyle(Qt.PenCapStyle.FlatCap if dashes else Qt.PenCapStyle.SquareCap)
+    made.setJoinStyle(Qt.PenJoinStyle.BevelJoin)
     return made
 
 
@@ -130,6 +141,8 @@ class Canvas:
         self.area = QRectF(*viewport.area[0].tolist(), *viewport.size.tolist())
         self.letters = Lettering(painter, self.area, theme.card, outlined)
         self._pixels = viewport.pixels
+        # An exported picture may be magnified, so none of its lines counts as thin.
+        self._thin_width = _THIN / painter.deviceTransform().m11() if viewport.live else 0
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
 
     def paint(self, shown: Iterable[marks.Mark]) -> None:
@@ -154,9 +167,8 @@ class Canvas:
         # Qt clips a thin, plain line quickly itself, unless it reaches very far.
         plain = line.width <= 1 and not line.dashes and np.vdot(points, points) < _QUICK_REACH**2
         pieces = [points] if plain else visible_pieces(self.viewport, points)
-        width = (
-            min(line.width, 1.0) if len(pieces) > _FEW_PIECES else line.width
-        )  # in and out, again and again
+        width = min(line.width, 1.0) if len(pieces) > _FEW_PIECES else line.width
+        make_pen = _quick_pen if 1 < width <= self._thin_width else pen
         for piece in pieces:
             if line.alpha == 1:
                 self.letters.avoid_line(piece)
@@ -164,7 +176,7 @@ class Canvas:
             length = np.abs(piece[1:] - piece[:-1]).sum() if width > 1 and len(piece) > 24 else 0
             tangled = length > _TANGLED * (self.area.width() + self.area.height())
             self.painter.setPen(
-                pen(name, 1.0 if tangled else width, line.alpha, () if tangled else line.dashes)
+                pen(name, 1.0, line.alpha) if tangled else make_pen(name, width, line.alpha, line.dashes)
             )
             self.painter.drawPolyline(polygon(piece))
 

@@ -44,6 +44,15 @@ def cut_in_the_middle(text: str, size: int, width: float) -> str:
     return QFontMetricsF(font_of(size)).elidedText(text, Qt.TextElideMode.ElideMiddle, width)
 
 
+@lru_cache(maxsize=64)
+def _places_around(sides: tuple[tuple[int, int], ...], anchors: int) -> tuple[Floats, Floats, Floats]:
+    """Return the offsets of a label's places in pixels, their shifts in its own size, and their ranks."""
+    ways = np.array(sides, float)
+    gaps = np.array(_GAPS, float)[:, None, None]
+    ranks = np.arange(anchors)[:, None, None] * 0.05 + gaps[:, :, 0] / 14 + np.arange(len(ways)) * 0.1
+    return ways * gaps, (ways - 1) / 2, ranks.ravel()
+
+
 class Lettering:
     def __init__(self, painter: QPainter, area: QRectF, paper: str, outlined: bool) -> None:
         self._painter = painter
@@ -100,13 +109,9 @@ class Lettering:
         room = self._area.adjusted(-2, -2, 2, 2)
         seen = [point for point in np.reshape(at, (-1, 2)).tolist() if room.contains(*point)]
         anchors = np.reshape(seen, (-1, 1, 1, 2))
-        ways = np.array(sides, float)
-        gaps = np.array(_GAPS, float)[:, None, None]
-        corners = anchors + ways * gaps + (ways - 1) / 2 * extent
-        ranks = (
-            np.arange(len(anchors))[:, None, None] * 0.05 + gaps[:, :, 0] / 14 + np.arange(len(ways)) * 0.1
-        )
-        placed = self._place(lines, extent, corners.reshape(-1, 2), ranks.ravel(), name, size)
+        offsets, shifts, ranks = _places_around(tuple(sides), len(seen))
+        corners = anchors + (offsets + shifts * extent)
+        placed = self._place(lines, extent, corners.reshape(-1, 2), ranks, name, size)
         if placed is not None:
             self._lead(placed, placed + extent, anchors.reshape(-1, 2), name)
 
