@@ -95,8 +95,16 @@ def _working(evidence: Evidence, offers: Sequence[tuple[Fix, tuple[str, ...]]], 
         if len(solving) < most and offered.code not in solving:
             fix = replace(offered, options=evidence.trials.on_the_same_rows(offered.options))
             fix = _from_the_same_start(fix, evidence.run)
-            found[_mending(evidence, fix, causes)].setdefault(fix.code, fix)
+            alike = found[_mending(evidence, fix, causes)]
+            if all(_changes(fix, evidence) != _changes(other, evidence) for other in alike.values()):
+                alike.setdefault(fix.code, fix)
     return list((solving or found[Mending.HELPS]).values())[:most]
+
+
+def _changes(fix: Fix, evidence: Evidence) -> object:
+    """Two fixes may differ only in options that the run has already, and are then one."""
+    options = {name: value for name, value in fix.options.items() if value != getattr(evidence.spec, name)}
+    return options, fix.without
 
 
 def _from_the_same_start(fix: Fix, run: Run) -> Fix:

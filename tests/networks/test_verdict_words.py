@@ -136,3 +136,10 @@ def test_a_loop_with_batches_that_is_watched_once_an_epoch_is_told_to_watch_each
     result = watch.check()
     assert result.outcome == "undecided"
     assert "watch each update" in result.message and "my_cost" not in result.message
+
+
+def test_two_fixes_that_change_the_same_are_offered_once():
+    options = {"hidden": [4], "steps": 20, "batch_size": 16}
+    fixes = on_moons(**options).fixes
+    costs = [on_moons(**options | dict(fix.options)).cost for fix in fixes]
+    assert costs and len(set(costs)) == len(costs)
