@@ -91,6 +91,7 @@ class Task:
 
     def hand_in(self, path: str | os.PathLike[str]) -> None:
         """Write the file to upload. It holds your answers and settings, and no score or code."""
+        self._homework = self._homework.with_draft(self._drafts)  # another notebook may have answered since
         self._homework.hand_in(_path(path))
         print(self._homework.handed_in_note(_path(path)))
 

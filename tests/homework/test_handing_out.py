@@ -158,6 +158,8 @@ def test_answers_can_be_changed_and_outlast_a_restart(tmp_path):
     task.answer(5, None)
     gdviz.open_task(tmp_path / "handout.toml", student="007").hand_in(tmp_path / "hw.json")
     record = json.loads((tmp_path / "hw.json").read_text("utf-8"))
+    other_notebook.hand_in(tmp_path / "other.json")
+    assert json.loads((tmp_path / "other.json").read_text("utf-8")) == record
     assert record["student"] == "007"
     assert record["answers"] == {
         "1": {"answer": 2},
