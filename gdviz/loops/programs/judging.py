@@ -23,7 +23,7 @@ def with_troubles(check: Check, program: Program) -> Check:
     """Add to a check of the steps what holds the model back, and the fixes that trials on a copy bear out."""
     if not (np.isfinite(program.x).all() and np.isfinite(program.y).all()):
         sentence = _("The data holds NaN or infinite values. Fill them in, or leave those rows out.")
-        return check.with_findings([Finding(sentence, ("missing-values",))])
+        return check.with_findings([Finding(sentence, ("missing-value",))])
     evidence = ProgramEvidence(program)
     findings, fixes = _inquire(evidence) if evidence.can_be_scored else ([], [])
     findings += all_found(Role.REMARK, evidence)
