@@ -238,3 +238,16 @@ def test_points_near_zero_keep_their_margin():
         x = np.array([[low, 1], [9, low], [5, 9]])
         axes = Shown("fit", scene_of(x, [0, 1, 1], model="logistic", steps=3)).viewport.axes
         assert all(low - axis.low > 0.05 * axis.span for axis in (axes.x, axes.y))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_steep_straight_boundary_has_no_ripples(seed):
+    normal = np.random.default_rng(seed).normal(size=2)
+    normal /= np.hypot(*normal)
+
+    def scores_at(points):
+        return np.array([np.zeros(len(points)), np.tanh(500 * (points - 0.5) @ normal) + 0.5])
+
+    grid = xy(np.linspace(0, 1, 21), np.linspace(0, 1, 21)[:, None]).reshape(-1, 2)
+    (line,) = boundaries(scores_at(grid).reshape(2, 21, 21), np.array([[0.0, 0], [1, 1]]), scores_at)
+    assert np.abs((line - 0.5) @ normal - np.arctanh(-0.5) / 500).max() < 0.05 / 8

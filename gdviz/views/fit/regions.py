@@ -1,7 +1,7 @@
 """Fit for classes: each class's region as a shade and the boundaries between, over one feature or two."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 from contourpy import contour_generator
@@ -43,6 +43,7 @@ _POINTS = 160  # along a curve
 _FEW_CLASSES = 6  # with more, a pinned run shows only its boundaries
 _GRID = (48, 28)  # points across and up, at which the scores are computed
 _NETWORK_GRIDS = ((1_000, (72, 42)), (4_000, _GRID), (np.inf, (36, 22)))  # up to so many parameters
+_HALVINGS = 3  # of a cell, which leave about a pixel
 
 
 def shading(scores: Floats, numbers: Ints, corners: Floats) -> Image:
@@ -59,21 +60,55 @@ def shading(scores: Floats, numbers: Ints, corners: Floats) -> Image:
     return Image("probability", (2 * winners + strength).reshape(scores.shape[1:]), stops, corners, True)
 
 
-def boundaries(scores: Floats, corners: Floats) -> list[Floats]:
-    """Trace each boundary once: where a class ties with the best later one, and no earlier one wins."""
-    scores = scores[np.unique(scores.argmax(0))]
+def boundaries(
+    scores: Floats, corners: Floats, scores_at: Callable[[Floats], Floats] | None = None
+) -> list[Floats]:
+    """Trace each boundary once: where a class ties with the best later one, and no earlier one wins.
+
+    `scores_at` gives the scores of any points, as (classes, points). Without it, they are taken to change
+    evenly within a cell, and the boundary of a network with steep units would ripple.
+    """
+    present = np.unique(scores.argmax(0))
+    scores = scores[present]
     best_from = np.maximum.accumulate(scores[::-1])[::-1]
     best_until = np.maximum.accumulate(scores)
     cell = (corners[1] - corners[0]) / (np.array(scores.shape[:0:-1]) - 1)
+
+    def lead_at(index: int, places: Floats) -> Floats:
+        assert scores_at is not None
+        own, *later = scores_at(corners[0] + places * cell)[present[index:]]
+        return np.asarray(own - np.max(later, 0))
+
     found: list[Floats] = []
     for index in range(len(scores) - 1):
-        for traced in contour_generator(z=scores[index] - best_from[index + 1]).lines(0.0):
-            line = np.asarray(traced)
+        leads = scores[index] - best_from[index + 1]
+        lines = [np.asarray(line) for line in contour_generator(z=leads).lines(0.0)]
+        if lines and scores_at:
+            ties = _ties(np.concatenate(lines), leads, partial(lead_at, index))
+            lines = np.split(ties, np.cumsum([len(line) for line in lines[:-1]], dtype=int))
+        for line in lines:
             if index:
                 found += _where_positive(line, interpolated(scores[index] - best_until[index - 1], line))
             else:
                 found.append(line)
     return [corners[0] + line * cell for line in found]
+
+
+def _ties(traced: Floats, leads: Floats, lead_at: Callable[[Floats], Floats]) -> Floats:
+    """Move each point along its edge of the grid to where the lead is 0, by bisection."""
+    on_edges = traced.round(9)  # the coordinate across its edge is whole, but for rounding
+    ends = np.array([np.floor(on_edges), np.ceil(on_edges)])
+    at_ends = leads[ends[..., 1].astype(int), ends[..., 0].astype(int)]
+    points = np.arange(len(traced))
+    for _halving in range(_HALVINGS):
+        middle = ends.mean(0)
+        lead = lead_at(middle)
+        replaced = ((lead > 0) != (at_ends[0] > 0)).astype(int)
+        ends[replaced, points] = middle
+        at_ends[replaced, points] = lead
+    with np.errstate(all="ignore"):
+        shares = np.nan_to_num(at_ends[0] / (at_ends[0] - at_ends[1])).clip(0, 1)
+    return np.asarray(ends[0] + shares[:, None] * (ends[1] - ends[0]))
 
 
 def _where_positive(line: Floats, values: Floats) -> list[Floats]:
@@ -158,13 +193,19 @@ def telling_pair(data: Dataset) -> tuple[int, int]:
     return int(ranks[:2].min()), int(ranks[:2].max())
 
 
+def _scores_at(run: Run, parameters: Floats, pair: tuple[int, int], points: Floats) -> Floats:
+    """Return the scores as (classes, points), with any other features at their means."""
+    rows = np.tile(run.model.examples.means, (len(points), 1))
+    rows[:, pair] = points
+    return np.ascontiguousarray(class_scores(run, rows, parameters).T)
+
+
 def _scores(run: Run, parameters: Floats, viewport: Viewport, pair: tuple[int, int]) -> Floats:
-    """Return the scores over the plot, as (classes, up, across), with any other features at their means."""
+    """Return the scores over the plot, as (classes, up, across)."""
     grids = _NETWORK_GRIDS if offer_of(run.plan.spec).has_hidden_layers else [(np.inf, _GRID)]
     across, up = next(grid for most, grid in grids if run.trace.size <= most)
-    rows = np.tile(run.model.examples.means, (across * up, 1))
-    rows[:, pair] = xy(viewport.axes.x.across(across), viewport.axes.y.across(up)[:, None]).reshape(-1, 2)
-    return np.ascontiguousarray(class_scores(run, rows, parameters).T).reshape(-1, up, across)
+    points = xy(viewport.axes.x.across(across), viewport.axes.y.across(up)[:, None]).reshape(-1, 2)
+    return _scores_at(run, parameters, pair, points).reshape(-1, up, across)
 
 
 def _best_boundaries(run: Run, viewport: Viewport, pair: tuple[int, int]) -> list[Floats]:
@@ -220,8 +261,10 @@ class BoundaryView(ClassPointsView):
             yield Line("best", line, "best", 2.2, dashes=DOTTED)
         width = 3 if len(scores) == 2 else 2.2 if len(scores) <= _FEW_CLASSES else 1
         for number, each in classifiers(scene):
-            own = _scores(each, scene.parameters_of(each), viewport, pair) if number else scores
-            yield from (run_line("model", line, number, width) for line in boundaries(own, viewport.ranges))
+            parameters = scene.parameters_of(each)
+            own = _scores(each, parameters, viewport, pair) if number else scores
+            for line in boundaries(own, viewport.ranges, partial(_scores_at, each, parameters, pair)):
+                yield run_line("model", line, number, width)
         if best:
             line = max(best, key=len)
             anchors = line[[len(line) * sixth // 6 for sixth in (3, 4, 2, 5, 1)]]
