@@ -280,6 +280,12 @@ class BottomEvidence(DescentEvidence):
     def steps_left(self) -> float | None:
         return self.forecast.steps if self.status == "unfinished" else None
 
+    @property
+    def is_short_without_noise(self) -> bool:
+        """As many steps on all rows leave most of the excess, so it is not the batches that cause it."""
+        is_quick = self.plan.steps * self.objective.work <= DEFAULT_WORK
+        return is_quick and self.excess_if(batch_size=None) > self.excess / 2
+
     @cached_property
     def forecast(self) -> Forecast:
         """This is what more steps at the same constant rate would do."""

@@ -277,3 +277,24 @@ def test_a_fix_whose_start_is_refused_is_not_offered():
     run = inner(gdviz.fit([1, 2, 3], [2, 4, 7], steps=3))
     far = Finding("", (), (Fix("start", "Far away", {"start": (1e111, 0.0)}),))
     assert "start" not in [fix.code for fix in with_fixes(Verdict(assess(run), (far,)), run).fixes]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_batches_are_blamed_only_where_the_same_steps_on_all_rows_get_clearly_nearer(seed):
+    random = np.random.default_rng(seed)
+    x = np.arange(1.0, 7)
+    y = 1.5 * x + random.normal(0, 0.5, 6)
+    options = {"learning_rate": random.choice([0.003, 0.01, 0.02]), "steps": random.choice([150, 600, 3_000])}
+    run = gdviz.fit(x, y, batch_size=2, **options)
+    best = np.mean((np.polyval(np.polyfit(x, y, 1), x) - y) ** 2)
+    late = run.history.cost[-min(options["steps"] // 4, 500) :].mean()
+    is_noise = gdviz.fit(x, y, **options).cost - best < (late - best) / 2
+    assert is_noise or "batch-noise" not in run.causes
+    assert "batch-noise" in run.causes or options["steps"] < 3_000 or run.status == "converged"
+
+
+def test_a_small_penalty_does_not_hide_that_a_straight_boundary_is_too_simple():
+    x = np.random.default_rng(0).uniform(-1, 1, (150, 2))
+    curved = gdviz.fit(x, 1.0 * (x[:, 1] > 2 * x[:, 0] ** 2 - 0.7), model="logistic", l2=0.001)
+    straight = gdviz.fit(x, 1.0 * (x[:, 1] > 2 * x[:, 0] - 0.7), model="logistic", l2=0.1)
+    assert "too-simple" in curved.causes and "too-simple" not in straight.causes

@@ -44,12 +44,16 @@ def hidden_layers(evidence: Evidence, reference: FittedReference, *, mends_a_cau
 @cause("too-simple", Role.REMARK, Evidence, OneLayerReference, when="converged", unless=("at-chance",))
 def too_straight(evidence: Evidence, reference: OneLayerReference) -> Finding | None:
     """A classifier's rows predict each other better than its best fit does."""
-    if not reference.model.output.classifies or evidence.spec.l2:
+    if not reference.model.output.classifies:
         return None
     baseline = reference.baseline
     errors = baseline.errors(reference.model, evidence.run.end)
     if not (baseline.holds_out and baseline.may_leave_a_pattern(errors)):
         return None
+    if evidence.spec.l2:  # what a penalty holds back is not the fault of the model's shape
+        free = evidence.trials.best_fit({"l2": 0.0})
+        if free is None or not baseline.may_leave_a_pattern(errors := baseline.errors(free.model, free.end)):
+            return None
     # A weak gain may only be the straight pattern that the model has already found.
     if baseline.leaves_a_pattern(errors) and baseline.is_lower(baseline.left_out_errors, errors, _CLEARLY):
         sentence = _(

@@ -101,7 +101,10 @@ def _calmer_steps(evidence: Evidence, unrest: Unrest) -> tuple[Fix, ...]:
     else:
         decay = replace(choose_the_rate(), code="decay", label=_("Let the rate decay"))
         whole = Fix("batches", _("Use all rows"), ON_AUTO | {"batch_size": None})
-        fixes = (decay, whole) if evidence.plan.schedule == "constant" else (whole,)
+        # A fix first tries to change only what it says. If the run then cannot arrive, auto takes the rate.
+        fixes = (replace(whole, options=TO_THE_END | {"batch_size": None}), whole)
+        if evidence.plan.schedule == "constant":
+            fixes = (replace(decay, options=TO_THE_END | {"schedule": "cosine"}), decay, *fixes)
     if evidence.objective.reference.bottomless:
         return (choose_the_rate(arrives=False),)
     return fixes
@@ -190,6 +193,8 @@ def timid_above_all(evidence: Evidence) -> Finding | None:
 @cause("batch-noise", Role.REASON, Evidence)
 def batch_noise(evidence: Evidence) -> Finding | None:
     if evidence.unrest != "batches":
+        return None
+    if isinstance(evidence, BottomEvidence) and evidence.is_short_without_noise:
         return None
     sentence = _("Each batch pulls in a different direction, so the cost jitters and does not settle.")
     return Finding(sentence, fixes=_calmer_steps(evidence, "batches"))
