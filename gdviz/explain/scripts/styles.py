@@ -55,10 +55,13 @@ def _loop(writer: Writer, *body: str, batches: str = "batches()") -> str:
     return lines(writer.early_stopping(), block(head, *body, stopping))
 
 
-def _progress(steps: int, values: list[str]) -> str:
+def _progress(writer: Writer, steps: int, values: list[str]) -> str:
     """Print the step, these values and the cost, at most ten times in a run."""
     cells = " | ".join(["{step:5}", *(f"{{{value}:12.6g}}" for value in [*values, "cost"])])
     printing = f'print(f"{cells}")'
+    if writer.plan.batch_size:
+        note = _("This is the cost of one batch, so it differs from that of all the training rows.")
+        printing = lines(comment(note), printing)
     every = 10 ** (len(str(max(steps - 1, 1))) - 1)
     return printing if every == 1 else block(f"if step % {every} == 0", printing)
 
@@ -175,7 +178,7 @@ def _keras_rule(writer: Writer, keras: str) -> str:
 
 def _numpy(writer: Writer, steps: int) -> list[str | None]:
     variables = [f"{name} = {value}" for name, value in writer.starts.items()]
-    costing = lines(writer.cost(), _progress(steps, writer.reported))
+    costing = lines(writer.cost(), _progress(writer, steps, writer.reported))
     return [
         _heading(
             writer, _("Gradient descent in NumPy, with the gradient written out."), "import numpy as np"
@@ -201,7 +204,7 @@ def _tensorflow(writer: Writer, steps: int) -> list[str | None]:
         optimizer = lines('tf.keras.config.set_floatx("float64")', _keras_optimizer(writer, "tf.keras"))
         update = f"optimizer.apply_gradients([{', '.join(f'(d{name}, {name})' for name in names)}])"
     graph = None
-    body = [gradient, _progress(steps, [f"{name}.numpy()" for name in writer.reported]), update]
+    body = [gradient, _progress(writer, steps, [f"{name}.numpy()" for name in writer.reported]), update]
     if steps > _EAGER_STEPS:
         call = f"train_step({', '.join(writer.step_data)})"
         decorator = "@tf.function  # " + _("A graph is many times faster than eager TensorFlow.")
@@ -209,7 +212,7 @@ def _tensorflow(writer: Writer, steps: int) -> list[str | None]:
             definition(f"{decorator}\ndef {call}", gradient, update, "return cost"),
             *(f"{name} = tf.constant({name})" for name in writer.step_data if not plan.batch_size),
         )
-        body = [f"cost = {call}", _progress(steps, [])]
+        body = [f"cost = {call}", _progress(writer, steps, [])]
     generator = batch_lines(plan, writer.x, "np.array({share}, float)")
     loop = _loop(writer, *body)
     if plan.batch_size and not plan.even_weights and plan.all_rows_from is None:
@@ -287,7 +290,7 @@ def _torch(writer: Writer, steps: int) -> list[str | None]:
         in_place = _written_update(writer, "{}.grad", "{} -= {}", "{}.copy_({})")
         update = [f"{name}.grad = None" for name in writer.starts]
         update += ["cost.backward()", block("with torch.no_grad()", in_place)]
-    costing = lines(writer.cost(), _progress(steps, [f"{name}.item()" for name in writer.reported]))
+    costing = lines(writer.cost(), _progress(writer, steps, [f"{name}.item()" for name in writer.reported]))
     return [
         _heading(
             writer, _("Gradient descent in PyTorch, with autograd."), "import numpy as np", "import torch"

@@ -242,6 +242,9 @@ class NetworkView(View):
         layout = self.layout(scene, viewport)
         if button := layout.button_at(pixel):
             lines = [_button_words(units, button)]
+            if button.layer is None:  # a label beside these buttons would cover the lowest units
+                yield from _in_place_of_the_key(layout, lines[0])
+                return
         elif layout.is_on_fold(pixel):
             lines = [_("click to show the next units")]
         elif unit := layout.unit_at(pixel):
