@@ -57,7 +57,7 @@ def line(user: User) -> QPixmap:
 
 
 def working(user: User) -> QPixmap:
-    user.set("learning_rate", 0.01).press(_("Working"))
+    user.press(_("Working"))
     return around(user, user.central.panels)
 
 
