@@ -44,7 +44,9 @@ def four(scores):
 
 
 def theirs(actual, given, chances):
-    shares = metrics.precision_recall_fscore_support(actual, given, labels=[True], zero_division=np.nan)[:3]
+    shares = metrics.precision_recall_fscore_support(
+        actual, given, labels=[True], average=None, zero_division=np.nan
+    )[:3]
     return [*np.ravel(shares), metrics.roc_auc_score(actual, chances) if np.ptp(1 * actual) else np.nan]
 
 
