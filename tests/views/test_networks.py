@@ -173,6 +173,16 @@ def test_the_words_on_a_unit_stand_below_all_units():
     assert words.text.startswith("h1.2") and words.at[1] < corners[..., 1].min()
 
 
+def test_the_words_on_a_layer_button_leave_the_buttons_in_sight():
+    shown = Shown("network", network())
+    shown.viewport = replace(shown.viewport, live=True)
+    buttons = shown.view.layout(shown.scene, shown.viewport).buttons[:2]
+    fewer, more = (shown.viewport.values(button.centre) for button in buttons)
+    for button, text in ((fewer, "remove the last hidden layer"), (more, "add a hidden layer")):
+        cover, words = shown.gesture("hover", *button)
+        assert words.text == text and cover.corners[..., 0].min() > more[0]
+
+
 def test_the_weights_gradients_by_layer():
     scene = network()
     curves = showing("gradients", scene, weight_gradients=True).all(Line, "size")

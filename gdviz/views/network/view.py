@@ -170,9 +170,11 @@ def _outline(name: str, layout: NetworkLayout, unit: Unit) -> Marks:
 
 
 def _in_place_of_the_key(layout: NetworkLayout, text: str) -> Marks:
-    """Write this text over the key, where it covers no unit."""
+    """Write this text over the key, where it covers no unit and no button."""
     at = layout.viewport.values
     (left, _top), (right, bottom) = layout.viewport.area
+    if layout.buttons:
+        left = layout.buttons[1].centre[0] + BUTTON + 3
     cover = boxes(at(xy(left, 2 * layout.key_height - bottom)), at(xy(right, bottom)))
     yield Polygons("pointer", cover, ["card"])
     yield Inscription("pointer", text, at(xy(left + 2, layout.key_height)), "ink", 12, right - left - 4, 0)
