@@ -73,6 +73,7 @@ class CurveReference(FittedReference[CurveProblem, Hypothesis], SearchedReferenc
                 reach = np.where(is_tame, reach, reach / 3)
         return np.asarray(reach)
 
+    @np.errstate(all="ignore")  # a far valley's slopes may overflow
     def misses(self, parameters: Floats, bottom: Floats, tolerance: Tolerance = CONVERGED) -> Floats:
         values = self.model.to_data(bottom)
         errors = self.model.to_data(parameters - bottom)
