@@ -133,6 +133,12 @@ class NetworkLayout:
             for change in (-1, 1)
         ]
 
+    @property
+    def key_left(self) -> float:
+        """The key's words begin here, to the right of the buttons that add and remove a layer."""
+        edges = [button.centre[0] + BUTTON + 3 for button in self.buttons if button.layer is None]
+        return float(max(edges, default=self.viewport.area[0, 0]))
+
     # What is under the pointer
 
     def button_at(self, pixel: Pixel) -> Button | None:

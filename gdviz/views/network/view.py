@@ -135,7 +135,7 @@ def _buttons(units: NetworkUnits, layout: NetworkLayout) -> Marks:
         sign = "+" if button.change > 0 else "−"
         yield Inscription("button", sign, at(button.centre), colour, NORMAL, 2 * BUTTON)
     if layout.buttons:
-        place = layout.buttons[1].centre + xy(BUTTON + 5, 0)
+        place = xy(layout.key_left + 2, layout.key_height)
         yield _words("layers", _("hidden layers"), at(place), "muted", 86, 0)
 
 
@@ -172,9 +172,8 @@ def _outline(name: str, layout: NetworkLayout, unit: Unit) -> Marks:
 def _in_place_of_the_key(layout: NetworkLayout, text: str) -> Marks:
     """Write this text over the key, where it covers no unit and no button."""
     at = layout.viewport.values
-    (left, _top), (right, bottom) = layout.viewport.area
-    if layout.buttons:
-        left = layout.buttons[1].centre[0] + BUTTON + 3
+    left = layout.key_left
+    right, bottom = layout.viewport.area[1]
     cover = boxes(at(xy(left, 2 * layout.key_height - bottom)), at(xy(right, bottom)))
     yield Polygons("pointer", cover, ["card"])
     yield Inscription("pointer", text, at(xy(left + 2, layout.key_height)), "ink", 12, right - left - 4, 0)
