@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -400,14 +401,13 @@ def main(actions, seed=0, focus=""):
         )
         actions = int(actions)
         try:
-            for tenth in range(1, 11):
-                monkey.go(actions // 10)
+            # The first reading is early, so that the memory added counts nearly all the actions.
+            readings = [0, actions // 100, *(tenth * actions // 10 for tenth in range(1, 11))]
+            for last, done in pairwise(readings):
+                monkey.go(done - last)
                 used = f"{resident_megabytes()} MB, {len(app.allWidgets())} widgets"
                 used += f", {time.monotonic() - begun:.0f} s, {monkey.survival.checked} checks of survival"
-                print(
-                    f"{tenth * actions // 10} actions, {used}, {len(errors)} errors",
-                    flush=True,
-                )
+                print(f"{done} actions, {used}, {len(errors)} errors", flush=True)
         finally:
             monkey.close()
     return bool(errors)

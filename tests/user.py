@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QPushButton
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QListView, QPushButton
 from shiboken6 import isValid
 
 from gdviz.api.result import Run
@@ -198,6 +198,8 @@ class User:
 
     def pick_file(self, path):
         dialog = self.dialog(QFileDialog)
+        # Typing would drop the selection. Left as it is, the selected file wins over the name.
+        dialog.findChild(QListView, "listView").selectionModel().clear()
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
         return self.wait()
