@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.measure import report
 from benchmarks.window import drag_times, measure
+from gdviz.engine.runtime import claim_process
 from tests.user import User, breathe
 
 _RIVALS = ("momentum", "nesterov", "adagrad", "rmsprop", "adam")
@@ -46,6 +47,7 @@ def typing(what: str, source: str, option: str, texts: tuple[str, ...]) -> None:
 
 
 def main() -> None:
+    claim_process()
     sys.setswitchinterval(0.0005)  # as the application does
     _app = QApplication(["gdviz"])
     measure(
