@@ -1,6 +1,5 @@
 """Typed formulas in the real window: python -m benchmarks.formulas (under a display, or Xvfb)"""
 
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -8,11 +7,9 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
 from benchmarks.measure import report
-from benchmarks.window import drag_times, measure
-from gdviz.engine.runtime import claim_process
+from benchmarks.window import application, drag_times, measure
 from tests.user import User, breathe
 
 _RIVALS = ("momentum", "nesterov", "adagrad", "rmsprop", "adam")
@@ -47,9 +44,7 @@ def typing(what: str, source: str, option: str, texts: tuple[str, ...]) -> None:
 
 
 def main() -> None:
-    claim_process()
-    sys.setswitchinterval(0.0005)  # as the application does
-    _app = QApplication(["gdviz"])
+    _app = application()
     measure(
         "Dragging the start of six optimizers on Rosenbrock", 2, drag_times, "function:rosenbrock", _RIVALS
     )

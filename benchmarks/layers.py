@@ -4,7 +4,6 @@ The clicks are drawn anew each time. Half of them repeat the click before.
 """
 
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,11 +11,9 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QEventLoop, QPoint, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
 from benchmarks.measure import report
-from benchmarks.window import idle_until
-from gdviz.engine.runtime import claim_process
+from benchmarks.window import application, idle_until
 from gdviz.state.edits.layers import resized
 from tests.user import LEFT, PLAIN, User, breathe
 
@@ -60,9 +57,7 @@ def has_last_step(user: User) -> bool:
 
 
 def main() -> None:
-    claim_process()
-    sys.setswitchinterval(0.0005)  # as the application does
-    _app = QApplication(["gdviz"])
+    _app = application()
     for source, hidden, rest in (("sample:circle", [3], 2.0), ("sample:spiral", [6, 5], 0.5)):
         with tempfile.TemporaryDirectory() as folder:
             user = User(Path(folder), source, {"hidden": hidden}).wait()

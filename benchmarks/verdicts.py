@@ -2,17 +2,13 @@
 
 import random
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QApplication
-
 from benchmarks.measure import report
-from benchmarks.window import idle_until
-from gdviz.engine.runtime import claim_process
+from benchmarks.window import application, idle_until
 from tests.user import User
 
 _LATER_SEEDS = 3
@@ -41,9 +37,7 @@ def _waits(user: User, options: dict[str, Any]) -> tuple[list[float], str]:
 
 
 def main() -> None:
-    claim_process()
-    sys.setswitchinterval(0.0005)  # as the application does
-    _app = QApplication(["gdviz"])
+    _app = application()
     with tempfile.TemporaryDirectory() as folder:
         user = User(Path(folder), "sample:spiral").wait()
         for what, options, target in _FAILURES:

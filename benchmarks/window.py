@@ -70,6 +70,13 @@ def start_up() -> None:
     report("Its longest stall while TensorFlow loads", f"{1e3 * stall:.0f} ms", "100 ms", stall <= 0.1)
 
 
+def application() -> QApplication:
+    """Set TensorFlow and Python's threads up as gdviz does for its window, and start Qt."""
+    claim_process()
+    sys.setswitchinterval(0.0005)
+    return QApplication(["gdviz"])
+
+
 def idle_until(has_happened: Callable[[], object]) -> None:
     """Sleep between events, as the real window does. Polling would take Python's lock from the workers."""
     clock = QTimer(interval=50)  # for what happens without an event
@@ -161,9 +168,7 @@ def until_drawn(view: str, source: str, most: float) -> None:
 
 def main() -> None:
     start_up()
-    claim_process()
-    sys.setswitchinterval(0.0005)  # as the application does
-    _app = QApplication(["gdviz"])
+    _app = application()
     seed = f"seed={np.random.default_rng().integers(1_000)}"
     hundred = f"sample:line,size=100,{seed}"
     rivals = ("momentum", "nesterov", "adagrad", "adam")
