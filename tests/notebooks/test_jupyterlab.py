@@ -107,4 +107,6 @@ def test_the_player_keeps_its_own_keys_and_leaves_the_others_to_the_notebook(lab
     back.click()
     press(lab, Keys.ENTER, Keys.SHIFT)
     until(lab, lambda: cells[1].text.endswith("14"))
-    assert find(lab, ".jp-Cell.jp-mod-active") == [cells[2]]
+    # JupyterLab puts cells on the page as it needs them, so `cells` may lack the third.
+    (third,) = until(lab, lambda: find(lab, ".jp-Cell[data-windowed-list-index='2']"))
+    assert find(lab, ".jp-Cell.jp-mod-active") == [third]
